@@ -1,0 +1,30 @@
+"""Run a wearable engagement study, from the first packet to a scored model.
+
+Names load on first use, so importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_PUBLIC = {
+    "EngagekitError": "core.errors",
+    "Recording": "core.recording",
+    "Stream": "core.recording",
+    "read_recording": "sync.reading",
+    "cut_windows": "sync.windows",
+    "open_windows": "sync.windows",
+    "windows_from_arrays": "sync.windows",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_PUBLIC[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

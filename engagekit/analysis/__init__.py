@@ -1,0 +1,1 @@
+"""Features, models, evaluation and reports."""

@@ -1,0 +1,1 @@
+"""Engagement from a camera alone: the DAiSEE and OPEN methods."""

@@ -1,0 +1,9 @@
+"""Commands."""
+
+import typer
+
+app = typer.Typer()
+
+
+def open_app() -> None:
+    raise NotImplementedError

@@ -1,0 +1,36 @@
+"""Where a study keeps things: ``study.toml`` and ``data/<participant>/<session>/part-001.xdf``."""
+
+from pathlib import Path
+
+STUDY_FILE = "study.toml"
+DATA = "data"
+DERIVED = "derived"
+"""Windows, exports and reports that the app makes from the study's data."""
+JOURNAL = "journal.jsonl"
+
+
+def session_folder(study: Path, participant: str, session: str) -> Path:
+    return study / DATA / participant / session
+
+
+def session_folders(study: Path) -> list[Path]:
+    return sorted(path for path in (study / DATA).glob("*/*") if path.is_dir())
+
+
+def part_path(session: Path, part: int) -> Path:
+    return session / f"part-{part:03}.xdf"
+
+
+def part_number(path: Path) -> int | None:
+    """The number in ``part-001.xdf``; None for any other name."""
+    number = path.name.removeprefix("part-").removesuffix(".xdf")
+    return int(number) if number.isdecimal() and path.name.startswith("part-") else None
+
+
+def part_paths(session: Path) -> list[Path]:
+    return sorted(path for path in session.glob("part-*.xdf") if part_number(path) is not None)
+
+
+def capture_path(xdf: Path, device: str) -> Path:
+    """The raw packets of one device, kept beside the recording they were decoded into."""
+    return xdf.with_name(f"{xdf.stem}.{device}.packets.txt")

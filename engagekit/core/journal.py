@@ -1,0 +1,39 @@
+"""A session's append-only journal: one event per line, on disk before the study moves on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from engagekit.core.events import Event, decode_event
+from engagekit.core.outputs import sync_folder, sync_to_disk
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    part: int
+    """The part whose clock the event's time is on."""
+    event: Event
+
+
+def append_entry(path: Path, part: int, event: Event) -> None:
+    with path.open("a+b") as file:
+        new = file.tell() == 0
+        if not new:
+            file.seek(-1, 2)
+            if file.read(1) != b"\n":  # a crash tore the last line; do not run on from it
+                file.write(b"\n")
+        file.write(event.encode(in_part=part, time_s=event.time_s).encode() + b"\n")
+        sync_to_disk(file)
+    if new:
+        sync_folder(path.parent)
+
+
+def read_journal(path: Path) -> list[Entry]:
+    """Every whole line, in order; nothing if there is no journal. Lines torn by a crash are skipped."""
+    if not path.exists():
+        return []
+    entries = []
+    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        if (event := decode_event(0.0, line, path)) and {"in_part", "time_s"} <= event.data.keys():
+            data = dict(event.data)
+            entries.append(Entry(data.pop("in_part"), Event(data.pop("time_s"), event.kind, data)))
+    return entries

@@ -1,0 +1,106 @@
+"""A recording in memory: streams and events on one clock."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from engagekit.core.errors import InputError
+from engagekit.core.events import Event
+from engagekit.core.streams import Array, Floats, StreamInfo
+
+
+class UnknownStreamError(InputError, KeyError):
+    __str__ = InputError.__str__  # KeyError would quote the whole message
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Stream:
+    """All samples of one stream: ``times_s`` is (n,) and ``values`` (n, channels). Gaps stay gaps."""
+
+    info: StreamInfo
+    times_s: Floats
+    values: Array
+    key: str = ""
+    """Unique in its recording: the name, with the type and then a number added where names repeat."""
+    arrival_delays_s: Floats | None = None
+    """If the times were fitted, how long after its last sample each packet arrived."""
+
+    def __post_init__(self) -> None:
+        self.key = self.key or self.info.name
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @property
+    def type(self) -> str:
+        return self.info.type
+
+    @property
+    def channels(self) -> list[str]:
+        return self.info.labels
+
+    @property
+    def units(self) -> list[str]:
+        return [channel.unit for channel in self.info.channels]
+
+    @property
+    def rate_hz(self) -> float:
+        """The nominal rate; 0 for an irregular stream."""
+        return self.info.rate_hz
+
+    def __repr__(self) -> str:
+        return f"<Stream {self.key!r} ({self.type}): {len(self.times_s)} samples of {self.channels}>"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Recording:
+    """One XDF file or one imported session. Each part of a resumed session is its own recording."""
+
+    streams: list[Stream]
+    events: list[Event] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """What was damaged, skipped or repaired, a sentence each."""
+    path: Path | None = None
+
+    @property
+    def session_info(self) -> Mapping[str, Any]:
+        """The fields of the ``session_start`` event; empty for other people's recordings."""
+        return next((event.data for event in self.events if event.kind == "session_start"), {})
+
+    @property
+    def participant(self) -> str:
+        """The participant's id, or else the file's name."""
+        return str(self.session_info.get("participant") or (self.path.stem if self.path else "unknown"))
+
+    @property
+    def session(self) -> str:
+        return str(self.session_info.get("session", "1"))
+
+    @property
+    def part(self) -> int:
+        return int(self.session_info.get("part", 1))
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.session_info.get("simulated")) or any(s.info.simulated for s in self.streams)
+
+    def __iter__(self) -> Iterator[Stream]:
+        return iter(self.streams)
+
+    def __contains__(self, key: str) -> bool:
+        return any(stream.key == key for stream in self.streams)
+
+    def __getitem__(self, key: str) -> Stream:
+        for stream in self.streams:
+            if stream.key == key:
+                return stream
+        namesakes = [stream.key for stream in self.streams if stream.name == key]
+        what = "several streams named" if namesakes else "no stream"
+        choices = ", ".join(map(repr, namesakes or [stream.key for stream in self.streams])) or "nothing"
+        raise UnknownStreamError(f"{self.path or 'The recording'} has {what} {key!r}. Choose from {choices}.")
+
+    def __repr__(self) -> str:
+        keys = [stream.key for stream in self.streams]
+        return f"<Recording {keys}: {len(self.events)} events, {len(self.problems)} problems>"

@@ -1,0 +1,1 @@
+"""Everything that puts signals on one clock: fitting, reading, quality and windows."""

@@ -1,0 +1,1 @@
+"""Other layouts that recordings are read from and written to: EduGage and BIDS."""

@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(os.environ.get("ENGAGEKIT_REFERENCE", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """``shared("data/xdf/minimal.xdf")`` is that reference file, read in place."""
+
+    def find(relative):
+        path = SHARED / relative
+        if not path.exists():
+            missing = pytest.fail if os.environ.get("ENGAGEKIT_REQUIRE_REFERENCE") else pytest.skip
+            missing(f"the reference file {relative} is not in {SHARED}")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command in this process, as ``engagekit`` would. Gives returncode, stdout and stderr."""
+    from engagekit.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["engagekit", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code or 0, *capsys.readouterr())
+
+    return run
