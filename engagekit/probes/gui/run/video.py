@@ -1,0 +1,173 @@
+"""A video widget that stops on an exact frame.
+
+It paints the frames of a ``QVideoSink`` itself. ``QVideoWidget`` would hide anything laid over it, and
+``QMediaPlayer.position()`` lags the picture by up to 100 ms, so every position here is a frame's own time.
+"""
+
+from pathlib import Path
+
+from PyQt6.QtCore import QRectF, Qt, QUrl, pyqtSignal
+from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtMultimedia import QAudioOutput, QMediaPlayer, QVideoFrame, QVideoSink
+from PyQt6.QtWidgets import QWidget
+
+_ROUNDING_S = 0.001
+"""Containers round frame times, some to a millisecond."""
+_STILL_S = 0.2
+"""A frame that lasts longer is a held slide; while it shows, only the player's clock tells the time."""
+
+
+class VideoView(QWidget):
+    loaded = pyqtSignal(float)
+    """The first frame is showing; carries the duration."""
+    moved = pyqtSignal(float)
+    started = pyqtSignal(float)
+    """Frames are moving again after :meth:`play`."""
+    reached = pyqtSignal(float)
+    """Playback has stopped on the frame asked for with :meth:`stop_at`, which is not painted yet."""
+    ended = pyqtSignal(float)
+    failed = pyqtSignal(str)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMinimumSize(160, 90)
+        self.position_s = 0.0
+        self.playing = False
+        self._frame: QVideoFrame | None = None
+        self._frame_end_s = 0.0
+        self._cue_s: float | None = None
+        self._opening_at_s: float | None = None
+        self._seeking_s: float | None = None
+        self._starting = False
+        self._overran = False
+        self._still = False
+
+        self._audio = QAudioOutput(self)
+        self._sink = QVideoSink(self)
+        self._player = QMediaPlayer(self)
+        self._player.setAudioOutput(self._audio)
+        self._player.setVideoSink(self._sink)
+        self._sink.videoFrameChanged.connect(self._on_frame)
+        self._player.positionChanged.connect(self._on_position)
+        self._player.mediaStatusChanged.connect(self._on_status)
+        self._player.errorOccurred.connect(self._on_error)
+
+    @property
+    def duration_s(self) -> float:
+        return self._player.duration() / 1000
+
+    def open(self, path: Path, position_s: float = 0.0) -> None:
+        """Load a video and show the frame at ``position_s``, paused."""
+        self.unload()
+        self.position_s = self._opening_at_s = position_s
+        self._player.setSource(QUrl.fromLocalFile(str(path.resolve())))
+
+    def unload(self) -> None:
+        self.playing = self._starting = self._overran = self._still = False
+        self._frame = self._cue_s = self._opening_at_s = self._seeking_s = None
+        self._player.setSource(QUrl())
+        self.update()
+
+    def play(self) -> None:
+        if self.playing:
+            return
+        self.playing = self._starting = True
+        if self._overran:
+            self.seek(self._frame_end_s)
+        if self._opening_at_s is None:
+            self._player.play()
+
+    def pause(self) -> None:
+        if self.playing:
+            self.playing = self._starting = False
+            if self._opening_at_s is None:
+                self._player.pause()
+
+    def seek(self, position_s: float) -> None:
+        if self._opening_at_s is not None:
+            self._opening_at_s = position_s
+            return
+        self._overran = False
+        self._seeking_s = position_s = max(0.0, min(position_s, self.duration_s - 2 * _ROUNDING_S))
+        if self._player.playbackState() == QMediaPlayer.PlaybackState.StoppedState:
+            self._player.pause()  # a stopped player shows no frame
+        self._player.setPosition(round((position_s + _ROUNDING_S) * 1000))
+
+    def stop_at(self, cue_s: float | None) -> None:
+        """Pause, once, on the frame that is due at ``cue_s``."""
+        self._cue_s = cue_s
+
+    def set_speed(self, speed: float) -> None:
+        self._player.setPlaybackRate(speed)
+
+    def set_muted(self, muted: bool) -> None:
+        self._audio.setMuted(muted)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        painter = QPainter(self)
+        painter.fillRect(self.rect(), Qt.GlobalColor.black)
+        if self._frame is not None:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            # Unlike toImage(), paint() turns a phone's video upright.
+            self._frame.paint(painter, QRectF(self.rect()), QVideoFrame.PaintOptions())
+        painter.end()
+
+    def _on_status(self, status: QMediaPlayer.MediaStatus) -> None:
+        if status == QMediaPlayer.MediaStatus.LoadedMedia and self._opening_at_s is not None:
+            position_s, self._opening_at_s = self._opening_at_s, None
+            if not self._player.hasVideo():
+                self._on_error(QMediaPlayer.Error.FormatError, "It has no picture.")
+                return
+            self.seek(position_s)
+            if self.playing:
+                self._player.play()
+        elif status == QMediaPlayer.MediaStatus.EndOfMedia:
+            if self.playing:
+                self.playing = self._starting = False
+                self.ended.emit(self.position_s)
+            else:
+                self._overran = True
+
+    def _on_error(self, error: QMediaPlayer.Error, message: str) -> None:
+        self.playing = self._starting = False
+        self.failed.emit(message or error.name)
+
+    def _on_frame(self, frame: QVideoFrame) -> None:
+        if not frame.isValid() or self._opening_at_s is not None or self._player.source().isEmpty():
+            return
+        start_s, end_s = frame.startTime() / 1e6, max(frame.endTime(), frame.startTime()) / 1e6
+        if self._seeking_s is not None:
+            # Frames from before the seek may still be queued; the sink has moved on from those.
+            arrived = start_s - _ROUNDING_S <= self._seeking_s + _ROUNDING_S < end_s
+            if not arrived and frame.startTime() != self._sink.videoFrame().startTime():
+                return
+            if arrived or abs(start_s - self._seeking_s) < 1.0:
+                self._seeking_s = None
+        elif not self.playing:
+            # A busy computer pauses late. Hold the frame we stopped on, and go back to it to play on.
+            self._overran |= start_s > self.position_s
+            return
+        first = self._frame is None
+        self._frame, self.position_s, self._frame_end_s = QVideoFrame(frame), start_s, end_s
+        self._still = end_s - start_s > _STILL_S
+        self.update()
+        if first:
+            self.loaded.emit(self.duration_s)
+        self._advance(start_s, start_s if self._still else end_s)
+
+    def _on_position(self, position_ms: int) -> None:
+        if self.playing and self._still and self._seeking_s is None:
+            self.position_s = max(self.position_s, min(position_ms / 1000, self._frame_end_s))
+            self._advance(self.position_s, self.position_s)
+
+    def _advance(self, position_s: float, until_s: float) -> None:
+        """Announce that the video shows ``position_s``, and will until ``until_s``."""
+        if self._starting:
+            self._starting = False
+            self.started.emit(position_s)
+        self.moved.emit(position_s)
+        if self.playing and self._cue_s is not None and until_s > self._cue_s + _ROUNDING_S:
+            self._cue_s = None
+            self.pause()
+            self.reached.emit(position_s)
