@@ -1,0 +1,89 @@
+"""Splitting by person. Nobody is ever on both sides of a split."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from engagekit.core.errors import InputError
+
+Indices: TypeAlias = NDArray[np.intp]
+
+PAPER_FOLDS = ((1, 2, 3, 10), (4, 5, 7, 9), (6, 8, 11, 12), (13, 14, 15, 16))
+"""The test participants of EduGage's four folds."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fold:
+    people: tuple[str, ...]
+    """Who is tested."""
+    train: Indices
+    test: Indices
+
+
+def in_natural_order(names: Iterable[object]) -> list[str]:
+    """Each name once, with P2 before P10."""
+    return sorted(
+        set(map(str, names)), key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name)
+    )
+
+
+def make_folds(people: ArrayLike, scheme: str | int, seed: int = 0) -> list[Fold]:
+    """Folds over rows, given each row's person. ``scheme`` is ``paper``, ``lopo`` or a number of folds."""
+    ids = np.asarray(people).astype(str)
+    names = in_natural_order(np.unique(ids))
+    if len(names) < 2:
+        raise InputError(
+            f"Scoring on unseen people needs labels from at least two participants; there are {len(names)}."
+        )
+    choice = str(scheme).strip().lower()
+    if choice == "paper":
+        groups = _paper_groups(names)
+    elif choice == "lopo":
+        groups = [[name] for name in names]
+    elif choice.isdecimal() and 2 <= int(choice) <= len(names):
+        order = np.random.default_rng(seed).permutation(len(names))
+        groups = [[names[i] for i in sorted(order[k :: int(choice)])] for k in range(int(choice))]
+    else:
+        raise InputError(
+            f"--folds {scheme} is not possible. Give paper, lopo, or a number from 2 to {len(names)} "
+            "(the number of participants)."
+        )
+    tested = [np.isin(ids, group) for group in groups]
+    return [
+        Fold(tuple(group), np.flatnonzero(~test), np.flatnonzero(test))
+        for group, test in zip(groups, tested, strict=True)
+    ]
+
+
+def inner_folds(people: ArrayLike, count: int, seed: int = 0) -> list[Fold]:
+    """Up to ``count`` splits of a training set, whose ``test`` rows are validation people."""
+    available = len(np.unique(np.asarray(people).astype(str)))
+    if available < 2:
+        raise InputError(
+            "This model keeps some training participants apart for validation, so it needs at least two "
+            "to train on. Add participants, use more folds, or choose a statistical model such as ridge."
+        )
+    return make_folds(people, min(count, available), seed)
+
+
+def _paper_groups(names: list[str]) -> list[list[str]]:
+    fold_of = {number: k for k, fold in enumerate(PAPER_FOLDS) for number in fold}
+    groups: list[list[str]] = [[] for _ in PAPER_FOLDS]
+    for name in names:
+        number = re.fullmatch(r"[Pp]?(\d+)", name)
+        if not number or int(number[1]) not in fold_of:
+            raise InputError(
+                f"The paper's folds are for participants P1 to P16, and {name!r} is not one of them. "
+                "Use --folds lopo or a number of folds."
+            )
+        groups[fold_of[int(number[1])]].append(name)
+    if sum(map(bool, groups)) < 2:
+        raise InputError(
+            f"{', '.join(names)} are all in one of the paper's folds, which leaves nobody to train on. "
+            "Use --folds lopo."
+        )
+    return [group for group in groups if group]

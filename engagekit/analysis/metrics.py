@@ -1,0 +1,91 @@
+"""Scores, and how far they would move with another sample of people."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from engagekit.analysis.folds import Indices
+
+Counts = NDArray[np.int64]
+
+
+def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Counts:
+    """Counts with a row per true class and a column per predicted one. Classes count from 0."""
+    pairs = np.asarray(truth, np.int64) * classes + np.asarray(predicted, np.int64)
+    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+
+def accuracy(counts: Counts) -> float:
+    return float(np.trace(counts) / counts.sum())
+
+
+def balanced_accuracy(counts: Counts) -> float:
+    """The mean recall of the classes that occur."""
+    occurs = counts.sum(1) > 0
+    return float(np.mean(np.diag(counts)[occurs] / counts.sum(1)[occurs]))
+
+
+def macro_f1(counts: Counts) -> float:
+    """The mean F1 of the classes that occur in the truth or in the predictions."""
+    involved = counts.sum(0) + counts.sum(1)
+    return float(np.mean(2 * np.diag(counts)[involved > 0] / involved[involved > 0]))
+
+
+def roc_auc(positive: ArrayLike, score: ArrayLike) -> float:
+    """The chance that a positive outscores a negative, ties counting half. NaN without both."""
+    is_positive, scores = np.asarray(positive, bool), np.asarray(score)
+    positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
+    if not len(positives) or not len(negatives):
+        return math.nan
+    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return float(beaten.mean() / (2 * len(negatives)))
+
+
+def round_ratings(ratings: ArrayLike, levels: int) -> Counts:
+    """Whole ratings from 1. Halves go to even on a scale from 0, as in the paper: 1.5 is 1, and 2.5 is 3."""
+    return np.rint(np.clip(np.asarray(ratings, float) - 1, 0, levels - 1)).astype(np.int64) + 1
+
+
+def rating_metrics(counts: Counts, high_from: int) -> dict[str, float]:
+    """EduGage's four metrics, from the confusion matrix of ratings. Shares run from 0 to 1."""
+    scale = np.arange(len(counts))
+    distance = np.abs(scale[:, None] - scale)
+    sides = np.stack([scale < high_from - 1, scale >= high_from - 1]).astype(np.int64)
+    binary = sides @ counts @ sides.T
+    return {
+        "mae": float((counts * distance).sum() / counts.sum()),
+        "within_1": float(counts[distance <= 1].sum() / counts.sum()),
+        "binary_accuracy": accuracy(binary),
+        "macro_f1": macro_f1(binary),
+    }
+
+
+def over_folds(scores: Sequence[Mapping[str, float]]) -> tuple[dict[str, float], dict[str, float]]:
+    """Each metric's mean and sample standard deviation. The deviation of one fold is NaN."""
+    table = np.array([list(fold.values()) for fold in scores])
+    deviation = table.std(0, ddof=1) if len(table) > 1 else np.full(table.shape[1], math.nan)
+    return (
+        dict(zip(scores[0], table.mean(0).tolist(), strict=True)),
+        dict(zip(scores[0], deviation.tolist(), strict=True)),
+    )
+
+
+def bootstrap_people(
+    people: ArrayLike, statistic: Callable[[Indices], Mapping[str, float]], draws: int = 1000, seed: int = 0
+) -> dict[str, tuple[float, float]]:
+    """95% intervals of ``statistic(rows)``, drawing whole people with replacement.
+
+    One person's rows are alike, so drawing rows would give intervals that are far too narrow.
+    """
+    names, person = np.unique(np.asarray(people).astype(str), return_inverse=True)
+    rows = [np.flatnonzero(person == i) for i in range(len(names))]
+    drawn = np.random.default_rng(seed).integers(len(rows), size=(draws, len(rows)))
+    results = [statistic(np.concatenate([rows[i] for i in draw])) for draw in drawn]
+    intervals = {}
+    for name in results[0]:
+        values = [result[name] for result in results if math.isfinite(result[name])]
+        low, high = np.percentile(values, [2.5, 97.5]) if values and len(rows) > 1 else (math.nan, math.nan)
+        intervals[name] = float(low), float(high)
+    return intervals

@@ -1,0 +1,96 @@
+"""Saved models: a zip file of one JSON description and plain ``.npy`` arrays. Loading runs no code."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engagekit import __version__
+from engagekit.analysis.folds import in_natural_order
+from engagekit.core.errors import InputError, require_version
+from engagekit.core.outputs import staged
+
+FORMAT = "engagekit-model"
+FORMAT_VERSION = 1
+MAX_BYTES = 2**31
+_DESCRIPTION = "model.json"
+_ARRAY = "$array"
+
+
+@dataclass(frozen=True, slots=True)
+class SavedModel:
+    kind: str
+    """Which part of engagekit can use it: ``windows`` for the models of ``train``."""
+    participants: tuple[str, ...]
+    """Whose data it was trained on."""
+    content: dict[str, Any]
+
+
+def save_model(
+    path: Path, kind: str, participants: Iterable[object], content: Mapping[str, Any], *, force: bool = False
+) -> None:
+    """Write ``content``: JSON values and numeric numpy arrays, nested in any way."""
+    with staged(path, force=force) as written, zipfile.ZipFile(written, "w", zipfile.ZIP_DEFLATED) as archive:
+
+        def put_aside(value: object) -> object:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray):
+                raise TypeError(f"A saved model holds JSON values and arrays, not {type(value).__name__}.")
+            name = f"arrays/{len(archive.filelist)}.npy"
+            with archive.open(name, "w") as file:
+                np.lib.format.write_array(file, value, allow_pickle=False)
+            return {_ARRAY: name}
+
+        description = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "engagekit": __version__,
+            "kind": kind,
+            "participants": in_natural_order(participants),
+            "content": content,
+        }
+        archive.writestr(_DESCRIPTION, json.dumps(description, indent=1, default=put_aside))
+
+
+def load_model(path: Path, kind: str) -> SavedModel:
+    """Read what :func:`save_model` wrote. Tuples come back as lists."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 30} GB, the limit for a model.")
+
+            def fetch(value: dict[str, Any]) -> object:
+                if _ARRAY not in value:
+                    return value
+                with archive.open(value[_ARRAY]) as file:
+                    return np.lib.format.read_array(file, allow_pickle=False)
+
+            text = archive.read(_DESCRIPTION)
+            header = json.loads(text)
+            if header["format"] != FORMAT:
+                raise ValueError(header["format"])
+            require_version(header["format_version"], FORMAT_VERSION, path)
+            if header["kind"] != kind:
+                raise InputError(f"{path} is a model for {header['kind']}; this needs one for {kind}.")
+            content = json.loads(text, object_hook=fetch)["content"]
+            return SavedModel(kind, tuple(header["participants"]), content)
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        TypeError,
+        ValueError,
+        RecursionError,
+        MemoryError,
+    ) as error:
+        raise InputError(
+            f"{path} is not an engagekit model, or it is damaged. Give a file that training wrote."
+        ) from error

@@ -1,0 +1,99 @@
+"""Running many independent fits: on this computer or a Dask cluster, and resuming after an interruption."""
+
+import shutil
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+import platformdirs
+
+from engagekit import __version__
+from engagekit.core.errors import InputError, require_extra
+from engagekit.core.outputs import staged
+from engagekit.core.progress import Progress, no_progress
+
+Key = TypeVar("Key", bound=Hashable)
+Result = TypeVar("Result")
+
+_WORTH_A_POOL_S = 8.0
+"""Starting processes and importing the libraries in each costs a few seconds."""
+_MAX_AUTOMATIC_JOBS = 8
+
+
+def cache_folder(name: str) -> Path:
+    return platformdirs.user_cache_path("engagekit") / name
+
+
+@dataclass(slots=True)
+class Runner:
+    """Made by :func:`resumable`."""
+
+    folder: Path
+    jobs: int
+    cluster: bool
+    progress: Progress
+
+    def run(
+        self, function: Callable[..., Result], tasks: Mapping[Key, tuple[Any, ...]], what: str
+    ) -> dict[Key, Result]:
+        """``function(*arguments)`` for each task. A key names one result for as long as the job lasts."""
+        paths = {key: self.folder / joblib.hash(repr(key)) for key in tasks}
+        results = {key: joblib.load(path) for key, path in paths.items() if path.exists()}
+        self.progress(len(results), len(tasks), what)
+        for key, result in self._compute(function, {k: v for k, v in tasks.items() if k not in results}):
+            results[key] = result
+            with staged(paths[key], force=True) as written:
+                joblib.dump(result, written)
+            self.progress(len(results), len(tasks), what)
+        return {key: results[key] for key in tasks}
+
+    def _compute(
+        self, function: Callable[..., Result], tasks: dict[Key, tuple[Any, ...]]
+    ) -> Iterator[tuple[Key, Result]]:
+        jobs = -1 if self.cluster else self.jobs
+        start_s, done = time.perf_counter(), 0
+        while tasks and jobs in (0, 1):
+            key = next(iter(tasks))
+            yield key, function(*tasks.pop(key))
+            done += 1
+            elapsed_s = time.perf_counter() - start_s
+            if not jobs and elapsed_s > 1 and elapsed_s / done * (len(tasks) - 1) > _WORTH_A_POOL_S:
+                jobs = min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
+        if tasks:
+            calls = (joblib.delayed(_keyed)(key, function, *arguments) for key, arguments in tasks.items())
+            yield from joblib.Parallel(jobs, return_as="generator_unordered")(calls)
+
+
+def _keyed(key: Key, function: Callable[..., Result], *arguments: Any) -> tuple[Key, Result]:
+    return key, function(*arguments)
+
+
+@contextmanager
+def resumable(
+    job: object, *, jobs: int = 0, scheduler: str | None = None, progress: Progress = no_progress
+) -> Iterator[Runner]:
+    """A runner that keeps finished tasks until the block ends well.
+
+    ``job`` is everything that the results depend on, data included. With ``jobs`` 0, tasks move to a pool
+    of processes once they prove slow enough to be worth it.
+    """
+    folder = cache_folder("resume") / joblib.hash((__version__, job))
+    with ExitStack() as stack:
+        if scheduler:
+            require_extra("cluster", "distributed")
+            from distributed import Client
+
+            try:
+                stack.enter_context(Client(scheduler, timeout=15))  # type: ignore[no-untyped-call]
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"No Dask scheduler answers at {scheduler}. Check the address (tcp://HOST:PORT) and that "
+                    "`dask scheduler` is running there."
+                ) from error
+            stack.enter_context(joblib.parallel_config(backend="dask"))
+        yield Runner(folder, jobs, bool(scheduler), progress)
+    shutil.rmtree(folder, ignore_errors=True)
