@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from engagekit.analysis.folds import Indices
+from engagekit.core.streams import Array
 
 Counts = NDArray[np.int64]
 
@@ -29,8 +30,13 @@ def balanced_accuracy(counts: Counts) -> float:
 
 def macro_f1(counts: Counts) -> float:
     """The mean F1 of the classes that occur in the truth or in the predictions."""
-    involved = counts.sum(0) + counts.sum(1)
-    return float(np.mean(2 * np.diag(counts)[involved > 0] / involved[involved > 0]))
+    return float(_macro_f1(counts))
+
+
+def _macro_f1(counts: Counts) -> Array:
+    involved = counts.sum(-2) + counts.sum(-1)
+    f1 = 2 * counts.diagonal(0, -2, -1) / np.maximum(involved, 1)
+    return np.asarray(f1.sum(-1) / (involved > 0).sum(-1))
 
 
 def roc_auc(positive: ArrayLike, score: ArrayLike) -> float:
@@ -48,17 +54,18 @@ def round_ratings(ratings: ArrayLike, levels: int) -> Counts:
     return np.rint(np.clip(np.asarray(ratings, float) - 1, 0, levels - 1)).astype(np.int64) + 1
 
 
-def rating_metrics(counts: Counts, high_from: int) -> dict[str, float]:
-    """EduGage's four metrics, from the confusion matrix of ratings. Shares run from 0 to 1."""
-    scale = np.arange(len(counts))
+def rating_metrics(counts: Counts, high_from: int) -> dict[str, Array]:
+    """EduGage's four metrics for each of a stack of confusion matrices. Shares run from 0 to 1."""
+    scale = np.arange(counts.shape[-1])
     distance = np.abs(scale[:, None] - scale)
-    sides = np.stack([scale < high_from - 1, scale >= high_from - 1]).astype(np.int64)
-    binary = sides @ counts @ sides.T
+    high = scale >= high_from - 1
+    sides = np.stack([~high, high]).astype(np.int64)
+    shares = counts / counts.sum((-2, -1), keepdims=True)
     return {
-        "mae": float((counts * distance).sum() / counts.sum()),
-        "within_1": float(counts[distance <= 1].sum() / counts.sum()),
-        "binary_accuracy": accuracy(binary),
-        "macro_f1": macro_f1(binary),
+        "mae": (shares * distance).sum((-2, -1)),
+        "within_1": (shares * (distance <= 1)).sum((-2, -1)),
+        "binary_accuracy": (shares * (high[:, None] == high)).sum((-2, -1)),
+        "macro_f1": _macro_f1(sides @ counts @ sides.T),
     }
 
 

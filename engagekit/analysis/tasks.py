@@ -38,34 +38,44 @@ class Runner:
     progress: Progress
 
     def run(
-        self, function: Callable[..., Result], tasks: Mapping[Key, tuple[Any, ...]], what: str
+        self,
+        function: Callable[..., Result],
+        tasks: Mapping[Key, tuple[Any, ...]],
+        what: str,
+        *,
+        parallel: bool = True,
     ) -> dict[Key, Result]:
-        """``function(*arguments)`` for each task. A key names one result for as long as the job lasts."""
+        """``function(*arguments)`` for each task. A key names one result for as long as the job lasts.
+
+        Without ``parallel``, tasks run one at a time unless the user asked for more.
+        """
         paths = {key: self.folder / joblib.hash(repr(key)) for key in tasks}
         results = {key: joblib.load(path) for key, path in paths.items() if path.exists()}
         self.progress(len(results), len(tasks), what)
-        for key, result in self._compute(function, {k: v for k, v in tasks.items() if k not in results}):
+        waiting = {key: arguments for key, arguments in tasks.items() if key not in results}
+        jobs = -1 if self.cluster else self.jobs or (0 if parallel else 1)
+        for key, result in _compute(function, waiting, jobs):
             results[key] = result
             with staged(paths[key], force=True) as written:
                 joblib.dump(result, written)
             self.progress(len(results), len(tasks), what)
         return {key: results[key] for key in tasks}
 
-    def _compute(
-        self, function: Callable[..., Result], tasks: dict[Key, tuple[Any, ...]]
-    ) -> Iterator[tuple[Key, Result]]:
-        jobs = -1 if self.cluster else self.jobs
-        start_s, done = time.perf_counter(), 0
-        while tasks and jobs in (0, 1):
-            key = next(iter(tasks))
-            yield key, function(*tasks.pop(key))
-            done += 1
-            elapsed_s = time.perf_counter() - start_s
-            if not jobs and elapsed_s > 1 and elapsed_s / done * (len(tasks) - 1) > _WORTH_A_POOL_S:
-                jobs = min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
-        if tasks:
-            calls = (joblib.delayed(_keyed)(key, function, *arguments) for key, arguments in tasks.items())
-            yield from joblib.Parallel(jobs, return_as="generator_unordered")(calls)
+
+def _compute(
+    function: Callable[..., Result], tasks: dict[Key, tuple[Any, ...]], jobs: int
+) -> Iterator[tuple[Key, Result]]:
+    start_s, done = time.perf_counter(), 0
+    while tasks and jobs in (0, 1):
+        key = next(iter(tasks))
+        yield key, function(*tasks.pop(key))
+        done += 1
+        elapsed_s = time.perf_counter() - start_s
+        if not jobs and elapsed_s > 1 and elapsed_s / done * (len(tasks) - 1) > _WORTH_A_POOL_S:
+            jobs = min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
+    if tasks:
+        calls = (joblib.delayed(_keyed)(key, function, *arguments) for key, arguments in tasks.items())
+        yield from joblib.Parallel(jobs, return_as="generator_unordered")(calls)
 
 
 def _keyed(key: Key, function: Callable[..., Result], *arguments: Any) -> tuple[Key, Result]:

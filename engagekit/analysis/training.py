@@ -25,6 +25,10 @@ class Schedule:
     patience: int | None = None
     """Stop after this many epochs without a better validation error."""
     clip_norm: float | None = None
+    decay_every: int | None = None
+    """Divide the learning rate by ten after each run of this many epochs."""
+    momentum: float | None = None
+    """Use SGD with this momentum in place of AdamW."""
 
 
 def best_device() -> torch.device:
@@ -46,6 +50,17 @@ def seeded(seed: int) -> Iterator[None]:
             cudnn.deterministic = before
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small networks, which threads only slow down, and whose results then do not depend on the cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def as_tensor(values: ArrayLike, network: nn.Module) -> Tensor:
     """A float32 copy of ``values`` on the network's device."""
     return torch.tensor(np.asarray(values), device=next(network.parameters()).device).float()
@@ -61,19 +76,19 @@ def train_network(
     weights: Array | None = None,
     progress: Progress = no_progress,
 ) -> list[float]:
-    """Train with AdamW on batches of ``rows``, and return each epoch's validation error.
+    """Train on batches of ``rows``, and return each epoch's validation error.
 
     The network ends in evaluation mode, with the weights of its best epoch (without ``validation_error``,
     its last). Given ``weights``, one for each of ``rows``, an epoch draws rows with replacement in that
     proportion. Build the network and call this inside :func:`seeded`.
     """
-    optimiser = torch.optim.AdamW(
-        network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
+    optimiser = _optimiser(network, schedule)
     errors: list[float] = []
     best, best_epoch, best_error = None, 0, math.inf
     for epoch in range(schedule.epochs):
         progress(epoch, schedule.epochs, "Training")
+        if schedule.decay_every:
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate / 10 ** (epoch // schedule.decay_every)
         if weights is None:
             order = torch.randperm(len(rows))
         else:
@@ -97,6 +112,13 @@ def train_network(
     if best:
         load_weights(network, best)
     return errors
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    rate, decay = schedule.learning_rate, schedule.weight_decay
+    if schedule.momentum is not None:
+        return torch.optim.SGD(network.parameters(), rate, schedule.momentum, weight_decay=decay)
+    return torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
 
 
 def in_batches(compute: Callable[[Indices], Tensor], rows: Indices, batch: int) -> Array:
