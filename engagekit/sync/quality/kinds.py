@@ -1,0 +1,41 @@
+"""Recognising what a signal measures from what it is called."""
+
+import re
+from functools import lru_cache
+
+from engagekit.core.streams import StreamInfo
+
+_WORDS = {  # in order of precedence: "ecg_battery" is a battery, and "heart_rate_ppg" a heart rate
+    "battery": "battery",
+    "hr": "hr heartrate heart bpm",
+    "motion": "imu motion acc accel accelerometer acceleration accgyro gyro gyroscope",
+    "temperature": "temp temperature celsius skt",
+    "eeg": "eeg",
+    "ecg": "ecg ekg",
+    "ppg": "ppg bvp optics pleth",
+    "eda": "eda gsr microsiemens",
+    "gaze": "gaze eye",
+    "face": "face",
+}
+KINDS = (*_WORDS, "other")
+
+
+def guess_kind(name: str, *details: str) -> str:
+    """The kind that the name suggests, or else the one that the details (labels, units) agree on."""
+    kinds = {_kind_in(detail) for detail in details} - {None}
+    return _kind_in(name) or (kinds.pop() if len(kinds) == 1 else None) or "other"
+
+
+def _kind_in(text: str) -> str | None:
+    words = set(re.findall("[a-z]+", text.lower()))
+    return next((kind for kind, known in _WORDS.items() if words.intersection(known.split())), None)
+
+
+@lru_cache(maxsize=256)
+def kind_of(info: StreamInfo) -> str:
+    """One of ``KINDS``: by the stream's type, else its name, else its channels if all are alike."""
+    if info.name.endswith("_rr"):  # intervals in milliseconds are not a rate, whatever the type says
+        return "other"
+    channels = {_kind_in(f"{c.type} {c.label} {c.unit}") for c in info.channels}
+    alike = channels.pop() if len(channels) == 1 else None
+    return _kind_in(info.type) or _kind_in(info.name) or alike or "other"

@@ -1,0 +1,142 @@
+"""The one rule, for each kind of signal, that decides whether a stretch of it is usable."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from engagekit.core.streams import Array, Floats, StreamInfo
+from engagekit.sync.quality import verdict
+from engagekit.sync.quality.kinds import kind_of
+from engagekit.sync.quality.spacing import spacing_of
+from engagekit.sync.quality.verdict import Quality, advice_for
+from engagekit.sync.quality.waveforms import judge_ecg, judge_eeg, judge_ppg
+
+RECENT_S = 10.0
+"""How much of a live stream is judged."""
+ENOUGH = 0.5
+"""The share of a stretch that must have data."""
+LOW_BATTERY_PERCENT = 20.0
+_GOOD_CHANNEL_SHARE = 0.1
+_FACE_SHARE = 0.25
+_DRY_MICROSIEMENS = 0.01
+_EDA_STILL_S = 8.0
+
+
+def _judge_eda(values: Array, rate_hz: float) -> list[str]:
+    """Whole kilo-ohms can stand still for some seconds, so only a long standstill is flat."""
+    dry = ((values >= 0) & (values < _DRY_MICROSIEMENS)).mean(axis=1) > 0.5
+    flat = (np.ptp(values, axis=1) == 0) & (values.shape[1] >= _EDA_STILL_S * rate_hz)
+    return [verdict.FLAT if f else verdict.NO_CONTACT if d else "" for f, d in zip(flat, dry, strict=True)]
+
+
+def _judge_temperature(values: Array, rate_hz: float) -> list[str]:
+    return ["" if channel.any() else verdict.FLAT for channel in values]
+
+
+def _judge_any(values: Array, rate_hz: float) -> list[str]:
+    return [verdict.FLAT if span == 0 and values.shape[1] > 1 else "" for span in np.ptp(values, axis=1)]
+
+
+_JUDGES: dict[str, Callable[[Array, float], list[str]]] = {
+    "eeg": judge_eeg,
+    "ecg": judge_ecg,
+    "ppg": judge_ppg,
+    "eda": _judge_eda,
+    "temperature": _judge_temperature,
+}
+
+
+def _by_channel(kind: str, values: Array, finite: Array, rate_hz: float) -> list[str]:
+    judge = _JUDGES.get(kind, _judge_any)
+    if finite.all():
+        return judge(values, rate_hz)
+    counts = finite.sum(axis=1)
+    return [
+        judge(channel[None, has], rate_hz)[0] if count >= ENOUGH * counts.max() else verdict.TOO_LITTLE
+        for channel, has, count in zip(values, finite, counts, strict=True)
+    ]
+
+
+def _heart_rate_reason(values: Array, channels: Sequence[str]) -> str:
+    trusted = (values[0] >= 25) & (values[0] <= 240)
+    if "locked" in channels:
+        trusted &= values[channels.index("locked")] != 0
+    return "" if trusted.sum() >= ENOUGH * np.isfinite(values[0]).sum() > 0 else verdict.NO_HEARTBEAT
+
+
+def _face_reason(finite: Array, channels: Sequence[str]) -> str:
+    """A tracker goes on sending when it has lost the face: NaN, with a confidence of 0."""
+    measured = np.delete(finite, [i for i, label in enumerate(channels) if "confidence" in label], axis=0)
+    return "" if measured.any(axis=0).mean() >= _FACE_SHARE else verdict.NO_FACE
+
+
+def _refused(kind: str, reason: str, channels: Sequence[str]) -> Quality:
+    return Quality(False, reason, advice_for(kind, reason), tuple(channels))
+
+
+def assess(
+    kind: str, values: Array, rate_hz: float, channels: Sequence[str] = (), coverage: float = 1.0
+) -> Quality:
+    """Judge (C, n) samples, which cover the share ``coverage`` of the stretch. NaN is missing data.
+
+    Over a tenth of the channels must be good: a bad ear electrode does not cost the forehead's EEG.
+    """
+    finite = np.isfinite(values)
+    if not values.size or coverage < ENOUGH:
+        reason = verdict.TOO_LITTLE
+    elif kind in {"gaze", "face"}:
+        reason = _face_reason(finite, channels)
+    elif coverage * finite.any(axis=0).mean() < ENOUGH:
+        reason = verdict.TOO_LITTLE
+    elif kind == "hr":
+        reason = _heart_rate_reason(values, channels)
+    elif kind == "battery":
+        reason = verdict.LOW_BATTERY if values[0, -1] < LOW_BATTERY_PERCENT else ""
+    else:
+        return _weigh_channels(kind, _by_channel(kind, values, finite, rate_hz), channels)
+    return (
+        _refused(kind, reason, [reason] * len(values))
+        if reason
+        else Quality(True, channels=("",) * len(values))
+    )
+
+
+def _weigh_channels(kind: str, reasons: list[str], channels: Sequence[str]) -> Quality:
+    faults = Counter(reason for reason in reasons if reason and reason != verdict.TOO_LITTLE)
+    commonest = faults.most_common(1)[0][0] if faults else verdict.TOO_LITTLE
+    connected = len(reasons) - reasons.count(verdict.FLAT) - reasons.count(verdict.TOO_LITTLE)
+    if reasons.count("") <= _GOOD_CHANNEL_SHARE * connected:
+        return _refused(kind, commonest, reasons)
+    advice = ""
+    if kind == "eeg" and faults and channels:
+        bad = [label for label, reason in zip(channels, reasons, strict=True) if reason in faults]
+        named = ", ".join(bad[:6]) + f" and {len(bad) - 6} more" * (len(bad) > 6)
+        advice = f"{named}: {commonest}. {advice_for(kind, commonest)}"
+    return Quality(True, "", advice, tuple(reasons))
+
+
+def assess_samples(
+    kind: str, times_s: Floats, values: Array, seconds: float, nominal_hz: float, channels: Sequence[str]
+) -> Quality:
+    """Judge (C, n) stamped samples, which are all that arrived in ``seconds``."""
+    period_s, gap_s = spacing_of(times_s, nominal_hz)
+    steps = np.diff(times_s)
+    covered_s = np.where(steps > gap_s, period_s, steps).sum() + period_s
+    return assess(kind, values, 1 / period_s, channels, min(1.0, covered_s / seconds))
+
+
+def assess_stream(
+    info: StreamInfo, times_s: Floats, values: Array, now_s: float | None = None, seconds: float = RECENT_S
+) -> Quality:
+    """Judge the ``seconds`` of a stream, (n,) and (n, C), that end at ``now_s`` or at its last sample."""
+    if info.format == "string":
+        return Quality(True)
+    kind = kind_of(info)
+    if now_s is None:
+        now_s = float(times_s[-1]) if len(times_s) else 0.0
+    start, end = np.searchsorted(times_s, [now_s - seconds, now_s], side="right")
+    if kind == "battery":  # it may report only once a minute
+        return assess(kind, values[max(0, end - 1) : end].T, 0.0)
+    recent = np.ascontiguousarray(values[start:end].T, dtype=np.float64)
+    return assess_samples(kind, times_s[start:end], recent, seconds, info.rate_hz, info.labels)

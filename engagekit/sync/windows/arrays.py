@@ -1,0 +1,138 @@
+"""Windows from any dataset that is already cut into arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engagekit.core.errors import InputError
+from engagekit.core.streams import Array
+from engagekit.sync.quality import KINDS, assess
+from engagekit.sync.windows.modalities import MODALITIES, Modality
+from engagekit.sync.windows.windows import (
+    Signal,
+    Windows,
+    check_labels,
+    check_length,
+    check_size,
+    coverage_of,
+)
+
+
+def windows_from_arrays(
+    signals: Mapping[str, ArrayLike],
+    *,
+    rates_hz: float | Mapping[str, float],
+    participant: ArrayLike,
+    rating: ArrayLike | None = None,
+    channels: Mapping[str, Sequence[str]] | None = None,
+    units: Mapping[str, Sequence[str] | str] | None = None,
+    kinds: Mapping[str, str] | None = None,
+    present: Mapping[str, ArrayLike] | None = None,
+    columns: Mapping[str, ArrayLike] | None = None,
+    window_s: float | None = None,
+    rating_levels: int = 5,
+    high_from: int = 3,
+    simulated: bool = False,
+) -> Windows:
+    """Wrap arrays of shape (N, C, T) or (N, T), with NaN where there is no data. Then call ``.save``.
+
+    ``participant``, ``rating`` (from 1; 0 for no label) and each of ``columns`` hold a value per window.
+    ``channels``, ``units``, ``kinds`` and ``present`` go by modality name. By default a modality's kind
+    follows from its name, and the quality rule of that kind decides which windows are present.
+    """
+    if not signals:
+        raise InputError("Give at least one signal, such as {'eda': array}.")
+    channels, units, kinds, present = channels or {}, units or {}, kinds or {}, present or {}
+    rates = rates_hz if isinstance(rates_hz, Mapping) else dict.fromkeys(signals, rates_hz)
+    if unknown := {*channels, *units, *kinds, *present} - set(signals):
+        raise InputError(f"{min(unknown)!r} is described, but the signals are {', '.join(signals)}.")
+    arrays = {name: _as_windows(name, values) for name, values in signals.items()}
+    modalities = [
+        _describe(name, data, rates.get(name), channels.get(name), units.get(name), kinds.get(name, ""))
+        for name, data in arrays.items()
+    ]
+    fastest = max(modalities, key=lambda modality: modality.rate_hz)
+    count, _, samples = arrays[fastest.name].shape
+    window_s = samples / fastest.rate_hz if window_s is None else window_s
+    check_length(window_s)
+
+    built = {}
+    for modality in modalities:
+        check_size(modality, window_s)
+        name, data = modality.name, arrays[modality.name]
+        if (len(data), data.shape[2]) != (count, modality.samples(window_s)):
+            raise InputError(
+                f"{name} has the shape {data.shape}, but {count} windows of {window_s:g} s at "
+                f"{modality.rate_hz:g} Hz need ({count}, channels, {modality.samples(window_s)})."
+            )
+        if name in present:
+            mask = _per_window(f"present[{name!r}]", present[name], count).astype(bool)
+            reasons = np.full(count, "", dtype=object)
+        else:
+            verdicts = [assess(modality.kind, one, modality.rate_hz, modality.channels) for one in data]
+            mask = np.array([verdict.usable for verdict in verdicts], dtype=bool)
+            reasons = np.array([verdict.reason for verdict in verdicts], dtype=object)
+        built[name] = Signal(modality, data, mask, coverage_of(data), reasons)
+
+    people = _per_window("participant", participant, count).astype(str).astype(object)
+    ratings = _per_window("rating", 0 if rating is None else rating, count)
+    table = {
+        "window_id": np.array([f"{person}:{i}" for i, person in enumerate(people)], dtype=object),
+        "participant": people,
+        "rating": ratings,
+        **{_checked_name(name): _per_window(name, values, count) for name, values in (columns or {}).items()},
+    }
+    table["rating"] = check_labels(table["rating"], rating_levels, high_from, "rating")
+    return Windows(table, built, float(window_s), rating_levels, high_from, simulated)
+
+
+def _checked_name(name: str) -> str:
+    if not isinstance(name, str) or name in {"", "."} or "/" in name:
+        raise InputError(f"{name!r} cannot be a name in an HDF5 file. Use letters, digits and underscores.")
+    return name
+
+
+def _as_windows(name: str, values: ArrayLike) -> Array:
+    try:
+        data = np.asarray(values, dtype=np.float32)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers, in windows of one length. Pad with NaN.") from None
+    if data.ndim not in {2, 3} or 0 in data.shape:
+        raise InputError(f"{name} has the shape {data.shape}. Give (windows, channels, samples).")
+    return data[:, None, :] if data.ndim == 2 else data
+
+
+def _describe(
+    name: str,
+    data: Array,
+    rate_hz: float | None,
+    channels: Sequence[str] | None,
+    units: Sequence[str] | str | None,
+    kind: str,
+) -> Modality:
+    count = data.shape[1]
+    if rate_hz is None or not 0 < rate_hz < np.inf:
+        raise InputError(f"rates_hz needs a positive rate for {name}.")
+    if kind and kind not in KINDS:
+        raise InputError(f"{name} is given the kind {kind!r}. Choose from {', '.join(KINDS)}.")
+    standard = MODALITIES.get(name)
+    if channels is None:
+        fits = standard and len(standard.channels) == count
+        channels = standard.channels if standard and fits else [f"ch{i + 1}" for i in range(count)]
+    if units is None or isinstance(units, str):
+        units = [units or ""] * count
+    if len(channels) != count or len(units) != count:
+        raise InputError(f"{name} has {count} channels but {len(channels)} labels and {len(units)} units.")
+    kind = kind or (standard.kind if standard else "")
+    return Modality(_checked_name(name), float(rate_hz), tuple(channels), tuple(units), kind)
+
+
+def _per_window(name: str, values: Any, count: int) -> Array:
+    column = np.asarray(values)
+    if column.ndim == 0:
+        column = np.full(count, column)
+    if column.shape != (count,):
+        raise InputError(f"{name} has the shape {column.shape}, but there are {count} windows.")
+    return column if column.dtype.kind in "biufO" else column.astype(str).astype(object)

@@ -1,0 +1,183 @@
+"""Cutting all the windows of a session."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from io import BytesIO
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.streams import Array
+from engagekit.sync.windows.joining import Piece, Settings, join
+from engagekit.sync.windows.modalities import MODALITIES, Modality, modalities_of
+from engagekit.sync.windows.placing import (
+    Options,
+    Place,
+    on_another_clock,
+    place_windows,
+    signal_span,
+    where,
+    why_none,
+)
+from engagekit.sync.windows.single import cut_signal
+from engagekit.sync.windows.store import StoredArray
+from engagekit.sync.windows.windows import Signal, Windows, check_labels, check_length, check_size
+
+
+@dataclass
+class SessionCut:
+    """A piece for each part that has windows. Without any, the last note says why."""
+
+    pieces: list[Piece] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def cut_windows(
+    recording: Recording | Iterable[Recording],
+    seconds: float | None = None,
+    *,
+    markers: str | None = None,
+    match: str | None = None,
+    stride_s: float | None = None,
+    unlabelled: bool = False,
+) -> Windows:
+    """Cut a window that ends at each probe, from one recording or several, into memory.
+
+    ``seconds`` is by default the study's own length, or else 44. With ``markers``, windows end at the
+    markers of that stream instead, or at those in which the regular expression ``match`` is found; a group
+    named ``rating`` labels them. ``stride_s`` adds earlier windows under the same label, back to the
+    previous probe. ``unlabelled`` ignores probes and cuts at even steps.
+    """
+    options = Options(seconds, markers, match, stride_s, unlabelled)
+    recordings = [recording] if isinstance(recording, Recording) else list(recording)
+    if not recordings or not all(isinstance(one, Recording) for one in recordings):
+        raise InputError("cut_windows takes recordings. Open a file with engagekit.read_recording first.")
+    cut = cut_session(recordings, options)
+    if not cut.pieces:
+        raise InputError(cut.notes[-1])
+    windows = join(cut.pieces, options).select()
+    windows.notes[:0] = cut.notes
+    return windows
+
+
+def cut_session(parts: Sequence[Recording], options: Options, spool: Path | None = None) -> SessionCut:
+    """Given the folder ``spool``, the arrays go into files there rather than stay in memory."""
+    result = SessionCut()
+    placed = [place_windows(part, options) for part in parts]
+    for number, (part, places) in enumerate(zip(parts, placed, strict=True)):
+        # A probe that a crash cut short is asked again after resuming, and is one window, not two.
+        again = {
+            place.name
+            for later, its_places in zip(parts[number + 1 :], placed[number + 1 :], strict=True)
+            if _identity(later)[:2] == _identity(part)[:2]
+            for place in its_places
+        }
+        if places := [p for p in places if p.answer or p.probe_index < 0 or p.name not in again]:
+            result.pieces.append(_cut_part(part, places, options, spool, result.notes))
+    if not result.pieces:
+        result.notes.append(why_none(parts[0], options))
+    return result
+
+
+def _identity(recording: Recording) -> tuple[str, str, int]:
+    """Participant, session and part. LabRecorder's ``sub-P01_ses-S1_run-2`` names keep one person as one."""
+    if recording.session_info:
+        return recording.participant, recording.session, recording.part
+    named = dict(re.findall(r"(?:^|_)(sub|ses|run)-([^\W_]+)", recording.participant))
+    if "sub" not in named:
+        named = {}
+    run = named.get("run", "")
+    return named.get("sub", recording.participant), named.get("ses", "1"), int(run) if run.isdecimal() else 1
+
+
+def _cut_part(
+    recording: Recording, places: list[Place], options: Options, spool: Path | None, notes: list[str]
+) -> Piece:
+    info = recording.session_info
+    seconds = options.seconds_for(recording)
+    check_length(seconds, f"{where(recording)}: a window")
+    settings = Settings(seconds, info.get("rating_levels", 5), info.get("high_from", 3), recording.simulated)
+    columns = _columns(recording, places, options)
+    check_labels(columns["rating"], settings.rating_levels, settings.high_from, where(recording))
+    signals = [
+        _cut_signal(stream, modality, places, seconds, spool)
+        for modality, stream in _signals(recording, places, options, notes).items()
+    ]
+    return Piece(where(recording), settings, columns, signals)
+
+
+def _columns(recording: Recording, places: list[Place], options: Options) -> dict[str, Array]:
+    participant, session, part = _identity(recording)
+    table: dict[str, list[object]] = {
+        "window_id": [f"{participant}:{session}:{part}:{place.name}" for place in places],
+        "participant": [participant] * len(places),
+        "session": [session] * len(places),
+        "part": [part] * len(places),
+    }
+    for column in fields(Place):
+        values = [getattr(place, column.name) for place in places]
+        known = any(value is not column.default and value != column.default for value in values)
+        always = column.name == "rating" or (column.name == "before_probe_s" and options.stride_s)
+        if column.name not in {"name", "playing"} and (known or always):
+            table[column.name] = [float(v) for v in values] if column.name.endswith("_s") else values
+    return {name: np.array(v, dtype=object if isinstance(v[0], str) else None) for name, v in table.items()}
+
+
+def _signals(
+    recording: Recording, places: list[Place], options: Options, notes: list[str]
+) -> dict[Modality, Stream]:
+    """The streams to cut. Raises if the windows would be empty because the clocks are unrelated."""
+    seconds = options.seconds_for(recording)
+    onsets_s = [place.onset_s for place in places]
+    times_s = [min(onsets_s) - seconds, max(onsets_s), *(event.time_s for event in recording.events)]
+    start_s, end_s = (
+        signal_span(recording)
+        if options.unlabelled and not recording.events
+        else (min(times_s), max(times_s))
+    )
+    found = modalities_of(stream for stream in recording if stream.key != options.markers)
+    filled = [stream for stream in found.values() if len(stream.times_s)]
+    apart = [stream for stream in filled if on_another_clock(stream, start_s, end_s)]
+    if options.by_markers and all(s.times_s[0] > end_s or s.times_s[-1] < start_s for s in filled):
+        apart = filled
+        if not filled:
+            raise InputError(f"{where(recording)} has markers but no numeric signal to cut.")
+    if apart:
+        spans = ", ".join(f"{s.key!r} from {s.times_s[0]:,.0f} to {s.times_s[-1]:,.0f} s" for s in apart)
+        diagnosis = (
+            f"{where(recording)}: the windows lie from {start_s:,.0f} to {end_s:,.0f} s, but {spans}. "
+            "These streams are on unrelated clocks"
+        )
+        if len(apart) == len(filled):
+            raise InputError(
+                f"{diagnosis}, so no window would hold data. Each program must stamp its samples with "
+                "LSL's clock; the file does not say how to align them afterwards."
+            )
+        notes.append(f"{diagnosis} and were left out.")
+    kept = {m: s for m, s in found.items() if s not in apart and (s in filled or m.name in MODALITIES)}
+    for modality in kept:
+        check_size(modality, seconds)
+    return kept
+
+
+def _cut_signal(
+    stream: Stream, modality: Modality, places: list[Place], seconds: float, spool: Path | None
+) -> Signal:
+    shape = len(places), len(modality.channels), modality.samples(seconds)
+    coverage, reasons = np.zeros(len(places), np.float32), np.empty(len(places), dtype=object)
+    values: Array | StoredArray
+    with NamedTemporaryFile(dir=spool, delete=False) if spool else BytesIO() as file:
+        for row, place in enumerate(places):
+            cut = cut_signal(stream, modality, place.onset_s, seconds, place.playing)
+            coverage[row], reasons[row] = cut.coverage, cut.quality.reason
+            file.write(cut.data.tobytes())
+        file.flush()
+        if isinstance(file, BytesIO):
+            values = np.frombuffer(file.getvalue(), np.float32).reshape(shape)
+        else:
+            values = StoredArray.raw(Path(file.name), shape)
+    return Signal(modality, values, reasons == "", coverage, reasons)

@@ -1,0 +1,158 @@
+"""Putting stamped samples on an even grid, without dulling them and never across a gap.
+
+A grid time is first turned into a position among the samples, so a drifting clock costs nothing. The value
+there comes from a windowed sinc, whose taps are polynomials in the position's fraction (a Farrow filter).
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from engagekit.core.streams import Array, Floats
+from engagekit.sync.quality.spacing import Spacing, spacing_of
+
+_REACH = 8
+"""Samples on each side that a value depends on, unless the source is faster than the grid."""
+_DEGREE = 7
+_BLOCK_VALUES = 2**18
+_TOLERANCE_S = 1e-6
+_PREDICTOR_ORDER = 6
+_PREDICTOR_HISTORY = 48
+
+
+def to_grid(
+    times_s: Floats,
+    values: Array,
+    start_s: float,
+    count: int,
+    rate_hz: float,
+    *,
+    source_hz: float = 0.0,
+    smooth: bool = True,
+    held: Sequence[int] = (),
+) -> Array:
+    """float32 (C, count) from (n,) and (n, C). Sample k is at ``start_s + k / rate_hz``; gaps are NaN.
+
+    ``source_hz`` is the nominal rate. With ``smooth`` the result is band-limited to the slower of the two
+    rates. Without, it is linear, and the channels numbered in ``held`` take the nearest sample's value.
+    """
+    if not len(times_s) or not count:
+        return np.full((values.shape[1], count), np.nan, np.float32)
+    times = np.maximum.accumulate(times_s - start_s)
+    spacing = spacing_of(times, source_hz)
+    grid = np.arange(count) / rate_hz
+    if not smooth:
+        return _linear(times, values.T, grid, spacing, held)
+    speed = 1 / (spacing.period_s * rate_hz)
+    kernel = _kernel(round(speed, 1) if speed > 1.05 else 1.0)
+    first = max(0, int(np.searchsorted(times, 0.0)) - kernel.shape[1])
+    times, channels = times[first:], np.ascontiguousarray(values[first:].T, dtype=np.float64)
+    if (finite := np.isfinite(channels)).all():
+        return _band_limited(times, channels, np.array([], dtype=int), grid, spacing, kernel)
+    result = np.full((len(channels), count), np.nan, np.float32)
+    for row, channel, has in zip(result, channels, map(np.flatnonzero, finite), strict=True):
+        if has.size:  # a channel's own missing samples are gaps in that channel alone
+            holes = np.flatnonzero(np.diff(has) > 1)
+            row[:] = _band_limited(times[has], channel[None, has], holes, grid, spacing, kernel)[0]
+    return result
+
+
+def _positions(times: Floats, holes: Array, grid: Floats, spacing: Spacing) -> tuple[Floats, Array]:
+    """Each grid time's position among the samples, and a row for each unbroken run that the grid meets.
+
+    A row holds the run's first sample, its last, its first grid point and the one after its last.
+    """
+    breaks = np.union1d(np.flatnonzero(np.diff(times) > spacing.gap_s), holes).astype(int)
+    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, len(times) - 1)
+    begins = np.searchsorted(grid, times[firsts] - _TOLERANCE_S)
+    ends = np.searchsorted(grid, times[lasts] + _TOLERANCE_S, side="right")
+    if grid[-1] - times[-1] < spacing.period_s:  # the next sample was not yet due, so this is no gap
+        ends[-1] = len(grid)
+    positions = np.interp(grid, np.append(times, times[-1] + spacing.period_s), np.arange(len(times) + 1.0))
+    return positions, np.column_stack([firsts, lasts, begins, ends])[ends > begins]
+
+
+def _linear(times: Floats, channels: Array, grid: Floats, spacing: Spacing, held: Sequence[int]) -> Array:
+    positions, runs = _positions(times, np.array([], dtype=int), grid, spacing)
+    inside = np.zeros(len(grid), dtype=bool)
+    for _, _, begin, end in runs:
+        inside[begin:end] = True
+    before = np.minimum(positions.astype(int), len(times) - 1)
+    left = channels[:, before].astype(np.float64)
+    right = channels[:, np.minimum(before + 1, len(times) - 1)]
+    nearest = np.where(positions - before < 0.5, left, right)
+    with np.errstate(invalid="ignore", over="ignore"):
+        result = left + (positions - before) * (right - left)
+        result[list(held)] = np.nan
+        result = np.where(np.isfinite(result), result, nearest).astype(np.float32)  # a blink does not grow
+    return np.where(inside & np.isfinite(result), result, np.float32(np.nan))
+
+
+@lru_cache(maxsize=32)
+def _kernel(speed: float) -> Array:
+    """(degree + 1, taps): polynomial coefficients, for a source ``speed`` times faster than the grid."""
+    reach, cutoff = (_REACH, 1.0) if speed == 1 else (int(np.ceil(2 * _REACH * speed)), 0.88 / speed)
+    fractions = (1 - np.cos(np.linspace(0, np.pi, _DEGREE + 1))) / 2  # with 0 and 1, where it must be exact
+    distances = np.arange(1 - reach, reach + 1) - fractions[:, None]
+    taps = np.sinc(cutoff * distances) * np.i0(8.5 * np.sqrt(1 - (distances / reach) ** 2))
+    taps /= taps.sum(axis=1, keepdims=True)
+    return np.linalg.solve(np.vander(fractions - 0.5, increasing=True), taps).astype(np.float32)
+
+
+def _band_limited(
+    times: Floats, channels: Floats, holes: Array, grid: Floats, spacing: Spacing, kernel: Array
+) -> Array:
+    result = np.full((len(channels), len(grid)), np.nan, np.float32)
+    positions, runs = _positions(times, holes, grid, spacing)
+    taps = kernel.shape[1]
+    block = max(1, _BLOCK_VALUES // (taps * len(channels)))
+    for first, last, begin, end in runs:
+        within = np.maximum(positions[begin:end] - first, 0)
+        offset = channels[:, first : first + 1]  # float32 then spends its digits on the signal
+        run = _extended(channels[:, first : last + 1] - offset, taps // 2 + 1, within)
+        with np.errstate(over="ignore", invalid="ignore"):
+            neighbours = np.lib.stride_tricks.sliding_window_view(run.astype(np.float32), taps, axis=1)
+            for at in range(0, end - begin, block):
+                whole = within[at : at + block].astype(int)
+                weights = _powers(within[at : at + block] - whole - 0.5).T @ kernel
+                summed = np.einsum("ctk,tk->ct", neighbours[:, whole + 2], weights)
+                result[:, begin + at : begin + at + len(whole)] = summed + offset
+    return result
+
+
+def _powers(base: Floats) -> Array:
+    powers = np.ones((_DEGREE + 1, len(base)), np.float32)
+    powers[1] = base
+    for degree in range(2, _DEGREE + 1):
+        np.multiply(powers[degree - 1], powers[1], out=powers[degree])
+    return powers
+
+
+def _extended(run: Floats, reach: int, positions: Floats) -> Floats:
+    """The run with ``reach`` samples more at each end, predicted wherever the positions depend on them."""
+    unused = np.zeros((len(run), reach))
+    before = _continuation(run[:, ::-1], reach)[:, ::-1] if positions[0] < reach else unused
+    after = _continuation(run, reach) if positions[-1] > run.shape[1] - 1 - reach else unused
+    return np.concatenate([before, run, after], axis=1)
+
+
+def _continuation(run: Floats, count: int) -> Floats:
+    """How the run would go on, by linear prediction of its steps.
+
+    These samples only steady the filter near an edge, and are never output. A mirror image would put errors
+    of a tenth of the amplitude into the last values before a probe.
+    """
+    order, steps = _PREDICTOR_ORDER, np.diff(run[:, -_PREDICTOR_HISTORY:])
+    if steps.shape[1] < 4 * order or count > 4 * _REACH:
+        return np.pad(run[:, -count - 1 :], ((0, 0), (0, count)), "reflect", reflect_type="odd")[:, -count:]
+    largest = np.abs(steps).max(axis=1, keepdims=True) + 1e-300
+    lagged = np.lib.stride_tricks.sliding_window_view(steps / largest, order + 1, axis=1)
+    products = lagged.transpose(0, 2, 1) @ lagged
+    weights = np.linalg.solve(products[:, :-1, :-1] + 1e-4 * np.eye(order), products[:, :-1, -1:])[..., 0]
+    future = np.concatenate([steps[:, -order:], np.empty((len(run), count))], axis=1)
+    for i in range(count):
+        future[:, order + i] = np.vecdot(future[:, i : order + i], weights)
+    return np.asarray(
+        run[:, -1:] + np.cumsum(np.clip(future[:, order:], -1.5 * largest, 1.5 * largest), axis=1)
+    )

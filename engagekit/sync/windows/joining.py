@@ -1,0 +1,139 @@
+"""Joining the windows of many recordings, without reading their arrays and without mixing unlike things."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.streams import Array
+from engagekit.sync.quality.verdict import TOO_LITTLE
+from engagekit.sync.windows.modalities import Modality, settle_names
+from engagekit.sync.windows.placing import Options
+from engagekit.sync.windows.windows import Signal, Windows
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What all windows in one file have in common."""
+
+    window_s: float
+    rating_levels: int
+    high_from: int
+    simulated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """The windows of one recording. Its modalities' names are not yet settled."""
+
+    where: str
+    settings: Settings
+    columns: dict[str, Array]
+    signals: list[Signal]
+
+
+@dataclass(frozen=True)
+class _Joined:
+    """One modality across the pieces; NaN for those that lack it."""
+
+    signals: list[Signal | None]
+    starts: Array
+    shape: tuple[int, int]
+
+    def whole(self) -> Array:
+        return self.take(np.arange(self.starts[-1]))
+
+    def take(self, rows: Array) -> Array:
+        owners = np.searchsorted(self.starts, rows, side="right") - 1
+        taken = np.empty((len(rows), *self.shape), np.float32)
+        for owner in set(owners.tolist()):
+            signal, its = self.signals[owner], owners == owner
+            taken[its] = signal.read(rows[its] - self.starts[owner]) if signal else np.nan
+        return taken
+
+
+def check_alike(first: Piece, other: Piece) -> None:
+    a, b = first.settings, other.settings
+    if a.simulated != b.simulated:
+        made, real = (first, other) if a.simulated else (other, first)
+        raise InputError(
+            f"{made.where} is simulated and {real.where} is real. They never share a file: "
+            "name only one kind of recording, or move the simulated ones out of the folder."
+        )
+    if a.window_s != b.window_s:
+        raise InputError(
+            f"{first.where} asks for windows of {a.window_s:g} s and {other.where} for {b.window_s:g} s. "
+            "Choose one length with --seconds."
+        )
+    if a != b:
+        raise InputError(
+            f"{first.where} is rated 1 to {a.rating_levels} (high from {a.high_from}) and {other.where} 1 to "
+            f"{b.rating_levels} (high from {b.high_from}). Cut them into separate files."
+        )
+
+
+def join(pieces: Sequence[Piece], options: Options, **provenance: str) -> Windows:
+    for piece in pieces:
+        check_alike(pieces[0], piece)
+    settings = pieces[0].settings
+    counts = [len(piece.columns["window_id"]) for piece in pieces]
+    examples = {name: column for piece in pieces for name, column in piece.columns.items()}
+    columns = {
+        name: np.concatenate(
+            [p.columns.get(name, _unknown(example, n)) for p, n in zip(pieces, counts, strict=True)]
+        )
+        for name, example in examples.items()
+    }
+    notes = _make_unique(columns["window_id"], pieces)
+    signals = {}
+    named = settle_names(signal.modality for piece in pieces for signal in piece.signals)
+    for wanted, modality in named.items():
+        found = [next((s for s in piece.signals if s.modality == wanted), None) for piece in pieces]
+        signals[modality.name] = _joined(modality, found, counts, settings.window_s)
+        holder = next(other for other in named.values() if other.name in {wanted.name, modality.name})
+        if holder is not modality:
+            notes.append(
+                f"{wanted.name!r} holds {holder.source} ({_layout(holder)}). {wanted.source} "
+                f"({_layout(modality)}) is not the same measurement, and is kept apart as {modality.name!r}."
+            )
+    chosen = {
+        name: value for name, value in asdict(options).items() if value and name not in {"seconds", "markers"}
+    }
+    return Windows(columns, signals, **asdict(settings), provenance={**chosen, **provenance}, notes=notes)
+
+
+def _layout(modality: Modality) -> str:
+    return f"{len(modality.channels)} channels at {modality.rate_hz:g} Hz"
+
+
+def _unknown(example: Array, count: int) -> Array:
+    return np.full(count, {"O": "", "f": np.nan}.get(example.dtype.kind, -1), example.dtype)
+
+
+def _make_unique(ids: Array, pieces: Sequence[Piece]) -> list[str]:
+    """Number repeated ids in place, and say if two recordings claim to be the same one."""
+    seen: Counter[str] = Counter()
+    for row, name in enumerate(ids.tolist()):
+        seen[name] += 1
+        if seen[name] > 1:
+            ids[row] = f"{name}#{seen[name]}"
+    notes = []
+    first: dict[tuple[object, ...], Piece] = {}
+    for piece in pieces:
+        identity = tuple(piece.columns[name][0] for name in ("participant", "session", "part"))
+        if (other := first.setdefault(identity, piece)) is not piece:
+            notes.append(
+                f"{other.where} and {piece.where} are both participant {identity[0]}, session {identity[1]}. "
+                "They count as one person; if one is a copy of the other, leave it out."
+            )
+    return notes
+
+
+def _joined(modality: Modality, found: list[Signal | None], counts: list[int], window_s: float) -> Signal:
+    pairs = list(zip(found, counts, strict=True))
+    coverage = np.concatenate([s.coverage if s else np.zeros(n, np.float32) for s, n in pairs])
+    reasons = np.concatenate([s.reasons if s else np.full(n, TOO_LITTLE, dtype=object) for s, n in pairs])
+    values = _Joined(found, np.cumsum([0, *counts]), (len(modality.channels), modality.samples(window_s)))
+    return Signal(modality, values, reasons == "", coverage, reasons)

@@ -1,0 +1,243 @@
+"""Where a recording's windows end, and what the table says about each."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.events import Playing, playing_of, probes_of
+from engagekit.core.recording import Recording, Stream
+from engagekit.sync.windows.modalities import is_signal
+from engagekit.sync.windows.windows import MAX_WINDOWS, check_length
+
+DEFAULT_SECONDS = 44.0
+SHORTEST_STRIDE_S = 0.1
+_CLOCKS_APART_S = 600.0
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """How to cut. See :func:`engagekit.cut_windows`."""
+
+    seconds: float | None = None
+    markers: str | None = None
+    match: str | None = None
+    stride_s: float | None = None
+    unlabelled: bool = False
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None:
+            check_length(self.seconds)
+        if self.stride_s is not None and not SHORTEST_STRIDE_S <= self.stride_s < math.inf:
+            raise InputError(f"The stride must be at least {SHORTEST_STRIDE_S} s, not {self.stride_s:g} s.")
+        if self.unlabelled and self.by_markers:
+            raise InputError("--unlabelled cuts at even steps, so it cannot go with --markers or --match.")
+        try:
+            re.compile(self.match or "")
+        except re.error as error:
+            raise InputError(f"--match {self.match!r} is not a regular expression: {error}.") from None
+
+    @property
+    def by_markers(self) -> bool:
+        return self.markers is not None or self.match is not None
+
+    def seconds_for(self, recording: Recording) -> float:
+        return float(self.seconds or recording.session_info.get("window_s") or DEFAULT_SECONDS)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """One window. All but ``name`` and ``playing`` are columns of the table."""
+
+    name: str
+    onset_s: float
+    playing: Sequence[Playing] | None = None
+    rating: int = 0
+    video: str = ""
+    probe_index: int = -1
+    answer: str = ""
+    video_position_s: float = math.nan
+    video_duration_s: float = math.nan
+    response_time_s: float = math.nan
+    marker: str = ""
+    before_probe_s: float = 0.0
+
+
+def place_windows(recording: Recording, options: Options) -> list[Place]:
+    seconds = options.seconds_for(recording)
+    if options.unlabelled:
+        return list(_evenly(recording, seconds, options.stride_s or seconds))
+    places = _at_markers(recording, options) if options.by_markers else _at_probes(recording)
+    if options.stride_s:
+        return list(_slid_back(places, recording, seconds, options.stride_s))
+    return places
+
+
+def where(recording: Recording) -> str:
+    return str(recording.path or "The recording")
+
+
+def _lectures(recording: Recording) -> dict[str, list[Playing]]:
+    ends_s = [float(s.times_s[-1]) for s in recording if len(s.times_s)]
+    last_s = max((event.time_s for event in recording.events), default=0.0)
+    # After a crash the video played until the signals stop; one on another clock does not count.
+    end_s = max([last_s, *(end for end in ends_s if end < last_s + 6 * _CLOCKS_APART_S)])
+    videos: dict[str, list[Playing]] = {}
+    for stretch in playing_of(recording.events, end_s):
+        if not stretch.practice:
+            videos.setdefault(stretch.video, []).append(stretch)
+    return videos
+
+
+def _at_probes(recording: Recording) -> list[Place]:
+    lectures = _lectures(recording)
+    return [
+        Place(
+            f"{probe.video}:{probe.probe_index}",
+            probe.onset_s,
+            lectures.get(probe.video),
+            probe.rating,
+            probe.video,
+            probe.probe_index,
+            probe.answer,
+            probe.video_position_s,
+            probe.video_duration_s,
+            probe.response_time_s,
+        )
+        for probe in probes_of(recording.events)
+        if not probe.practice
+    ]
+
+
+def marker_streams(recording: Recording) -> list[Stream]:
+    texts = [s for s in recording if s.info.format == "string" or "marker" in s.type.lower()]
+    return [stream for stream in texts if len(stream.times_s)]
+
+
+def marker_texts(stream: Stream) -> list[str]:
+    """Numbers read as people write them (3, not 3.0), and several channels are joined by commas."""
+    return [
+        ",".join(f"{value:.15g}" if isinstance(value, float) else str(value) for value in row)
+        for row in stream.values.tolist()
+    ]
+
+
+def _marker_stream(recording: Recording, name: str | None) -> Stream:
+    filled = marker_streams(recording)
+    chosen = [stream for stream in filled if name in {None, stream.name}]
+    if len(chosen) == 1:
+        return chosen[0]
+    if name is None:
+        choices = ", ".join(repr(stream.key) for stream in filled) or "none"
+        raise InputError(f"{where(recording)}: --match needs --markers. Its marker streams: {choices}.")
+    return recording[name]
+
+
+def _at_markers(recording: Recording, options: Options) -> list[Place]:
+    stream = _marker_stream(recording, options.markers)
+    pattern = re.compile(options.match or "")
+    places = []
+    for index, (time_s, text) in enumerate(zip(stream.times_s.tolist(), marker_texts(stream), strict=True)):
+        if found := pattern.search(text):
+            answer = found.groupdict().get("rating") or ""
+            rating = int(answer) if answer.isdecimal() and len(answer) < 9 else 0
+            places.append(Place(f"marker:{index}", time_s, rating=rating, answer=answer, marker=text))
+    return places
+
+
+def why_none(recording: Recording, options: Options) -> str:
+    """Why a recording gave no window, and what to do."""
+    if options.unlabelled:
+        return f"{where(recording)} has no signal or lecture as long as a window. Try a smaller --seconds."
+    if options.by_markers:
+        stream = _marker_stream(recording, options.markers)
+        if not (texts := list(dict.fromkeys(marker_texts(stream)))):
+            return f"{where(recording)}: {stream.key!r} holds no marker. Try another stream, or --unlabelled."
+        some = ", ".join(repr(text[:40]) for text in texts[:8])
+        return f"{where(recording)}: no marker of {stream.key!r} matches {options.match!r}. It has {some}."
+    keys = [repr(stream.key) for stream in marker_streams(recording) if not recording.events]
+    at_markers = f"at the markers of {' or '.join(keys)} with --markers, or " if keys else ""
+    return (
+        f"{where(recording)} has no probes outside practice. Cut {at_markers}at even steps with --unlabelled."
+    )
+
+
+def _position_s(playing: Sequence[Playing] | None, time_s: float) -> float:
+    begun = [stretch for stretch in playing or () if stretch.start_s <= time_s]
+    return begun[-1].position_s + min(time_s, begun[-1].end_s) - begun[-1].start_s if begun else math.nan
+
+
+def _steps(length_s: float, seconds: float, stride_s: float) -> range:
+    """Numbers for the whole windows that fit into a stretch."""
+    count = math.floor((length_s - seconds) / stride_s + 1e-9) + 1
+    if count > MAX_WINDOWS:
+        raise InputError(
+            f"That is {count:,} windows, past the limit of {MAX_WINDOWS:,}. Use a longer --stride."
+        )
+    return range(count)
+
+
+def _slid_back(places: list[Place], recording: Recording, seconds: float, stride_s: float) -> Iterator[Place]:
+    """Before each window, those that share its label: as many as fit after the previous probe."""
+    previous_s = signal_span(recording)[0]
+    for place in places:
+        if place.playing:
+            starts_s = [stretch.start_s for stretch in place.playing if stretch.end_s > previous_s]
+            previous_s = max(previous_s, min(starts_s, default=previous_s))
+        for step in reversed(_steps(place.onset_s - previous_s, seconds, stride_s)[1:]):
+            onset_s = place.onset_s - step * stride_s
+            yield replace(
+                place,
+                name=f"{place.name}:-{step}",
+                onset_s=onset_s,
+                video_position_s=_position_s(place.playing, onset_s),
+                before_probe_s=step * stride_s,
+            )
+        yield place
+        previous_s = place.onset_s
+
+
+def _evenly(recording: Recording, seconds: float, stride_s: float) -> Iterator[Place]:
+    """Through each lecture, or through the whole recording if it has none."""
+    if not (lectures := _lectures(recording)):
+        start_s, end_s = signal_span(recording)
+        for step in _steps(end_s - start_s, seconds, stride_s):
+            yield Place(f"step:{step}", start_s + seconds + step * stride_s)
+    durations_s = {
+        e.data["video"]: e.data.get("duration_s") for e in recording.events if e.kind == "video_start"
+    }
+    for video, playing in lectures.items():
+        for step in _steps(playing[-1].end_s - playing[0].start_s, seconds, stride_s):
+            onset_s = playing[0].start_s + seconds + step * stride_s
+            if any(stretch.start_s < onset_s and stretch.end_s > onset_s - seconds for stretch in playing):
+                yield Place(
+                    f"{video}:step:{step}",
+                    onset_s,
+                    playing,
+                    video=video,
+                    video_position_s=_position_s(playing, onset_s),
+                    video_duration_s=durations_s.get(video) or math.nan,
+                )
+
+
+def on_another_clock(stream: Stream, start_s: float, end_s: float) -> bool:
+    """Whether the stream lies further from this stretch than a device that started late or died could."""
+    if not len(stream.times_s):
+        return False
+    apart_s = max(stream.times_s[0] - end_s, start_s - stream.times_s[-1])
+    return bool(apart_s > max(_CLOCKS_APART_S, 2 * (end_s - start_s)))
+
+
+def signal_span(recording: Recording) -> tuple[float, float]:
+    """When the signals begin and end. If they are on several clocks, on the one that most are on."""
+    signals = [stream for stream in recording if is_signal(stream) and len(stream.times_s)]
+    groups = [
+        [s for s in signals if not on_another_clock(s, one.times_s[0], one.times_s[-1])] for one in signals
+    ]
+    if not groups:
+        return 0.0, 0.0
+    edges = np.array([stream.times_s[[0, -1]] for stream in max(groups, key=len)])
+    return float(edges[:, 0].min()), float(edges[:, 1].max())

@@ -1,0 +1,125 @@
+"""Cutting one window, from a finished recording or from live buffers.
+
+No sample after the window's end is looked at. So nothing of the answer leaks into it, and a live
+estimate gets the very array that is cut offline.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engagekit.core.events import Playing
+from engagekit.core.recording import Stream
+from engagekit.core.streams import Array, Floats
+from engagekit.sync.quality import Quality, assess, assess_samples
+from engagekit.sync.windows.grid import to_grid
+from engagekit.sync.windows.modalities import Modality, columns_for, modalities_of, settle_names
+from engagekit.sync.windows.windows import check_length, check_size, coverage_of
+
+HISTORY_S = 10.0
+"""How far before a window's start its samples are looked at."""
+_LEAST_PLAYING_S = 5.0
+_LINEAR_KINDS = {"gaze", "face", "hr", "temperature"}
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """One modality of one window."""
+
+    modality: Modality
+    data: Array
+    """float32 (C, T)."""
+    quality: Quality
+
+    @property
+    def present(self) -> bool:
+        return self.quality.usable
+
+    @property
+    def coverage(self) -> float:
+        return float(coverage_of(self.data))
+
+
+def cut_window(
+    streams: Iterable[Stream],
+    onset_s: float,
+    seconds: float,
+    *,
+    playing: Sequence[Playing] | None = None,
+    modalities: Iterable[Modality] | None = None,
+) -> dict[str, Cut]:
+    """The window that ends at ``onset_s``, by modality.
+
+    Given ``playing``, time in which the latest video did not play is NaN. Given ``modalities``, those are
+    cut, each only from the source it names.
+    """
+    check_length(seconds)
+    found = modalities_of(streams)
+    named = settle_names(found)
+    by_source = {modality.source: stream for modality, stream in found.items()}
+    by_name = {named[modality].name: stream for modality, stream in found.items()}
+    if playing is not None:
+        begun = [stretch for stretch in playing if stretch.start_s < onset_s]
+        playing = [stretch for stretch in begun if stretch.video == begun[-1].video]
+    cuts = {}
+    for modality in named.values() if modalities is None else modalities:
+        check_size(modality, seconds)
+        stream = by_source.get(modality.source) if modality.source else by_name.get(modality.name)
+        cuts[modality.name] = cut_signal(stream, modality, onset_s, seconds, playing)
+    return cuts
+
+
+def cut_signal(
+    stream: Stream | None,
+    modality: Modality,
+    onset_s: float,
+    seconds: float,
+    playing: Sequence[Playing] | None,
+) -> Cut:
+    """``playing`` is when the window's own video played, or None if all time counts."""
+    start_s, count = onset_s - seconds, modality.samples(seconds)
+    data = np.full((len(modality.channels), count), np.nan, np.float32)
+    spans = [(start_s, onset_s)] if playing is None else _overlaps(playing, start_s, onset_s)
+    playing_s = sum(end - begin for begin, end in spans)
+    columns = columns_for(modality, stream) if stream else []
+    rows = [row for row, column in enumerate(columns) if column is not None]
+    if stream is None or not rows:
+        return Cut(modality, data, assess(modality.kind, data[:, :0], modality.rate_hz))
+
+    first, last = np.searchsorted(stream.times_s, [start_s - HISTORY_S, onset_s])
+    times_s = stream.times_s[first:last]
+    values = stream.values[first:last].T[[column for column in columns if column is not None]]
+    labels = [modality.channels[row] for row in rows]
+    data[rows] = to_grid(
+        times_s,
+        values.T,
+        start_s,
+        count,
+        modality.rate_hz,
+        source_hz=stream.rate_hz,
+        smooth=stream.rate_hz > 0 and modality.kind not in _LINEAR_KINDS,
+        held=[i for i, label in enumerate(labels) if label == "locked" or label.endswith("confidence")],
+    )
+    if playing is not None:
+        data[:, ~_within(start_s + np.arange(count) / modality.rate_hz, spans)] = np.nan
+    if playing_s < min(_LEAST_PLAYING_S, seconds / 2) or not count:
+        return Cut(modality, data, assess(modality.kind, data[:, :0], modality.rate_hz))
+
+    # The rule sees the samples as they were taken, in which a rail is still exactly flat.
+    judged = _within(times_s, spans)
+    taken = values.compress(judged, axis=1).astype(np.float64, copy=False)
+    quality = assess_samples(modality.kind, times_s[judged], taken, playing_s, stream.rate_hz, labels)
+    return Cut(modality, data, quality)
+
+
+def _overlaps(playing: Sequence[Playing], start_s: float, end_s: float) -> list[tuple[float, float]]:
+    clipped = ((max(stretch.start_s, start_s), min(stretch.end_s, end_s)) for stretch in playing)
+    return [(begin, end) for begin, end in clipped if end > begin]
+
+
+def _within(times_s: Floats, spans: Sequence[tuple[float, float]]) -> Array:
+    inside = np.zeros(len(times_s), dtype=bool)
+    for span in spans:
+        inside[slice(*np.searchsorted(times_s, span))] = True
+    return inside

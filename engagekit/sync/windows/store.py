@@ -1,0 +1,228 @@
+"""``windows.h5``: plain HDF5, laid out in docs/windows.md.
+
+Arrays are stored whole and uncompressed, so that they can be mapped into memory rather than read.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from engagekit import __version__
+from engagekit.core.errors import InputError, require_version
+from engagekit.core.outputs import staged
+from engagekit.core.streams import Array
+from engagekit.sync.windows.modalities import MODALITIES, Modality
+from engagekit.sync.windows.windows import (
+    MAX_WINDOWS,
+    Signal,
+    Windows,
+    check_labels,
+    check_length,
+    check_size,
+    coverage_of,
+)
+
+FORMAT = "engagekit-windows"
+FORMAT_VERSION = 1
+_BATCH_BYTES = 2**24
+_REQUIRED = ("window_id", "participant", "rating")
+_TEXT_COLUMNS = {"window_id", "participant", "session", "video", "answer", "marker"}
+_SETTINGS = {"format", "format_version", "window_s", "rating_levels", "high_from", "simulated"}
+
+
+def batches(count: int, modality: Modality, window_s: float) -> Iterator[slice]:
+    """Runs of windows that each take little memory."""
+    step = max(1, _BATCH_BYTES // max(1, 4 * len(modality.channels) * modality.samples(window_s)))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def _write_array(group: h5py.Group, name: str, values: Array) -> None:
+    if values.dtype.kind in "OU":
+        text = [str(value).replace("\0", "") for value in values]  # HDF5 text cannot hold NUL
+        group.create_dataset(name, data=np.array(text, dtype=object), dtype=h5py.string_dtype())
+    else:
+        group.create_dataset(name, data=values)
+
+
+def save_windows(windows: Windows, path: Path, *, force: bool = False) -> None:
+    with staged(path, force=force) as scratch, h5py.File(scratch, "w") as file:
+        file.attrs.update({"software": f"engagekit {__version__}", **windows.provenance})
+        file.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            window_s=float(windows.window_s),
+            rating_levels=windows.rating_levels,
+            high_from=windows.high_from,
+            simulated=int(windows.simulated),
+        )
+        table = file.create_group("windows", track_order=True)
+        for name, column in windows.columns.items():
+            _write_array(table, name, column)
+        signals = file.create_group("signals", track_order=True)
+        for name, signal in windows.signals.items():
+            _write_signal(signals.create_group(name), signal, windows.window_s)
+
+
+def _write_signal(group: h5py.Group, signal: Signal, window_s: float) -> None:
+    modality, count = signal.modality, len(signal.present)
+    group.attrs.update(rate_hz=float(modality.rate_hz), kind=modality.kind)
+    for name, texts in (("channels", modality.channels), ("units", modality.units)):
+        group.attrs.create(name, np.array(texts, dtype=object), dtype=h5py.string_dtype())
+    if modality.source:
+        group.attrs["source"] = modality.source
+    data = group.create_dataset("data", (count, len(modality.channels), modality.samples(window_s)), "<f4")
+    for rows in batches(count, modality, window_s):
+        data[rows] = signal.read(rows)
+    _write_array(group, "present", signal.present)
+    _write_array(group, "coverage", signal.coverage)
+    _write_array(group, "reason", signal.reasons)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """An (N, C, T) array in a file. It holds no handle, so it can go to another process."""
+
+    path: Path
+    stamp: tuple[int, int]
+    name: str
+    shape: tuple[int, ...]
+    offset: int | None
+    """Where its bytes begin, if they lie in one piece as float32."""
+
+    @classmethod
+    def raw(cls, path: Path, shape: tuple[int, ...]) -> "StoredArray":
+        """A file that is nothing but the float32 values."""
+        return cls(path, _stamp(path), "", shape, 0)
+
+    def _check_unchanged(self) -> None:
+        if _stamp(self.path) != self.stamp:
+            raise InputError(f"{self.path} has changed since it was opened. Open it again.")
+
+    def whole(self) -> Array:
+        if self.offset is None:
+            return self.take(np.arange(self.shape[0]))
+        self._check_unchanged()
+        if 0 in self.shape:  # nothing can be mapped
+            return np.empty(self.shape, np.float32)
+        return np.asarray(np.memmap(self.path, "<f4", "c", self.offset, self.shape))
+
+    def take(self, rows: Array) -> Array:
+        if self.offset is not None:
+            return np.asarray(self.whole()[rows])
+        self._check_unchanged()
+        with _reading(self.path) as file:
+            if len(rows) and (np.diff(rows) == 1).all():
+                return np.asarray(file[self.name][rows[0] : rows[-1] + 1], dtype=np.float32)
+            ascending, order = np.unique(rows, return_inverse=True)
+            return np.asarray(file[self.name][ascending], dtype=np.float32)[order]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except InputError:
+        raise
+    except (OSError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is not a windows file, or is damaged ({error}). Make one with `engagekit windows`."
+        ) from error
+
+
+def _texts(values: Any) -> list[str]:
+    return [v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in np.ravel(values)]
+
+
+def _scalar(value: Any) -> Any:
+    """An attribute as Python. MATLAB and R write a scalar as an array of one, and every number as a float."""
+    if np.size(value) != 1:
+        return value
+    value = np.asarray(value).item()
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _need(holder: Mapping[str, Any], name: str, where: str) -> Any:
+    if name not in holder:
+        raise InputError(f"{where} lacks {name!r}, which every windows file has. See docs/windows.md.")
+    return holder[name]
+
+
+def _column(dataset: h5py.Dataset, count: int, path: Path, *, text: bool = False) -> Array:
+    if dataset.size != count:
+        raise InputError(f"{path}: {dataset.name} has {dataset.size} values for {count} windows.")
+    values = np.ravel(dataset[()])
+    if text and values.dtype.kind == "f" and (values % 1 == 0).all():
+        values = values.astype(np.int64)
+    return np.array(_texts(values), dtype=object) if text or values.dtype.kind in "OS" else values
+
+
+def open_windows(path: str | Path) -> Windows:
+    """Open a windows file. The table and the masks are read now, and the signals when asked for."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no windows file at {path}. Make one with `engagekit windows`.")
+    with _reading(path) as file:
+        attributes = {name: _scalar(value) for name, value in file.attrs.items()}
+        if attributes.get("format") != FORMAT:
+            raise InputError(f"{path} is HDF5 but not a windows file: its `format` is not {FORMAT!r}.")
+        require_version(attributes.get("format_version"), FORMAT_VERSION, path)
+        window_s = float(_need(attributes, "window_s", str(path)))
+        check_length(window_s, f"{path}: a window")
+        levels, high_from = int(attributes.get("rating_levels", 5)), int(attributes.get("high_from", 3))
+
+        table = _need(file, "windows", str(path))
+        count = max(_need(table, name, f"{path}: /windows").size for name in _REQUIRED)
+        if count > MAX_WINDOWS:
+            raise InputError(f"{path} has {count:,} windows, past the limit of {MAX_WINDOWS:,}. Split it.")
+        columns = {name: _column(table[name], count, path, text=name in _TEXT_COLUMNS) for name in table}
+        columns["rating"] = check_labels(columns["rating"], levels, high_from, path)
+        groups = file.get("signals", {})
+        signals = {name: _open_signal(name, groups[name], count, window_s, path) for name in groups}
+    provenance = {name: value for name, value in attributes.items() if name not in _SETTINGS}
+    simulated = bool(attributes.get("simulated"))
+    return Windows(columns, signals, window_s, levels, high_from, simulated, provenance, path)
+
+
+def _open_signal(name: str, group: h5py.Group, count: int, window_s: float, path: Path) -> Signal:
+    where = f"{path}: {group.name}"
+    data = _need(group, "data", where)
+    channels = _texts(_need(group.attrs, "channels", where))
+    units = _texts(group.attrs.get("units", ""))
+    modality = Modality(
+        name,
+        float(_scalar(_need(group.attrs, "rate_hz", where))),
+        tuple(channels),
+        tuple(units if len(units) == len(channels) else (units or [""])[:1] * len(channels)),
+        _scalar(group.attrs.get("kind", MODALITIES[name].kind if name in MODALITIES else "")),
+        _scalar(group.attrs.get("source", "")),
+    )
+    check_size(modality, window_s)
+    shape = count, len(channels), modality.samples(window_s)
+    if data.shape != shape:
+        raise InputError(
+            f"{where}/data has the shape {data.shape}, but the windows, channels and rate call for {shape}."
+        )
+    offset = data.id.get_offset() if data.dtype == np.dtype("<f4") and data.size else None
+    stored = StoredArray(path.resolve(), _stamp(path), data.name, shape, offset)
+    present = _column(_need(group, "present", where), count, path).astype(bool)
+    if "coverage" in group:
+        coverage = _column(group["coverage"], count, path).astype(np.float32)
+    else:
+        coverage = np.zeros(count, np.float32)
+        for rows in batches(count, modality, window_s):
+            coverage[rows] = coverage_of(data[rows])
+    reasons = _column(group["reason"], count, path) if "reason" in group else np.full(count, "", dtype=object)
+    return Signal(modality, stored, present, coverage, reasons)
