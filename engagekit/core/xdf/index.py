@@ -1,0 +1,159 @@
+"""One pass over a file that finds every whole chunk, without reading the samples.
+
+A chunk counts only if its length agrees with what it holds. After damage, the search goes on at the
+next such chunk, so it does not need boundary chunks and loses nothing between them. No length is ever
+used to allocate: all of them are checked against the bytes that are there.
+"""
+
+import re
+import struct
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.streams import StreamInfo
+from engagekit.core.xdf.chunks import BOUNDARY, MAGIC, VALUE_TYPES, Tag
+from engagekit.core.xdf.headers import MAX_HEADER_BYTES, parse_header
+
+MAX_STREAMS = 4096
+
+# By the width of the length: length, tag, stream id, and the width and value of a sample count.
+_HEADS = {width: struct.Struct(f"<x{code}HIBI").unpack_from for width, code in ((1, "B"), (4, "I"), (8, "Q"))}
+_LONGEST_HEAD = 20
+_COUNT_MASKS = {1: 0xFF, 4: 0xFFFFFFFF, 8: 0xFFFFFFFF}
+_LIKE_A_CHUNK = re.compile(rb"(?:\x01.|\x04....|\x08.....\0\0\0)[\x02-\x06]\0", re.DOTALL)
+
+
+@dataclass(slots=True)
+class IndexedStream:
+    info: StreamInfo
+    xml: str
+    value_bytes: int
+    """Of one sample; 0 for text, whose size varies."""
+    chunks: list[int] = field(default_factory=list)
+    """Flat triples of (first byte of the samples, end, sample count)."""
+    offsets: list[tuple[int, float, float]] = field(default_factory=list)
+    """(byte position, the sender's time, offset)."""
+    has_footer: bool = False
+
+
+@dataclass(slots=True)
+class Index:
+    data: bytes
+    streams: dict[int, IndexedStream] = field(default_factory=dict)
+    file_header: bytes = b""
+    skipped: list[tuple[int, int]] = field(default_factory=list)
+    """Byte ranges that hold no whole chunk."""
+    problems: list[str] = field(default_factory=list)
+
+
+def index_chunks(data: bytes) -> Index:
+    index = Index(data)
+    position = len(MAGIC)
+    while position < len(data):
+        last, stop = _walk(index, position, trusted=True)
+        if stop == len(data):
+            break
+        # If bytes went missing, the last chunk swallowed the head of the next, so search inside it too.
+        position = _next_chunk(index, last + 1)
+        if position < stop:
+            _forget(index, last)
+            stop = last
+        index.skipped.append((stop, position))
+    return index
+
+
+def _walk(index: Index, position: int, *, trusted: bool) -> tuple[int, int]:
+    """Index chunks up to the first damage; give where the last whole one starts and ends.
+
+    Where a chunk is not ``trusted`` to start at ``position``, only test that one and note nothing.
+    """
+    data, size, streams, last = index.data, len(index.data), index.streams, position
+    samples_tag, safe = int(Tag.SAMPLES), size - _LONGEST_HEAD
+    while position < size and (head := _HEADS.get(width := data[position])):
+        if position < safe:
+            length, tag, stream_id, count_width, count = head(data, position)
+        else:
+            length, tag, stream_id, count_width, count = head(data[position:] + bytes(_LONGEST_HEAD))
+        start = position + width + 3
+        end = start + length - 2
+        if end > size or length < 2:
+            break
+        if tag == samples_tag and (stream := streams.get(stream_id)):
+            start += 5 + count_width
+            count &= _COUNT_MASKS.get(count_width, 0)
+            spare = end - start - count * (stream.value_bytes + 1)
+            if (
+                spare < 0
+                or (stream.value_bytes and (spare % 8 or spare > 8 * count))
+                or (spare and not count)
+            ):
+                break
+            if count and trusted:
+                stream.chunks += start, end, count
+        elif not _other_chunk(index, tag, stream_id, start, end, trusted=trusted):
+            break
+        last, position = position, end
+        if not trusted:
+            break
+    return last, position
+
+
+def _other_chunk(index: Index, tag: int, stream_id: int, start: int, end: int, *, trusted: bool) -> bool:
+    """Whether ``data[start:end]`` is the whole content of a chunk that holds no known stream's samples."""
+    data, stream = index.data, index.streams.get(stream_id)
+    if tag == Tag.CLOCK_OFFSET and end - start == 20 and stream:
+        if trusted:
+            stream.offsets.append((start, *struct.unpack_from("<dd", data, start + 4)))
+        return True
+    if tag == Tag.BOUNDARY:
+        return end - start == len(BOUNDARY) and data[start:end] == BOUNDARY
+    if tag in (Tag.FILE_HEADER, Tag.STREAM_HEADER, Tag.STREAM_FOOTER):
+        start += 0 if tag == Tag.FILE_HEADER else 4
+        if data[start : start + 1] != b"<" or b"</info>" not in data[max(start, end - 32) : end]:
+            return False
+        if trusted and tag == Tag.STREAM_HEADER:
+            _add_stream(index, stream_id, data[start : min(end, start + 4 * MAX_HEADER_BYTES)])
+        elif trusted and tag == Tag.FILE_HEADER:
+            index.file_header = data[start:end]
+        elif trusted and stream:
+            stream.has_footer = True
+        return True
+    # The format says to skip an unknown tag, but noise would pass for one and hide the chunks under it.
+    return trusted and tag > Tag.STREAM_FOOTER and _next_chunk(index, start, end + _LONGEST_HEAD) == end
+
+
+def _add_stream(index: Index, stream_id: int, header: bytes) -> None:
+    if len(index.streams) >= MAX_STREAMS:
+        raise InputError(f"it has over {MAX_STREAMS:,} streams, which is the limit")
+    if stream_id in index.streams:
+        index.problems.append(f"Stream {stream_id} has a second header, which was ignored.")
+        return
+    xml = header.decode(errors="replace")
+    try:
+        info = parse_header(xml)
+    except InputError as error:
+        index.problems.append(f"Stream {stream_id} was skipped because of its header: {error}.")
+        return
+    value_bytes = 0 if info.format == "string" else np.dtype(VALUE_TYPES[info.format]).itemsize
+    index.streams[stream_id] = IndexedStream(info, xml, value_bytes * len(info.channels))
+
+
+def _next_chunk(index: Index, position: int, limit: int | None = None) -> int:
+    """Where the next whole chunk starts, or else the end of the search."""
+    limit = min(limit or len(index.data), len(index.data))
+    while found := _LIKE_A_CHUNK.search(index.data, position, limit):
+        if _walk(index, found.start(), trusted=False)[1] > found.start():
+            return found.start()
+        position = found.start() + 1
+    return limit
+
+
+def _forget(index: Index, position: int) -> None:
+    """Take back the chunk that starts at ``position``, which was the last one indexed."""
+    for stream in index.streams.values():
+        if stream.chunks and stream.chunks[-3] > position:
+            del stream.chunks[-3:]
+        if stream.offsets and stream.offsets[-1][0] > position:
+            stream.offsets.pop()

@@ -1,0 +1,25 @@
+"""A clean copy of a damaged file, for programs that cannot read one."""
+
+from pathlib import Path
+
+from engagekit.core.outputs import check_output, staged
+from engagekit.core.xdf.reader import XdfContents, read_xdf
+from engagekit.core.xdf.writer import XdfWriter
+
+
+def repair_xdf(path: Path | str, out: Path | str) -> XdfContents:
+    """Copy every header, whole sample and clock offset unchanged, and add the footers."""
+    check_output(Path(out))
+    contents = read_xdf(path)
+    with staged(Path(out)) as target, XdfWriter(target) as writer:
+        ids = [writer.add_stream(stream.info, stream.xml) for stream in contents.streams]
+        for stream_id, stream in zip(ids, contents.streams, strict=True):
+            start = 0
+            for before, time_s, offset_s in stream.offsets.tolist():
+                end = int(before)
+                writer.write(stream_id, stream.stamps_s[start:end], stream.values[start:end])
+                writer.write_offset(stream_id, time_s, offset_s)
+                start = end
+            writer.write(stream_id, stream.stamps_s[start:], stream.values[start:])
+            writer.flush()
+    return contents

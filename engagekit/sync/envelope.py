@@ -1,0 +1,80 @@
+"""The lower envelope of arrival delays, on which both the live fit and the offline refit rest.
+
+A packet arrives at its true time plus a delay that is never negative. So the *lag* (arrival minus
+device time) of the quickest packets traces the offset between the two clocks, whatever the others do.
+"""
+
+import numpy as np
+
+from engagekit.core.streams import Array, Floats
+
+WINDOWS_S = (15, 30, 60, 120, 240, 480)
+_PLAIN_WINDOW_S = 120
+
+
+def least_per_second(device_s: Floats, lag_s: Floats) -> tuple[Floats, Floats]:
+    """The point with the least lag in each second of ``device_s``, which must not decrease."""
+    seconds = np.floor(device_s - device_s[0])
+    starts = np.flatnonzero(np.diff(seconds, prepend=-1))
+    least = np.minimum.reduceat(lag_s, starts)
+    hits = np.flatnonzero(lag_s == np.repeat(least, np.diff(starts, append=len(lag_s))))
+    return device_s[hits[np.searchsorted(hits, starts)]], least
+
+
+def typical_slope(device_s: Floats, lag_s: Floats) -> float:
+    """How fast the lag grows between per-second minima. A median, so that gaps do not count."""
+    apart = min(max(len(lag_s) // 16, 1), 5)
+    spans_s = device_s[apart:] - device_s[:-apart]
+    return float(np.median((lag_s[apart:] - lag_s[:-apart]) / spans_s)) if len(spans_s) else 0.0
+
+
+def hull_edges(device_s: Floats, lag_s: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each row of points, the edge of their lower convex hull that spans the middle of the row.
+
+    Gives a point on each edge and its slope. The edge joins the left half to the right half, and is
+    found by drawing the tangent from one to the other and back until it stops moving.
+    """
+    half = device_s.shape[1] // 2
+    left_x, left_y, right_x, right_y = (
+        device_s[:, :half],
+        lag_s[:, :half],
+        device_s[:, half:],
+        lag_s[:, half:],
+    )
+    rows, left = np.arange(len(device_s)), np.full(len(device_s), half // 2)
+    for _ in range(half):
+        slopes = (right_y - left_y[rows, left, None]) / (right_x - left_x[rows, left, None])
+        right = slopes.argmin(axis=1)
+        x, y = right_x[rows, right], right_y[rows, right]
+        slopes = (y[:, None] - left_y) / (x[:, None] - left_x)
+        left, before = slopes.argmax(axis=1), left
+        if (left == before).all():
+            break
+    return x, y, slopes[rows, left]
+
+
+def envelope(device_s: Floats, lag_s: Floats, window_s: int) -> tuple[Floats, Floats]:
+    """Knots of the envelope under per-second minima, from overlapping centred windows."""
+    size = min(window_s, len(device_s))
+    spare = len(device_s) - size
+    starts = np.linspace(0, spare, -(-spare * 6 // size) + 1).astype(int)
+    points: Array = np.unique(starts)[:, None] + np.arange(size)
+    x, y, slope = hull_edges(device_s[points], lag_s[points])
+    middles = (device_s[points[:, size // 2 - 1]] + device_s[points[:, size // 2]]) / 2
+    # The first and last windows also carry the envelope out past the ends.
+    knots_s = np.concatenate([[device_s[0] - 10], middles, [device_s[-1] + 10]])
+    edge = np.clip(np.arange(-1, len(middles) + 1), 0, len(middles) - 1)
+    return knots_s, y[edge] + slope[edge] * (knots_s - x[edge])
+
+
+def best_window_s(device_s: Floats, lag_s: Floats) -> int:
+    """The window that suits this clock.
+
+    Doubling a window moves the envelope less and less while that averages out delays, and then more and
+    more once it cuts across the clock's own bends. The best window is where the change is least.
+    """
+    windows_s = [window_s for window_s in WINDOWS_S if 2 * window_s <= len(device_s)]
+    if len(windows_s) < 4:
+        return _PLAIN_WINDOW_S
+    curves = [np.interp(device_s, *envelope(device_s, lag_s, window_s)) for window_s in windows_s]
+    return windows_s[int(np.argmin(np.std(np.diff(curves, axis=0), axis=1))) + 1]

@@ -1,0 +1,159 @@
+"""Finding the sessions in whatever a user names, and working through them in a batch."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.folder import DATA, DERIVED, STUDY_FILE, part_number
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.recording import Recording
+from engagekit.sync.reading import read_xdf_recording
+
+ALIGNMENTS = ("onset", "published")
+_XDF = re.compile(r".*\.(xdf|xdfz|xdf\.gz)", re.IGNORECASE)
+_EDUGAGE_LOG = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
+_WORTH_A_PROCESS_BYTES = 40 * 2**20
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """One sitting of one participant: its XDF parts in order, or its EduGage engagement log."""
+
+    name: str
+    kind: Literal["xdf", "edugage"]
+    paths: tuple[Path, ...]
+    study: Path | None = None
+    """The study folder it lies in, if any."""
+
+    def read(self, alignment: str = "onset") -> list[Recording]:
+        """A recording for each part. ``published`` applies the EduGage authors' timing rule."""
+        if alignment not in ALIGNMENTS:
+            raise InputError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
+        if self.kind == "edugage":
+            from engagekit.sync.formats.edugage import read_session
+
+            return [read_session(self.paths[0], alignment)]
+        # A part that died before its first byte holds nothing, and must not cost the others.
+        paths = [path for path in self.paths if path.stat().st_size] or self.paths
+        recordings = [read_xdf_recording(path) for path in paths]
+        if alignment == "published":
+            from engagekit.sync.formats.edugage import as_published
+
+            return [as_published(recording) for recording in recordings]
+        return recordings
+
+
+def _natural(path: Path) -> list[str]:
+    """P2 sorts before P10."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part.casefold()) for part in path.parts]
+
+
+def _files_under(folder: Path) -> list[Path]:
+    """Recordings anywhere below, but not what a study derived from its own, nor hidden files."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        is_study = STUDY_FILE in names
+        folders[:] = [name for name in folders if name[0] != "." and not (is_study and name == DERIVED)]
+        if is_study and DATA in folders:
+            folders[:] = [DATA]
+        if Path(parent) != folder and "preprocessed_data" in Path(parent).relative_to(folder).parts:
+            continue
+        wanted = (name for name in names if _XDF.fullmatch(name) or _EDUGAGE_LOG.fullmatch(name))
+        found += [Path(parent, name) for name in wanted if name[0] != "."]
+    return sorted(found, key=_natural)
+
+
+def find_sessions(inputs: Iterable[Path | str]) -> list[Session]:
+    """The sessions in studies, folders, XDF files and EduGage raw folders; each once, in order."""
+    groups: dict[Path, dict[Path, Path]] = {}
+    for path in map(Path, inputs):
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a recording (.xdf), a study or an EduGage folder.")
+        if path.name == STUDY_FILE:
+            path = path.parent  # noqa: PLW2901
+        files = _files_under(path) if path.is_dir() else [path]
+        if not files and (path / STUDY_FILE).exists():
+            raise InputError(f"The study {path} has no recordings yet. Run a participant first.")
+        if not files:
+            raise InputError(f"{path} holds no .xdf file and no EduGage log (1_1_engagement_log.csv).")
+        for file in files:
+            real = file.resolve()
+            groups.setdefault(real if part_number(file) is None else real.parent, {}).setdefault(real, file)
+    return [
+        _session(place, sorted(files.values(), key=lambda file: file.name)) for place, files in groups.items()
+    ]
+
+
+def _session(place: Path, files: list[Path]) -> Session:
+    if log := _EDUGAGE_LOG.fullmatch(files[0].name):
+        return Session(f"P{int(log[1])}/{int(log[2])}", "edugage", tuple(files))
+    if part_number(files[0]) is None:
+        return Session(files[0].name, "xdf", tuple(files))
+    study = place.parents[2] if len(place.parents) > 2 and (place.parents[2] / STUDY_FILE).exists() else None
+    return Session(f"{place.parent.name}/{place.name}", "xdf", tuple(files), study)
+
+
+def _attempt(function: Callable[[Session], Result], session: Session) -> tuple[list[Result], str]:
+    try:
+        return [function(session)], ""
+    except (EngagekitError, OSError) as error:
+        return [], str(error)
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+        return [], f"{session.paths[0]} could not be used, and may be damaged ({error!r})."
+
+
+def _size_bytes(session: Session) -> int:
+    files = session.paths if session.kind == "xdf" else session.paths[0].parent.glob("*.*")
+    return sum(file.stat().st_size for file in files)
+
+
+def map_sessions(
+    function: Callable[[Session], Result],
+    sessions: Sequence[Session],
+    failures: list[str],
+    jobs: int = 0,
+    progress: Progress = no_progress,
+) -> Iterator[tuple[Session, Result]]:
+    """Yield each session with ``function(session)``, in order. ``jobs=0`` chooses how many processes.
+
+    A session that fails is named in ``failures`` and the rest go on. If all fail, that is an error.
+    """
+    if not jobs:
+        worthwhile = sum(map(_size_bytes, sessions)) // _WORTH_A_PROCESS_BYTES
+        jobs = min(os.cpu_count() or 1, 4, worthwhile)
+    jobs = min(jobs, len(sessions))
+    attempts = (
+        _in_parallel(function, sessions, jobs) if jobs > 1 else (_attempt(function, s) for s in sessions)
+    )
+    failed = []
+    for done, session in enumerate(sessions):
+        progress(done, len(sessions), session.name)
+        results, error = next(attempts)
+        if results:
+            yield session, results.pop()
+        else:
+            failed.append(error)
+            failures.append(f"{session.name}: {error}")
+    if failed and len(failed) == len(sessions):
+        raise InputError("\n".join(dict.fromkeys(failed)))
+    progress(len(sessions), len(sessions), "Done")
+
+
+def _in_parallel(
+    function: Callable[[Session], Result], sessions: Sequence[Session], jobs: int
+) -> Iterator[tuple[list[Result], str]]:
+    from joblib import Parallel, delayed
+
+    # A few at a time: joblib would otherwise run ahead of a slow consumer and hold every result.
+    for start in range(0, len(sessions), 2 * jobs):
+        results = Parallel(jobs)(
+            delayed(_attempt)(function, one) for one in sessions[start : start + 2 * jobs]
+        )
+        while results:
+            yield results.pop(0)

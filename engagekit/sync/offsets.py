@@ -1,0 +1,66 @@
+"""From an LSL sender's clock to the recorder's, through the clock offsets stored in XDF."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from engagekit.core.streams import Floats
+
+_RESET_S = 0.5
+_MAX_DRIFT = 1e-3
+_BUFFERED_S = 2.0
+
+
+def to_recorder_clock(stamps_s: Floats, offsets: Floats) -> Floats:
+    """Add a robust line through the offsets, one line for each unbroken run of the sender's clock.
+
+    ``offsets`` rows are (samples before it in the file, sender's time, offset). Samples are given to runs
+    by their place in the file, since after a restart the old and the new stamps may overlap.
+    """
+    if not len(stamps_s) or not offsets[:, 2].any():
+        return stamps_s
+    _, time_s, offset_s = offsets.T
+    resets = np.flatnonzero(np.abs(np.diff(offset_s)) > _RESET_S + _MAX_DRIFT * np.abs(np.diff(time_s))) + 1
+    runs = np.split(offsets, resets)
+    # A clock query that timed out leaves one wild offset, which no stamp near it bears out.
+    runs = [run for run in runs if len(run) > 1 or _borne_out(stamps_s, run[0])] or [max(runs, key=len)]
+    splits = np.maximum.accumulate([0, *(_split(stamps_s, *pair) for pair in pairwise(runs)), len(stamps_s)])
+    times_s = stamps_s.copy()
+    for run, (start, end) in zip(runs, pairwise(splits), strict=True):
+        level_s, slope = _robust_line(run[:, 1] - run[0, 1], run[:, 2])
+        times_s[start:end] += level_s + slope * (stamps_s[start:end] - run[0, 1])
+    return times_s
+
+
+def _borne_out(stamps_s: Floats, offset: Floats) -> bool:
+    at = int(offset[0])
+    return bool((np.abs(stamps_s[max(at - 1, 0) : at + 1] - offset[1]) < 30).any())
+
+
+def _split(stamps_s: Floats, old: Floats, new: Floats) -> int:
+    """The first sample on the new clock: where fewest samples land at times they cannot have had."""
+    before, after = old[max(len(old) - 2, 0)], new[min(1, len(new) - 1)]
+    start, end = int(before[0]), int(after[0])
+    near_s = stamps_s[start:end]
+    old_s, new_s = near_s + old[-1, 2], near_s + new[0, 2]
+    not_old = (old_s < before[1:].sum() - _BUFFERED_S) | (old_s > new[0, 1:].sum())
+    not_new = (new_s < old[-1, 1:].sum()) | (new_s > after[1:].sum() + _BUFFERED_S)
+    wrong = np.append(0, np.cumsum(not_old.astype(int) - not_new))
+    choices = start + np.flatnonzero(wrong == wrong.min())
+    last = len(stamps_s) - 1
+    jumps_s = np.abs(stamps_s[np.minimum(choices, last)] - stamps_s[np.clip(choices - 1, 0, last)])
+    return int(choices[jumps_s.argmax()])
+
+
+def _robust_line(x: Floats, y: Floats) -> tuple[float, float]:
+    """Huber regression, with offsets more than 0.1 ms off the line counted as outliers."""
+    level, slope = float(np.median(y)), 0.0
+    if np.ptp(x) < 1:
+        return level, slope
+    for _ in range(30):
+        weights = 1 / np.maximum(np.abs(y - level - slope * x), 1e-4)
+        weights /= weights.sum()
+        centred, mean = x - weights @ x, weights @ y
+        slope = float((weights * centred) @ (y - mean) / (weights @ centred**2))
+        level = float(mean - slope * (weights @ x))
+    return level, slope

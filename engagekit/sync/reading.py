@@ -1,0 +1,111 @@
+"""Opening a recording, with every stream on one clock."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.events import EVENTS, Event, decode_event
+from engagekit.core.folder import JOURNAL, part_number
+from engagekit.core.journal import read_journal
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.xdf import XdfStream, read_xdf
+from engagekit.sync import clock
+from engagekit.sync.offsets import to_recorder_clock
+
+
+def read_recording(path: Path | str, *, refit: bool = True) -> Recording:
+    """Read an XDF file, or the folder of one recording (ours, or in the EduGage raw layout).
+
+    With ``refit``, our own streams get their clocks fitted again with hindsight, and other recorders'
+    regular streams are smoothed between their gaps. Without it, times are the stored stamps plus any clock
+    offsets. Markers are never moved. What was damaged or skipped is listed in ``problems``.
+    """
+    from engagekit.sync.inputs import find_sessions
+
+    sessions = find_sessions([path])
+    if len(files := [file for session in sessions for file in session.paths]) > 1:
+        raise InputError(
+            f"{path} holds {len(files)} recordings, each on its own clock. Name one, such as {files[0]}."
+        )
+    return read_xdf_recording(files[0], refit=refit) if sessions[0].kind == "xdf" else sessions[0].read()[0]
+
+
+def read_xdf_recording(path: Path, *, refit: bool = True) -> Recording:
+    contents = read_xdf(path)
+    recording = Recording([], problems=contents.problems, path=path)
+    latest: dict[str, Stream] = {}
+    for stored in contents.streams:
+        info = stored.info
+        if info.type == clock.TIMING_TYPE:
+            if refit and (timed := latest.get(info.meta.get("stream", ""))):
+                _refit(timed, stored, recording.problems)
+            continue
+        stream = Stream(info, to_recorder_clock(stored.stamps_s, stored.offsets), stored.values)
+        is_marker = info.format == "string" or "marker" in info.type.lower()
+        if refit and info.rate_hz and not info.can_drop_samples and not is_marker:
+            stream.times_s = clock.dejitter(stream.times_s, info.rate_hz)
+        recording.streams.append(stream)
+        latest[info.name] = stream
+    _give_keys(recording.streams)
+    recording.events = _events(recording, path)
+    return recording
+
+
+def _refit(stream: Stream, timing: XdfStream, problems: list[str]) -> None:
+    if not len(stream.times_s) or not len(timing.stamps_s):
+        return
+    try:
+        delay_s = float(timing.info.meta["delay_s"])
+        rows = _sound_rows(timing)
+        stream.times_s, stream.arrival_delays_s = clock.refit(
+            stream.times_s, timing.stamps_s[rows], timing.values[rows], delay_s
+        )
+    except (KeyError, ValueError):
+        problems.append(f"{stream.name} keeps its live stamps: its timing records are damaged.")
+
+
+def _sound_rows(timing: XdfStream) -> np.typing.NDArray[np.bool_]:
+    """XDF has no checksums, and one garbled arrival would pull the whole envelope down."""
+    _, run, device_s, arrival_s, device_span_s, live_span_s = timing.values.T
+    with np.errstate(invalid="ignore", over="ignore"):
+        late_s = arrival_s - timing.stamps_s
+        sound = (np.abs(run) + np.abs(device_s) < 1e13) & (np.abs(device_span_s) + np.abs(live_span_s) < 600)
+        sound &= (late_s > -600) & (late_s < 86_400)
+    if not sound.any():
+        raise ValueError
+    return np.asarray(sound)
+
+
+def _give_keys(streams: list[Stream]) -> None:
+    """Streams that share a name are told apart by their type, and failing that by a number."""
+    names = Counter(stream.name for stream in streams)
+    kinds = Counter((stream.name, stream.type) for stream in streams)
+    taken = {name for name, count in names.items() if count == 1}
+    for stream in streams:
+        if names[stream.name] > 1:
+            base = stream.name
+            if stream.type and kinds[stream.name, stream.type] < names[stream.name]:
+                base += f"/{stream.type}"
+            stream.key, number = base, 1
+            while stream.key in taken:
+                number += 1
+                stream.key = f"{base}#{number}"
+            taken.add(stream.key)
+
+
+def _events(recording: Recording, path: Path) -> list[Event]:
+    events = [
+        event
+        for stream in recording.streams
+        if stream.name == EVENTS.name and stream.info.format == "string"
+        for time_s, text in zip(stream.times_s.tolist(), stream.values[:, 0], strict=True)
+        if (event := decode_event(time_s, text, path))
+    ]
+    # The journal is on disk before the XDF is, so after a crash it may hold the last answer alone.
+    if (part := part_number(path)) is not None:
+        recorded = {(event.time_s, event.kind) for event in events}
+        journal = [entry.event for entry in read_journal(path.with_name(JOURNAL)) if entry.part == part]
+        events += [event for event in journal if (event.time_s, event.kind) not in recorded]
+    return sorted(events, key=lambda event: event.time_s)
