@@ -1,0 +1,112 @@
+"""The packets that the camera process sends, and the streams that follow from them.
+
+A ``face`` packet is a frame's number, when it was taken, one sample of ``channels.FACE`` and a CRC-32. A
+``calibration`` packet is JSON, and gives screen positions to the frames after it. A ``picture`` packet is
+a JPEG, sent only if the study asks; it reaches the raw capture but no stream.
+"""
+
+import json
+import struct
+import zlib
+
+import numpy as np
+
+from engagekit.core.errors import InputError, PacketError
+from engagekit.core.streams import Array, Block, Channel
+from engagekit.devices.base import DeviceSettings, Packet
+from engagekit.devices.decoding import BaseDecoder, require_length
+from engagekit.devices.webcam.calibration import GazeMap
+from engagekit.devices.webcam.channels import (
+    ANGLES,
+    EYELIDS,
+    FACE,
+    GEOMETRY,
+    POSITION,
+    RATE_HZ,
+    SHAPES,
+    WEBCAM_GAZE,
+)
+from engagekit.devices.webcam.geometry import eyes_open, rotations
+
+FACE_PACKET, CALIBRATION, PICTURE = "face", "calibration", "picture"
+NO_FACE = np.full(len(FACE), np.nan, np.float32)
+
+_BODY = struct.Struct(f"<Id{GEOMETRY.stop}f{SHAPES.stop - SHAPES.start}e")
+_CHECK = struct.Struct("<I")
+_TURNED_DEG = (25, 40)
+_MOVED_DEG, _MOVED_M = 6.0, 0.04
+# MediaPipe's frame is the camera's. Half a turn about the vertical makes x the person's right.
+_TO_PERSON = np.outer((-1, 1, -1), (-1, 1, -1))
+
+
+def encode_face(number: int, taken_s: float, face: Array) -> bytes:
+    body = _BODY.pack(number, taken_s, *face.tolist())
+    return body + _CHECK.pack(zlib.crc32(body))
+
+
+def gaze_values(faces: Array, gaze_map: GazeMap | None) -> Array:
+    """Samples of ``webcam_gaze`` for samples (n, 64) of ``webcam_face``.
+
+    MediaPipe reports no confidence. The head's falls as it turns from the camera, and the gaze's as the
+    head leaves the pose in which it was calibrated.
+    """
+    gaze = np.full((len(faces), len(WEBCAM_GAZE)), np.nan, np.float32)
+    turned = abs(faces[:, :2]).max(axis=1)
+    gaze[:, 3] = np.where(np.isnan(turned), 0, 3 - np.searchsorted(_TURNED_DEG, turned))
+    gaze[:, 4:7] = faces[:, POSITION]
+    gaze[:, 7:16] = (rotations(faces[:, ANGLES]) * _TO_PERSON).reshape(-1, 9)
+    gaze[:, 16:] = faces[:, EYELIDS]
+    gaze[:, 0] = 0
+    if gaze_map and (seen := eyes_open(faces)).any():
+        away = abs(faces[seen, :6] - gaze_map.centre[:6]) / ((_MOVED_DEG,) * 3 + (_MOVED_M,) * 3)
+        gaze[seen, 0] = np.minimum(np.maximum(3 - away.max(axis=1) // 1, 1), gaze[seen, 3])
+        gaze[seen, 1:3] = gaze_map(faces[seen])
+    return gaze
+
+
+class WebcamDecoder(BaseDecoder):
+    manufacturer = "engagekit"
+
+    def __init__(self, settings: DeviceSettings) -> None:
+        super().__init__(settings)
+        self._gaze_map: GazeMap | None = None
+        self._next: int | None = None
+        self._run = -1
+
+    def restart(self) -> None:
+        self._next = None
+
+    def decode(self, packet: Packet) -> list[Block]:
+        if packet.channel == CALIBRATION:
+            return [self._calibrate(packet.payload)]
+        if packet.channel != FACE_PACKET:
+            return []
+        require_length(packet.payload, _BODY.size + _CHECK.size)
+        body = packet.payload[: _BODY.size]
+        if _CHECK.unpack_from(packet.payload, _BODY.size) != (zlib.crc32(body),):
+            raise PacketError("The checksum is wrong.")
+        if self.is_repeat(body):
+            return []
+        number, taken_s, *values = _BODY.unpack(body)
+        if self._next is None or number < self._next:
+            self._run += 1
+        elif number > self._next:
+            self.counts["lost"] += number - self._next
+        self._next = number + 1
+        face = np.array([values], np.float32)
+        streams = (
+            (self.stream("webcam_gaze", "Gaze", WEBCAM_GAZE, RATE_HZ), gaze_values(face, self._gaze_map)),
+            (self.stream("webcam_face", "Face", FACE, RATE_HZ), face),
+        )
+        return [Block(info, sample, number, taken_s, run=self._run) for info, sample in streams]
+
+    def _calibrate(self, payload: bytes) -> Block:
+        try:
+            self._gaze_map = GazeMap.from_stored(json.loads(text := payload.decode()))
+        except InputError as error:
+            self.warn(str(error))
+            raise PacketError(str(error)) from error
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise PacketError("This is not a calibration.") from error
+        info = self.stream("webcam_calibration", "Calibration", (Channel("json"),), format="string")
+        return Block(info, np.array([[text]], object))
