@@ -1,0 +1,117 @@
+"""A study's list of what was made from it, so that a withdrawal can find every copy of someone's data."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from engagekit.core.errors import require_version
+from engagekit.core.folder import DATA, STUDY_FILE
+
+LEDGER = "outputs.jsonl"
+LEDGER_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    path: Path
+    kind: str
+    participants: frozenset[str] | None
+    """Whose data it may hold; None if that is not known."""
+
+
+def note_output(path: Path | str, kind: str, sources: Iterable[Path | str]) -> None:
+    """Record, in each study that the ``sources`` lie in or were made from, that ``path`` was written.
+
+    A study that cannot be written to, such as a read-only archive, is passed over.
+    """
+    path = Path(path).resolve()
+    for study, participants in _origins(Path(source).resolve() for source in sources).items():
+        inside = path.is_relative_to(study)
+        line = {
+            "v": LEDGER_VERSION,
+            "path": (path.relative_to(study) if inside else path).as_posix(),
+            "kind": kind,
+            "participants": sorted(participants),
+        }
+        with suppress(OSError):
+            _append(study / LEDGER, line)
+            if not inside:  # so that what is later made from this output can be traced to the study
+                _append(_index(), {"v": LEDGER_VERSION, "path": path.as_posix(), "study": str(study)})
+
+
+def read_ledger(study: Path) -> list[Output]:
+    """The outputs made from a study. Of several at one path, the last counts."""
+    study = study.resolve()
+    outputs = {}
+    for line in _lines(study / LEDGER):
+        path = study / str(line["path"])
+        people = line.get("participants")
+        outputs[path] = Output(
+            path, str(line.get("kind")), frozenset(people) if isinstance(people, list) else None
+        )
+    return list(outputs.values())
+
+
+def _origins(sources: Iterable[Path]) -> dict[Path, set[str]]:
+    """The studies behind these inputs, each with the participants that the inputs cover."""
+    origins: dict[Path, set[str]] = {}
+    elsewhere = [(Path(str(line["path"])), Path(str(line["study"]))) for line in _lines(_index())]
+    for source in sources:
+        around = next(
+            (folder for folder in (source, *source.parents) if (folder / STUDY_FILE).is_file()), None
+        )
+        within = [file.parent for file in source.glob(f"*/{STUDY_FILE}")]
+        traced = [study for output, study in elsewhere if source.is_relative_to(output)]
+        for study in filter(None, {around, *within, *traced}):
+            origins.setdefault(study, set()).update(_covered(study, source))
+    return origins
+
+
+def _covered(study: Path, source: Path) -> Iterable[str]:
+    if (study / DATA) in source.parents:
+        return source.relative_to(study / DATA).parts[:1]
+    for output in read_ledger(study):
+        if source.is_relative_to(output.path) and output.participants is not None:
+            return output.participants
+    return [folder.name for folder in (study / DATA).glob("*")]
+
+
+def forget_participant(study: Path, participant: str, erased: Iterable[Path]) -> None:
+    """Take a participant's id, and the outputs that were erased, out of the ledger."""
+    gone = set(erased)
+    lines = [line for line in _lines(study / LEDGER) if study.resolve() / str(line["path"]) not in gone]
+    for line in lines:
+        if isinstance(people := line.get("participants"), list):
+            line["participants"] = [name for name in people if name != participant]
+    if (study / LEDGER).exists():
+        unfinished = study / f".{LEDGER}.new"
+        unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+        unfinished.replace(study / LEDGER)
+
+
+def _index() -> Path:
+    return Path(os.environ.get("ENGAGEKIT_STATE") or user_state_path("engagekit")) / LEDGER
+
+
+def _append(path: Path, line: dict[str, object]) -> None:
+    if line not in _lines(path)[-1:]:
+        path.parent.mkdir(exist_ok=True, parents=path == _index())
+        with path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(line) + "\n")
+
+
+def _lines(path: Path) -> list[dict[str, object]]:
+    """Every whole line. One torn by a crash is skipped."""
+    lines = []
+    with suppress(OSError):
+        for text in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+            with suppress(json.JSONDecodeError):
+                if isinstance(line := json.loads(text), dict) and "path" in line:
+                    require_version(line.get("v"), LEDGER_VERSION, path)
+                    lines.append(line)
+    return lines

@@ -1,0 +1,128 @@
+"""Small builders that keep screens short and alike. Text given to them is never read as markup."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias, TypeVar
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+Part: TypeAlias = QWidget | QLayout | None
+"""None is stretchable space."""
+Box = TypeVar("Box", bound=QBoxLayout)
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Give a widget one of the theme's styles, at any time."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        if style := widget.style():
+            style.unpolish(widget)
+            style.polish(widget)
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """Roles: title, heading, strong, muted, hint, good, warn, bad."""
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wrap)
+    made.setProperty("role", role)
+    return made
+
+
+def button(text: str, on_click: Callable[[], object] | None = None, role: str = "") -> QPushButton:
+    """Roles: primary, danger, link."""
+    made = QPushButton(text.replace("&", "&&"))
+    made.setProperty("role", role)
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.setAutoDefault(False)
+    if on_click:
+        made.clicked.connect(lambda: on_click())  # noqa: PLW0108 (drops the signal's "checked")
+    return made
+
+
+def _filled(layout: Box, parts: Iterable[Part], spacing: int, margin: int) -> Box:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def row(*parts: Part, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), parts, spacing, margin)
+
+
+def column(*parts: Part, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), parts, spacing, margin)
+
+
+def card(*parts: Part, spacing: int = 8, margin: int = 16) -> QFrame:
+    frame = QFrame()
+    frame.setProperty("role", "card")
+    frame.setLayout(column(*parts, spacing=spacing, margin=margin))
+    return frame
+
+
+def panel(layout: QLayout) -> QWidget:
+    """A layout as a widget."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setWidget(panel(layout))
+    return area
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]] = ()) -> QTreeWidget:
+    """A read-only table whose rows are selected whole."""
+    made = QTreeWidget()
+    made.setHeaderLabels(headers)
+    made.setRootIsDecorated(False)
+    made.setUniformRowHeights(True)
+    fill_table(made, rows)
+    return made
+
+
+def fill_table(target: QTreeWidget, rows: Iterable[Sequence[str]]) -> list[QTreeWidgetItem]:
+    target.clear()
+    items = [QTreeWidgetItem(list(cells)) for cells in rows]
+    target.addTopLevelItems(items)
+    for number in range(target.columnCount() - 1):
+        target.resizeColumnToContents(number)
+        target.setColumnWidth(number, min(target.columnWidth(number) + 12, 420))
+    return items
+
+
+def confirm(parent: QWidget | None, question: str, action: str, *, details: str = "") -> bool:
+    """Ask before something that is hard to undo. Cancel is the default."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "engagekit", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDetailedText(details)
+    agree = box.addButton(action.replace("&", "&&"), QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agree

@@ -1,0 +1,114 @@
+"""Editing ``study.toml`` in place, keeping its comments and layout."""
+
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from engagekit.core.errors import OutputError
+from engagekit.core.folder import STUDY_FILE
+from engagekit.core.outputs import sync_to_disk
+from engagekit.probes.study.file import StudyFileError, examine, read_source, study_file
+from engagekit.probes.study.lines import Place
+from engagekit.probes.study.model import STUDY_VERSION
+from engagekit.probes.study.rules import Problem
+
+
+def _toml(value: Any) -> Any:
+    if isinstance(value, str) and "\n" in value:
+        return tomlkit.string(value, multiline=True)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, list | tuple):
+        return [_toml(entry) for entry in value]
+    return {key: _toml(entry) for key, entry in value.items()} if isinstance(value, dict) else value
+
+
+class StudyDocument:
+    """A study file being edited. It may hold mistakes; ``check`` finds them."""
+
+    def __init__(self, folder: Path, text: str = f"version = {STUDY_VERSION}\n") -> None:
+        self.path = folder / STUDY_FILE
+        self._on_disk: str | None = None
+        self._toml: Any = tomlkit.parse(text)
+
+    @classmethod
+    def open(cls, study: Path) -> "StudyDocument":
+        path = study_file(study)
+        source = read_source(path)
+        readable, problems = examine(source, path.parent, draft=True)
+        if readable is None:
+            raise StudyFileError(path, problems)
+        try:
+            document = cls(path.parent, source)
+        except TOMLKitError as error:
+            raise StudyFileError(path, [Problem((), str(error))]) from error
+        document.path, document._on_disk = path, source
+        return document
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def text(self) -> str:
+        return tomlkit.dumps(self._toml)
+
+    @property
+    def changed_on_disk(self) -> bool:
+        """Another program has written the file since it was opened or saved here."""
+        return self.path.exists() and read_source(self.path) != self._on_disk
+
+    def get(self, place: Place, default: Any = None) -> Any:
+        """The plain value written at a place."""
+        value = self._toml
+        try:
+            for key in place:
+                value = value[key]
+        except (LookupError, TypeError):
+            return default
+        return value.unwrap() if hasattr(value, "unwrap") else value
+
+    def set(self, place: Place, value: Any) -> None:
+        if self.get(place) != value:
+            self._holder(place)[place[-1]] = _toml(value)
+
+    def remove(self, place: Place) -> None:
+        if self.get(place) is not None:
+            del self._holder(place)[place[-1]]
+
+    def append(self, place: Place, entry: dict[str, Any]) -> int:
+        """Add a table to a list of tables, and give its position."""
+        if entries := self.get(place):
+            self._holder(place)[place[-1]].append(_toml(entry))
+            return len(entries)
+        self.remove(place)
+        self.set(place, [entry])
+        return 0
+
+    def move(self, place: Place, position: int, to: int) -> None:
+        entries = self._holder(place)[place[-1]]
+        entry = entries[position]
+        del entries[position]
+        entries.insert(to, entry)
+
+    def save(self) -> None:
+        """Write the file whole or not at all, and never over another program's changes."""
+        if self.changed_on_disk:
+            raise OutputError(f"{self.path} was changed by another program. Open it again, then edit it.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        text, unfinished = self.text, self.path.with_name(f".{self.path.name}.new")
+        with unfinished.open("w", encoding="utf-8") as file:
+            file.write(text)
+            sync_to_disk(file)
+        unfinished.replace(self.path)
+        self._on_disk = text
+
+    def _holder(self, place: Place) -> Any:
+        holder = self._toml
+        for key in place[:-1]:
+            if isinstance(key, str) and key not in holder:
+                holder[key] = tomlkit.inline_table() if key == "options" else {}
+            holder = holder[key]
+        return holder

@@ -1,0 +1,168 @@
+"""Reading ``study.toml``, with every mistake found in one pass and placed on its line."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from engagekit.core.errors import InputError, require_version
+from engagekit.core.folder import STUDY_FILE
+from engagekit.probes.study.lines import Place, line_numbers, line_of
+from engagekit.probes.study.model import STUDY_VERSION, Study
+from engagekit.probes.study.rules import Problem, study_problems
+from engagekit.probes.study.section import Section
+from engagekit.probes.study.values import did_you_mean
+
+MAX_BYTES = 2**20
+_SHOWN = 50
+_EXPECTED = {
+    "list_type": "a list: [a, b] for values, [[double brackets]] for tables",
+    "model_type": "a table, with [single brackets] around its name",
+    "dict_type": "a table, such as {key = 1}",
+    "string_type": "text in quotes",
+}
+
+
+class StudyFileError(InputError):
+    """The study file has mistakes. The message lists them all."""
+
+    def __init__(self, path: Path, problems: list[Problem]) -> None:
+        self.problems = problems
+        lines = [f"\n  {problem}" for problem in problems[:_SHOWN]]
+        more = f"\n  and {len(problems) - _SHOWN} more" if len(problems) > _SHOWN else ""
+        count = "a mistake" if len(problems) == 1 else f"{len(problems)} mistakes"
+        super().__init__(f"{path} has {count}:{''.join(lines)}{more}")
+
+
+def study_file(study: Path) -> Path:
+    """The file of a study that is given as its folder or as the file itself."""
+    path = study / STUDY_FILE if study.is_dir() else study
+    if not path.is_file():
+        raise InputError(
+            f"There is no study at {study}. Give a folder with a {STUDY_FILE}, or make one with init."
+        )
+    return path.resolve()
+
+
+def read_source(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(
+            f"{path} is over {MAX_BYTES >> 20} MB, the limit for a study file. Is it the right file?"
+        )
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
+
+
+def load_study(study: Path | str, *, draft: bool = False) -> Study:
+    """The study in a folder or file. A ``draft`` need not be fit to run: it may still lack its lectures."""
+    path = study_file(Path(study))
+    loaded, problems = examine(read_source(path), path.parent, draft=draft)
+    mistakes = [problem for problem in problems if not problem.warning]
+    if mistakes or loaded is None:
+        raise StudyFileError(path, located(mistakes, read_source(path)))
+    return loaded
+
+
+def save_study(folder: Path, values: Mapping[str, Any]) -> Study:
+    """Set these top-level values in a study's file, which is made if need be. Comments are kept."""
+    from engagekit.probes.study.document import StudyDocument
+
+    document = StudyDocument.open(folder) if (folder / STUDY_FILE).exists() else StudyDocument(folder)
+    for key, value in values.items():
+        document.set((key,), value)
+    if mistakes := [problem for problem in examine(document.text, folder)[1] if not problem.warning]:
+        raise StudyFileError(folder / STUDY_FILE, mistakes)
+    document.save()
+    return load_study(folder)
+
+
+def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | None, list[Problem]]:
+    """The study with defaults in place of its wrong values (None if it is not TOML), and what is wrong."""
+    try:
+        data = tomllib.loads(source)
+    except (ValueError, RecursionError) as error:
+        return None, [_syntax_problem(error, source)]
+    require_version(data.get("version", STUDY_VERSION), STUDY_VERSION, folder / STUDY_FILE)
+    problems: list[Problem] = []
+    dropped: set[Place] = set()
+    while True:
+        try:
+            study = Study.model_validate(data, context={"folder": folder, "source": source})
+            break
+        except ValidationError as error:
+            found = [_value_problem(details) for details in error.errors()]
+            problems += found
+            dropped |= {_drop(data, problem.place) for problem in found}
+    return study, problems + [p for p in study_problems(study) if not draft and p.place not in dropped]
+
+
+def located(problems: Iterable[Problem], source: str) -> list[Problem]:
+    """The problems with their lines, from the top of the file down."""
+    problems = list(problems)
+    lines = line_numbers(source) if any(problem.place for problem in problems) else {}
+    placed = (replace(problem, line=problem.line or line_of(problem.place, lines)) for problem in problems)
+    return sorted(placed, key=lambda problem: problem.line or 0)
+
+
+def section_at(place: Place) -> type[Section]:
+    """The kind of table found at a place."""
+    section: type[Section] = Study
+    for key in place:
+        if isinstance(key, str):
+            annotation: Any = section.model_fields[key].annotation
+            section = (get_args(annotation) or [annotation])[0]
+    return section
+
+
+def _drop(data: Any, place: Place) -> Place:
+    """Remove the key that holds a wrong value. Never a list entry, which would renumber the others."""
+    while isinstance(place[-1], int):
+        place = place[:-1]
+    for key in place[:-1]:
+        data = data[key] if isinstance(key, int) else data.get(key)
+        if data is None:  # went with an earlier mistake
+            return place
+    data.pop(place[-1], None)
+    return place
+
+
+def _value_problem(details: ErrorDetails) -> Problem:
+    place, kind, value = details["loc"], details["type"], details["input"]
+    if kind == "extra_forbidden":
+        key = str(place[-1])
+        if len(place) > 1 and key in Study.model_fields:
+            return Problem(place, "This key belongs at the top of the file, above the first [table].")
+        return Problem(place, f"Unknown key. {did_you_mean(key, section_at(place[:-1]).model_fields)}")
+    if kind == "value_error":
+        return Problem(place, str(details["ctx"]["error"]))
+    if kind in _EXPECTED:
+        return Problem(place, f"This should be {_EXPECTED[kind]}.")
+    message = details["msg"].replace("Input should", "This should").split(", unable")[0]
+    return Problem(
+        place, f"{message}." if isinstance(value, list) else f"{message}, not {str(value)[:40]!r}."
+    )
+
+
+def _syntax_problem(error: Exception, source: str) -> Problem:
+    if isinstance(error, RecursionError):
+        return Problem((), "The brackets are nested too deeply. Is this the right file?")
+    what, _, where = str(error).partition(" (at ")
+    lines = source.split("\n")
+    number = int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(lines)
+    line = lines[number - 1]
+    if re.search("[\u2018-\u201e\N{NO-BREAK SPACE}]", line):
+        advice = 'Use straight quotes (") and plain spaces; a word processor may have changed them.'
+    elif "\\" in line:
+        advice = "Write paths with / in place of a backslash."
+    elif "overwrite" in what or "twice" in what:
+        advice = "Each key and [table] may appear only once."
+    else:
+        advice = "Text needs quotes, decimals a point, list entries commas, and true and false small letters."
+    return Problem((), f"This is not valid TOML ({what[:100]}). {advice}", line=number)

@@ -1,0 +1,304 @@
+"""A study as ``study.toml`` describes it."""
+
+# pydantic copies mutable defaults.
+# ruff: noqa: RUF012
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+
+from engagekit.core.events import DISTRACTED
+from engagekit.devices.base import DeviceSettings
+from engagekit.probes.study.section import Section
+from engagekit.probes.study.texts import Texts
+from engagekit.probes.study.values import parse_time
+
+STUDY_VERSION = 1
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("This must be a time in seconds.")
+    return parse_time(value) if isinstance(value, str) else value
+
+
+def _path(text: str) -> str:
+    if any(character < " " for character in text):
+        raise ValueError("A backslash in double quotes starts an escape. Write the path with / instead.")
+    return text.strip()
+
+
+def _numbered(entries: Any) -> Any:
+    """Questions without an id are q1, q2 and so on."""
+    if not isinstance(entries, list):
+        return entries
+    return [
+        e | {"id": e.get("id") or f"q{n}"} if isinstance(e, dict) else e for n, e in enumerate(entries, 1)
+    ]
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+PathText = Annotated[str, AfterValidator(_path)]
+
+
+class Question(Section):
+    id: str = ""
+    """Its name in the data. Empty: q1, q2 and so on."""
+    text: str = ""
+    """The question."""
+    options: list[str] = []
+    """The answers to choose from."""
+    correct: str = ""
+    """The right answer, spelled as in the options."""
+
+
+class Video(Section):
+    file: PathText = ""
+    """The video, relative to the study folder."""
+    id: str = ""
+    """Its name in the data. Empty: the file's name."""
+    title: str = ""
+    """Shown to the participant before it plays."""
+    topic: str = ""
+    """Videos that share a topic are variants: each participant watches one. Empty: a topic of its own."""
+    subtitles: PathText = ""
+    """An SRT or VTT file, used only to propose probes."""
+    probes_s: Annotated[list[Seconds], Field(max_length=2000)] = []
+    """When it pauses for a rating, in seconds or as "minutes:seconds"."""
+    quiz: Annotated[list[Question], BeforeValidator(_numbered)] = []
+    """Asked before and after the lectures."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_file(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        stem = PureWindowsPath(str(data.get("file", ""))).stem
+        name = data.get("id") or re.sub(r"[^\w-]+", "-", stem).strip("-_")[:64]
+        return data | {"id": name, "topic": data.get("topic") or name}
+
+    @model_validator(mode="after")
+    def _in_order(self) -> "Video":
+        self.probes_s.sort()
+        return self
+
+
+class Item(Section):
+    id: str = ""
+    """Its name in the data. Empty: q1, q2 and so on."""
+    text: str = ""
+    """The question."""
+    kind: Literal["scale", "choice", "text", "number"] = "scale"
+    """How it is answered. An item with options is a choice."""
+    options: list[str] = []
+    """For a choice: the answers to choose from."""
+    levels: Annotated[int, Field(ge=2, le=11)] = 5
+    """For a scale: how many steps it has."""
+    low: str = ""
+    """For a scale: the label of step 1."""
+    high: str = ""
+    """For a scale: the label of the last step."""
+    required: bool = True
+    """It must be answered."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _options_make_a_choice(cls, data: Any) -> Any:
+        return {"kind": "choice"} | data if isinstance(data, dict) and data.get("options") else data
+
+
+class Questionnaire(Section):
+    id: str = ""
+    """Its name in the data."""
+    title: str = ""
+    """Its heading."""
+    intro: str = ""
+    """Shown above the questions."""
+    when: Literal["before", "after"] = "before"
+    """Before or after the lectures."""
+    items: Annotated[list[Item], BeforeValidator(_numbered)] = []
+    """Its questions."""
+
+
+class ProbeSettings(Section):
+    question: str = "How difficult was it to pay attention during the last part of the lecture?"
+    """Asked each time the lecture pauses."""
+    levels: Annotated[int, Field(ge=2, le=9)] = 5
+    """Ratings run from 1 to this, one key each."""
+    high_from: Annotated[int, Field(ge=2, le=9)] = 3
+    """Ratings from this one up count as high in two-class results."""
+    low: str = "Effortless"
+    """The label of rating 1."""
+    high: str = "A struggle"
+    """The label of the top rating."""
+    labels: list[str] = []
+    """A label for every rating, in place of the two at the ends."""
+    allow_distracted: bool = True
+    """Offer X for an outside distraction. Its window gets no rating."""
+    distracted_label: str = "Something outside the lecture distracted me"
+    """The label of X."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_at_the_middle(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(levels := data.get("levels"), int) and 2 <= levels <= 9:
+            return {"high_from": levels // 2 + 1} | data
+        return data
+
+    def label(self, level: int) -> str:
+        """Empty for an unlabelled step."""
+        if self.labels:
+            return self.labels[level - 1]
+        return {1: self.low, self.levels: self.high}.get(level, "")
+
+    @property
+    def answers(self) -> list[str]:
+        return [*map(str, range(1, self.levels + 1)), *([DISTRACTED] if self.allow_distracted else [])]
+
+
+class DeviceEntry(Section):
+    device: str = ""
+    """Which kind of device."""
+    name: str = ""
+    """The unit's advertised name. With neither name nor address, a lone unit in range is used."""
+    address: str = ""
+    """The unit's Bluetooth address, or where to listen for it."""
+    required: bool = True
+    """The start check waits for it."""
+    delay_s: Annotated[float, Field(ge=-10, le=10)] = 0.0
+    """Its constant delay, subtracted from its time stamps."""
+    options: dict[str, Any] = {}
+    """Settings particular to this kind of device."""
+
+
+class Screen(Section):
+    width_cm: Annotated[float, Field(ge=0, le=2000)] = 0.0
+    """Width of the participant's picture. 0: unknown."""
+    height_cm: Annotated[float, Field(ge=0, le=2000)] = 0.0
+    """Its height. 0: unknown."""
+    distance_cm: Annotated[float, Field(ge=0, le=2000)] = 0.0
+    """From the eyes to the screen. 0: unknown."""
+
+    @property
+    def size_m(self) -> list[float] | None:
+        return [self.width_cm / 100, self.height_cm / 100] if self.width_cm and self.height_cm else None
+
+    @property
+    def distance_m(self) -> float | None:
+        return self.distance_cm / 100 or None
+
+
+class Study(Section):
+    version: int = STUDY_VERSION
+    """The format of this file. Leave it as it is."""
+    title: str = ""
+    """The study's name. Empty: the folder's name."""
+    window_s: Annotated[Seconds, Field(ge=1, le=600)] = 44.0
+    """The length of signal before each probe that its rating labels."""
+    order: Literal["williams", "fixed"] = "williams"
+    """williams counterbalances the topics; fixed plays them as listed."""
+    seed: int = 1
+    """Decides who gets which playlist. Keep it once the first participant has started."""
+    consent: str = ""
+    """Must be agreed to before anything is recorded. Empty: consent is taken elsewhere."""
+    instructions: str = (
+        "You will watch some lectures. Now and then the lecture pauses and asks you a question.\n\n"
+        "Answer with the number keys or by clicking. There are no right or wrong answers."
+    )
+    """Shown before the first video."""
+    sync_check: bool = True
+    """Ask for a nod and tap, which shows the lag between motion sensors."""
+    baseline_s: Annotated[Seconds, Field(ge=0, le=3600)] = 0.0
+    """A resting baseline before the lectures. 0: none."""
+    breaks: bool = True
+    """Offer a break between lectures."""
+    break_s: Annotated[Seconds, Field(ge=0, le=3600)] = 0.0
+    """The least length of a break."""
+    quiz_positions: list[int] = []
+    """The places in the playlist whose videos are quizzed, from 1. Empty: all."""
+    lsl: Literal["machine", "network", "off"] = "machine"
+    """Who can read the live signals: programs on this computer, the whole network, or nobody."""
+    lsl_streams: list[str] = []
+    """The names of other programs' LSL streams to record too."""
+    adapter: str = ""
+    """The Bluetooth adapter on Linux, such as hci1. Empty: the default."""
+    mains_hz: Literal[50, 60] = 50
+    """The mains frequency: 60 in most of the Americas, 50 in most other places."""
+    backup: PathText = ""
+    """A second folder, best on another disk, that gets a checksummed copy of each session."""
+    live_model: PathText = ""
+    """A trained model whose estimate the operator sees during a session."""
+    probe: ProbeSettings = ProbeSettings()
+    """What is asked when a lecture pauses."""
+    screen: Screen = Screen()
+    """Stored with each recording, so that gaze can be turned into degrees."""
+    practice: Video | None = None
+    """A clip for trying out the probes. Its answers give no windows."""
+    videos: Annotated[list[Video], Field(max_length=200)] = []
+    """The lectures."""
+    devices: list[DeviceEntry] = []
+    """What the participant wears."""
+    questionnaires: list[Questionnaire] = []
+    """Asked before or after the lectures."""
+    texts: Texts = Texts()
+    """Everything else a participant reads, in any language."""
+
+    _folder: Path = PrivateAttr(default_factory=Path)
+    _source: str = PrivateAttr(default="")
+
+    @model_validator(mode="after")
+    def _remember_origin(self, info: ValidationInfo) -> "Study":
+        if info.context:
+            self._folder, self._source = info.context["folder"], info.context["source"]
+        return self
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    @property
+    def source(self) -> str:
+        """The file's text as it was loaded."""
+        return self._source
+
+    @property
+    def name(self) -> str:
+        return self.title or self.folder.name
+
+    def path(self, written: str) -> Path:
+        """Where a path in the file points. Either slash works on every system."""
+        return self.folder / Path(written.replace("\\", "/")).expanduser()
+
+    @property
+    def backup_folder(self) -> Path | None:
+        return self.path(self.backup) if self.backup else None
+
+    @property
+    def device_settings(self) -> list[DeviceSettings]:
+        return [DeviceSettings(**entry.model_dump()) for entry in self.devices]
+
+    @property
+    def topics(self) -> dict[str, list[Video]]:
+        """Each topic's variants, as listed. Letter case does not tell topics apart."""
+        topics: dict[str, list[Video]] = {}
+        for video in self.videos:
+            topics.setdefault(video.topic.strip().casefold(), []).append(video)
+        return {variants[0].topic: variants for variants in topics.values()}
+
+    def video(self, name: str) -> Video:
+        """The lecture or practice clip with this id. Raises KeyError if there is none."""
+        return {video.id: video for video in [self.practice, *self.videos] if video}[name]
+
+    def quizzed(self, playlist: Sequence[str]) -> list[Video]:
+        """The videos of this playlist that get a pre- and a post-quiz."""
+        places = self.quiz_positions or range(1, len(playlist) + 1)
+        videos = (self.video(name) for place, name in enumerate(playlist, 1) if place in places)
+        return [video for video in videos if video.quiz]
+
+
+def score_quiz(quiz: Sequence[Question], answers: Mapping[str, object]) -> int:
+    """How many are right; ``answers`` maps a question's id to the text of the chosen option."""
+    return sum(answers.get(question.id) == question.correct for question in quiz)

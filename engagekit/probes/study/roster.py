@@ -1,0 +1,203 @@
+"""``roster.csv``: who takes part, and which playlist each was given. People may edit it in a spreadsheet."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from engagekit.core.errors import InputError, OutputError, require_version
+from engagekit.core.folder import DATA
+from engagekit.core.outputs import sync_folder, sync_to_disk
+from engagekit.probes.study.allocation import playlist_for
+from engagekit.probes.study.model import Study
+from engagekit.probes.study.values import NAME_RULE, did_you_mean, is_safe_name
+
+ROSTER = "roster.csv"
+ROSTER_VERSION = 1
+_COLUMNS = ("participant", "slot", "videos", "dropout", "note")
+_YES = {"yes", "y", "true", "1", "x", "dropout"}
+_NO = {"no", "n", "false", "0", "-", ""}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    participant: str
+    slot: int | None = None
+    videos: tuple[str, ...] = ()
+    """Empty until the participant starts. Once given, it does not follow changes to the study."""
+    dropout: bool = False
+    """The data is kept, but the slot goes to the next participant."""
+    note: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict)
+    """The lab's own columns."""
+
+
+def id_key(name: str) -> str:
+    """Equal for two spellings of one id: file systems ignore case, and spreadsheets turn 007 into 7."""
+    name = name.strip()
+    return name.lstrip("0") or "0" if name.isdecimal() else name.casefold()
+
+
+def clean_id(typed: str) -> str:
+    if not is_safe_name(name := typed.strip()):
+        raise InputError(f"{typed[:80]!r} cannot be a participant's id, which names a folder. {NAME_RULE}")
+    return name
+
+
+def find(entries: Sequence[Entry], participant: str) -> Entry | None:
+    key = id_key(participant)
+    return next((entry for entry in entries if id_key(entry.participant) == key), None)
+
+
+def read_roster(folder: Path) -> list[Entry]:
+    """Everyone in the roster, and anyone else who has data. Ids are spelled as their data folder is."""
+    recorded = {id_key(path.name): path.name for path in sorted((folder / DATA).glob("*")) if path.is_dir()}
+    entries: dict[str, Entry] = {}
+    for entry in _read(folder / ROSTER):
+        if (key := id_key(entry.participant)) in entries:
+            raise InputError(f"{folder / ROSTER} lists {entry.participant} twice. Remove one of the rows.")
+        entries[key] = replace(entry, participant=recorded.get(key, entry.participant))
+    unlisted = (Entry(name) for key, name in recorded.items() if key not in entries and is_safe_name(name))
+    return [*entries.values(), *unlisted]
+
+
+def next_id(folder: Path) -> str:
+    """The first person listed who has not started, or else the id after the highest: P07 gives P08."""
+    entries = read_roster(folder)
+    for entry in entries:
+        if not (entry.videos or entry.dropout or (folder / DATA / entry.participant).exists()):
+            return entry.participant
+    numbered = [found for entry in entries if (found := re.fullmatch(r"(.*?)(\d+)", entry.participant))]
+    if not numbered:
+        return "P01"
+    prefix, digits = max(numbered, key=lambda found: int(found[2])).groups()
+    return f"{prefix}{int(digits) + 1:0{len(digits)}}"
+
+
+def allocate(study: Study, entries: Sequence[Entry], participant: str) -> Entry:
+    """A participant's entry with its playlist: the one they have, or that of the lowest free slot."""
+    entry = find(entries, participant) or Entry(clean_id(participant))
+    if entry.videos:
+        return replace(entry, videos=playlist_of(study, entry))
+    taken = {other.slot for other in entries if not other.dropout}
+    slot = entry.slot or next(slot for slot in count(1) if slot not in taken)
+    return replace(entry, slot=slot, videos=playlist_for(study, slot))
+
+
+def playlist_of(study: Study, entry: Entry) -> tuple[str, ...]:
+    """The entry's videos as the study spells them."""
+    known = {id_key(video.id): video.id for video in study.videos}
+    for name in entry.videos:
+        if id_key(name) not in known:
+            raise InputError(
+                f"{study.folder / ROSTER} gives {entry.participant} the video {name!r}, which the study does "
+                f"not have. {did_you_mean(name, known.values())} Restore that id, or correct the roster."
+            )
+    return tuple(known[id_key(name)] for name in entry.videos)
+
+
+def preview(study: Study, participant: str) -> Entry:
+    """What ``enrol`` would give, without storing anything."""
+    return allocate(study, read_roster(study.folder), participant)
+
+
+def enrol(study: Study, participant: str) -> Entry:
+    """Give a participant their playlist, for good. Doing so again changes nothing."""
+    with editing(study.folder) as entries:
+        entry = allocate(study, entries, participant)
+        _put(entries, entry)
+    return entry
+
+
+def set_dropout(folder: Path, participant: str, dropout: bool = True) -> None:
+    with editing(folder) as entries:
+        if (entry := find(entries, participant)) is None:
+            raise InputError(f"{folder} has no participant {participant!r}. Check the id.")
+        _put(entries, replace(entry, dropout=dropout))
+
+
+def remove(folder: Path, participant: str) -> None:
+    """Take someone off the roster, which frees their slot. Their data is not touched."""
+    with editing(folder) as entries:
+        entries[:] = [entry for entry in entries if id_key(entry.participant) != id_key(participant)]
+
+
+@contextmanager
+def editing(folder: Path) -> Iterator[list[Entry]]:
+    """The roster as a list to change, held against other copies of the app and saved if it changed."""
+    try:
+        with FileLock(folder / ".roster.lock", timeout=20):
+            before = read_roster(folder)
+            yield (entries := list(before))
+            if entries != before:
+                _write(folder / ROSTER, entries)
+    except Timeout as error:
+        raise OutputError(f"Another copy of engagekit is holding {folder / ROSTER}. Close it.") from error
+
+
+def _put(entries: list[Entry], entry: Entry) -> None:
+    if old := find(entries, entry.participant):
+        entries[entries.index(old)] = entry
+    else:
+        entries.append(entry)
+
+
+def _read(path: Path) -> list[Entry]:
+    if not path.exists():
+        return []
+    from engagekit.core.tables import read_table
+
+    rows = read_table(path, required=["participant"], text=True).to_dict("records")
+    return [_entry({str(name): cell.strip() for name, cell in row.items()}, path) for row in rows]
+
+
+def _entry(row: dict[str, str], path: Path) -> Entry:
+    own = {name.casefold(): row.pop(name) for name in list(row) if name.casefold() in (*_COLUMNS, "version")}
+    if not is_safe_name(name := own["participant"]):
+        which = f"the id {name[:80]!r}" if name else "a row with no participant"
+        raise InputError(f"{path} has {which}. {NAME_RULE}")
+    require_version(_whole(own.get("version", ""), "version", name, path) or 1, ROSTER_VERSION, path)
+    if (dropout := own.get("dropout", "").casefold()) not in _YES | _NO:
+        raise InputError(f"{path}: {name} has {dropout!r} under dropout. Write yes, or leave it empty.")
+    videos = tuple(filter(None, re.split(r"[\s,;]+", own.get("videos", ""))))
+    slot = _whole(own.get("slot", ""), "slot", name, path)
+    return Entry(name, slot, videos, dropout in _YES, own.get("note", ""), row)
+
+
+def _whole(cell: str, column: str, participant: str, path: Path) -> int | None:
+    if number := re.fullmatch(r"\+?0*([1-9]\d{0,5})(?:[.,]0{1,2})?", cell):
+        return int(number[1])
+    if cell:
+        raise InputError(
+            f"{path}: {participant} has the {column} {cell[:40]!r}. Write a whole number from 1."
+        )
+    return None
+
+
+def _write(path: Path, entries: Sequence[Entry]) -> None:
+    import pandas as pd
+
+    from engagekit.core.tables import write_table
+
+    extra = list(dict.fromkeys(name for entry in entries for name in entry.extra))
+    rows = [
+        [e.participant, str(e.slot or ""), " ".join(e.videos), "yes" if e.dropout else "", e.note]
+        + [e.extra.get(name, "") for name in extra]
+        + [str(ROSTER_VERSION)]
+        for e in entries
+    ]
+    unfinished = path.with_name(f".new-{path.name}")
+    unfinished.unlink(missing_ok=True)
+    write_table(pd.DataFrame(rows, columns=[*_COLUMNS, *extra, "version"]), unfinished)
+    with unfinished.open("ab") as file:
+        sync_to_disk(file)
+    try:
+        unfinished.replace(path)
+    except PermissionError as error:
+        unfinished.unlink()
+        raise OutputError(f"{path} cannot be updated. If it is open in a spreadsheet, close it.") from error
+    sync_folder(path.parent)
