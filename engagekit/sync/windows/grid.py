@@ -19,6 +19,7 @@ _BLOCK_VALUES = 2**18
 _TOLERANCE_S = 1e-6
 _PREDICTOR_ORDER = 6
 _PREDICTOR_HISTORY = 48
+_PREDICTOR_STEPS = 256
 
 
 def to_grid(
@@ -144,15 +145,13 @@ def _continuation(run: Floats, count: int) -> Floats:
     of a tenth of the amplitude into the last values before a probe.
     """
     order, steps = _PREDICTOR_ORDER, np.diff(run[:, -_PREDICTOR_HISTORY:])
-    if steps.shape[1] < 4 * order or count > 4 * _REACH:
+    if steps.shape[1] < 4 * order or count > _PREDICTOR_STEPS:
         return np.pad(run[:, -count - 1 :], ((0, 0), (0, count)), "reflect", reflect_type="odd")[:, -count:]
     largest = np.abs(steps).max(axis=1, keepdims=True) + 1e-300
     lagged = np.lib.stride_tricks.sliding_window_view(steps / largest, order + 1, axis=1)
     products = lagged.transpose(0, 2, 1) @ lagged
     weights = np.linalg.solve(products[:, :-1, :-1] + 1e-4 * np.eye(order), products[:, :-1, -1:])[..., 0]
-    future = np.concatenate([steps[:, -order:], np.empty((len(run), count))], axis=1)
-    for i in range(count):
-        future[:, order + i] = np.vecdot(future[:, i : order + i], weights)
-    return np.asarray(
-        run[:, -1:] + np.cumsum(np.clip(future[:, order:], -1.5 * largest, 1.5 * largest), axis=1)
-    )
+    future = np.concatenate([lagged[:, -1, 1:], np.empty((len(run), count))], axis=1)
+    for i in range(count):  # the bound keeps an unstable predictor from running away
+        future[:, order + i] = np.minimum(np.maximum(np.vecdot(future[:, i : order + i], weights), -1.5), 1.5)
+    return np.asarray(run[:, -1:] + largest * np.cumsum(future[:, order:], axis=1))
