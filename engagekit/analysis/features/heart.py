@@ -21,36 +21,50 @@ from engagekit.core.streams import Array, Floats
 from engagekit.sync.windows import Modality
 
 _SHORTEST_RUN_S = 3.0
-_ECG_BAND_HZ = (8.0, 25.0)
+_ECG_DETECTION_HZ = (15.0, 30.0)
+_ECG_TIMING_HZ = (4.0, 30.0)
+_FAINTEST_BEAT = 0.25
 _PPG_BAND_HZ = (0.5, 8.0)
 _INTERVAL_RANGE_MS = (270.0, 2000.0)
 _ECTOPIC_SHARE = 0.2
 _FEWEST_INTERVALS = 4
 
 
-def _peaks(detect: Callable[[], Array], clean: Floats) -> Floats:
-    """Positions in samples, refined by a parabola: at 25 Hz one sample is as large as RMSSD itself."""
+def _detected(detect: Callable[[], Array]) -> Array:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         try:
-            peaks = np.asarray(detect(), dtype=int)
+            return np.asarray(detect(), dtype=int)
         except IndexError:  # what neurokit2 raises for a signal without a single wave
-            return np.array([])
+            return np.array([], dtype=int)
+
+
+def _refined(peaks: Array, clean: Floats) -> Floats:
+    """Between samples, by a parabola: at 25 Hz one sample is as large as RMSSD itself."""
     left, top, right = clean[peaks - 1], clean[peaks], clean[peaks + 1]
-    return np.asarray(peaks + 0.5 * (left - right) / np.minimum(left - 2 * top + right, -1e-300))
+    return np.asarray(
+        peaks + np.clip(0.5 * (left - right) / np.minimum(left - 2 * top + right, -1e-100), -0.5, 0.5)
+    )
 
 
 def ecg_beats(ecg: Floats, rate_hz: float) -> Floats:
     """R peaks, in samples, of an ECG without gaps.
 
-    The detector is neurokit2's. It gets only the band of the QRS complex, where a moving electrode has
-    little power, and gets it upright, so that a strap worn upside down gives the same beats.
+    The detector is neurokit2's. It gets only the upper band of the QRS complex, where a moving electrode has
+    little power. Each beat is then timed on a wider band, turned upright in case the strap was not.
     """
     from neurokit2 import ecg_findpeaks
 
-    clean = filtered(ecg, rate_hz, _ECG_BAND_HZ)
-    clean = clean if (clean * clean) @ clean >= 0 else -clean
-    return _peaks(lambda: ecg_findpeaks(clean, rate_hz)["ECG_R_Peaks"], clean)
+    wide = filtered(ecg, rate_hz, _ECG_TIMING_HZ)
+    sign = 1 if (wide * wide) @ wide >= 0 else -1
+    narrow = sign * filtered(ecg, rate_hz, _ECG_DETECTION_HZ)
+    peaks = _detected(lambda: ecg_findpeaks(narrow, rate_hz, avgwindow=1.5)["ECG_R_Peaks"])
+    if not len(peaks):
+        return np.array([])
+    peaks = peaks[narrow[peaks] > _FAINTEST_BEAT * np.median(narrow[peaks])]  # a long pause invites ripples
+    reach = round(0.05 * rate_hz)
+    around = np.clip(peaks[:, None] + np.arange(-reach, reach + 1), 1, len(ecg) - 2)
+    return _refined(around[np.arange(len(peaks)), (sign * wide[around]).argmax(axis=1)], sign * wide)
 
 
 def _pulse(ppg: Floats, rate_hz: float) -> Floats:
@@ -63,7 +77,7 @@ def _pulse(ppg: Floats, rate_hz: float) -> Floats:
 def _pulse_peaks(pulse: Floats, rate_hz: float) -> Floats:
     from neurokit2 import ppg_findpeaks
 
-    return _peaks(lambda: ppg_findpeaks(pulse, rate_hz)["PPG_Peaks"], pulse)
+    return _refined(_detected(lambda: ppg_findpeaks(pulse, rate_hz)["PPG_Peaks"]), pulse)
 
 
 def _variability(beats_by_run: list[Floats], rate_hz: float) -> Features:
@@ -96,7 +110,7 @@ def _varying(data: Floats) -> Floats:
 def ecg_features(modality: Modality, data: Floats) -> Features:
     """From the first lead that has a signal."""
     rate_hz = modality.rate_hz
-    leads = _varying(data)[: int(rate_hz >= 50)]
+    leads = _varying(data)[: int(rate_hz >= 60)]
     stretches = [lead[run] for lead in leads for run in unbroken(lead, _SHORTEST_RUN_S * rate_hz)]
     return _variability([ecg_beats(stretch, rate_hz) for stretch in stretches], rate_hz)
 

@@ -1,6 +1,7 @@
 """Probe-aligned windows: cutting them, storing them and reading them back."""
 
 from engagekit.sync.windows.arrays import windows_from_arrays
+from engagekit.sync.windows.batch import write_windows
 from engagekit.sync.windows.cutting import cut_windows
 from engagekit.sync.windows.modalities import MODALITIES, Modality
 from engagekit.sync.windows.single import HISTORY_S, Cut, cut_window
@@ -18,4 +19,5 @@ __all__ = [
     "cut_windows",
     "open_windows",
     "windows_from_arrays",
+    "write_windows",
 ]
