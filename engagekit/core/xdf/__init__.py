@@ -3,6 +3,15 @@
 from engagekit.core.xdf.headers import header_xml, parse_header
 from engagekit.core.xdf.reader import XdfContents, XdfStream, read_xdf
 from engagekit.core.xdf.repair import repair_xdf
-from engagekit.core.xdf.writer import XdfWriter
+from engagekit.core.xdf.writer import XdfWriter, create_recording_file
 
-__all__ = ["XdfContents", "XdfStream", "XdfWriter", "header_xml", "parse_header", "read_xdf", "repair_xdf"]
+__all__ = [
+    "XdfContents",
+    "XdfStream",
+    "XdfWriter",
+    "create_recording_file",
+    "header_xml",
+    "parse_header",
+    "read_xdf",
+    "repair_xdf",
+]

@@ -1,9 +1,10 @@
-"""Append-only XDF writing. The caller decides when to flush and when to sync."""
+"""Append-only XDF writing. The caller decides when to flush."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import BinaryIO, Protocol, Self
 
 import numpy as np
 
@@ -28,31 +29,36 @@ class _Stream:
     count: int = 0
 
 
-class XdfWriter:
-    """Writes a new file, never over an old one.
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+    def flush(self) -> object: ...
 
-    Only ``flush``, ``sync`` and ``close`` touch the disk. If one fails, nothing is dropped: the next
-    call carries on from the byte it reached. ``sync`` may run on a second thread; the rest may not.
+
+def create_recording_file(path: Path) -> BinaryIO:
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        raise OutputError(f"{path} exists, and a recording is never replaced. Choose another name.") from None
+    sync_folder(path.parent)
+    return file
+
+
+class XdfWriter:
+    """Writes a new file, never over an old one, or whole chunks to a sink that the caller owns.
+
+    Only ``flush`` and ``close`` write. Closing a file of its own also syncs it to disk.
     """
 
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
-        try:
-            self._file = self.path.open("xb", buffering=0)
-        except FileExistsError:
-            raise OutputError(
-                f"{path} exists, and a recording is never replaced. Choose another name."
-            ) from None
+    def __init__(self, target: Path | str | Sink) -> None:
+        self._own_file: BinaryIO | None = None
+        if isinstance(target, Path | str):
+            target = self._own_file = create_recording_file(Path(target))
+        self._sink = target
         self._streams: list[_Stream] = []
         self._unwritten = bytearray(chunks.file_header())
         self._flushes = 0
-        self._ended = False
-        try:
-            self.flush()
-        except OSError:
-            self._file.close()
-            raise
-        sync_folder(self.path.parent)
+        self._closed = False
+        self.flush()
 
     def add_stream(self, info: StreamInfo, xml: str | None = None) -> int:
         """Give a stream its id. ``xml`` is an outside stream's own header, to keep it whole."""
@@ -84,28 +90,24 @@ class XdfWriter:
         for stream_id in range(1, len(self._streams) + 1):
             self._encode(stream_id)
         self._flushes += 1
-        if self._flushes % 16 == 0 and self._unwritten and not self._ended:
+        if self._flushes % 16 == 0 and self._unwritten and not self._closed:
             self._unwritten += chunks.chunk(Tag.BOUNDARY, chunks.BOUNDARY)
-        while self._unwritten:
-            del self._unwritten[: self._file.write(self._unwritten)]
-
-    def sync(self) -> None:
-        """Make what was flushed survive a power cut."""
-        sync_to_disk(self._file)
-
-    def fileno(self) -> int:
-        return self._file.fileno()
+        if self._unwritten:
+            self._sink.write(bytes(self._unwritten))
+            self._unwritten.clear()
+            self._sink.flush()
 
     def close(self) -> None:
-        if self._file.closed:
+        if self._closed:
             return
-        with self._file:
-            self._ended = True
+        self._closed = True
+        with self._own_file or nullcontext():
             for stream_id, stream in enumerate(self._streams, 1):
                 self._encode(stream_id)
                 self._unwritten += chunks.footer_chunk(stream_id, stream.first_s, stream.last_s, stream.count)
             self.flush()
-            self.sync()
+            if self._own_file:
+                sync_to_disk(self._own_file)
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,76 @@
+"""A recording in figures: what ``inspect`` prints."""
+
+from typing import Any
+
+import numpy as np
+
+from engagekit.core.events import probes_of
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.streams import Floats
+from engagekit.sync.inputs import Session
+
+_UNRELATED_S = 60.0
+
+
+def gaps_of(stream: Stream) -> Floats:
+    """(n, 2): the last sample before and the first after each stretch where a regular stream lacks some."""
+    steps_s = np.diff(stream.times_s)
+    if not stream.rate_hz or not len(steps_s):
+        return np.empty((0, 2))
+    before = np.flatnonzero(steps_s > 1.75 * max(float(np.median(steps_s)), 0.5 / stream.rate_hz))
+    return np.column_stack([stream.times_s[before], stream.times_s[before + 1]])
+
+
+def summarise_stream(stream: Stream) -> dict[str, Any]:
+    times_s, gaps_s = stream.times_s, np.diff(gaps_of(stream))
+    duration_s = float(times_s[-1] - times_s[0]) if len(times_s) else None
+    sampled_s = (duration_s or 0) - float(gaps_s.sum())
+    return {
+        "name": stream.name,
+        "type": stream.type,
+        "samples": len(times_s),
+        "key": stream.key,
+        "channels": stream.channels,
+        "units": stream.units,
+        "format": stream.info.format,
+        "rate_hz": stream.rate_hz,
+        "measured_hz": (len(times_s) - 1 - len(gaps_s)) / sampled_s if sampled_s > 0 else None,
+        "start_s": float(times_s[0]) if len(times_s) else None,
+        "duration_s": duration_s,
+        "gaps": len(gaps_s),
+        "gap_s": float(gaps_s.sum()),
+    }
+
+
+def _unrelated_clocks(recording: Recording) -> list[str]:
+    """Streams that are never near each other in time were most likely stamped by different clocks."""
+    groups: list[list[Stream]] = []
+    reach_s = -np.inf
+    for stream in sorted((s for s in recording if len(s.times_s)), key=lambda s: s.times_s[0]):
+        if stream.times_s[0] > reach_s + _UNRELATED_S:
+            groups.append([])
+        groups[-1].append(stream)
+        reach_s = max(reach_s, stream.times_s[-1])
+    if len(groups) < 2:
+        return []
+    places = "; ".join(
+        f"{', '.join(s.key for s in group)} from {group[0].times_s[0]:,.0f} s" for group in groups
+    )
+    return [f"These streams never overlap, so they seem to be on unrelated clocks: {places}."]
+
+
+def summarise(recording: Recording) -> dict[str, Any]:
+    probes = [probe for probe in probes_of(recording.events) if not probe.practice]
+    return {
+        "file": str(recording.path),
+        "participant": recording.participant,
+        "simulated": recording.simulated,
+        "probes": len(probes),
+        "rated": sum(probe.rating > 0 for probe in probes),
+        "streams": [summarise_stream(stream) for stream in recording],
+        "problems": recording.problems + _unrelated_clocks(recording),
+    }
+
+
+def summarise_session(session: Session) -> list[dict[str, Any]]:
+    return [summarise(recording) for recording in session.read()]
