@@ -6,14 +6,17 @@ live session did. A *simulator* stands on the far side of the driver and speaks 
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from engagekit.core.streams import Block, Clock
 
 CONNECTED = "connected"
 """The channel of the empty packet that the rig feeds a decoder, and captures, before each connection."""
+INFO = "info"
+"""The channel on which a driver may deliver a JSON object of facts, such as ``firmware``, before any data."""
 
 
 class Packet(NamedTuple):
@@ -27,7 +30,9 @@ class Decoder(Protocol):
     """Lives for a whole recording, across reconnections."""
 
     counts: Counter[str]
-    """Packets that were ``duplicated`` or ``garbled``, and samples ``lost``."""
+    """Packets that were ``duplicated``, ``short`` or ``garbled``, and samples ``lost``."""
+    warnings: list[str]
+    """Doubts about the data, as sentences for the operator. Only ever appended to."""
 
     def feed(self, packet: Packet) -> list[Block]:
         """Decode one packet. Bad bytes are counted, not raised, and never shift later samples."""
@@ -45,6 +50,10 @@ class DeviceSettings:
     delay_s: float = 0.0
     """The device's constant delay, subtracted from its stamps."""
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    def over(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        """The options, with ``defaults`` for those not given."""
+        return {**defaults, **self.options}
 
 
 class Simulator(Protocol):
@@ -71,6 +80,8 @@ class Link:
     adapter: str = ""
     simulator: Simulator | None = None
     """If set, the driver must reach this in place of hardware."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    """The driver's own notes, such as which unit it chose. The same object for every reconnection."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,3 +99,22 @@ class Device:
     """How long the first data may take after ``started``."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The options it takes, with their defaults."""
+    choices: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """The values that an option may take, as a tuple or a range."""
+    check: Callable[[DeviceSettings], None] | None = None
+    """Raises ``InputError`` for settings that ``options`` and ``choices`` alone cannot rule out."""
+    optional_silence_s: Mapping[str, float] = field(default_factory=dict)
+    """Like ``silence_s``, for streams that a unit may lack. They are watched once they have sent."""
+    reconnects: bool = True
+    """False for a listener: cancelling it cannot end a silence, and would hang up on the sender."""
+    advertised: str = ""
+    """A regular expression that the Bluetooth names of such units match."""
+
+
+def driver_in(module: str) -> Callable[[Link], Awaitable[None]]:
+    """The function ``drive`` of a module that is imported on first use, since decoding needs no radio."""
+
+    async def drive(link: Link) -> None:
+        await import_module(module).drive(link)
+
+    return drive

@@ -1,0 +1,145 @@
+"""Runs native code, such as a camera or a vendor's library, in a process of its own.
+
+A crash there becomes a ``DeviceError`` here, and the other devices keep recording. The child is a fresh
+interpreter, never a fork, and does not import the user's script. It ends when its parent does.
+"""
+
+import asyncio
+import ctypes
+import os
+import pickle
+import queue
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING, Any, NoReturn
+
+from engagekit.core.errors import DeviceError, EngagekitError
+
+if TYPE_CHECKING:
+    from engagekit.devices.base import Link
+
+GRACE_S = 2.0
+"""How long a child may take to release its device once asked to stop."""
+_LENGTH = struct.Struct("<I")
+_PR_SET_PDEATHSIG = 1
+
+
+class Parent:
+    """The child's side of the link. Any of its threads may use it."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.stopping = threading.Event()
+        self.commands: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._pipe, self._lock = pipe, threading.Lock()
+
+    def deliver(self, channel: str, payload: bytes) -> None:
+        self.send("deliver", channel, payload)
+
+    def started(self) -> None:
+        self.send("started")
+
+    def report(self, text: str) -> None:
+        self.send("report", text)
+
+    def send(self, *message: object) -> None:
+        data = pickle.dumps(message)
+        with self._lock, suppress(OSError):  # With the parent gone, stopping is about to be set.
+            self._pipe.write(_LENGTH.pack(len(data)) + data)
+            self._pipe.flush()
+
+
+async def run_child(
+    link: "Link",
+    title: str,
+    target: Callable[..., object],
+    *args: object,
+    commands: "asyncio.Queue[Any] | None" = None,
+) -> None:
+    """Run ``target(parent, *args)``, a module-level function, until it returns or this is cancelled.
+
+    ``title`` names the child in errors. ``commands``, by default the link's, go to ``parent.commands``.
+    """
+    with tempfile.TemporaryFile() as log:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        assert process.stdin is not None
+        assert process.stdout is not None
+        process.stdin.write(pickle.dumps((target, args)))
+        forwarding = asyncio.create_task(_forward(commands or link.commands, process.stdin))
+        try:
+            await _relay(process.stdout, link)
+        finally:
+            forwarding.cancel()
+            process.stdin.close()
+            try:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.communicate(), GRACE_S + 1)
+            finally:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        process.kill()
+                    await process.wait()
+        if process.returncode:
+            log.seek(max(log.seek(0, os.SEEK_END) - 300, 0))
+            last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise DeviceError(f"{title} crashed ({_cause(process.returncode)}). {last_words}".strip())
+
+
+async def _forward(commands: "asyncio.Queue[Any]", pipe: asyncio.StreamWriter) -> None:
+    while True:
+        command = await commands.get()
+        if not pipe.is_closing():
+            pipe.write(pickle.dumps(command))
+
+
+async def _relay(pipe: asyncio.StreamReader, link: "Link") -> None:
+    with suppress(asyncio.IncompleteReadError):
+        while True:
+            (length,) = _LENGTH.unpack(await pipe.readexactly(_LENGTH.size))
+            call, *arguments = pickle.loads(await pipe.readexactly(length))
+            if call == "failed":
+                raise DeviceError(*arguments)
+            getattr(link, call)(*arguments)
+
+
+def _cause(status: int) -> str:
+    return (signal.strsignal(-status) if -signal.NSIG < status < 0 else None) or f"exit status {status}"
+
+
+def serve() -> NoReturn:
+    """The child's main function."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the parent too, which stops us in order.
+    if sys.platform == "linux":  # This works even when native code hangs while holding the interpreter.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # Native libraries print and read as they please, so the pipes move off the standard descriptors.
+    incoming, parent = os.fdopen(os.dup(0), "rb"), Parent(os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    try:
+        target, args = pickle.load(incoming)
+        threading.Thread(target=_listen, args=(incoming, parent), daemon=True).start()
+        target(parent, *args)
+    except Exception as error:
+        parent.send("failed", str(error) if isinstance(error, EngagekitError) else repr(error))
+    os._exit(0)  # A library's own threads could hold up an ordinary exit.
+
+
+def _listen(incoming: IO[bytes], parent: Parent) -> None:
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            parent.commands.put(pickle.load(incoming))
+    parent.stopping.set()
+    threading.Event().wait(GRACE_S)
+    os._exit(0)

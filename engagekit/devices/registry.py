@@ -1,0 +1,98 @@
+"""Finds devices by name, and checks a study's settings for them. A device is imported when asked for."""
+
+import math
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from engagekit.core.errors import EngagekitError, InputError
+from engagekit.devices.base import Device, DeviceSettings
+
+GROUP = "engagekit.devices"
+STUDY_DEVICES = ("muse", "polar", "esense", "ring", "band", "beam")
+"""The six devices of the EduGage study."""
+MAX_DELAY_S = 10.0
+
+_BUILT_IN = {
+    name: EntryPoint(name, f"engagekit.devices.{name.replace('-', '_')}:DEVICE", GROUP)
+    for name in ("muse", "muse-osc", "polar", "esense", "ring", "band", "beam", "webcam")
+}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+
+
+def _installed() -> dict[str, EntryPoint]:
+    added = {entry.name: entry for entry in entry_points(group=GROUP) if entry.name not in _BUILT_IN}
+    return _BUILT_IN | dict(sorted(added.items()))
+
+
+def device_names() -> list[str]:
+    """The built-in devices, then those that other packages add."""
+    return list(_installed())
+
+
+@cache
+def get_device(name: str) -> Device:
+    entry = _BUILT_IN.get(name) or _installed().get(name)
+    if entry is None:
+        raise InputError(f"There is no device called {name!r}. {_suggest(name, device_names())}")
+    try:
+        device = entry.load()
+    except EngagekitError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The device {name!r} could not be loaded from {entry.value}: {error!r}. Reinstall its package."
+        ) from error
+    if not isinstance(device, Device) or device.name != name:
+        raise InputError(f"{entry.value} should be a Device named {name!r}. Tell its package's authors.")
+    return device
+
+
+def check_settings(settings: DeviceSettings) -> None:
+    """Raise ``InputError`` unless the device exists and takes these settings."""
+    device = get_device(settings.device)
+    if not abs(settings.delay_s) <= MAX_DELAY_S:
+        raise InputError(
+            f"{device.name}: delay_s is {settings.delay_s:g}. Give seconds, {MAX_DELAY_S:g} at most."
+        )
+    for option, value in settings.options.items():
+        if option not in device.options:
+            advice = _suggest(option, list(device.options)) if device.options else "It takes none."
+            raise InputError(f"{device.name} has no option {option!r}. {advice}")
+        if wanted := _wanted_instead(value, device.options[option], device.choices.get(option)):
+            raise InputError(f"{device.name}: the option {option} is {value!r}, but must be {wanted}.")
+    if device.check:
+        device.check(settings)
+
+
+def check_devices(devices: Iterable[DeviceSettings]) -> None:
+    """Check each entry, and that no two would write the same stream."""
+    senders: dict[str, str] = {}
+    for settings in devices:
+        check_settings(settings)
+        for stream in get_device(settings.device).silence_s:
+            if stream in senders:
+                raise InputError(
+                    f"The devices {senders[stream]} and {settings.device} would both record {stream}. "
+                    "Remove one of them."
+                )
+            senders[stream] = settings.device
+
+
+def _wanted_instead(value: Any, default: Any, choices: Sequence[Any] | None) -> str | None:
+    kind = type(default)
+    fits = type(value) is kind or (kind is float and type(value) is int)
+    if isinstance(choices, range):
+        return None if fits and value in choices else f"a whole number from {choices[0]} to {choices[-1]}"
+    if choices is not None:
+        return None if fits and value in choices else "one of " + ", ".join(map(repr, choices))
+    if kind in _KINDS and (not fits or (isinstance(value, float) and not math.isfinite(value))):
+        return _KINDS[kind]
+    return None
+
+
+def _suggest(word: str, known: list[str]) -> str:
+    close = get_close_matches(word.lower(), known, n=1)
+    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from: {', '.join(known)}."
