@@ -51,7 +51,7 @@ def roc_auc(positive: ArrayLike, score: ArrayLike) -> float:
 
 def round_ratings(ratings: ArrayLike, levels: int) -> Counts:
     """Whole ratings from 1. Halves go to even on a scale from 0, as in the paper: 1.5 is 1, and 2.5 is 3."""
-    return np.rint(np.clip(np.asarray(ratings, float) - 1, 0, levels - 1)).astype(np.int64) + 1
+    return np.asarray(np.rint(np.clip(np.asarray(ratings, float) - 1, 0, levels - 1)) + 1, np.int64)
 
 
 def rating_metrics(counts: Counts, high_from: int) -> dict[str, Array]:

@@ -44,7 +44,7 @@ def save_model(
                 raise TypeError(f"A saved model holds JSON values and arrays, not {type(value).__name__}.")
             name = f"arrays/{len(archive.filelist)}.npy"
             with archive.open(name, "w") as file:
-                np.lib.format.write_array(file, value, allow_pickle=False)
+                np.save(file, value, allow_pickle=False)
             return {_ARRAY: name}
 
         description = {
@@ -69,7 +69,7 @@ def load_model(path: Path, kind: str) -> SavedModel:
                 if _ARRAY not in value:
                     return value
                 with archive.open(value[_ARRAY]) as file:
-                    return np.lib.format.read_array(file, allow_pickle=False)
+                    return np.asarray(np.load(file, allow_pickle=False))
 
             text = archive.read(_DESCRIPTION)
             header = json.loads(text)
@@ -85,6 +85,7 @@ def load_model(path: Path, kind: str) -> SavedModel:
     except (
         zipfile.BadZipFile,
         zlib.error,
+        EOFError,
         KeyError,
         TypeError,
         ValueError,

@@ -1,0 +1,120 @@
+"""Public labelled data as windows, read in place from the reference folder, and full-size synthetic ones."""
+
+import io
+import lzma
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from engagekit.sync.windows import MODALITIES, Windows, windows_from_arrays
+
+_COGWEAR = {
+    # modality: (file, rate, unit)
+    "ppg": ("empatica_bvp", 64, ""),
+    "eda": ("empatica_eda", 4, "microsiemens"),
+    "temperature": ("empatica_temp", 4, "celsius"),
+}
+
+
+def cogwear(folder: Path, seconds: int = 30) -> Windows:
+    """Stroop (rating 2) against rest (1), in whole windows of the three Empatica E4 signals."""
+    recordings = pd.read_csv(folder / "recordings.csv").query("condition != 'survey'")
+    values = {
+        name: {
+            key: rows.to_numpy()
+            for key, rows in pd.read_csv(folder / f"{file}.csv.xz").groupby("recording").value
+        }
+        for name, (file, _, _) in _COGWEAR.items()
+    }
+    rates = {name: rate for name, (_, rate, _) in _COGWEAR.items()}
+    counts = [
+        min(len(values[name][key]) // (rate * seconds) for name, rate in rates.items())
+        for key in recordings.recording
+    ]
+    signals = {
+        name: np.concatenate(
+            [
+                values[name][key][: count * rate * seconds].reshape(count, rate * seconds)
+                for key, count in zip(recordings.recording, counts, strict=True)
+            ]
+        )
+        for name, rate in rates.items()
+    }
+    rows = recordings.loc[recordings.index.repeat(counts)]
+    return windows_from_arrays(
+        signals,
+        rates_hz=rates,
+        units={name: unit for name, (_, _, unit) in _COGWEAR.items()},
+        participant=rows.participant,
+        rating=1 + (rows.condition == "cognitive_load"),
+        columns={"session": rows.session},
+        rating_levels=2,
+        high_from=2,
+    )
+
+
+def sequence_learning(folder: Path, seconds: int = 4) -> Windows:
+    """The first seconds of each round's EEG; rating 2 is a round got right. Its length must not show."""
+    counts = np.load(io.BytesIO(lzma.decompress((folder / "eeg_counts.npy.xz").read_bytes())))
+    samples = 220 * seconds
+    rounds = pd.read_csv(folder / "rounds.csv").query("length >= @samples")
+    eeg = np.stack([counts[:, start : start + samples] for start in rounds.start]) * (1682.815 / 1023)
+    return windows_from_arrays(
+        {"eeg": eeg},
+        rates_hz=220,
+        units={"eeg": "microvolts"},
+        participant=rounds.participant,
+        rating=1 + rounds.success,
+        columns={"session": rounds.session},
+        rating_levels=2,
+        high_from=2,
+    )
+
+
+def edugage_ratings(folder: Path) -> Windows:
+    """EduGage's real answers, with no signals."""
+    probes = pd.read_csv(folder / "probes.csv", dtype={"answer": str}).sort_values(
+        ["participant", "order", "probe"]
+    )
+    people = ("P" + probes.participant.astype(str)).to_numpy()
+    columns = {
+        "window_id": np.arange(len(probes)).astype(str),
+        "participant": people,
+        "rating": probes.answer.replace("X", "0").astype(int).to_numpy(),
+        "video": probes.video_uid.to_numpy(),
+        "probe_index": probes.probe.to_numpy() - 1,
+        "video_position_s": probes.video_s.to_numpy(),
+        "video_duration_s": probes.video_length_s.to_numpy(),
+    }
+    return Windows(columns, {}, 44.0, 5, 3)
+
+
+def full_size(count: int = 715, people: int = 16, planted: str = "eda", seed: int = 0) -> Windows:
+    """Synthetic 44 s windows of all eleven modalities. Only the level of ``planted`` follows the rating.
+
+    Each person has their own levels and amplitudes, and the cardiac signals have beats to be found.
+    """
+    rng = np.random.default_rng(seed)
+    person, rating = np.arange(count) * people // count, rng.integers(1, 6, count)
+    signals = {}
+    for name, modality in MODALITIES.items():
+        shape = count, len(modality.channels), modality.samples(44)
+        data = rng.standard_normal(shape, np.float32)
+        if modality.kind in ("ecg", "ppg"):
+            beats = rng.uniform(1, 1.4, (count, 1, 1)) * np.arange(shape[2]) / modality.rate_hz
+            data += 50 * np.sin(np.pi * beats.astype(np.float32)) ** (200 if modality.kind == "ecg" else 2)
+        data *= rng.uniform(0.1, 0.2, (people, shape[1], 1))[person]
+        data += 20 + rng.normal(0, 0.5, (people, shape[1], 1))[person] + rng.normal(0, 1, (*shape[:2], 1))
+        data += (name == planted) * rating[:, None, None]
+        signals[name] = data
+    return windows_from_arrays(
+        signals,
+        rates_hz={name: modality.rate_hz for name, modality in MODALITIES.items()},
+        units={name: modality.units for name, modality in MODALITIES.items()},
+        participant=[f"P{number + 1}" for number in person],
+        rating=rating,
+        present={name: rng.random(count) > 0.05 for name in signals},
+        columns={"video_position_s": 60.0 * (1 + np.arange(count) % 11), "video_duration_s": 700.0},
+        simulated=True,
+    )

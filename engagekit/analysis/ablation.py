@@ -1,0 +1,178 @@
+"""Which sensors are worth wearing: scores for subsets of the modalities or the devices.
+
+The best of many subsets looks better than it is on the people who chose it. So each fold chooses with
+its training people only, and its test people score that choice.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from engagekit.analysis import examples as prepare
+from engagekit.analysis.evaluation import completed, describe, folds_of, gather, score, score_mean
+from engagekit.analysis.folds import Fold
+from engagekit.analysis.metrics import round_ratings
+from engagekit.analysis.models import Examples, Options, Prediction, make_model
+from engagekit.analysis.results import ABLATION
+from engagekit.analysis.tasks import resumable
+from engagekit.core.errors import InputError
+from engagekit.core.progress import Progress, no_progress
+from engagekit.sync.windows import Modality, Windows
+
+Subset: TypeAlias = tuple[str, ...]
+
+SEARCHES = ("greedy", "backward", "all")
+MAX_EXHAUSTIVE = 14
+_USUAL_DEVICE = {
+    "eeg": "muse", "ppg": "muse", "imu_muse": "muse", "ecg": "polar", "eda": "band", "hr": "band",
+    "eye": "beam", "imu_esense": "esense", "ring_ppg": "ring", "ring_temp": "ring", "ring_imu": "ring",
+}  # fmt: skip
+
+
+class Trial(NamedTuple):
+    validation_error: float
+    """On the fold's training people, each predicted by a fit that left them out."""
+    prediction: Prediction
+
+
+Trials: TypeAlias = dict[tuple[int, Subset], Trial]
+
+
+def device_of(modality: Modality) -> str:
+    """Streams are named ``<device>_<signal>``."""
+    return (modality.source or _USUAL_DEVICE.get(modality.name, modality.name)).partition("_")[0]
+
+
+def ablate(
+    windows: Windows | str | Path,
+    model: str = "gated",
+    *,
+    by: str = "modality",
+    search: str = "greedy",
+    folds: str | int | None = None,
+    normalise: str = "none",
+    context: bool = True,
+    modalities: Sequence[str] | None = None,
+    options: Options | None = None,
+    jobs: int = 0,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> dict[str, Any]:
+    """The best subset of each size, with a score from people who did not choose it, as plain JSON values."""
+    if by not in ("modality", "device") or search not in SEARCHES:
+        raise InputError(f"--by is modality or device, and --search is one of {', '.join(SEARCHES)}.")
+    windows, options = prepare.as_windows(windows), options or Options()
+    unfitted = make_model(model, options)
+    if not unfitted.uses_sensors or unfitted.forecast:
+        raise InputError(f"{model} is not a sensor-only model. Ablate one that is, such as gated or ridge.")
+    chosen = prepare.choose_modalities(windows, modalities)
+    devices = {name: device_of(windows.signals[name].modality) for name in chosen}
+    unit_of = devices if by == "device" else {name: name for name in chosen}
+    units = tuple(dict.fromkeys(unit_of.values()))
+    if search == "all" and len(units) > MAX_EXHAUSTIVE:
+        raise InputError(
+            f"{len(units)} sensors have {2 ** len(units) - 1:,} subsets; the limit is {MAX_EXHAUSTIVE} "
+            "sensors. Use --search greedy, --by device, or fewer with --modality."
+        )
+    splits = folds_of(windows, folds, options.seed)
+    (examples,) = prepare.make_examples(
+        windows, [unfitted], chosen, normalise=normalise, context=context, progress=progress
+    )
+
+    def members(subset: Subset) -> list[str]:
+        return [name for name in chosen if unit_of[name] in subset]
+
+    job = model, options, splits, examples, unit_of
+    with resumable(job, jobs=jobs, scheduler=scheduler, progress=progress) as runner:
+
+        def run(wanted: Sequence[tuple[int, Subset]]) -> Trials:
+            seeded = [replace(options, seed=options.seed + k + 1) for k in range(len(splits))]
+            tasks = {(k, s): (model, seeded[k], examples.only(members(s)), splits[k]) for k, s in wanted}
+            what = "Trying all subsets" if search == "all" else f"Trying subsets of {len(wanted[0][1])}"
+            return runner.run(_try_subset, tasks, what, parallel=unfitted.parallel)
+
+        trials = _search(search, units, len(splits), run)
+
+    def summary(size: int | None) -> dict[str, Any]:
+        picks = [_best(trials, k, size) for k in range(len(splits))]
+        outcome = gather(splits, [trials[k, pick].prediction for k, pick in enumerate(picks)])
+        favourite = _favourite(picks, trials)
+        return {
+            "subset": list(favourite),
+            "chosen_in_folds": picks.count(favourite),
+            "modalities": members(favourite),
+            "devices": list(dict.fromkeys(devices[name] for name in members(favourite))),
+            "chosen_per_fold": [list(pick) for pick in picks],
+            **score(outcome, examples, splits, options.seed),
+        }
+
+    return describe(ABLATION, windows, examples, splits, folds, normalise, options.seed) | {
+        "model": model,
+        "by": by,
+        "search": search,
+        "fits": len(trials),
+        "best": summary(None),
+        "sizes": [{"size": size, **summary(size)} for size in range(1, len(units) + 1)],
+        "mean": score_mean(examples, splits, options),
+        "subsets": _tried_in_every_fold(trials, examples, splits),
+    }
+
+
+def _search(
+    search: str, units: Subset, folds: int, run: Callable[[Sequence[tuple[int, Subset]]], Trials]
+) -> Trials:
+    sizes = range(1, len(units) + 1)
+    if search == "all":
+        return run(
+            [(k, subset) for size in sizes for subset in combinations(units, size) for k in range(folds)]
+        )
+    forwards = search == "greedy"
+    trials = {} if forwards else run([(k, units) for k in range(folds)])
+    for size in sizes if forwards else reversed(sizes[:-1]):
+        wanted = []
+        for k in range(folds):
+            last = _best(trials, k, size - 1 if forwards else size + 1) if trials else ()
+            steps = (tuple(u for u in units if (u in last) != (u == changed)) for changed in units)
+            wanted += [(k, subset) for subset in steps if len(subset) == size]
+        trials |= run(wanted)
+    return trials
+
+
+def _best(trials: Trials, fold: int, size: int | None) -> Subset:
+    tried = [subset for k, subset in trials if k == fold and size in (None, len(subset))]
+    return min(tried, key=lambda subset: (trials[fold, subset].validation_error, len(subset)))
+
+
+def _favourite(picks: Sequence[Subset], trials: Trials) -> Subset:
+    """The subset that most folds chose; on a tie, the one that did best in validation."""
+    times = Counter(picks)
+    ranked = [(-times[pick], trials[k, pick].validation_error, pick) for k, pick in enumerate(picks)]
+    return min(ranked)[2]
+
+
+def _try_subset(name: str, options: Options, examples: Examples, fold: Fold) -> Trial:
+    training = examples.take(fold.train)
+    seen = [modality for modality, present in training.present.items() if present.any()]
+    model = make_model(name if seen else "mean", options)
+    held_out = model.cross_fit(training.only(seen))
+    test = examples.take(fold.test).only(seen).unlabelled()
+    tested = completed(name, model.predict(test), test, examples)
+    # Unrounded and squared: the rounded error moves in steps, on which many subsets tie.
+    error = np.mean((np.clip(held_out.rating, 1, examples.levels) - training.ratings) ** 2)
+    return Trial(float(error), Prediction(tested.rating, tested.ranking))
+
+
+def _tried_in_every_fold(
+    trials: Trials, examples: Examples, folds: Sequence[Fold]
+) -> list[Mapping[str, Any]]:
+    """Test errors of fixed subsets. Each is fair alone, but the lowest of them is too low."""
+    errors: dict[Subset, list[float]] = {}
+    for (k, subset), trial in trials.items():
+        predicted = round_ratings(trial.prediction.rating, examples.levels)
+        errors.setdefault(subset, []).append(np.abs(predicted - examples.ratings[folds[k].test]).mean())
+    return [{"subset": list(s), "mae": float(np.mean(e))} for s, e in errors.items() if len(e) == len(folds)]

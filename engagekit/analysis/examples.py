@@ -1,0 +1,217 @@
+"""From windows to what models are given. Evaluation, saved models and the live estimate all come this way."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from engagekit.analysis.folds import Indices
+from engagekit.analysis.models import Batch, Encoded, Examples, Model
+from engagekit.analysis.models.scaling import fit_standard, standardise
+from engagekit.core.errors import InputError
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.streams import Array
+from engagekit.sync.windows import Modality, Signal, Windows, open_windows
+from engagekit.sync.windows.store import batches
+
+NORMALISATIONS = {"none": (), "participant": ("participant",), "session": ("participant", "session")}
+
+
+def as_windows(source: Windows | str | Path) -> Windows:
+    return source if isinstance(source, Windows) else open_windows(source)
+
+
+def choose_modalities(windows: Windows, wanted: Iterable[str] | None) -> list[str]:
+    """Those asked for (by default all) that are usable in some window, in the file's order."""
+    names = list(wanted or windows.modalities)
+    if unknown := [name for name in names if name not in windows]:
+        raise InputError(
+            f"{windows.path or 'The windows'} has no modality {unknown[0]!r}. "
+            f"Choose from {', '.join(windows.modalities) or 'none'}."
+        )
+    return [name for name in windows.modalities if name in names and windows.signals[name].present.any()]
+
+
+def make_examples(
+    windows: Windows,
+    models: Sequence[Model],
+    modalities: Sequence[str],
+    *,
+    normalise: str = "none",
+    context: bool = True,
+    progress: Progress = no_progress,
+) -> list[Examples]:
+    """Every window as each model sees it."""
+    if normalise not in NORMALISATIONS:
+        raise InputError(f"--normalise is one of {', '.join(NORMALISATIONS)}, not {normalise!r}.")
+    columns, count = windows.columns, len(windows)
+    unknown = np.full((count, 4), np.nan)
+    plain = Examples(
+        people=columns["participant"].astype(str),
+        ratings=columns["rating"].astype(np.int64),
+        levels=windows.rating_levels,
+        high_from=windows.high_from,
+        videos=columns.get("video", np.full(count, "")).astype(str),
+        positions_s=_numbers(columns, "video_position_s"),
+        context=context_of(columns, windows.window_s) if context else unknown,
+        earlier=unknown,
+    )
+    results = [
+        replace(
+            plain,
+            earlier=earlier_ratings(columns) if model.forecast else unknown,
+            modalities={},
+            inputs={},
+            present={},
+        )
+        for model in models
+    ]
+    readers = [(model, result) for model, result in zip(models, results, strict=True) if model.uses_sensors]
+    if readers and not modalities:
+        raise InputError(
+            f"{windows.path or 'The windows'} has no usable signal, so only sensor-free models can run. "
+            "`engagekit report` says why windows are unusable."
+        )
+    groups = groups_of(columns, NORMALISATIONS[normalise]) if normalise != "none" else []
+    for done, name in enumerate(modalities if readers else ()):
+        progress(done, len(modalities), f"Reading {name}")
+        signal = windows.signals[name]
+        encodings = _encode(signal, windows, [model for model, _ in readers])
+        for (model, result), encoded in zip(readers, encodings, strict=True):
+            _normalise(encoded.features, groups)
+            if encoded.series is not None and not model.standardises_series:
+                _normalise(encoded.series, groups)
+            result.modalities[name], result.inputs[name] = signal.modality, encoded
+            result.present[name] = signal.present & _has_values(encoded)
+    return results
+
+
+def _encode(signal: Signal, windows: Windows, models: Sequence[Model]) -> list[Encoded]:
+    """Only usable windows are read, so what lies in the others cannot reach a model."""
+    usable, ids = np.flatnonzero(signal.present), windows.columns["window_id"]
+    results: list[Encoded] = []
+    for part in batches(len(usable), signal.modality, windows.window_s):
+        rows = usable[part]
+        data = signal.read(rows)
+        batch = Batch(
+            signal.modality, np.where(np.isfinite(data), data, np.float32("nan")), ids[rows], windows.window_s
+        )
+        encodings = [model.encode(batch) for model in models]
+        results = results or [_room_for(encoded, len(windows)) for encoded in encodings]
+        for whole, encoded in zip(results, encodings, strict=True):
+            whole.features[rows] = encoded.features
+            if whole.series is not None:
+                whole.series[rows] = encoded.series
+    if results:
+        return results
+    shape = 1, len(signal.channels), signal.modality.samples(windows.window_s)
+    nothing = Batch(signal.modality, np.full(shape, np.nan, np.float32), np.array([""]), windows.window_s)
+    return [_room_for(model.encode(nothing), len(windows)) for model in models]
+
+
+def _room_for(sample: Encoded, count: int) -> Encoded:
+    features = np.full((count, sample.features.shape[1]), np.nan)
+    if sample.series is None:
+        return Encoded(features, None, sample.names)
+    return Encoded(
+        features, np.full((count, *sample.series.shape[1:]), np.nan, sample.series.dtype), sample.names
+    )
+
+
+def _has_values(encoded: Encoded) -> Array:
+    if encoded.features.shape[1] or encoded.series is None:
+        return np.asarray(np.isfinite(encoded.features).any(1))
+    return np.asarray(np.isfinite(encoded.series).any((1, 2)))
+
+
+def _normalise(values: Array, groups: Sequence[Indices]) -> None:
+    for rows in groups:
+        values[rows] = standardise(values[rows], fit_standard(values[rows]))
+
+
+def _numbers(columns: Mapping[str, Array], name: str) -> Array:
+    try:
+        return np.asarray(columns.get(name, np.full(len(columns["rating"]), np.nan)), float)
+    except ValueError:
+        raise InputError(f"The windows' column {name} holds text where it should hold numbers.") from None
+
+
+def groups_of(columns: Mapping[str, Array], names: Iterable[str]) -> list[Indices]:
+    """The rows that agree in those of the columns that exist, in order of first appearance."""
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(zip(*(columns[n].astype(str) for n in names if n in columns), strict=True)):
+        groups.setdefault(key, []).append(row)
+    return [np.array(rows) for rows in groups.values()]
+
+
+def context_of(columns: Mapping[str, Array], window_s: float) -> Array:
+    """EduGage's four context values. Where a video's length is unknown, its last probe stands in."""
+    position_s, duration_s = _numbers(columns, "video_position_s"), _numbers(columns, "video_duration_s")
+    length_s = np.where(duration_s > 0, duration_s, np.nan)
+    for rows in groups_of(columns, ("participant", "session", "video")):
+        if (last_s := np.fmax.reduce(position_s[rows])) > 0:
+            length_s[rows] = np.nan_to_num(length_s[rows], nan=last_s)
+    progress = np.clip((position_s - window_s / 2) / length_s, 0, 1)
+    turn = 2 * np.pi * progress
+    return np.column_stack([progress, np.sin(turn), np.cos(turn), np.minimum(window_s / length_s, 1)])
+
+
+def viewings_in_order(columns: Mapping[str, Array]) -> list[Indices]:
+    """The rows of each viewing, both in the order they happened. What is not known keeps the file's order."""
+    part, onset_s, index, position_s = (
+        np.nan_to_num(_numbers(columns, name))
+        for name in ("part", "onset_s", "probe_index", "video_position_s")
+    )
+    ordered: list[Indices] = []
+    for session in groups_of(columns, ("participant", "session")):
+        videos = {"video": columns.get("video", columns["participant"])[session]}
+        viewings = [session[rows] for rows in groups_of(videos, ["video"])]
+        viewings = [v[np.lexsort((position_s[v], index[v], onset_s[v], part[v]))] for v in viewings]
+        by_clock = sorted(viewings, key=lambda rows: (part[rows[0]], onset_s[rows[0]]))
+        times = [(part[row], onset_s[row]) for rows in by_clock for row in rows]
+        # Viewings that overlap in time were each timed from their own start, which says nothing of order.
+        ordered += by_clock if times == sorted(times) else viewings
+    return ordered
+
+
+def earlier_ratings(columns: Mapping[str, Array]) -> Array:
+    """(N, 4): the last rating in the video, a recent average, the video's mean and the person's mean.
+
+    Only ratings given before the window count. Up to a video's first rating the row is NaN.
+    """
+    result = np.full((len(columns["rating"]), 4), np.nan)
+    totals: dict[str, Array] = {}
+    for viewing in viewings_in_order(columns):
+        person = totals.setdefault(columns["participant"][viewing[0]], np.zeros(2))
+        last, recent, video = 0, np.zeros(2), np.zeros(2)  # a sum of ratings, and of their weights
+        for row in viewing:
+            if last:
+                result[row] = last, *(total / weight for total, weight in (recent, video, person))
+            if rating := int(columns["rating"][row]):
+                last, recent = rating, recent / 2 + (rating, 1)
+                video += rating, 1
+                person += rating, 1
+    return result
+
+
+def labelled_rows(windows: Windows) -> Indices:
+    if not len(rows := np.flatnonzero(windows.columns["rating"] > 0)):
+        raise InputError(f"{windows.path or 'The windows'} has no rated window to learn from or to score.")
+    return rows
+
+
+def seen_modalities(examples: Examples) -> list[str]:
+    """Those with data in these windows. A model must not be shown any other, having learned nothing of it."""
+    seen = [name for name, present in examples.present.items() if present.any()]
+    if examples.present and not seen:
+        raise InputError(
+            f"No training participant has a usable window of {', '.join(examples.present)}. "
+            "Add other modalities, or use a sensor-free model."
+        )
+    return seen
+
+
+def absent(modality: Modality, count: int) -> Signal:
+    """A signal that is usable in no window, and so is never read."""
+    return Signal(modality, np.empty(0), np.zeros(count, bool), np.zeros(count), np.full(count, ""))

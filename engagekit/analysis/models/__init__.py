@@ -1,0 +1,60 @@
+"""The models, found by name. Each module is imported only when its model is asked for."""
+
+from importlib.metadata import EntryPoint, entry_points
+from typing import cast
+
+from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
+from engagekit.core.errors import EngagekitError, InputError, require_extra
+
+__all__ = ["Batch", "Encoded", "Examples", "Model", "Options", "Prediction", "make_model", "model_names"]
+
+GROUP = "engagekit.models"
+JOINED = "history+"
+_BUILT_IN = {
+    # name: (module and class, what it needs from the extra "train")
+    "gated": ("gated:Gated", "torch"),
+    "gated-published": ("published:GatedPublished", "torch"),
+    "mean": ("sensor_free:Mean", ""),
+    "mode": ("sensor_free:Mode", ""),
+    "random": ("sensor_free:Random", ""),
+    "peer": ("sensor_free:Peer", ""),
+    "ridge": ("statistical:Ridge", ""),
+    "svm": ("statistical:Svm", ""),
+    "forest": ("statistical:Forest", ""),
+    "lightgbm": ("statistical:LightGbm", "lightgbm"),
+    "deepconvlstm": ("temporal:DeepConvLstm", "torch"),
+    "deepconvlstm-attention": ("temporal:DeepConvLstmAttention", "torch"),
+    "tinyhar": ("temporal:TinyHar", "torch"),
+    "frozen-concat": ("frozen:FrozenConcat", "torch"),
+    "frozen-gated": ("frozen:FrozenGated", "torch"),
+    "llm": ("llm:FewShot", "httpx"),
+    "last": ("history:Last", ""),
+    "history": ("history:History", ""),
+}
+
+
+def model_names() -> list[str]:
+    return list(dict.fromkeys([*_BUILT_IN, *(point.name for point in entry_points(group=GROUP))]))
+
+
+def make_model(name: str, options: Options) -> Model:
+    """An unfitted model. ``history+NAME`` joins the forecast with that sensor model."""
+    if name.startswith(JOINED):
+        from engagekit.analysis.models.history import JoinedHistory
+
+        return JoinedHistory(options, make_model(name.removeprefix(JOINED), options))
+    if name in _BUILT_IN:
+        where, needs = _BUILT_IN[name]
+        require_extra("train", *needs.split())
+        return cast(Model, EntryPoint(name, f"{__name__}.{where}", GROUP).load()(options))
+    for point in entry_points(group=GROUP, name=name):
+        try:
+            return cast(Model, point.load()(options))
+        except (ImportError, AttributeError) as error:
+            raise EngagekitError(
+                f"The model {name!r} ({point.value}) could not be loaded: {error}. Reinstall its package."
+            ) from error
+    raise InputError(
+        f"There is no model {name!r}. Choose from {', '.join(model_names())}, or {JOINED}NAME. "
+        "Repeat --model to give several."
+    )

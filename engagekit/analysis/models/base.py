@@ -1,0 +1,207 @@
+"""What a model is given, what it returns, and the class that every model extends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from engagekit.analysis.folds import Indices, inner_folds
+from engagekit.core.errors import InputError
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.streams import Array
+from engagekit.sync.windows import Modality
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """Settings for all models. Each model reads those that concern it."""
+
+    seed: int = 42
+    features: Literal["ours", "paper"] = "ours"
+    """What the statistical models are given."""
+    epochs: int | None = None
+    """The most epochs a network trains for, in place of its own limit."""
+    encoder: str = "amazon/chronos-bolt-tiny"
+    """The frozen encoder: a name on Hugging Face, or a folder."""
+    embeddings: Path | None = None
+    """A folder of ``<modality>.npz`` files to use in place of the encoder."""
+    llm_url: str = ""
+    llm_model: str = ""
+    llm_scale: str = "1 means that attending to the lecture took no effort; the top, that it was a struggle."
+    """Tells the language model what the ratings mean."""
+    llm_shots: int = 1
+    llm_timeout_s: float = 120.0
+
+    def __post_init__(self) -> None:
+        if self.features not in ("ours", "paper"):
+            raise InputError(f"--features is ours or paper, not {self.features!r}.")
+
+
+@dataclass(eq=False)
+class Batch:
+    """Some usable windows of one modality. ``data`` is (N, C, T), with NaN where samples are missing."""
+
+    modality: Modality
+    data: Array
+    window_ids: Array
+    window_s: float
+    _made: dict[str, "Encoded"] = field(default_factory=dict)
+
+    def once(self, name: str, make: Callable[[], "Encoded"]) -> "Encoded":
+        """What ``make`` gives, computed only for the first model that asks for it by this name."""
+        if name not in self._made:
+            self._made[name] = make()
+        return self._made[name]
+
+    @property
+    def features(self) -> "Encoded":
+        """The physiological features that ``engagekit features`` writes."""
+        return self.once("features", self._features)
+
+    def _features(self) -> "Encoded":
+        from engagekit.analysis.features import signal_features
+
+        rows = [signal_features(self.modality, window) for window in self.data]
+        return Encoded(np.array([list(row.values()) for row in rows], float), names=tuple(rows[0]))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Encoded:
+    """What a model made of one modality, a row per window. Rows of absent windows are NaN."""
+
+    features: Array
+    """(N, F). F may be 0."""
+    series: Array | None = None
+    """(N, C, T), for a model that reads the samples."""
+    names: tuple[str, ...] = ()
+
+    def take(self, rows: Indices) -> "Encoded":
+        return Encoded(self.features[rows], None if self.series is None else self.series[rows], self.names)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Examples:
+    """Windows as a model sees them."""
+
+    people: Array
+    ratings: Array
+    """From 1 to ``levels``. Always 0 in what is handed to ``predict``."""
+    levels: int
+    high_from: int
+    videos: Array
+    positions_s: Array
+    """Where in its video each window ends; NaN if unknown."""
+    context: Array
+    """(N, 4): progress through the video, its sine and cosine, and the window's share. NaN if unknown."""
+    earlier: Array
+    """(N, 4): summaries of the person's earlier ratings, the last one first. NaN except for a forecast."""
+    modalities: dict[str, Modality] = field(default_factory=dict)
+    inputs: dict[str, Encoded] = field(default_factory=dict)
+    present: dict[str, Array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def take(self, rows: Indices) -> Self:
+        columns = "people", "ratings", "videos", "positions_s", "context", "earlier"
+        return replace(
+            self,
+            inputs={name: encoded.take(rows) for name, encoded in self.inputs.items()},
+            present={name: present[rows] for name, present in self.present.items()},
+            **{column: getattr(self, column)[rows] for column in columns},
+        )
+
+    def only(self, modalities: Iterable[str]) -> Self:
+        names = [name for name in modalities if name in self.inputs]
+        return replace(
+            self,
+            modalities={name: self.modalities[name] for name in names},
+            inputs={name: self.inputs[name] for name in names},
+            present={name: self.present[name] for name in names},
+        )
+
+    def unlabelled(self) -> Self:
+        return replace(self, ratings=np.zeros_like(self.ratings))
+
+    def feature_matrix(self) -> Array:
+        """Every modality's features and then the context, side by side."""
+        return np.hstack([*(encoded.features for encoded in self.inputs.values()), self.context])
+
+    def presence(self) -> Array:
+        """(N, modalities) booleans."""
+        return np.stack(list(self.present.values()), 1)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prediction:
+    """A row per window. Only ``rating`` is required."""
+
+    rating: Array
+    """On the rating scale, not rounded."""
+    score: Array | None = None
+    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does."""
+    probabilities: Array | None = None
+    """(N, levels), if calibrated."""
+    gates: Array | None = None
+    """(N, modalities): each one's share of the fusion."""
+    guessed: Array | None = None
+    """True where the model had nothing to go on and gave a default."""
+
+    @property
+    def ranking(self) -> Array:
+        return self.rating if self.score is None else self.score
+
+
+def join_predictions(parts: Sequence[Prediction], rows: Sequence[Indices]) -> Prediction:
+    """The parts as one, in the order of their rows."""
+    order = np.argsort(np.concatenate(rows))
+    columns = {column.name: [getattr(part, column.name) for part in parts] for column in fields(Prediction)}
+    return Prediction(**{k: np.concatenate(v)[order] for k, v in columns.items() if v[0] is not None})
+
+
+class Model(ABC):
+    """Subclass this and register it under the entry point group ``engagekit.models``.
+
+    Keep all that ``fit`` learns in ``self.state``, as JSON values and numeric arrays: that is what is saved.
+    """
+
+    uses_sensors = True
+    forecast = False
+    """It reads the person's earlier ratings, so it is scored apart from the others."""
+    standardises_series = False
+    """Its series are scaled within each window, which leaves nothing in them to normalise."""
+    parallel = True
+    """Several folds may be fitted at once unless the user says otherwise."""
+    can_be_saved = True
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.state: dict[str, Any] = {}
+        self.progress: Progress = no_progress
+
+    def encode(self, batch: Batch) -> Encoded:
+        """Turn each window into inputs. It runs once for all folds, so rows must not affect each other."""
+        return batch.features
+
+    @abstractmethod
+    def fit(self, examples: Examples) -> None: ...
+
+    @abstractmethod
+    def predict(self, examples: Examples) -> Prediction: ...
+
+    def cross_fit(self, examples: Examples) -> Prediction:
+        """Fit, and also predict every training window as if its person were unseen."""
+        folds = inner_folds(examples.people, 3, self.options.seed)
+        parts = []
+        for fold in folds:
+            self.fit(examples.take(fold.train))
+            parts.append(self.predict(examples.take(fold.test).unlabelled()))
+        self.fit(examples)
+        return join_predictions(parts, [fold.test for fold in folds])
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take up a saved state."""
+        self.state = state

@@ -1,0 +1,73 @@
+"""Summaries of any channel, whatever it measures. Input is (N, C, T) with NaN for missing samples."""
+
+import numpy as np
+from scipy.fft import rfft
+
+from engagekit.analysis.models.scaling import finite_mean
+from engagekit.core.streams import Array
+
+_BANDS = 6
+_STRETCHES = 8
+
+
+def paper_statistics(data: Array, rate_hz: float) -> Array:
+    """EduGage's eight for each channel, (N, 8 C): mean, SD, kurtosis, extremes, IQR, step SD and trend."""
+    result = np.full((*data.shape[:2], 8), np.nan)
+    for where in np.ndindex(*data.shape[:2]):
+        if not len(places := np.flatnonzero(np.isfinite(data[where]))):
+            continue
+        values = data[where][places].astype(float)
+        squares = (values - values.mean()) ** 2
+        variance = squares.mean()
+        kurtosis = (squares**2).mean() / variance**2 - 3 if variance > 1e-12 else 0.0
+        least, low, high, most = np.percentile(values, [0, 25, 75, 100])
+        step_sd = np.diff(values).std() if len(values) > 1 else 0.0
+        trend = (values[-1] - values[0]) * rate_hz / max(places[-1] - places[0], 1)
+        result[where] = values.mean(), variance**0.5, kurtosis, least, most, high - low, step_sd, trend
+    return result.reshape(len(data), -1).clip(-1e6, 1e6)
+
+
+def shape_and_summary(data: Array) -> tuple[Array, Array]:
+    """Each window's channels at zero mean and unit SD, with 0 in gaps, and (N, F) features of them.
+
+    The features are level, log SD, trend, skew, the log share of power in six bands, and five of the steps
+    between samples: their size against the SD and in the signal's unit, the skew that tells a fast rise
+    from a fast fall, and their usual size and unevenness over eight stretches of the window.
+    """
+    known = np.isfinite(data)
+    stepped = known[..., 1:] & known[..., :-1]
+    samples = data.shape[2]
+    with np.errstate(all="ignore"):
+        count, step_count = known.sum(2), stepped.sum(2)
+        level = np.where(known, data, 0).sum(2, np.float64) / count
+        shape = np.where(known, data - level[..., None].astype(np.float32), 0)
+        deviation = np.sqrt(np.vecdot(shape, shape) / count)
+        shape /= np.where(deviation > 0, deviation, 1)[..., None].astype(np.float32)
+        steps = np.diff(shape) * stepped
+        sizes, squares = np.abs(steps), steps * steps
+        roughness = np.log(sizes.sum(2) / step_count)
+        local = np.log(_stretch_sums(sizes) / _stretch_sums(stepped) + 1e-2 * np.exp(roughness)[..., None])
+        usual = finite_mean(local, 2)
+        power = np.abs(rfft(shape)) ** 2
+        edges = np.unique(np.geomspace(1, power.shape[2], _BANDS + 1).astype(int))[:-1]
+        columns = [
+            level,
+            np.log(deviation),
+            shape @ np.linspace(-1, 1, samples, dtype=np.float32) / count,
+            np.arcsinh(np.vecdot(shape * shape, shape) / count),
+            np.log(np.add.reduceat(power, edges, 2) / power.sum(2, keepdims=True) + 1e-6),
+            roughness,
+            roughness + np.log(deviation),
+            np.arcsinh(np.vecdot(squares, steps) * step_count**0.5 / squares.sum(2) ** 1.5),
+            usual[..., 0] + np.log(deviation),
+            np.sqrt(finite_mean((local - usual) ** 2, 2)),
+        ]
+    summary = np.dstack(columns).reshape(len(data), -1)
+    return shape, np.where(np.isfinite(summary), summary, np.nan)
+
+
+def _stretch_sums(values: Array) -> Array:
+    length = values.shape[2] // _STRETCHES
+    return np.asarray(
+        values[..., : length * _STRETCHES].reshape(*values.shape[:2], _STRETCHES, length).sum(3)
+    )

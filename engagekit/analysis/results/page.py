@@ -1,0 +1,142 @@
+"""Saving results, reading them back, and setting them out as sections of the HTML report."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from engagekit.analysis.folds import in_natural_order
+from engagekit.analysis.report import page
+from engagekit.analysis.report.page import Section
+from engagekit.analysis.results import ABLATION, EVALUATION, FORMAT_VERSION, figures, tables
+from engagekit.analysis.results.tables import Result
+from engagekit.core.errors import InputError, require_version
+from engagekit.core.ledger import note_output
+from engagekit.core.outputs import check_output, staged
+
+_MOST_PEOPLE_DRAWN = 40
+
+
+def check_results_path(out: Path, *, force: bool = False) -> None:
+    """Call this before the work, so that a bad name does not cost its result."""
+    if out.suffix.lower() not in (".json", ".html"):
+        raise InputError(f"{out} must end in .html (a report) or .json (the figures).")
+    check_output(out, force=force)
+
+
+def write_results(
+    result: Result, out: str | Path, *, sources: Iterable[Path | str] = (), force: bool = False
+) -> None:
+    """Write a page or JSON, by the ending of ``out``. ``sources`` tells their study of this output."""
+    check_results_path(out := Path(out), force=force)
+    if out.suffix.lower() == ".html":
+        title = "Sensor ablation" if result["format"] == ABLATION else "Model results"
+        page.write_page(out, title, results_sections(result), result["source"], result["simulated"], force)
+    else:
+        without_nan = json.loads(json.dumps(result), parse_constant=lambda _: None)
+        with staged(out, force=force) as written:
+            written.write_text(json.dumps(without_nan), encoding="utf-8")
+    note_output(out, "evaluation", sources)
+
+
+def read_results(path: Path) -> dict[str, Any]:
+    try:
+        result = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        result = None
+    if not isinstance(result, dict) or result.get("format") not in (EVALUATION, ABLATION):
+        raise InputError(
+            f"{path} does not hold model results. Make them with `engagekit evaluate -o {path.name}`."
+        )
+    require_version(result.get("format_version"), FORMAT_VERSION, path)
+    return result
+
+
+def results_sections(result: Result) -> list[Section]:
+    try:
+        return _ablation(result) if result["format"] == ABLATION else _evaluation(result)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"The saved results are incomplete ({error!r}). Compute them again.") from error
+
+
+def _table(table: tables.Table) -> Markup:
+    return page.table(table.columns, table.rows, table.title)
+
+
+def _evaluation(result: Result) -> list[Section]:
+    comparison = [page.note(text) for text in tables.notes_of(result)]
+    for table, models in zip(tables.summary_tables(result), tables.by_kind(result), strict=False):
+        comparison.append(_table(table))
+        if len(models) > 1:
+            caption = "Bars are 95% intervals over people. The dotted line is always answering the mean."
+            comparison.append(page.figure(figures.comparison_figure(models), caption))
+    models = result["models"]
+    intervals = [[name, *(tables.with_interval(s, m) for m in tables.METRICS)] for name, s in models.items()]
+    comparison += [
+        page.paragraph(tables.how_to_read(result)),
+        page.details(
+            "Intervals of every metric", [page.table(["Model", *tables.METRICS.values()], intervals)]
+        ),
+        page.details(
+            "Each fold", [_table(tables.fold_table(name, scores)) for name, scores in models.items()]
+        ),
+    ]
+    scale = [str(level + 1) for level in range(result["rating_levels"])]
+    confusions = figures.confusion_figures(
+        {name: scores["confusion"] for name, scores in models.items()}, scale
+    )
+    gates = {name: scores["gates"] for name, scores in models.items() if "gates" in scores}
+    return [
+        Section("Models compared", comparison, tables.method_of(result)),
+        Section("Confusion matrices", [page.figure(confusions, "Windows of all folds.")]),
+        Section(
+            "Gate weights",
+            [page.figure(figures.gates_figure(gates), "Means over the test windows that have the modality.")]
+            if gates
+            else [],
+            "What a model leans on. Whether a sensor is needed is a question for an ablation.",
+        ),
+        Section(
+            "Predicted against reported",
+            _trajectories(result),
+            "Each person's windows in order, predicted by a model that never saw them.",
+        ),
+    ]
+
+
+def _trajectories(result: Result) -> list[Markup]:
+    viewings = result.get("viewings", [])
+    everyone = in_natural_order(viewing["participant"] for viewing in viewings)
+    people = {
+        name: [v for v in viewings if v["participant"] == name] for name in everyone[:_MOST_PEOPLE_DRAWN]
+    }
+    caption = "Dotted lines separate viewings."
+    if len(people) < len(everyone):
+        caption += f" The first {len(people)} of {len(everyone)} people are shown."
+    blocks: list[Markup] = []
+    for name, predicted in result.get("predictions", {}).items():
+        if name not in ("mean", "mode", "random"):
+            drawing = figures.trajectories_figure(people, predicted, result["rating_levels"])
+            blocks.append(page.details(name, [page.figure(drawing, caption)], opened=not blocks))
+    return blocks
+
+
+def _ablation(result: Result) -> list[Section]:
+    choices = [
+        [entry["size"], *(", ".join(subset) for subset in entry["chosen_per_fold"])]
+        for entry in result["sizes"]
+    ]
+    folds = [f"Fold {k + 1}" for k in range(len(choices[0]) - 1)]
+    caption = (
+        "The band is a 95% interval over people. The lowest dash of a size was picked by looking at the test "
+        "people, so it is too good: report the line."
+    )
+    blocks = [
+        *(page.note(text) for text in tables.notes_of(result)),
+        page.figure(figures.burden_figure(result), caption),
+        *map(_table, tables.summary_tables(result)),
+        page.details("What each fold chose", [page.table(["Size", *folds], choices)]),
+    ]
+    return [Section("Accuracy against burden", blocks, tables.method_of(result))]

@@ -1,0 +1,236 @@
+"""Training a model on all rated windows, saving it, and predicting with it later."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engagekit.analysis import examples as prepare
+from engagekit.analysis.evaluation import completed
+from engagekit.analysis.folds import Indices
+from engagekit.analysis.metrics import round_ratings
+from engagekit.analysis.models import Model, Options, Prediction, make_model
+from engagekit.analysis.ordinal import rating_sd
+from engagekit.analysis.store import load_model, save_model
+from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.ledger import note_output
+from engagekit.core.outputs import check_output, staged
+from engagekit.core.progress import Progress, no_progress
+from engagekit.sync.windows import Modality, Windows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+KIND = "windows"
+_IDENTITY = ("window_id", "participant", "session", "video", "probe_index", "onset_s", "rating")
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    """A fitted model, and what it needs to be given."""
+
+    path: Path
+    name: str
+    model: Model
+    participants: tuple[str, ...]
+    modalities: tuple[Modality, ...]
+    inputs: dict[str, int]
+    """How many features each modality gave."""
+    window_s: float
+    levels: int
+    high_from: int
+    normalise: str
+    context: bool
+    simulated: bool
+
+    def predict(self, windows: Windows, progress: Progress = no_progress) -> tuple[Indices, Prediction]:
+        """The rows that can be predicted (for a forecast, those after an earlier rating), and theirs."""
+        names = [modality.name for modality in self.modalities]
+        (examples,) = prepare.make_examples(
+            self._fitted_to(windows),
+            [self.model],
+            names,
+            normalise=self.normalise,
+            context=self.context,
+            progress=progress,
+        )
+        for name, encoded in examples.inputs.items():
+            if (found := encoded.features.shape[1]) != self.inputs[name]:
+                raise InputError(
+                    f"{self.path} was trained on {self.inputs[name]} features of {name}, and there are now "
+                    f"{found}. Give it the same embeddings, or train it again."
+                )
+        rows = np.arange(len(examples))
+        if self.model.forecast:
+            examples = examples.take(rows := rows[np.isfinite(examples.earlier[:, 0])])
+        if not len(rows):
+            raise InputError(f"{windows.path or 'The windows'} has no window that {self.name} can predict.")
+        return rows, completed(self.name, self.model.predict(examples.unlabelled()), examples, examples)
+
+    def _fitted_to(self, windows: Windows) -> Windows:
+        """The windows with exactly the model's modalities, those they lack being absent throughout."""
+        problems = []
+        if self.modalities and windows.window_s != self.window_s:
+            problems.append(f"they last {windows.window_s:g} s, not {self.window_s:g} s")
+        if self.model.forecast and windows.rating_levels != self.levels:
+            problems.append(f"their ratings have {windows.rating_levels} levels, not {self.levels}")
+        found = [modality for modality in self.modalities if modality.name in windows]
+        if self.modalities and not found:
+            problems.append(f"they have none of {', '.join(modality.name for modality in self.modalities)}")
+        for modality in found:
+            problems += _differences(modality, windows.signals[modality.name].modality)
+        if problems:
+            raise InputError(
+                f"The windows{f' in {windows.path}' if windows.path else ''} do not match {self.path}: "
+                f"{'; '.join(problems)}. Cut them as the training windows were, or train on these."
+            )
+        signals = {
+            m.name: replace(windows.signals[m.name], modality=m)
+            if m in found
+            else prepare.absent(m, len(windows))
+            for m in self.modalities
+        }
+        return replace(windows, signals=signals, rating_levels=self.levels, high_from=self.high_from)
+
+
+def _differences(trained: Modality, given: Modality) -> list[str]:
+    name, problems = trained.name, []
+    if not np.isclose(given.rate_hz, trained.rate_hz, rtol=1e-6):
+        problems.append(f"{name} is at {given.rate_hz:g} Hz, not {trained.rate_hz:g} Hz")
+    if [label.lower() for label in given.channels] != [label.lower() for label in trained.channels]:
+        problems.append(
+            f"{name} has the channels {', '.join(given.channels)}, not {', '.join(trained.channels)}"
+        )
+    elif unlike := [(a, b) for a, b in zip(given.units, trained.units, strict=True) if a and b and a != b]:
+        problems.append(f"{name} is in {unlike[0][0]}, not {unlike[0][1]}")
+    if given.source and trained.source and given.source != trained.source:
+        problems.append(f"{name} comes from {given.source}, not {trained.source}")
+    return problems
+
+
+def train(
+    windows: Windows | str | Path,
+    out: str | Path,
+    model: str = "gated",
+    *,
+    normalise: str = "none",
+    context: bool = True,
+    modalities: Sequence[str] | None = None,
+    options: Options | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> Trained:
+    """Fit ``model`` on every rated window and save it. :func:`evaluate` says how good it is."""
+    out, windows, options = Path(out), prepare.as_windows(windows), options or Options()
+    check_output(out, force=force)
+    fitted = make_model(model, options)
+    if not fitted.can_be_saved:
+        raise InputError(f"{model} learns nothing that could be saved. Score it with `engagekit evaluate`.")
+    rows, chosen = prepare.labelled_rows(windows), prepare.choose_modalities(windows, modalities)
+    (examples,) = prepare.make_examples(
+        windows, [fitted], chosen, normalise=normalise, context=context, progress=progress
+    )
+    examples = examples.take(rows)
+    examples = examples.only(prepare.seen_modalities(examples))
+    fitted.progress = progress
+    fitted.fit(examples)
+    content = {
+        "model": model,
+        "options": {"seed": options.seed, "features": options.features, "encoder": options.encoder},
+        "embedding_files": options.embeddings is not None,
+        "modalities": [asdict(modality) for modality in examples.modalities.values()],
+        "settings": {
+            "inputs": {name: encoded.features.shape[1] for name, encoded in examples.inputs.items()},
+            "window_s": windows.window_s,
+            "levels": windows.rating_levels,
+            "high_from": windows.high_from,
+            "normalise": normalise,
+            "context": bool(np.isfinite(examples.context).any()),
+            "simulated": windows.simulated,
+        },
+        "state": fitted.state,
+    }
+    save_model(out, KIND, examples.people, content, force=force)
+    note_output(out, "model", [windows.path] if windows.path else [])
+    return load_trained(out, embeddings=options.embeddings)
+
+
+def load_trained(path: str | Path, *, embeddings: Path | None = None) -> Trained:
+    saved = load_model(path := Path(path), KIND)
+    content = saved.content
+    try:
+        if content["embedding_files"] and not embeddings:
+            raise InputError(
+                f"{path} was trained on embeddings from files. Give these windows' with --embeddings."
+            )
+        stored = {key: content["options"][key] for key in ("seed", "features", "encoder")}
+        model = make_model(content["model"], Options(**stored, embeddings=embeddings))
+        model.restore(content["state"])
+        modalities = tuple(Modality(**modality) for modality in content["modalities"])
+        return Trained(path, content["model"], model, saved.participants, modalities, **content["settings"])
+    except EngagekitError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Train the model again.") from error
+
+
+def predict(
+    model: Trained | str | Path,
+    windows: Windows | str | Path,
+    *,
+    out: str | Path | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> "pd.DataFrame":
+    """A row for each window, whose predictions are empty where the model has nothing to go on.
+
+    ``frame.attrs["notes"]`` lists what the reader should know, such as a modality that was missing.
+    ``out`` names a CSV or Parquet file to write it to.
+    """
+    from engagekit.core.tables import write_table
+
+    if out and Path(out).suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{out} must end in .csv or .parquet.")
+    trained = model if isinstance(model, Trained) else load_trained(model)
+    windows = prepare.as_windows(windows)
+    rows, prediction = trained.predict(windows, progress)
+    values = {"predicted": round_ratings(prediction.rating, trained.levels)}
+    values["estimate"] = np.clip(prediction.rating, 1, trained.levels)
+    if (probabilities := prediction.probabilities) is not None:
+        values["sd"] = rating_sd(probabilities)
+        values["p_high"] = probabilities[:, trained.high_from - 1 :].sum(1)
+        values |= {f"p_{level + 1}": column for level, column in enumerate(probabilities.T)}
+    if prediction.gates is not None:
+        values |= {
+            f"gate_{m.name}": gate for m, gate in zip(trained.modalities, prediction.gates.T, strict=True)
+        }
+
+    frame = windows.table[[column for column in _IDENTITY if column in windows.columns]].copy()
+    frame["in_training"] = np.isin(windows.columns["participant"], trained.participants)
+    frame["simulated"] = trained.simulated or windows.simulated
+    assert prediction.guessed is not None
+    for name, column in values.items():
+        frame[name] = np.nan
+        frame.loc[rows[~prediction.guessed], name] = column[~prediction.guessed]
+    frame["predicted"] = frame["predicted"].astype("Int64")
+    frame.attrs["notes"] = _notes(trained, windows, frame)
+    if out:
+        with staged(Path(out), force=force) as written:
+            write_table(frame, written)
+        note_output(out, "predictions", [trained.path, *([windows.path] if windows.path else [])])
+    return frame
+
+
+def _notes(trained: Trained, windows: Windows, frame: "pd.DataFrame") -> list[str]:
+    notes = []
+    if trained.simulated:
+        notes.append("The model was trained on simulated data. Its predictions say nothing about people.")
+    if missing := [modality.name for modality in trained.modalities if modality.name not in windows]:
+        notes.append(f"These windows lack {', '.join(missing)}, so the model used its other modalities.")
+    if seen := int(frame["in_training"].sum()):
+        notes.append(f"{seen} windows have the id of a participant it was trained on, so they test nothing.")
+    if empty := int(frame["predicted"].isna().sum()):
+        notes.append(f"{empty} windows gave the model nothing to go on, and have no prediction.")
+    return notes
