@@ -16,6 +16,10 @@ _PUBLIC = {
     "cut_windows": "sync.windows",
     "open_windows": "sync.windows",
     "windows_from_arrays": "sync.windows",
+    "write_windows": "sync.windows",
+    "to_mne": "sync.windows.mne_raw",
+    "feature_table": "analysis.features",
+    "write_report": "analysis.report",
 }
 __all__ = list(_PUBLIC)
 

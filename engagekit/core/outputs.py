@@ -6,20 +6,21 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import JOURNAL, STUDY_FILE
 
-_IRREPLACEABLE = ("*.xdf", "*.xdfz", "*.xdf.gz", "*.packets.txt", JOURNAL, STUDY_FILE)
+_IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", "_engagement_log.csv", JOURNAL, STUDY_FILE)
 
 
 def check_output(target: Path, *, force: bool = False) -> None:
     """Refuse a target that exists unless ``force``, and one that is or holds a recording always."""
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
-    if any(target.match(name) or any(target.rglob(name)) for name in _IRREPLACEABLE):
+    if any(path.name.lower().endswith(_IRREPLACEABLE) for path in chain([target], target.rglob("*"))):
         raise OutputError(f"{target} is or holds a recording, which is never replaced. Choose another name.")
     if not force:
         raise OutputError(f"{target} already exists. Choose another name, or replace it with --force.")

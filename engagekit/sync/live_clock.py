@@ -15,8 +15,10 @@ _TIMING_CHANNELS = (
     *(Channel(label, "seconds") for label in ("device_time", "arrival", "device_span", "live_span")),
 )
 _HISTORY_S = 600
-_YOUNG_S = 20
-"""With less history than this, the hull's slope says more about the delays than about the clock."""
+_YOUNG_S, _SURE_S = 20, 120
+_DRIFT, _WANDER = 1e-3, 1e-4
+"""How far a clock's rate is likely to be from nominal, and from what it was when last measured."""
+_HULL_NOISE = 5
 _SLEW = 0.05
 """The share by which the spacing of samples may change while the stamps move to a new fit."""
 _LATE_S, _LATE_FOR_S = 0.25, 0.6
@@ -48,6 +50,7 @@ class LiveClock:
         self._window_s = 120
         # The fit: lag = _lag_s + _slope * (device time - _at_s).
         self._at_s = self._lag_s = self._slope = 0.0
+        self._usual, self._doubt = 0.0, _DRIFT
         self._late: tuple[float, float] | None = None
         self._countdown = np.empty(0)
 
@@ -134,19 +137,30 @@ class LiveClock:
         del self._seconds_s[:-_HISTORY_S], self._lags_s[:-_HISTORY_S]
         self._fits += 1
         young = len(self._seconds_s) < _YOUNG_S or self._seconds_s[-_YOUNG_S] < self._since_s
-        if self._fits % 2 and not young:
+        if self._fits % 3 and not young:
             return
         recent = _HISTORY_S if self._fits % 120 == 0 else self._window_s
         seconds_s, lags_s = np.array(self._seconds_s[-recent:]), np.array(self._lags_s[-recent:])
-        first = np.searchsorted(seconds_s, self._since_s)
-        if young:
-            if len(lags_s) > 3 and abs((slope := typical_slope(seconds_s, lags_s)) - self._slope) > 0.02:
-                self._slope = max(slope, -0.9)  # the device is far from its nominal rate
-            self._at_s = float(seconds_s[-1])
-            self._lag_s = float(np.min((lags_s - self._slope * (seconds_s - self._at_s))[first:][-8:]))
-            return
+        if (
+            young
+            and len(lags_s) > 4
+            and abs((slope := typical_slope(seconds_s, lags_s)) - self._usual) > 0.05
+        ):
+            self._usual, self._doubt = slope, 0.05  # the device is far from its nominal rate
+        since = seconds_s >= self._since_s
+        seconds_s, lags_s = seconds_s[since], lags_s[since]
         if recent == _HISTORY_S:
-            self._window_s = min(best_window_s(seconds_s[first:], lags_s[first:]), 240)
-        window = np.s_[None, max(first, len(lags_s) - self._window_s) :]
-        at_s, lag_s, slope_s = hull_edges(seconds_s[window], lags_s[window])
-        self._at_s, self._lag_s, self._slope = float(at_s[0]), float(lag_s[0]), max(float(slope_s[0]), -0.9)
+            self._window_s = best_window_s(seconds_s, lags_s)
+        self._at_s = float(seconds_s[-1])
+        seconds_s, lags_s = seconds_s[-self._window_s :] - self._at_s, lags_s[-self._window_s :]
+
+        # A short hull's slope says more about the delays than about the clock, so lean on what we expect.
+        slope = self._usual
+        if (count := len(lags_s)) > 4:
+            at_s, lag_s, edge = (float(part[0]) for part in hull_edges(seconds_s[None], lags_s[None]))
+            above_s = np.sort(lags_s - lag_s - edge * (seconds_s - at_s))[count // 2]
+            slope += (edge - slope) / (1 + (_HULL_NOISE * above_s / count**1.5 / self._doubt) ** 2)
+            if count >= min(self._window_s, _SURE_S):
+                self._usual, self._doubt = slope, _WANDER
+        self._slope = max(float(slope), -0.9)
+        self._lag_s = float((lags_s - self._slope * seconds_s).min())

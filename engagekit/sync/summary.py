@@ -8,6 +8,7 @@ from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Floats
 from engagekit.sync.inputs import Session
+from engagekit.sync.quality.spacing import spacing_of
 
 _UNRELATED_S = 60.0
 
@@ -17,7 +18,7 @@ def gaps_of(stream: Stream) -> Floats:
     steps_s = np.diff(stream.times_s)
     if not stream.rate_hz or not len(steps_s):
         return np.empty((0, 2))
-    before = np.flatnonzero(steps_s > 1.75 * max(float(np.median(steps_s)), 0.5 / stream.rate_hz))
+    before = np.flatnonzero(steps_s > spacing_of(stream.times_s, stream.rate_hz).gap_s)
     return np.column_stack([stream.times_s[before], stream.times_s[before + 1]])
 
 

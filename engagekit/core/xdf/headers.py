@@ -76,5 +76,8 @@ def parse_header(xml: str) -> StreamInfo:
         can_drop_samples=text("desc/synchronization/can_drop_samples").lower() == "true",
         simulated=text("desc/engagekit/simulated") == "true",
         replayed=text("desc/engagekit/replayed") == "true",
-        meta={item.tag: (item.text or "").strip() for item in root.findall("desc/acquisition/*")},
+        meta={
+            item.tag: (item.text or "").strip()
+            for item in root.findall("desc/acquisition/*") + root.findall("hostname")
+        },
     )
