@@ -1,5 +1,49 @@
-"""Commands."""
+"""Running participants: ``run`` and ``demo``."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from engagekit.acquisition.lsl.setup import LslMode
+
 app = typer.Typer()
+
+
+@app.command()
+def run(
+    study: Annotated[Path, typer.Argument(help="The study's folder.", show_default=False)],
+    participant: Annotated[
+        str | None, typer.Option(metavar="ID", help="Start or resume this person, in place of the roster.")
+    ] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Rehearse on simulated devices.")] = False,
+    lsl: Annotated[
+        LslMode | None, typer.Option(help="Who can read the live signals, in place of the study's lsl.")
+    ] = None,
+) -> None:
+    """Run a participant, or resume one who was interrupted."""
+    from engagekit.probes.study.file import load_study
+    from engagekit.probes.study.roster import clean_id
+
+    load_study(study)  # a mistake in the file matters more than a missing display
+    from engagekit.probes.gui.run.launch import run_study
+
+    run_study(study, None if participant is None else clean_id(participant), simulate, lsl)
+
+
+@app.command()
+def demo(
+    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("engagekit-demo"),
+) -> None:
+    """Run a short study on simulated devices, through to windows, an export and a report."""
+    from engagekit.probes.gui.run.launch import run_demo, watchable
+    from engagekit.probes.session.demo import make_demo_study
+
+    def made(outputs: dict[str, Path]) -> None:
+        typer.echo("\nThe devices were simulated, and every file says so.")
+        for name, path in outputs.items():
+            typer.echo(f"{name + ':':16}{path}")
+
+    typer.echo("Making a short lecture. The whole demo takes about a minute.")
+    run_demo(make_demo_study(out), watched=watchable() and not headless, say=typer.echo, made=made)

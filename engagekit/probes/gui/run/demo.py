@@ -1,0 +1,50 @@
+"""The demo: the real console on simulated devices, then the windows, the export and the report."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt6.QtGui import QGuiApplication
+
+from engagekit.acquisition.lsl.setup import can_stay_on_machine
+from engagekit.probes.gui.run.autopilot import Autopilot
+from engagekit.probes.gui.run.console import Console
+from engagekit.probes.gui.run.end_page import open_path
+from engagekit.probes.gui.tasks import run_with_progress
+from engagekit.probes.gui.widgets import button, card, label, row
+from engagekit.probes.session.demo import PARTICIPANT, make_demo_outputs
+
+_PATIENCE_S = 2.5
+"""How long someone who is watching gets to answer for themselves."""
+
+
+def demo_console(
+    folder: Path, *, watched: bool = True, made: Callable[[dict[str, Path]], object] | None = None
+) -> Console:
+    """A console that runs the demo study in ``folder``. If ``watched``, it goes on to show the results."""
+    lsl = "machine" if can_stay_on_machine() else "off"
+    console = Console(folder, PARTICIPANT, simulate=True, lsl=lsl, full_screen=False)  # type: ignore[arg-type]
+    Autopilot(console, patience_s=_PATIENCE_S if watched else 0.6)
+    if screen := QGuiApplication.primaryScreen():
+        console.move(screen.availableGeometry().topLeft())
+
+    def show(outputs: dict[str, Path]) -> None:
+        if page := console.end_page:
+            lines = (label(f"{name}: {path}", wrap=True) for name, path in outputs.items())
+            report = button("Open the report", lambda: open_path(outputs["Report"]), "primary")
+            page.cards.addWidget(
+                card(label("Made from this recording", "heading"), *lines, row(report, None))
+            )
+        if made:
+            made(outputs)
+
+    def analyse() -> None:
+        console.checked.disconnect(analyse)
+        if window := console.participant_window:
+            window.hide()
+        run_with_progress(
+            console, "Making windows, export and report", lambda p: make_demo_outputs(folder, p), show
+        )
+
+    if watched:
+        console.checked.connect(analyse)
+    return console

@@ -1,0 +1,63 @@
+"""Running the console as a program of its own."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from engagekit.acquisition.lsl.setup import LslMode
+from engagekit.core.errors import EngagekitError
+from engagekit.probes.gui.application import application, errors, has_display
+from engagekit.probes.gui.run.console import Console
+
+
+def run_study(study: Path, participant: str | None, simulate: bool, lsl: LslMode | None) -> None:
+    """Return when the console is closed. Raises if the given participant cannot be started."""
+    console = Console(study, participant, simulate=simulate, lsl=lsl)
+    failures: list[BaseException] = []
+    if participant is not None:
+
+        def give_up(error: BaseException) -> None:
+            if console.roster.participant.text() == participant and console.end_page is None:
+                failures.append(error)
+                console.close()
+
+        console.refused.connect(give_up)
+    console.show()
+    application().exec()
+    if failures:
+        raise failures[0]
+
+
+def watchable() -> bool:
+    """Whether anyone could see a window."""
+    return has_display() and os.environ.get("QT_QPA_PLATFORM") not in {"offscreen", "minimal"}
+
+
+def run_demo(
+    folder: Path, *, watched: bool, say: Callable[[str], object], made: Callable[[dict[str, Path]], object]
+) -> None:
+    """Run the demo study. Watched, the console stays open on the results; otherwise any fault raises."""
+    from engagekit.probes.gui.run.demo import demo_console
+    from engagekit.probes.session.demo import make_demo_outputs
+
+    if not watched:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    console = demo_console(folder, watched=watched, made=made)
+    console.stepped.connect(say)
+    console.show()
+    if watched:
+        application().exec()
+        return
+    failures: list[BaseException] = []
+    for signal in (console.refused, errors.raised):
+        signal.connect(failures.append)
+        signal.connect(console.stop)
+    console.refused.connect(console.close)
+    console.checked.connect(console.close)
+    application().exec()
+    if failures:
+        raise failures[0]
+    if console.end_page and console.end_page.check.problems:
+        raise EngagekitError(" ".join(console.end_page.check.problems))
+    say("Cutting windows, exporting and writing the report")
+    made(make_demo_outputs(folder))

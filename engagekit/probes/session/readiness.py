@@ -1,0 +1,22 @@
+"""The start check's rule for one device."""
+
+from engagekit.acquisition.status import DeviceStatus
+
+_STATES = {
+    "connecting": "Connecting.",
+    "waiting": "Connected; waiting for data.",
+    "silent": "No data.",
+    "reconnecting": "Reconnecting.",
+    "stopped": "Switched off.",
+}
+
+
+def why_not_ready(device: DeviceStatus) -> str:
+    """Empty once every stream flows and every sampled signal has been judged usable."""
+    if device.state != "streaming":
+        return device.reason or _STATES[device.state]
+    if bad := [stream for stream in device.streams if stream.usable is False]:
+        return f"{', '.join(f'{stream.name}: {stream.reason}' for stream in bad)}. {bad[0].advice}".strip()
+    if not device.streams or any(stream.usable is None and stream.nominal_hz for stream in device.streams):
+        return "Checking the signal."
+    return ""

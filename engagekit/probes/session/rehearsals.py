@@ -1,0 +1,57 @@
+"""Keeping sessions on simulated devices apart from real ones. A study's ``data/`` holds one kind only."""
+
+from itertools import count
+from pathlib import Path
+
+from engagekit.core.errors import InputError
+from engagekit.core.folder import DATA, JOURNAL, session_folders
+from engagekit.core.journal import read_journal
+from engagekit.probes.session.store import study_lock
+from engagekit.probes.study.roster import remove
+
+REHEARSALS = "rehearsals"
+
+
+class RehearsalsInTheWayError(InputError):
+    """A real session cannot start until the simulated ones have been set aside."""
+
+
+def participants_with(study_folder: Path, *, simulated: bool) -> list[str]:
+    """Who has a simulated session, or who has a real one."""
+    return sorted(
+        {
+            folder.parent.name
+            for folder in session_folders(study_folder)
+            for entry in read_journal(folder / JOURNAL)
+            if entry.event.kind == "session_start" and bool(entry.event.data.get("simulated")) == simulated
+        }
+    )
+
+
+def refuse_to_mix(study_folder: Path, simulate: bool) -> None:
+    if not (others := ", ".join(participants_with(study_folder, simulated=not simulate))):
+        return
+    if simulate:
+        raise InputError(
+            f"{study_folder} holds real recordings ({others}), and simulated ones are never put beside "
+            f"them. To rehearse, copy the study to a new folder without {DATA}/ and roster.csv."
+        )
+    raise RehearsalsInTheWayError(
+        f"This study holds sessions on simulated devices ({others}). To record real people, move them to "
+        f"{study_folder / REHEARSALS}, which also frees their IDs and playlists."
+    )
+
+
+def set_aside(study_folder: Path, backup: Path | None = None) -> None:
+    """Move the simulated participants, and their copies in the backup, to ``rehearsals/<number>/``."""
+    with study_lock(study_folder):
+        real = participants_with(study_folder, simulated=False)
+        people = [name for name in participants_with(study_folder, simulated=True) if name not in real]
+        for root in (backup / study_folder.name, study_folder) if backup else (study_folder,):
+            target = next(path for n in count(1) if not (path := root / REHEARSALS / str(n)).exists())
+            for name in people:
+                if (root / DATA / name).exists():
+                    target.mkdir(parents=True, exist_ok=True)
+                    (root / DATA / name).rename(target / name)
+        for name in people:
+            remove(study_folder, name)

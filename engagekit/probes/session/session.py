@@ -1,0 +1,264 @@
+"""One participant's session: the state machine joined to the journal, the rig and the study's folder."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from engagekit import __version__
+from engagekit.acquisition.lsl.setup import LslMode
+from engagekit.acquisition.rig import Rig, RigSettings
+from engagekit.acquisition.status import Alarm
+from engagekit.core.errors import InputError
+from engagekit.core.events import Event
+from engagekit.core.folder import JOURNAL, part_number, part_path, part_paths
+from engagekit.core.journal import Entry
+from engagekit.devices.base import Simulator
+from engagekit.probes.media import video_info
+from engagekit.probes.session import flow, lag
+from engagekit.probes.session.awake import KeepAwake
+from engagekit.probes.session.journal import Journal
+from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
+from engagekit.probes.session.readiness import why_not_ready
+from engagekit.probes.session.rehearsals import refuse_to_mix
+from engagekit.probes.session.status import participant_status
+from engagekit.probes.session.store import CHECKSUMS, folder_of, keep_study, study_as_run, study_lock
+from engagekit.probes.study.model import Study
+from engagekit.probes.study.roster import enrol, preview
+
+_UNSCRIPTED_S = 1800.0
+"""Fitting, forms and breaks, for judging whether the disk has room."""
+_WHILE_PLAYING = frozenset({"video_start", "video_resume", "video_position", "window_quality", "note"})
+"""Events for which the app does not wait on the disk, because the lecture would stutter."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    simulate: bool = False
+    lsl: LslMode | None = None
+    """None: as the study says."""
+    screen: Mapping[str, Any] = field(default_factory=dict)
+    """``screen_px``, ``screen_size_m`` and ``viewing_distance_m``, where known."""
+    simulators: Mapping[str, Simulator] = field(default_factory=dict)
+    """By device, in place of the usual simulator: a capture, say."""
+
+
+class Session:
+    """Making one takes the study's lock and stores nothing. :meth:`begin` starts to record.
+
+    Making it, :meth:`begin`, :meth:`release_devices` and :meth:`close` can take seconds.
+    """
+
+    def __init__(self, study: Study, participant: str, options: Options) -> None:
+        self.options = options
+        self.rescued: list[str] = []
+        """What could not be written to the study's folder, and where it is instead."""
+        self.begun = False
+        self._awake: KeepAwake | None = None
+        self._recording = threading.Lock()
+        with ExitStack() as held:
+            held.enter_context(study_lock(study.folder))
+            entry = preview(study, participant)
+            self.participant = entry.participant
+            self.folder = folder_of(study.folder, self.participant)
+            self._latest = study
+            self.study = study_as_run(self.folder, study)
+            self.journal = Journal(self.folder / JOURNAL)
+            held.callback(self.journal.close)
+            self.state = flow.rebuild(self.journal.entries)
+            self._refuse_unless_resumable()
+            self._plan(self.last("session_start").get("videos", entry.videos))
+            self.unplayable = list(self._video_problems())
+            self.rig = Rig(self._rig_settings(), simulators=options.simulators)
+            self.monitor = Monitor(self.study, self.rig, lambda: self.events, self.record)
+            self._held = held.pop_all()
+
+    @property
+    def finished(self) -> bool:
+        return self.state.outcome == "finished"
+
+    @property
+    def step(self) -> flow.Step:
+        return flow.current_step(self.steps, self.state)
+
+    @property
+    def events(self) -> list[Event]:
+        """Those of this part, which are on the rig's clock."""
+        return [entry.event for entry in self.journal.entries if entry.part == self.state.part]
+
+    def last(self, kind: str) -> Mapping[str, Any]:
+        """The fields of the latest event of a kind, in any part; empty if there is none."""
+        return next((e.event.data for e in reversed(self.journal.entries) if e.event.kind == kind), {})
+
+    def begin(self) -> None:
+        """Enrol the participant and open a new part. If consent is the current step, it has been given."""
+        consenting = self.step == flow.CONSENT
+        if not self.journal.entries:
+            self._plan(enrol(self.study, self.participant).videos)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._held.enter_context(study_lock(self.folder))
+        part = 1 + max([self.state.part, *(part_number(path) or 0 for path in part_paths(self.folder))])
+        keep_study(self.folder, self._latest, part)
+        (self.folder / CHECKSUMS).unlink(missing_ok=True)
+        self._held.callback(self.rig.stop)
+        watching_s = sum(max(self.study.video(name).probes_s, default=0.0) for name in self.playlist)
+        self.rig.start_recording(part_path(self.folder, part), watching_s + _UNSCRIPTED_S)
+        self.rig.start_publishing()
+        self.begun = True
+        self.record("session_start", **self._description(part))
+        if consenting:
+            self.record("consent")
+        self.rig.start()
+        if calibration := self.last("calibration"):
+            self.rig.command("calibration", dict(calibration))
+        self.monitor.start()
+        self._awake = KeepAwake()
+        self._held.callback(self._awake.release)
+
+    def record(self, kind: str, time_s: float | None = None, /, **data: Any) -> Event:
+        """Journal an event, send it to the recording and LSL, and move the state on."""
+        with self._recording:
+            event = Event(self.rig.clock() if time_s is None else time_s, kind, data)
+            self.state = flow.apply(self.state, event)
+            if kind not in flow.JOURNAL_ONLY:
+                self.rig.emit(event)
+            self.journal.append(Entry(self.state.part, event), urgent=kind not in _WHILE_PLAYING)
+        return event
+
+    def not_ready(self) -> dict[str, str]:
+        """The required devices that would fail the start check now, each with the reason."""
+        reasons = {device.title: why_not_ready(device) for device in self.rig.status() if device.required}
+        return {title: reason for title, reason in reasons.items() if reason}
+
+    def camera_on(self) -> bool:
+        return self.begun and any(d.name in flow.CAMERAS and d.state != "stopped" for d in self.rig.status())
+
+    def alarms(self) -> list[Alarm]:
+        """The rig's and the session's own. Devices raise none before they are on or after they are off."""
+        worn = flow.Kind.START_CHECK in self.state.done_in_part and flow.needs_devices(self.steps, self.state)
+        alarms = [a for a in self.rig.alarms() if worn or not a.key.startswith(("device:", "quality:"))]
+        if self.journal.problem:
+            kept = f"{self.journal.problem} Answers are held in memory. Free space, or record elsewhere."
+            alarms.insert(0, Alarm("disk", kept, True, 0.0))
+        if self.monitor.problem:
+            alarms.append(Alarm("monitor", f"{self.monitor.problem} Recording is not affected.", False, 0.0))
+        if self._awake and self._awake.refused and not worn and not self.options.simulate:
+            text = "This computer could not be kept awake. Turn off sleep and the screen saver yourself."
+            alarms.append(Alarm("awake", text, False, 0.0))
+        return alarms
+
+    def act_out_nods(self, cues_s: Sequence[float]) -> None:
+        """Have the wearer of any simulated devices follow the nod-and-tap check."""
+        for cue_s in cues_s:
+            self.rig.person.nod(cue_s)
+            self.rig.person.tap(cue_s)
+
+    def check_lags(self, start_s: float) -> list[lag.Lag]:
+        """Measure and record the nod-and-tap check that began at ``start_s``."""
+        streams = self.rig.recent_recording(self.rig.clock() - start_s).streams
+        lags = lag.measure_lags(streams, start_s, start_s + lag.DURATION_S)
+        reference = lags[0].reference if lags else ""
+        self.record("sync_check", reference=reference, lags_s={each.stream: each.lag_s for each in lags})
+        return lags
+
+    def release_devices(self) -> None:
+        """Switch the devices off, once the last probe's window is complete."""
+        onsets_s = [event.time_s for event in self.events if event.kind == "probe"]
+        if onsets_s and self.rig.status():
+            time.sleep(max(0.0, onsets_s[-1] + LATE_PACKETS_S - self.rig.clock()))
+        self.rig.stop_devices()
+
+    def move_to(self, folder: Path) -> None:
+        """Carry on in another folder after the disk has failed."""
+        moved = self.rig.move_recording(folder)
+        self.journal.copy_to(moved.with_name(f"{moved.stem}.{JOURNAL}"))
+
+    def close(self, outcome: str = "stopped") -> None:
+        """End the part and let go of everything. A stopped session can be resumed."""
+        with self._held:
+            if not self.begun:
+                return
+            self.begun = False
+            self.release_devices()
+            self.monitor.stop()
+            self.record("session_end", outcome=outcome)
+            self.rig.stop()
+            recording = self.rig.stop_recording()
+            if recording.path.parent != self.folder:
+                self.rescued.append(f"The recording is in {recording.path}. Move it to {self.folder}.")
+            elif recording.problem:
+                self.rescued.append(recording.problem)
+            self._rescue_journal()
+
+    def _rig_settings(self) -> RigSettings:
+        study, wired = self.study, flow.needs_devices(self.steps, self.state)
+        return RigSettings(
+            devices=study.device_settings if wired else (),
+            lsl=self.options.lsl or study.lsl,
+            lsl_streams=study.lsl_streams if wired and not self.options.simulate else (),
+            adapter=study.adapter,
+            mains_hz=study.mains_hz,
+            simulate=self.options.simulate,
+            history_s=max(120.0, study.window_s + 30),
+        )
+
+    def _video_problems(self) -> Iterator[str]:
+        """What is wrong with the videos still to be watched."""
+        for step in self.steps:
+            if step.kind in {flow.Kind.PRACTICE, flow.Kind.VIDEO} and step.key not in self.state.done:
+                video = self.study.video(step.subject)
+                try:
+                    duration_s = video_info(self.study.path(video.file)).duration_s
+                except InputError as error:
+                    yield str(error)
+                    continue
+                if (last_s := max(video.probes_s, default=0.0)) > duration_s:
+                    yield f"{video.file} ends at {duration_s:g} s, before its probe at {last_s:g} s."
+
+    def _plan(self, playlist: tuple[str, ...]) -> None:
+        self.playlist = tuple(playlist)
+        self.steps = flow.steps_for(self.study, self.playlist, self.options.simulate)
+        self.probes = sum(len(self.study.video(name).probes_s) for name in self.playlist)
+
+    def _refuse_unless_resumable(self) -> None:
+        if self.finished and self.study is not self._latest:
+            return  # opened only to be checked and backed up again
+        if participant_status(self.study.folder, self.participant).state == "finished":
+            raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
+        refuse_to_mix(self.study.folder, self.options.simulate)
+
+    def _description(self, part: int) -> dict[str, Any]:
+        return {
+            "participant": self.participant,
+            "session": self.folder.name,
+            "part": part,
+            "simulated": self.options.simulate,
+            "wall_time": datetime.now(UTC).astimezone().isoformat(),
+            "study": self.study.name,
+            "window_s": self.study.window_s,
+            "rating_levels": self.study.probe.levels,
+            "high_from": self.study.probe.high_from,
+            "mains_hz": self.study.mains_hz,
+            "videos": list(self.playlist),
+            "probes": self.probes,
+            "engagekit": __version__,
+            **self.options.screen,
+        }
+
+    def _rescue_journal(self) -> None:
+        self.journal.flush()
+        if not self.journal.complete_copy:
+            spare = platformdirs.user_data_path("engagekit", appauthor=False, ensure_exists=True)
+            self.journal.copy_to(spare / f"{self.participant}-{time.strftime('%Y%m%d-%H%M%S')}.{JOURNAL}")
+        if (complete := self.journal.complete_copy) != self.journal.path:
+            self.rescued.append(
+                f"The whole journal is in {complete}. Copy it over {self.journal.path}."
+                if complete
+                else f"{self.journal.problem} The latest answers are only in the recording."
+            )

@@ -1,0 +1,48 @@
+"""How far a participant has come, read from the journal alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from engagekit.core.folder import JOURNAL, part_paths
+from engagekit.core.journal import read_journal
+from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN, folder_of, is_locked
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    state: Literal["new", "running", "interrupted", "aborted", "finished"]
+    summary: str
+    answered: int = 0
+    probes: int = 0
+    simulated: bool = False
+
+
+def participant_status(study_folder: Path, participant: str) -> Status:
+    folder = folder_of(study_folder, participant)
+    events = [entry.event for entry in read_journal(folder / JOURNAL)]
+    if not events and not part_paths(folder):
+        return Status("new", "Not started")
+    latest = {event.kind: event.data for event in events}
+    start = latest.get("session_start", {})
+    probes = [event.data for event in events if event.kind == "probe"]
+    asked = {(probe["video"], probe["probe_index"]) for probe in probes if not probe.get("practice")}
+    answers = {(event.data["video"], event.data["probe_index"]) for event in events if event.kind == "answer"}
+    counts = len(asked & answers), start.get("probes", len(asked))
+    facts = *counts, bool(start.get("simulated"))
+    tally = "{} of {} probes".format(*counts)
+    place = f"“{latest['step_start']['title']}”" if "step_start" in latest else "the start"
+    bounds = [event.data for event in events if event.kind in {"session_start", "session_end"}]
+    outcome = bounds[-1].get("outcome") if bounds else None
+
+    if is_locked(folder):
+        return Status("running", f"Running {place}; {tally}", *facts)
+    if not (folder / STUDY_AS_RUN).exists():  # simulated or copied in: there is nothing to resume
+        return Status("finished", f"Finished; {tally}", *facts)
+    if outcome == "finished":
+        if (folder / CHECKSUMS).exists():
+            return Status("finished", f"Finished; {tally}", *facts)
+        return Status("interrupted", f"Finished, but not yet checked and backed up; {tally}", *facts)
+    if outcome == "stopped":
+        return Status("aborted", f"Stopped at {place}; {tally}", *facts)
+    return Status("interrupted", f"Interrupted at {place}; {tally}", *facts)

@@ -1,0 +1,85 @@
+"""The files and locks of a session's folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from engagekit.core.errors import OutputError
+from engagekit.core.folder import JOURNAL, part_path, session_folder
+from engagekit.core.outputs import staged, sync_to_disk
+from engagekit.probes.study.file import StudyFileError, examine, read_source
+from engagekit.probes.study.model import Study, Video
+
+SESSION = "1"
+STUDY_AS_RUN = "study-as-run.toml"
+CHECKSUMS = "SHA256SUMS"
+_LOCK = ".running.lock"
+_EQUIPMENT = ("devices", "adapter", "lsl", "lsl_streams", "backup", "live_model")
+
+
+def folder_of(study_folder: Path, participant: str) -> Path:
+    return session_folder(study_folder, participant, SESSION)
+
+
+@contextmanager
+def study_lock(folder: Path) -> Iterator[None]:
+    """Hold a study's folder, or a session's, against other processes. A crash releases it."""
+    lock = FileLock(folder / _LOCK, thread_local=False)
+    try:
+        lock.acquire(timeout=0.5)  # long enough to outlast another process's is_locked()
+    except Timeout:
+        raise OutputError(
+            f"A session is being run in {folder} from another window or computer. It has not been "
+            "touched. Finish or close it there, then try again."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_locked(folder: Path) -> bool:
+    if not (folder / _LOCK).exists():
+        return False
+    try:
+        with FileLock(folder / _LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # a read-only archive
+        return False
+
+
+def keep_study(folder: Path, study: Study, part: int) -> None:
+    """Store the study file with the data, and again with any later part for which it had changed."""
+    path = folder / STUDY_AS_RUN
+    if path.exists() and (folder / JOURNAL).exists():
+        if read_source(path) == study.source:
+            return
+        path = part_path(folder, part).with_suffix(".study.toml")
+    with staged(path, force=True) as unfinished, unfinished.open("w", encoding="utf-8") as file:
+        file.write(study.source)
+        sync_to_disk(file)
+
+
+def study_as_run(folder: Path, study: Study) -> Study:
+    """The study that a session goes on with: the protocol it began with, on today's equipment and files."""
+    path = folder / STUDY_AS_RUN
+    if not (path.exists() and (folder / JOURNAL).exists()):
+        return study
+    stored, problems = examine(read_source(path), study.folder)
+    if stored is None:
+        raise StudyFileError(path, problems)
+    files = {video.id: video.file for video in (study.practice, *study.videos) if video}
+
+    def found_again(video: Video) -> Video:
+        return video.model_copy(update={"file": files.get(video.id, video.file)})
+
+    today = {name: getattr(study, name) for name in _EQUIPMENT}
+    videos = {
+        "videos": [found_again(video) for video in stored.videos],
+        "practice": stored.practice and found_again(stored.practice),
+    }
+    return stored.model_copy(update=today | videos)
