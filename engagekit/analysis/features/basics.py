@@ -72,4 +72,4 @@ def filtered(values: Floats, rate_hz: float, band_hz: tuple[float, float], pad_s
     )
     for _ in range(2):
         result = signal.sosfilt(sections, result, zi=state * result[0])[0][::-1]
-    return result[pad:-pad]
+    return np.asarray(result[pad:-pad])

@@ -26,6 +26,7 @@ _ECG_TIMING_HZ = (4.0, 30.0)
 _FAINTEST_BEAT = 0.25
 _PPG_BAND_HZ = (0.5, 8.0)
 _INTERVAL_RANGE_MS = (270.0, 2000.0)
+_MISSED_BEAT = 1.85
 _ECTOPIC_SHARE = 0.2
 _FEWEST_INTERVALS = 4
 
@@ -61,10 +62,12 @@ def ecg_beats(ecg: Floats, rate_hz: float) -> Floats:
     peaks = _detected(lambda: ecg_findpeaks(narrow, rate_hz, avgwindow=1.5)["ECG_R_Peaks"])
     if not len(peaks):
         return np.array([])
-    peaks = peaks[narrow[peaks] > _FAINTEST_BEAT * np.median(narrow[peaks])]  # a long pause invites ripples
     reach = round(0.05 * rate_hz)
     around = np.clip(peaks[:, None] + np.arange(-reach, reach + 1), 1, len(ecg) - 2)
-    return _refined(around[np.arange(len(peaks)), (sign * wide[around]).argmax(axis=1)], sign * wide)
+    heights = np.ptp(wide[around], axis=1)
+    tops = around[np.arange(len(peaks)), (sign * wide[around]).argmax(axis=1)]
+    # In a long pause the detector's threshold sinks to the ripples.
+    return _refined(tops[heights > _FAINTEST_BEAT * np.median(heights)], sign * wide)
 
 
 def _pulse(ppg: Floats, rate_hz: float) -> Floats:
@@ -89,7 +92,7 @@ def _variability(beats_by_run: list[Floats], rate_hz: float) -> Features:
     if possible.sum() >= _FEWEST_INTERVALS:
         usual = np.full(len(intervals), math.nan)
         usual[possible] = ndimage.median_filter(intervals[possible], 9, mode="mirror")
-        counted = np.where(np.abs(intervals / usual - 1) < 0.6, intervals, math.nan)  # not a missed beat
+        counted = np.where(intervals < _MISSED_BEAT * usual, intervals, math.nan)
         normal = np.where(np.abs(intervals / usual - 1) < _ECTOPIC_SHARE, intervals, math.nan)
     steps = np.diff(normal)
     return {

@@ -42,7 +42,7 @@ def motion_features(modality: Modality, data: Floats) -> Features:
     if not gyro and not acc:
         rows = list(range(len(data)))
         acc, gyro = ([], rows[:3]) if re.search("(?<!acc)gyr", modality.name) else (rows[:3], rows[3:6])
-    features = {}
+    features: Features = {}
     for name, rows in (("acc", acc), ("gyro", gyro)):
         if rows:
             spread = _spread(data[rows])
@@ -75,7 +75,7 @@ def gaze_features(modality: Modality, data: Floats) -> Features:
     gaze = data[point if len(point) == 2 else slice(2)]
     if not _spread(gaze) > 0:
         gaze = np.full_like(gaze, math.nan)
-    seen, tracked = np.isfinite(gaze).all(axis=0), np.isfinite(data).any(axis=0)
+    seen, tracked = np.isfinite(gaze.sum(axis=0)), np.isfinite(data).any(axis=0)
     steps = _length(np.diff(gaze))
     known = np.sort(steps[np.isfinite(steps)])
     limit = _SACCADE_TO_USUAL_STEP * known[len(known) // 2] if len(known) else math.nan
@@ -93,7 +93,7 @@ def gaze_features(modality: Modality, data: Floats) -> Features:
     }
     if head:
         features["head_spread"] = _spread(data[head])
-        features["head_speed"] = mean(_length(np.diff(data[head]))) * rate_hz
+        features["head_speed"] = mean(_length(np.diff(data[head]))) * rate_hz or math.nan
     return features
 
 
@@ -116,6 +116,6 @@ def channel_features(modality: Modality, data: Floats) -> Features:
 def face_features(modality: Modality, data: Floats) -> Features:
     features = channel_features(modality, data)
     if lids := _rows(modality, "^eye_?blink"):
-        closure = data[lids].mean(axis=0)
+        closure = data[lids].mean(axis=0) if _spread(data[lids]) > 0 else np.full(1, math.nan)
         features |= _blinks(closure > 0.5, closure <= 0.5, modality.rate_hz)
     return features

@@ -27,7 +27,7 @@ _RESPONSE_MICROSIEMENS = 0.01
 def _microsiemens(modality: Modality, data: Floats) -> Floats:
     if "ohm" not in (unit := modality.units[0].lower()):
         return np.asarray(data[0])
-    return (1e3 if unit.startswith("k") else 1e6) / np.where(data[0] > 0, data[0], math.nan)
+    return np.asarray((1e3 if unit.startswith("k") else 1e6) / np.where(data[0] > 0, data[0], math.nan))
 
 
 def _responses(smooth: Floats, rate_hz: float) -> Floats:

@@ -105,7 +105,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], caption: str
     return render("table.html", columns=columns, rows=cells, numeric=numeric, caption=caption)
 
 
-def _style() -> dict[str, Any]:
+def _style() -> dict[Any, Any]:
     from matplotlib import rcsetup
 
     return {

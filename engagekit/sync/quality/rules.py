@@ -18,6 +18,8 @@ ENOUGH = 0.5
 """The share of a stretch that must have data."""
 LOW_BATTERY_PERCENT = 20.0
 _GOOD_CHANNEL_SHARE = 0.1
+_GOOD_OPTICS_SHARE = 0.25
+"""A quarter of the Athena's optics watch the room, whose light can flicker like a pulse."""
 _FACE_SHARE = 0.25
 _DRY_MICROSIEMENS = 0.01
 _EDA_STILL_S = 8.0
@@ -80,7 +82,7 @@ def assess(
 ) -> Quality:
     """Judge (C, n) samples, which cover the share ``coverage`` of the stretch. NaN is missing data.
 
-    Over a tenth of the channels must be good: a bad ear electrode does not cost the forehead's EEG.
+    A few good channels are enough, so that a bad ear electrode does not cost the forehead's EEG.
     """
     finite = np.isfinite(values)
     if not values.size or coverage < ENOUGH:
@@ -106,7 +108,7 @@ def _weigh_channels(kind: str, reasons: list[str], channels: Sequence[str]) -> Q
     faults = Counter(reason for reason in reasons if reason and reason != verdict.TOO_LITTLE)
     commonest = faults.most_common(1)[0][0] if faults else verdict.TOO_LITTLE
     connected = len(reasons) - reasons.count(verdict.FLAT) - reasons.count(verdict.TOO_LITTLE)
-    if reasons.count("") <= _GOOD_CHANNEL_SHARE * connected:
+    if reasons.count("") <= (_GOOD_OPTICS_SHARE if kind == "ppg" else _GOOD_CHANNEL_SHARE) * connected:
         return _refused(kind, commonest, reasons)
     advice = ""
     if kind == "eeg" and faults and channels:

@@ -73,7 +73,7 @@ def cut_session(parts: Sequence[Recording], options: Options, spool: Path | None
         again = {
             place.name
             for later, its_places in zip(parts[number + 1 :], placed[number + 1 :], strict=True)
-            if _identity(later)[:2] == _identity(part)[:2]
+            if identity(later)[:2] == identity(part)[:2]
             for place in its_places
         }
         if places := [p for p in places if p.answer or p.probe_index < 0 or p.name not in again]:
@@ -83,7 +83,7 @@ def cut_session(parts: Sequence[Recording], options: Options, spool: Path | None
     return result
 
 
-def _identity(recording: Recording) -> tuple[str, str, int]:
+def identity(recording: Recording) -> tuple[str, str, int]:
     """Participant, session and part. LabRecorder's ``sub-P01_ses-S1_run-2`` names keep one person as one."""
     if recording.session_info:
         return recording.participant, recording.session, recording.part
@@ -111,7 +111,7 @@ def _cut_part(
 
 
 def _columns(recording: Recording, places: list[Place], options: Options) -> dict[str, Array]:
-    participant, session, part = _identity(recording)
+    participant, session, part = identity(recording)
     table: dict[str, list[object]] = {
         "window_id": [f"{participant}:{session}:{part}:{place.name}" for place in places],
         "participant": [participant] * len(places),

@@ -210,7 +210,7 @@ def check_labels(ratings: Array, rating_levels: int, high_from: int, where: obje
             f"{where}: window {wrong[0]} has the rating {numbers[wrong[0]]:g}. Ratings are whole numbers "
             f"from 1 to rating_levels ({rating_levels}), and 0 means no label."
         )
-    return numbers.astype(np.int64)
+    return np.asarray(numbers, dtype=np.int64)
 
 
 def coverage_of(data: Array) -> Array:

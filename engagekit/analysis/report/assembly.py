@@ -1,0 +1,102 @@
+"""One report from recordings, studies and saved results."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from engagekit.analysis.report import answers, signals
+from engagekit.analysis.report.digest import Digest, counted, digest_session
+from engagekit.analysis.report.page import Section, write_page
+from engagekit.core.errors import InputError
+from engagekit.core.folder import DERIVED, STUDY_FILE
+from engagekit.core.ledger import note_output
+from engagekit.core.outputs import check_output
+from engagekit.core.progress import Progress, no_progress
+from engagekit.sync.inputs import find_sessions, map_sessions
+
+
+def write_report(
+    inputs: Iterable[Path | str],
+    out: Path | str,
+    *,
+    force: bool = False,
+    jobs: int = 0,
+    progress: Progress = no_progress,
+) -> list[str]:
+    """Write the page, and return the sessions that could not be read, which it names too.
+
+    Inputs that end in ``.json`` are saved results. A study's own, in its ``derived`` folder, are added.
+    """
+    paths, out = [Path(path) for path in inputs], Path(out)
+    check_output(out, force=force)
+    for path in paths:
+        if path.suffix.lower() in {".h5", ".hdf5"}:
+            raise InputError(f"{path} holds windows. Give the recordings, or results saved by `evaluate`.")
+    saved = [path for path in paths if path.suffix.lower() == ".json"]
+    results = [_results(path) for path in saved]
+    sessions = find_sessions(path for path in paths if path not in saved)
+    failures: list[str] = []
+    digests = [digest for _, digest in map_sessions(digest_session, sessions, failures, jobs, progress)]
+    _check_alike(digests)
+    for path in (
+        file
+        for study in paths
+        if (study / STUDY_FILE).is_file()
+        for file in sorted((study / DERIVED).glob("*.json"))
+    ):
+        try:
+            results.append(_results(path))
+        except InputError:  # the folder may hold other JSON
+            continue
+    sections = [*_sections(digests, failures), *(section for found, _ in results for section in found)]
+    simulated = any(digest.simulated for digest in digests) or any(made for _, made in results)
+    write_page(out, _title(digests, paths), sections, _subtitle(digests), simulated, force)
+    note_output(out, "report", paths)
+    return failures
+
+
+def _sections(digests: list[Digest], failures: list[str]) -> list[Section]:
+    if not digests:
+        return []
+    views = (
+        signals.usable_windows,
+        answers.ratings,
+        answers.responses,
+        answers.quizzes,
+        signals.clocks,
+        signals.timelines,
+    )
+    return [signals.overview(digests, failures), *(view(digests) for view in views)]
+
+
+def _check_alike(digests: list[Digest]) -> None:
+    made, real = ([d.participant for d in digests if d.simulated == kind] for kind in (True, False))
+    if made and real:
+        raise InputError(f"{made[0]} is simulated and {real[0]} is real. Report on one kind at a time.")
+    if len({(digest.rating_levels, digest.high_from) for digest in digests if digest.answered}) > 1:
+        raise InputError("These sessions use different rating scales. Report on each study by itself.")
+
+
+def _results(path: Path) -> tuple[list[Section], bool]:
+    """A saved result's sections, and whether it came from simulated data."""
+    try:
+        result: dict[str, Any] = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} is not a saved result ({error}).") from None
+    from engagekit.analysis.results.page import read_results, results_sections
+
+    return results_sections(read_results(path)), bool(result.get("simulated"))
+
+
+def _title(digests: list[Digest], paths: list[Path]) -> str:
+    if not digests:
+        return "Results"
+    if len(digests) == 1 and not paths[0].is_dir():
+        return digests[0].participant
+    return next((digest.study for digest in digests if digest.study), paths[0].resolve().name)
+
+
+def _subtitle(digests: list[Digest]) -> str:
+    what = "Signal quality and answers" if any(digest.answered for digest in digests) else "Signal quality"
+    return f"{what} in {counted(len(digests), 'session')}" if digests else ""

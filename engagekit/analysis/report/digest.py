@@ -1,0 +1,175 @@
+"""A session boiled down to what the report shows, so that a study's signals are never in memory together."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from engagekit.core.events import Event, Playing, Probe, playing_of, probes_of
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.streams import Array, Floats
+from engagekit.sync.inputs import Session
+from engagekit.sync.quality import RECENT_S, assess_stream
+from engagekit.sync.summary import gaps_of, summarise, summarise_stream
+from engagekit.sync.windows.cutting import cut_session, identity
+from engagekit.sync.windows.modalities import Modality, is_signal, public_name, scrub
+from engagekit.sync.windows.placing import Options, marker_streams, on_another_clock, signal_span
+
+_MOST_VERDICTS = 150
+_LATE_S = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """One stream of one part. Times count from the part's start."""
+
+    name: str
+    nominal_hz: float
+    measured_hz: float
+    delays_ms: tuple[float, float]
+    """Median and 99th percentile of how long after its fitted time a packet arrived."""
+    gaps_s: Floats
+    """(n, 2), with a late start and an early end."""
+    verdicts: list[tuple[float, float, str]]
+    """Start, end, and the reason why that stretch is not usable, or nothing."""
+    coverage: float
+    remark: str = ""
+
+    @property
+    def faults_s(self) -> Counter[str]:
+        """Whole seconds by reason, the usable ones under ``""``."""
+        seconds: Counter[str] = Counter()
+        for start_s, end_s, reason in self.verdicts:
+            seconds[reason] += math.ceil(end_s - start_s)
+        return seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    number: int
+    duration_s: float
+    start_s: float
+    lanes: list[Lane]
+    playing: list[Playing]
+    probes: list[Probe]
+    markers_s: list[float]
+    remarks: list[tuple[float, str]]
+    """The operator's notes and the devices' troubles."""
+    problems: list[str]
+
+
+@dataclass(slots=True)
+class Digest:
+    participant: str
+    session: str
+    study: str
+    simulated: bool
+    rating_levels: int
+    high_from: int
+    parts: list[Part]
+    quizzes: list[Event]
+    windows: int = 0
+    reasons: dict[Modality, list[str]] = field(default_factory=dict)
+    """For each window that has the modality at all, why it is not usable, or nothing."""
+
+    @property
+    def answered(self) -> list[Probe]:
+        return [probe for part in self.parts for probe in part.probes if probe.answer and not probe.practice]
+
+
+def digest_session(session: Session) -> Digest:
+    recordings = session.read()
+    info = next((one.session_info for one in recordings if one.session_info), {})
+    participant, name, _ = identity(recordings[0])
+    digest = Digest(
+        participant,
+        name,
+        str(info.get("study") or ""),
+        any(one.simulated for one in recordings),
+        info.get("rating_levels", 5),
+        info.get("high_from", 3),
+        [_part(one) for one in recordings],
+        [event for one in recordings for event in one.events if event.kind == "quiz"],
+    )
+    for piece in cut_session(recordings, Options()).pieces:
+        digest.windows += len(piece.columns["rating"])
+        for signal in piece.signals:
+            digest.reasons.setdefault(signal.modality, []).extend(signal.reasons)
+    return digest
+
+
+def _part(recording: Recording) -> Part:
+    start_s, end_s = signal_span(recording)
+    markers = [] if recording.events else marker_streams(recording)
+    markers_s = sorted(time_s for stream in markers for time_s in stream.times_s.tolist())
+    if anchors_s := [event.time_s for event in recording.events] or markers_s * (end_s == start_s):
+        near = [
+            s for s in recording if len(s.times_s) and not on_another_clock(s, anchors_s[0], anchors_s[-1])
+        ]
+        edges_s = [*anchors_s, *(float(s.times_s[i]) for s in near if is_signal(s) for i in (0, -1))]
+        start_s, end_s = min(edges_s), max(edges_s)
+    end_s = max(end_s, start_s + 1)
+    return Part(
+        identity(recording)[2],
+        end_s - start_s,
+        start_s,
+        [_lane(stream, start_s, end_s) for stream in recording if is_signal(stream)],
+        playing_of(recording.events, end_s),
+        probes_of(recording.events),
+        [time_s - start_s for time_s in markers_s if start_s <= time_s <= end_s],
+        [(event.time_s - start_s, text) for event in recording.events if (text := _remark(event))],
+        [scrub(problem) for problem in summarise(recording)["problems"]],
+    )
+
+
+def _remark(event: Event) -> str:
+    data = event.data
+    if event.kind == "note":
+        return f"Note: {data.get('text')}"
+    if event.kind == "device" and data.get("reason"):
+        return scrub(f"{data.get('stream') or data.get('device')}, {data.get('state')}: {data['reason']}")
+    return ""
+
+
+def _lane(stream: Stream, start_s: float, end_s: float) -> Lane:
+    delays = stream.arrival_delays_s
+    median, worst = np.percentile(delays, [50, 99]) if delays is not None and len(delays) else [math.nan] * 2
+    measured_hz = summarise_stream(stream)["measured_hz"] or math.nan
+    clock = public_name(stream), stream.rate_hz, measured_hz, (1000 * median, 1000 * worst)
+    if not len(stream.times_s) or on_another_clock(stream, start_s, end_s):
+        remark = "on an unrelated clock" if len(stream.times_s) else "no samples"
+        return Lane(*clock, np.empty((0, 2)), [], 0.0, remark)
+    edges: Array = np.array([[start_s, stream.times_s[0]], [stream.times_s[-1], end_s]])
+    late = edges[np.diff(edges)[:, 0] > max(_LATE_S, 2 / measured_hz)]
+    gaps_s = np.concatenate([gaps_of(stream), late]) - start_s
+    coverage = 1 - float(np.diff(gaps_s).sum()) / (end_s - start_s)
+    return Lane(*clock, gaps_s[gaps_s[:, 0].argsort()], _verdicts(stream, start_s, end_s), coverage)
+
+
+def _verdicts(stream: Stream, start_s: float, end_s: float) -> list[tuple[float, float, str]]:
+    count = int(np.clip((end_s - start_s) // (2 * RECENT_S), 1, _MOST_VERDICTS))
+    step_s = (end_s - start_s) / count
+    reasons = [
+        assess_stream(stream.info, stream.times_s, stream.values, start_s + (i + 1) * step_s, step_s).reason
+        for i in range(count)
+    ]
+    runs = [(reason, list(steps)) for reason, steps in groupby(range(count), reasons.__getitem__)]
+    return [(steps[0] * step_s, (steps[-1] + 1) * step_s, reason) for reason, steps in runs]
+
+
+def clock_text(seconds: float) -> str:
+    """As a player shows it: 4:07, or 1:04:07."""
+    minutes, rest = divmod(max(0, round(seconds)), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def labels_of(digests: list[Digest]) -> list[str]:
+    """The participant, with the session where someone has several."""
+    sessions = Counter(digest.participant for digest in digests)
+    return [d.participant + f", session {d.session}" * (sessions[d.participant] > 1) for d in digests]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,60 @@
+"""What learners' answers say: difficulty along a video, and what they learnt from it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import fmean, median, stdev
+
+from engagekit.core.events import Event, Probe
+
+
+def normalised_gain(pre: float, post: float, out_of: float) -> float | None:
+    """The share of what was left to learn that was learnt; None if nothing was left."""
+    return (post - pre) / (out_of - pre) if pre < out_of else None
+
+
+def quiz_gains(events: Iterable[Event]) -> dict[str, float]:
+    """By video, for those quizzed both before and after with something left to learn."""
+    quizzes = {
+        (event.data["video"], event.data["phase"]): event.data for event in events if event.kind == "quiz"
+    }
+    gains = {
+        video: normalised_gain(pre["score"], post["score"], post["out_of"])
+        for (video, phase), post in quizzes.items()
+        if phase == "post" and (pre := quizzes.get((video, "pre")))
+    }
+    return {video: gain for video, gain in gains.items() if gain is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """Everyone's ratings at one probe of a video."""
+
+    video: str
+    position_s: float
+    ratings: list[int]
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.ratings)
+
+    @property
+    def standard_error(self) -> float:
+        return stdev(self.ratings) / math.sqrt(len(self.ratings)) if len(self.ratings) > 1 else 0.0
+
+
+def moments_by_video(probes: Iterable[Probe]) -> Mapping[str, list[Moment]]:
+    """Grouped by place in the video, not by number, since a study's probes may be edited midway."""
+    groups: dict[str, list[list[Probe]]] = {}
+    for probe in sorted((p for p in probes if p.rating), key=lambda p: (p.video, p.video_position_s)):
+        video = groups.setdefault(probe.video, [])
+        if not video or probe.video_position_s - video[-1][0].video_position_s > 2:
+            video.append([])
+        video[-1].append(probe)
+    return {
+        video: [
+            Moment(video, median(p.video_position_s for p in group), [p.rating for p in group])
+            for group in found
+        ]
+        for video, found in groups.items()
+    }

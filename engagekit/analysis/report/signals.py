@@ -1,0 +1,225 @@
+"""The report's sections on the signals: what needs attention, usable windows, clocks and timelines."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from markupsafe import Markup
+
+from engagekit.analysis.report.digest import Digest, Lane, Part, clock_text, counted, labels_of
+from engagekit.analysis.report.page import Cell, Section, bullets, details, note, paragraph, table, tiles
+from engagekit.analysis.report.timeline import timeline
+from engagekit.sync.quality.verdict import TOO_LITTLE
+from engagekit.sync.windows.modalities import Modality, settle_names
+
+_GOOD, _FAIR = 0.9, 0.6
+_SHOWN_AT_ONCE = 8
+_MOST_REMARKS = 200
+_OPEN_SESSIONS = 3
+
+
+def _tone(share: float) -> str:
+    return "good" if share >= _GOOD else "fair" if share >= _FAIR else "poor"
+
+
+def _share(share: float, hint: str = "") -> Cell:
+    """Rounded down, so that 100% means all."""
+    return Cell(f"{math.floor(100 * share + 1e-9)}%", _tone(share), hint)
+
+
+def _modalities(digests: list[Digest]) -> dict[Modality, Modality]:
+    return settle_names(modality for digest in digests for modality in digest.reasons)
+
+
+def _outcomes(digest: Digest, modality: Modality) -> Counter[str]:
+    """Windows by reason, the usable ones under ``""``."""
+    reasons = digest.reasons.get(modality, [])
+    return Counter(reasons + [TOO_LITTLE] * (digest.windows - len(reasons)))
+
+
+def _why(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in outcomes.most_common() if reason)
+
+
+def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
+    yield from (f"Could not be read: {failure}" for failure in failures)
+    modalities = _modalities(digests)
+    for label, digest in zip(labels_of(digests), digests, strict=True):
+        poor: dict[str, list[str]] = {}
+        for wanted, modality in modalities.items():
+            if digest.windows and (outcomes := _outcomes(digest, wanted))[""] < _FAIR * digest.windows:
+                what = f"usable in {outcomes['']} of {counted(digest.windows, 'window')} ({_why(outcomes)})"
+                poor.setdefault(what, []).append(modality.name)
+        yield from (f"{label}: {', '.join(names)} {what}." for what, names in poor.items())
+        ratings = [probe.rating for probe in digest.answered if probe.rating]
+        if len(ratings) >= 8 and len(set(ratings)) == 1:
+            yield f"{label} gave the same rating, {ratings[0]}, to all {len(ratings)} probes."
+    for label, digest in zip(labels_of(digests), digests, strict=True):
+        if len(digest.parts) > 1:
+            yield f"{label} was interrupted, and is recorded in {len(digest.parts)} parts."
+    problems: dict[str, list[str]] = {}
+    for label, digest in zip(labels_of(digests), digests, strict=True):
+        for problem in dict.fromkeys(problem for part in digest.parts for problem in part.problems):
+            problems.setdefault(problem, []).append(label)
+    yield from (f"{', '.join(labels)}: {problem}" for problem, labels in problems.items())
+
+
+def overview(digests: list[Digest], failures: list[str]) -> Section:
+    parts = [part for digest in digests for part in digest.parts]
+    lanes = [(lane.coverage, part.duration_s) for part in parts for lane in part.lanes]
+    windows = sum(digest.windows for digest in digests)
+    people = len({digest.participant for digest in digests})
+    figures: list[tuple[object, str]] = [
+        (people, "participant" + "s" * (people != 1)),
+        (_duration(sum(part.duration_s for part in parts)), "recorded"),
+        (len({lane.name for part in parts for lane in part.lanes}), "signals"),
+    ]
+    if lanes:
+        coverages, durations_s = zip(*lanes, strict=True)
+        figures.append((_share(np.average(coverages, weights=durations_s)), "of the time has data"))
+    if windows:
+        figures.append((sum(probe.rating > 0 for d in digests for probe in d.answered), "ratings"))
+    if modalities := _modalities(digests):
+        usable = sum(_outcomes(digest, modality)[""] for digest in digests for modality in modalities)
+        figures.append((_share(usable / windows / len(modalities)), "of windows are usable"))
+    findings = list(_findings(digests, failures))
+    blocks = [tiles(figures)]
+    if findings:
+        blocks += [Markup("<h3>Needs attention</h3>"), bullets(findings[:_SHOWN_AT_ONCE])]
+    else:
+        blocks.append(
+            paragraph("No file is damaged" + ", and no modality lost much of its data" * bool(windows) + ".")
+        )
+    if more := findings[_SHOWN_AT_ONCE:]:
+        blocks.append(details(f"{len(more)} more", [bullets(more)]))
+    return Section("Overview", blocks)
+
+
+def _duration(seconds: float) -> str:
+    return (
+        f"{seconds / 3600:.1f} h"
+        if seconds >= 5400
+        else f"{seconds / 60:.0f} min"
+        if seconds >= 120
+        else f"{seconds:.0f} s"
+    )
+
+
+def usable_windows(digests: list[Digest]) -> Section:
+    modalities = _modalities(digests)
+    counts = [
+        (label, digest.windows, [_outcomes(digest, modality) for modality in modalities])
+        for label, digest in zip(labels_of(digests), digests, strict=True)
+        if digest.windows
+    ]
+    if len(counts) > 1:
+        totals = [sum(column, Counter[str]()) for column in zip(*(row[2] for row in counts), strict=True)]
+        counts.append(("All", sum(row[1] for row in counts), totals))
+    rows = [
+        [label, windows, *(Cell(str(one[""]), _tone(one[""] / windows), _why(one)) for one in outcomes)]
+        for label, windows, outcomes in counts
+    ]
+    columns = ["Participant", "Windows", *(modality.name for modality in modalities.values())]
+    caption = "Green is at least 90% and amber at least 60%. Hover over a cell for the reasons."
+    return Section(
+        "Usable windows",
+        [table(columns, rows, caption)] if modalities else [],
+        "How many of the windows before a probe pass the quality rule. This is the mask that models get.",
+    )
+
+
+def _drift_ppm(lane: Lane) -> float:
+    return 1e6 * (lane.measured_hz / lane.nominal_hz - 1) if lane.nominal_hz else math.nan
+
+
+def _figure(values: list[float], form: str, pick: str = "median") -> str | None:
+    known = [value for value in values if math.isfinite(value)]
+    return format(getattr(np, pick)(known), form) if known else None
+
+
+def clocks(digests: list[Digest]) -> Section:
+    by_name: dict[str, list[Lane]] = {}
+    for lane in (lane for digest in digests for part in digest.parts for lane in part.lanes):
+        by_name.setdefault(lane.name, []).append(lane)
+    several = any(len(lanes) > 1 for lanes in by_name.values())
+    columns = [
+        "Stream",
+        "Nominal Hz",
+        "Measured Hz",
+        "Drift, ppm",
+        "Lowest",
+        "Highest",
+        "Delay, ms",
+        "99% within, ms",
+    ]
+    rows = []
+    for name, lanes in by_name.items():
+        drifts = [_drift_ppm(lane) for lane in lanes]
+        rows.append(
+            [
+                name,
+                f"{lanes[0].nominal_hz:g}" if lanes[0].nominal_hz else None,
+                _figure([lane.measured_hz for lane in lanes], ".3f"),
+                *(_figure(drifts, "+,.0f", pick) for pick in ("median", "min", "max")[: 3 if several else 1]),
+                _figure([lane.delays_ms[0] for lane in lanes], ",.0f"),
+                _figure([lane.delays_ms[1] for lane in lanes], ",.0f", "max"),
+            ]
+        )
+    caption = (
+        "Drift is the measured rate against the nominal one: left uncorrected, 1,000 ppm is 3.6 s an hour. "
+        "Delay is how long after its fitted time a packet arrived, which stamping on arrival would have left "
+        "in the data; it is blank where the file does not keep arrivals."
+    ) + " Figures are medians over the recordings, and the last is the worst." * several
+    shown = [column for column in columns if several or column not in {"Lowest", "Highest"}]
+    lead = "Each device's clock, measured against the computer's."
+    return Section("Clock fit", [table(shown, rows, caption)] if rows else [], lead)
+
+
+def _lane_row(lane: Lane) -> list[object]:
+    faults_s, lengths_s = lane.faults_s, np.diff(lane.gaps_s)
+    reasons = ", ".join(f"{reason} ({clock_text(s)})" for reason, s in faults_s.most_common() if reason)
+    return [
+        lane.name,
+        _share(lane.coverage),
+        _share(faults_s[""] / max(1, faults_s.total())),
+        len(lengths_s),
+        f"{lengths_s.max():,.2f}" if len(lengths_s) else None,
+        lane.remark or reasons,
+    ]
+
+
+def _part_blocks(part: Part) -> Iterator[Markup]:
+    yield timeline(part)
+    if part.lanes:
+        columns = ["Stream", "Has data", "Usable", "Gaps", "Longest gap, s", "Not usable because"]
+        yield table(columns, map(_lane_row, part.lanes))
+    yield from map(note, part.problems)
+    if part.remarks:
+        rows = [(clock_text(time_s), text) for time_s, text in part.remarks[:_MOST_REMARKS]]
+        caption = f"The first {_MOST_REMARKS}." * (len(part.remarks) > _MOST_REMARKS)
+        yield details(
+            f"Notes and device events ({len(part.remarks)})", [table(["Time", "Event"], rows, caption)]
+        )
+
+
+def timelines(digests: list[Digest]) -> Section:
+    blocks: list[Markup] = []
+    for label, digest in zip(labels_of(digests), digests, strict=True):
+        for part in digest.parts:
+            facts = [label + f", part {part.number}" * (len(digest.parts) > 1), clock_text(part.duration_s)]
+            if part.lanes:
+                least = min(part.lanes, key=lambda lane: lane.coverage)
+                facts.append(
+                    f"{least.name} has data {_share(least.coverage).text} of the time"
+                    if least.coverage < 0.99
+                    else "every signal has data at least 99% of the time"
+                )
+            blocks.append(
+                details(
+                    " · ".join(facts), _part_blocks(part), opened=len(digests) <= _OPEN_SESSIONS or not blocks
+                )
+            )
+    return Section(
+        "Timelines", blocks, "Coverage and gaps of every stream. Hover over a mark for its time and reason."
+    )

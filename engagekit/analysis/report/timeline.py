@@ -1,0 +1,103 @@
+"""The geometry of a part's timeline. It is inline SVG, so that hovering over a mark explains it."""
+
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from engagekit.analysis.report.digest import Lane, Part, clock_text
+from engagekit.analysis.report.page import render
+
+_LEFT, _RIGHT, _TOP, _ROW = 128.0, 996.0, 20, 20
+_THINNEST = 1.2
+_TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
+_MOST_MARKS = 400
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    style: str
+    hint: str
+    label: str = ""
+
+
+class Row(NamedTuple):
+    name: str
+    y: int
+    bars: list[Bar]
+    remark: str = ""
+
+
+def _x(part: Part, time_s: float) -> float:
+    return round(_LEFT + (_RIGHT - _LEFT) * min(max(time_s / part.duration_s, 0), 1), 1)
+
+
+def _bar(part: Part, start_s: float, end_s: float, style: str, what: str, label: str = "") -> Bar:
+    x = _x(part, start_s)
+    width = round(max(_x(part, end_s) - x, _THINNEST), 1)
+    hint = f"{clock_text(start_s)} to {clock_text(end_s)}: {what}"
+    return Bar(x, width, style, hint, label[: int(width / 7.5)] if width > 40 else "")
+
+
+def _lane_bars(part: Part, lane: Lane) -> list[Bar]:
+    bars = [
+        _bar(part, start_s, end_s, "unusable" if reason else "usable", reason or "usable")
+        for start_s, end_s, reason in lane.verdicts
+    ]
+    merged: list[list[float]] = []  # gaps that would be drawn on top of each other
+    for start_s, end_s in lane.gaps_s.tolist():
+        if merged and _x(part, start_s) - _x(part, merged[-1][0]) < 2 * _THINNEST:
+            merged[-1][1:] = end_s, merged[-1][2] + end_s - start_s
+        else:
+            merged.append([start_s, end_s, end_s - start_s])
+    return bars + [_bar(part, start, end, "gap", f"{lost_s:,.2f} s missing") for start, end, lost_s in merged]
+
+
+def _video_bars(part: Part) -> list[Bar]:
+    """A bar for each viewing, its pauses included."""
+    viewings: list[list[int]] = []
+    for i, stretch in enumerate(part.playing):
+        if viewings and part.playing[i - 1].video == stretch.video:
+            viewings[-1][1] = i
+        else:
+            viewings.append([i, i])
+    pairs = [(part.playing[first], part.playing[last]) for first, last in viewings]
+    return [
+        _bar(
+            part,
+            first.start_s - part.start_s,
+            last.end_s - part.start_s,
+            "practice" if first.practice else "video",
+            first.video,
+            first.video,
+        )
+        for first, last in pairs
+    ]
+
+
+def timeline(part: Part) -> Markup:
+    named = [("video", _video_bars(part), "")] if part.playing else []
+    named += [(lane.name, _lane_bars(part, lane), lane.remark) for lane in part.lanes]
+    rows = [Row(name, _TOP + i * _ROW, bars, remark) for i, (name, bars, remark) in enumerate(named)]
+    marks = [
+        (
+            _x(part, probe.onset_s - part.start_s),
+            probe.answer or "?",
+            f"{probe.video} at {clock_text(probe.video_position_s)}: {probe.answer or 'no answer'}",
+        )
+        for probe in part.probes
+        if not probe.practice
+    ]
+    marks += [(x, "", "marker") for x in sorted({round(_x(part, time_s)) for time_s in part.markers_s})]
+    step_s = next((s for s in _TICKS_S if part.duration_s / s <= 12), part.duration_s / 10)
+    ticks = [(_x(part, i * step_s), clock_text(i * step_s)) for i in range(int(part.duration_s / step_s) + 1)]
+    return render(
+        "timeline.html",
+        rows=rows,
+        marks=marks[:: 1 + len(marks) // _MOST_MARKS],
+        ticks=ticks,
+        left=_LEFT,
+        right=_RIGHT,
+        top=_TOP,
+        bottom=_TOP + len(rows) * _ROW,
+    )

@@ -1,0 +1,82 @@
+"""A recording as an MNE ``Raw``."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engagekit.core.errors import InputError, require_extra
+from engagekit.core.events import probes_of
+from engagekit.core.recording import Recording, Stream
+from engagekit.sync.quality import kind_of
+from engagekit.sync.windows.grid import to_grid
+from engagekit.sync.windows.modalities import is_signal, scrub
+from engagekit.sync.windows.placing import marker_streams, marker_texts, where
+
+if TYPE_CHECKING:
+    import mne
+
+_TYPES = {"eeg": ("eeg", 1e-6), "ecg": ("ecg", 1e-6), "eda": ("gsr", 1e-6)}
+_TO_SI = {"volts": 1.0, "v": 1.0, "millivolts": 1e-3, "mv": 1e-3, "siemens": 1.0}
+_MOST_VALUES = 2**31
+
+
+def _chosen(recording: Recording, key: str | None) -> Stream:
+    if key is None:
+        eeg = [s for s in recording if is_signal(s) and kind_of(s.info) == "eeg" and len(s.times_s)]
+        if len(eeg) != 1:
+            keys = ", ".join(repr(stream.key) for stream in recording if is_signal(stream))
+            raise InputError(f"{where(recording)} has {len(eeg)} EEG streams. Name one of {keys}.")
+        return eeg[0]
+    stream = recording[key]
+    if stream.info.format == "string" or not stream.rate_hz or not len(stream.times_s):
+        raise InputError(f"{where(recording)}: {key!r} holds no numbers at a regular rate, which MNE needs.")
+    return stream
+
+
+def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray":
+    """One stream, by default the EEG, on an even grid at its nominal rate and in SI units.
+
+    Probes become annotations such as ``probe/3``, by their answer, and other people's markers keep their
+    text. A gap is annotated ``BAD_gap`` and holds the last value, since NaN would spread through filters.
+    """
+    require_extra("mne", "mne")
+    import mne
+
+    source = _chosen(recording, stream)
+    start_s, rate_hz = float(source.times_s[0]), source.rate_hz
+    count = int((source.times_s[-1] - start_s) * rate_hz + 1e-6) + 1
+    if count * len(source.channels) > _MOST_VALUES:
+        raise InputError(
+            f"{where(recording)}: {source.key!r} spans too long a time. Check it with `inspect`."
+        )
+    data = to_grid(source.times_s, source.values, start_s, count, rate_hz, source_hz=rate_hz)
+    missing = np.isnan(data)
+    last_known = np.maximum.accumulate(np.where(missing, 0, np.arange(count)), axis=1)
+    kind, micro = _TYPES.get(kind_of(source.info), ("misc", 1.0))
+    scales = [_TO_SI.get(unit.lower(), micro) if kind != "misc" else 1.0 for unit in source.units]
+    filled = np.nan_to_num(np.take_along_axis(data, last_known, axis=1)) * np.array(scales)[:, None]
+
+    labels = [scrub(label) or f"ch{i + 1}" for i, label in enumerate(source.channels)]
+    labels = [f"{label}-{i + 1}" if labels.count(label) > 1 else label for i, label in enumerate(labels)]
+    info = mne.create_info(labels, rate_hz, kind)
+    info["line_freq"] = recording.session_info.get("mains_hz")
+    raw = mne.io.RawArray(filled, info, verbose=False)
+
+    lost = missing[~missing.all(axis=1)].any(axis=0)
+    gaps = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2) / rate_hz
+    notes = [(begin, end - begin, "BAD_gap") for begin, end in gaps.tolist()]
+    notes += [(s - start_s, 0.0, text) for s, text in _marks(recording) if 0 <= s - start_s < count / rate_hz]
+    if notes:
+        raw.set_annotations(mne.Annotations(*map(list, zip(*notes, strict=True))), emit_warning=False)
+    return raw
+
+
+def _marks(recording: Recording) -> list[tuple[float, str]]:
+    if recording.events:
+        probes = probes_of(recording.events)
+        return [(p.onset_s, f"{'practice' if p.practice else 'probe'}/{p.answer or 'none'}") for p in probes]
+    return [
+        mark
+        for stream in marker_streams(recording)
+        for mark in zip(stream.times_s.tolist(), marker_texts(stream), strict=True)
+    ]
