@@ -14,8 +14,8 @@ _PLAIN_WINDOW_S = 120
 
 def least_per_second(device_s: Floats, lag_s: Floats) -> tuple[Floats, Floats]:
     """The point with the least lag in each second of ``device_s``, which must not decrease."""
-    seconds = np.floor(device_s - device_s[0])
-    starts = np.flatnonzero(np.diff(seconds, prepend=-1))
+    seconds = (device_s - device_s[0]).astype(np.int64)
+    starts = np.append(0, np.flatnonzero(seconds[1:] != seconds[:-1]) + 1)
     least = np.minimum.reduceat(lag_s, starts)
     hits = np.flatnonzero(lag_s == np.repeat(least, np.diff(starts, append=len(lag_s))))
     return device_s[hits[np.searchsorted(hits, starts)]], least
@@ -63,8 +63,9 @@ def envelope(device_s: Floats, lag_s: Floats, window_s: int) -> tuple[Floats, Fl
     middles = (device_s[points[:, size // 2 - 1]] + device_s[points[:, size // 2]]) / 2
     # The first and last windows also carry the envelope out past the ends.
     knots_s = np.concatenate([[device_s[0] - 10], middles, [device_s[-1] + 10]])
-    edge = np.clip(np.arange(-1, len(middles) + 1), 0, len(middles) - 1)
-    return knots_s, y[edge] + slope[edge] * (knots_s - x[edge])
+    # Each knot blends the lines of its own window and the nearest others.
+    edge = np.clip(np.arange(-1, len(middles) + 1) + np.arange(-1, 2)[:, None], 0, len(middles) - 1)
+    return knots_s, np.mean(y[edge] + slope[edge] * (knots_s - x[edge]), axis=0)
 
 
 def best_window_s(device_s: Floats, lag_s: Floats) -> int:

@@ -22,6 +22,12 @@ def _least_ahead(values: Floats, count: int) -> Floats:
     return np.minimum(to_end[: len(values)], from_start[count - 1 : count - 1 + len(values)])
 
 
+def _is_level(level_s: Floats, least_s: float) -> bool:
+    """Whether per-second minima show no lasting step. One step can be shared between two of them."""
+    ahead_s = _least_ahead(level_s, round(_LONGEST_STALL_S))
+    return len(level_s) > 4 and bool((ahead_s[2:] - ahead_s[:-2]).max() < least_s)
+
+
 def find_gaps(device_s: Floats, arrival_s: Floats, least_s: float) -> tuple[Array, float]:
     """The points that follow an uncounted loss of ``least_s`` or more, and the lag's slope elsewhere."""
     lag_s = arrival_s - device_s
@@ -31,16 +37,20 @@ def find_gaps(device_s: Floats, arrival_s: Floats, least_s: float) -> tuple[Arra
         slope = 0.0
     if len(lag_s) < 2:
         return np.empty(0, np.int64), slope
-    noise_s = np.median(np.abs(np.diff(least - slope * seconds_s))) if len(least) > 1 else 0.0
+    level_s = least - slope * seconds_s
+    noise_s = float(np.median(np.abs(np.diff(level_s)))) if len(least) > 1 else 0.0
+    least_s = max(least_s, 4 * noise_s)
+    # A clock that was set back also starts afresh.
+    found = (np.flatnonzero(np.diff(arrival_s) < -1) + 1).tolist()
+    if _is_level(level_s, least_s):  # the usual case, and far cheaper
+        return np.array(found, np.int64), slope
+
     lag_s = lag_s - slope * (device_s - device_s[0])
     per_second = len(lag_s) / len(least)
     steps_s = np.diff(_least_ahead(lag_s, max(round(_LONGEST_STALL_S * per_second), 4)))
     near = max(round(_SETTLED_S * per_second), 2)
-
-    # A clock that was set back also starts afresh.
-    found = (np.flatnonzero(np.diff(arrival_s) < -1) + 1).tolist()
     end = len(lag_s)
-    for first in np.flatnonzero(steps_s > max(least_s, 4 * noise_s))[::-1] + 1:
+    for first in np.flatnonzero(steps_s > least_s)[::-1] + 1:
         step_s = steps_s[first - 1]
         lasts_s, takes_s = device_s[end - 1] - device_s[first], arrival_s[end - 1] - arrival_s[first]
         # The last few packets before a loss have nothing quicker after them, so they only seem late.

@@ -47,7 +47,7 @@ class LiveClock:
         self._lags_s: list[float] = []
         self._since_s = self._second_ends_s = -math.inf
         self._fits = 0
-        self._window_s = 120
+        self._window_s = 90
         # The fit: lag = _lag_s + _slope * (device time - _at_s).
         self._at_s = self._lag_s = self._slope = 0.0
         self._usual, self._doubt = 0.0, _DRIFT
@@ -150,7 +150,8 @@ class LiveClock:
         since = seconds_s >= self._since_s
         seconds_s, lags_s = seconds_s[since], lags_s[since]
         if recent == _HISTORY_S:
-            self._window_s = best_window_s(seconds_s, lags_s)
+            # A bend in the clock costs far more at a window's end than at its middle.
+            self._window_s = min(max(best_window_s(seconds_s, lags_s) * 2 // 3, 60), _SURE_S)
         self._at_s = float(seconds_s[-1])
         seconds_s, lags_s = seconds_s[-self._window_s :] - self._at_s, lags_s[-self._window_s :]
 

@@ -25,10 +25,11 @@ def to_recorder_clock(stamps_s: Floats, offsets: Floats) -> Floats:
     # A clock query that timed out leaves one wild offset, which no stamp near it bears out.
     runs = [run for run in runs if len(run) > 1 or _borne_out(stamps_s, run[0])] or [max(runs, key=len)]
     splits = np.maximum.accumulate([0, *(_split(stamps_s, *pair) for pair in pairwise(runs)), len(stamps_s)])
-    times_s = stamps_s.copy()
+    times_s = np.empty_like(stamps_s)
     for run, (start, end) in zip(runs, pairwise(splits), strict=True):
         level_s, slope = _robust_line(run[:, 1] - run[0, 1], run[:, 2])
-        times_s[start:end] += level_s + slope * (stamps_s[start:end] - run[0, 1])
+        np.multiply(stamps_s[start:end], 1 + slope, out=times_s[start:end])
+        times_s[start:end] += level_s - slope * run[0, 1]
     return times_s
 
 
@@ -62,5 +63,7 @@ def _robust_line(x: Floats, y: Floats) -> tuple[float, float]:
         weights /= weights.sum()
         centred, mean = x - weights @ x, weights @ y
         slope = float((weights * centred) @ (y - mean) / (weights @ centred**2))
-        level = float(mean - slope * (weights @ x))
+        level, before = float(mean - slope * (weights @ x)), level
+        if abs(level - before) < 1e-9:
+            break
     return level, slope

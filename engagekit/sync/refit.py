@@ -29,7 +29,8 @@ def _between_gaps(
     lag_s = arrival_s - device_s
     for start, end in pairwise([0, *gaps, len(device_s)]):
         device_s[start:end] += fit(device_s[start:end], lag_s[start:end], slope)
-    return device_s + origin_s
+    device_s += origin_s
+    return device_s
 
 
 def _under(device_s: Floats, lag_s: Floats, slope: float) -> Floats:

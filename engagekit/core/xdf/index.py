@@ -7,21 +7,23 @@ used to allocate: all of them are checked against the bytes that are there.
 
 import re
 import struct
+from array import array
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.streams import StreamInfo
-from engagekit.core.xdf.chunks import BOUNDARY, MAGIC, VALUE_TYPES, Tag
+from engagekit.core.xdf.chunks import BOUNDARY, MAGIC, STAMPED, VALUE_TYPES, Tag
 from engagekit.core.xdf.headers import MAX_HEADER_BYTES, parse_header
 
 MAX_STREAMS = 4096
 
 # By the width of the length: length, tag, stream id, and the width and value of a sample count.
-_HEADS = {width: struct.Struct(f"<x{code}HIBI").unpack_from for width, code in ((1, "B"), (4, "I"), (8, "Q"))}
+_CODES = {1: "B", 4: "I", 8: "Q"}
+_HEADS = [struct.Struct(f"<x{_CODES[w]}HIBI").unpack_from if w in _CODES else None for w in range(256)]
 _LONGEST_HEAD = 20
-_COUNT_MASKS = {1: 0xFF, 4: 0xFFFFFFFF, 8: 0xFFFFFFFF}
+_COUNT_MASKS = [2 ** (8 * min(width, 4)) - 1 if width in _CODES else 0 for width in range(256)]
 _LIKE_A_CHUNK = re.compile(rb"(?:\x01.|\x04....|\x08.....\0\0\0)[\x02-\x06]\0", re.DOTALL)
 
 
@@ -31,7 +33,8 @@ class IndexedStream:
     xml: str
     value_bytes: int
     """Of one sample; 0 for text, whose size varies."""
-    chunks: list[int] = field(default_factory=list)
+    stamped_bytes: int
+    chunks: "array[int]" = field(default_factory=lambda: array("q"))
     """Flat triples of (first byte of the samples, end, sample count)."""
     offsets: list[tuple[int, float, float]] = field(default_factory=list)
     """(byte position, the sender's time, offset)."""
@@ -68,31 +71,27 @@ def _walk(index: Index, position: int, *, trusted: bool) -> tuple[int, int]:
     """Index chunks up to the first damage; give where the last whole one starts and ends.
 
     Where a chunk is not ``trusted`` to start at ``position``, only test that one and note nothing.
+    This loop is a third of the time it takes to read a file, hence its style.
     """
     data, size, streams, last = index.data, len(index.data), index.streams, position
-    samples_tag, safe = int(Tag.SAMPLES), size - _LONGEST_HEAD
-    while position < size and (head := _HEADS.get(width := data[position])):
-        if position < safe:
+    heads, masks, samples_tag = _HEADS, _COUNT_MASKS, int(Tag.SAMPLES)
+    while position < size and (head := heads[width := data[position]]):
+        try:
             length, tag, stream_id, count_width, count = head(data, position)
-        else:
+        except struct.error:  # too near the end of the file
             length, tag, stream_id, count_width, count = head(data[position:] + bytes(_LONGEST_HEAD))
-        start = position + width + 3
-        end = start + length - 2
+        end = position + width + length + 1
         if end > size or length < 2:
             break
-        if tag == samples_tag and (stream := streams.get(stream_id)):
-            start += 5 + count_width
-            count &= _COUNT_MASKS.get(count_width, 0)
-            spare = end - start - count * (stream.value_bytes + 1)
-            if (
-                spare < 0
-                or (stream.value_bytes and (spare % 8 or spare > 8 * count))
-                or (spare and not count)
-            ):
+        if tag == samples_tag and stream_id in streams:
+            stream = streams[stream_id]
+            count &= masks[count_width]
+            held = length - 7 - count_width
+            if held != count * stream.stamped_bytes and not _can_hold(held, count, stream.value_bytes):
                 break
             if count and trusted:
-                stream.chunks += start, end, count
-        elif not _other_chunk(index, tag, stream_id, start, end, trusted=trusted):
+                stream.chunks.fromlist([end - held, end, count])
+        elif not _other_chunk(index, tag, stream_id, end - length + 2, end, trusted):
             break
         last, position = position, end
         if not trusted:
@@ -100,7 +99,15 @@ def _walk(index: Index, position: int, *, trusted: bool) -> tuple[int, int]:
     return last, position
 
 
-def _other_chunk(index: Index, tag: int, stream_id: int, start: int, end: int, *, trusted: bool) -> bool:
+def _can_hold(size: int, count: int, value_bytes: int) -> bool:
+    """Whether ``count`` samples, some without stamps or made of text, can take ``size`` bytes."""
+    spare = size - count * (value_bytes + 1)
+    return (
+        count > 0 and spare >= 0 and (not value_bytes or (spare % STAMPED == 0 and spare <= STAMPED * count))
+    )
+
+
+def _other_chunk(index: Index, tag: int, stream_id: int, start: int, end: int, trusted: bool) -> bool:
     """Whether ``data[start:end]`` is the whole content of a chunk that holds no known stream's samples."""
     data, stream = index.data, index.streams.get(stream_id)
     if tag == Tag.CLOCK_OFFSET and end - start == 20 and stream:
@@ -137,7 +144,8 @@ def _add_stream(index: Index, stream_id: int, header: bytes) -> None:
         index.problems.append(f"Stream {stream_id} was skipped because of its header: {error}.")
         return
     value_bytes = 0 if info.format == "string" else np.dtype(VALUE_TYPES[info.format]).itemsize
-    index.streams[stream_id] = IndexedStream(info, xml, value_bytes * len(info.channels))
+    value_bytes *= len(info.channels)
+    index.streams[stream_id] = IndexedStream(info, xml, value_bytes, 1 + STAMPED + value_bytes)
 
 
 def _next_chunk(index: Index, position: int, limit: int | None = None) -> int:

@@ -98,7 +98,7 @@ def _whole_samples(
     damage = np.array(sorted(start for start, _ in skipped + bad_chunks), np.int64)
     with np.errstate(invalid="ignore", over="ignore"):  # damaged stamps can be any bits
         stamps_s = _fill_stamps(stamps_s, stream.info.rate_hz, np.searchsorted(positions, damage))
-        keep = np.abs(stamps_s) < _MAX_STAMP_S
+        keep = (stamps_s > -_MAX_STAMP_S) & (stamps_s < _MAX_STAMP_S)
     for first, end in _zeroed(data, skipped):
         if stream.value_bytes:
             keep[slice(*np.searchsorted(positions, [first - stream.value_bytes + 1, end]))] = False
@@ -134,11 +134,10 @@ def _fill_stamps(stamps_s: Floats, rate_hz: float, breaks: Array) -> Floats:
         return stamps_s
     period_s = 1 / rate_hz if rate_hz else 0.0
     numbers = np.arange(len(stamps_s))
-    known = np.where(missing, -1, numbers)
-    np.maximum.accumulate(known, out=known)
-    filled: Floats = np.append(stamps_s, 0.0)[known]
-    filled += (numbers - known) * period_s
-    stamped = np.append(np.flatnonzero(~missing), len(stamps_s)) if len(breaks) else numbers
+    stamped = np.append(np.flatnonzero(~missing), len(stamps_s))
+    follow = np.diff(stamped, prepend=0)
+    filled: Floats = (numbers - np.repeat(np.append(-1, stamped[:-1]), follow)) * period_s
+    filled += np.repeat(np.append(0.0, stamps_s[stamped[:-1]]), follow)
     breaks = np.unique(breaks[breaks < len(stamps_s)])
     for first, limit in zip(breaks, [*breaks[1:], len(stamps_s)], strict=False):
         anchor = stamped[np.searchsorted(stamped, first)]

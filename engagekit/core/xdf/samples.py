@@ -33,9 +33,9 @@ def _at_any_byte(data: bytes, dtype: str) -> Array:
 
 def _numbers(data: bytes, stream: IndexedStream) -> Samples:
     size, raw = stream.value_bytes, np.frombuffer(data, np.uint8)
-    starts, ends, counts = np.array(stream.chunks, np.int64).reshape(-1, 3).T
+    starts, ends, counts = np.frombuffer(stream.chunks, np.int64).reshape(-1, 3).T
     firsts = np.cumsum(counts) - counts
-    stride = size + 1 + STAMPED
+    stride = stream.stamped_bytes
     positions = np.repeat(starts - firsts * stride, counts)
     positions += np.arange(0, len(positions) * stride, stride)
     mixed = ends - starts != counts * stride
