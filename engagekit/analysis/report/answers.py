@@ -172,11 +172,7 @@ def quizzes(digests: list[Digest]) -> Section:
             slope, intercept = linear_regression(difficulty, gain_of)
             ends = np.array([min(difficulty), max(difficulty)])
             axes.plot(ends, intercept + slope * ends, "--", color=INK, linewidth=1)
-        axes.set(
-            xlabel="Mean difficulty rating",
-            ylabel="Normalised gain",
-            xlim=(0.8, digests[0].rating_levels + 0.2),
-        )
+        axes.set(xlabel="Mean difficulty rating", ylabel="Normalised gain")
         drawing.legend(loc="outside right upper", ncols=1 + len(means) // 16)
     caption = (
         f"{_association(viewings, 'viewing')}{_association(list(means.values()), 'video')}"

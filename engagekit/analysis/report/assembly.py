@@ -1,6 +1,7 @@
 """One report from recordings, studies and saved results."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,15 @@ from typing import Any
 from engagekit.analysis.report import answers, signals
 from engagekit.analysis.report.digest import Digest, counted, digest_session
 from engagekit.analysis.report.page import Section, write_page
-from engagekit.core.errors import InputError
+from engagekit.analysis.vision import results as camera
+from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import DERIVED, STUDY_FILE
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.inputs import find_sessions, map_sessions
+
+_SAVED_RESULT = re.compile(rb'"format":\s*"engagekit-(evaluation|ablation|camera-results)"')
 
 
 def write_report(
@@ -34,26 +38,30 @@ def write_report(
         if path.suffix.lower() in {".h5", ".hdf5"}:
             raise InputError(f"{path} holds windows. Give the recordings, or results saved by `evaluate`.")
     saved = [path for path in paths if path.suffix.lower() == ".json"]
-    results = [_results(path) for path in saved]
+    results = {path.resolve(): _results(path) for path in saved}
     sessions = find_sessions(path for path in paths if path not in saved)
     failures: list[str] = []
     digests = [digest for _, digest in map_sessions(digest_session, sessions, failures, jobs, progress)]
-    _check_alike(digests)
-    for path in (
-        file
-        for study in paths
-        if (study / STUDY_FILE).is_file()
-        for file in sorted((study / DERIVED).glob("*.json"))
-    ):
+    for path in _derived_results(paths):
         try:
-            results.append(_results(path))
-        except InputError:  # the folder may hold other JSON
-            continue
-    sections = [*_sections(digests, failures), *(section for found, _ in results for section in found)]
-    simulated = any(digest.simulated for digest in digests) or any(made for _, made in results)
-    write_page(out, _title(digests, paths), sections, _subtitle(digests), simulated, force)
+            results[path.resolve()] = _results(path)
+        except InputError as error:
+            failures.append(str(error))
+    simulated = [(digest.participant, digest.simulated) for digest in digests]
+    simulated += [(path.name, made) for path, (_, made) in results.items()]
+    _check_alike(digests, simulated)
+    sections = [*_sections(digests, failures), *(one for found, _ in results.values() for one in found)]
+    write_page(
+        out, _title(digests, paths), sections, _subtitle(digests), any(made for _, made in simulated), force
+    )
     note_output(out, "report", paths)
     return failures
+
+
+def _derived_results(paths: list[Path]) -> list[Path]:
+    studies = [path for path in paths if (path / STUDY_FILE).is_file()]
+    found = [file for study in studies for file in sorted((study / DERIVED).glob("*.json"))]
+    return [file for file in found if _SAVED_RESULT.search(file.read_bytes())]
 
 
 def _sections(digests: list[Digest], failures: list[str]) -> list[Section]:
@@ -70,8 +78,8 @@ def _sections(digests: list[Digest], failures: list[str]) -> list[Section]:
     return [signals.overview(digests, failures), *(view(digests) for view in views)]
 
 
-def _check_alike(digests: list[Digest]) -> None:
-    made, real = ([d.participant for d in digests if d.simulated == kind] for kind in (True, False))
+def _check_alike(digests: list[Digest], simulated: list[tuple[str, bool]]) -> None:
+    made, real = ([name for name, is_made in simulated if is_made == kind] for kind in (True, False))
     if made and real:
         raise InputError(f"{made[0]} is simulated and {real[0]} is real. Report on one kind at a time.")
     if len({(digest.rating_levels, digest.high_from) for digest in digests if digest.answered}) > 1:
@@ -84,6 +92,15 @@ def _results(path: Path) -> tuple[list[Section], bool]:
         result: dict[str, Any] = dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a saved result ({error}).") from None
+    # Both draw on this package's page, so they cannot be imported before it is.
+    if result.get("format") == camera.FORMAT:
+        from engagekit.analysis.vision.report import sections
+
+        require_version(result.get("format_version"), camera.FORMAT_VERSION, path)
+        try:
+            return sections(result), bool(result.get("simulated"))
+        except (LookupError, TypeError) as error:
+            raise InputError(f"{path} is incomplete ({error!r}). Compute the result again.") from error
     from engagekit.analysis.results.page import read_results, results_sections
 
     return results_sections(read_results(path)), bool(result.get("simulated"))

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -58,6 +59,8 @@ class Part:
     remarks: list[tuple[float, str]]
     """The operator's notes and the devices' troubles."""
     problems: list[str]
+    packets: dict[str, Mapping[str, int]]
+    """By device, the counts of what its decoder found wrong."""
 
 
 @dataclass(slots=True)
@@ -121,6 +124,7 @@ def _part(recording: Recording) -> Part:
         [time_s - start_s for time_s in markers_s if start_s <= time_s <= end_s],
         [(event.time_s - start_s, text) for event in recording.events if (text := _remark(event))],
         [scrub(problem) for problem in summarise(recording)["problems"]],
+        {str(event.data.get("device")): event.data for event in recording.events if event.kind == "packets"},
     )
 
 

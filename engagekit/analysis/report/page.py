@@ -80,9 +80,9 @@ def tiles(figures: Iterable[tuple[object, str]]) -> Markup:
     return Markup('<div class="tiles">{}</div>').format(inner)
 
 
-def details(summary: str, blocks: Iterable[Markup], *, opened: bool = False) -> Markup:
-    fold = Markup("<details{}><summary>{}</summary>{}</details>")
-    return fold.format(" open" * opened, summary, Markup().join(blocks))
+def details(summary: str, blocks: Iterable[Markup], *, aside: str = "", opened: bool = False) -> Markup:
+    fold = Markup("<details{}><summary>{} <small>{}</small></summary>{}</details>")
+    return fold.format(" open" * opened, summary, aside, Markup().join(blocks))
 
 
 def _cell(value: object) -> Cell:
@@ -95,14 +95,16 @@ def _cell(value: object) -> Cell:
     return Cell(str(value))
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> Markup:
-    """Columns of figures are set flush right. NaN and None show as a dash."""
+def table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "", *, grid: bool = False
+) -> Markup:
+    """Figures are set flush right, or in a ``grid`` of equal cells. NaN and None show as a dash."""
     cells = [[_cell(value) for value in row] for row in rows]
     numeric = [
         i > 0 and all(row[i].text[:1] in "0123456789+-−–<" for row in cells if i < len(row))
         for i in range(len(columns))
     ]
-    return render("table.html", columns=columns, rows=cells, numeric=numeric, caption=caption)
+    return render("table.html", columns=columns, rows=cells, numeric=numeric, caption=caption, grid=grid)
 
 
 def _style() -> dict[Any, Any]:
@@ -118,6 +120,8 @@ def _style() -> dict[Any, Any]:
         "axes.titlesize": 10,
         "axes.titleweight": "bold",
         "axes.axisbelow": True,
+        "figure.constrained_layout.hspace": 0.07,
+        "figure.constrained_layout.wspace": 0.05,
         "grid.color": RULE,
         "font.size": 9,
         "legend.frameon": False,

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from statistics import median
 
 import numpy as np
 from markupsafe import Markup
@@ -17,6 +18,12 @@ _GOOD, _FAIR = 0.9, 0.6
 _SHOWN_AT_ONCE = 8
 _MOST_REMARKS = 200
 _OPEN_SESSIONS = 3
+_PACKET_FAULTS = {
+    "lost": "Samples lost",
+    "duplicated": "Packets repeated",
+    "short": "Packets cut short",
+    "garbled": "Packets garbled",
+}
 
 
 def _tone(share: float) -> str:
@@ -77,12 +84,12 @@ def overview(digests: list[Digest], failures: list[str]) -> Section:
     ]
     if lanes:
         coverages, durations_s = zip(*lanes, strict=True)
-        figures.append((_share(np.average(coverages, weights=durations_s)), "of the time has data"))
+        figures.append((_share(np.average(coverages, weights=durations_s)), "coverage"))
     if windows:
         figures.append((sum(probe.rating > 0 for d in digests for probe in d.answered), "ratings"))
     if modalities := _modalities(digests):
         usable = sum(_outcomes(digest, modality)[""] for digest in digests for modality in modalities)
-        figures.append((_share(usable / windows / len(modalities)), "of windows are usable"))
+        figures.append((_share(usable / windows / len(modalities)), "usable windows"))
     findings = list(_findings(digests, failures))
     blocks = [tiles(figures)]
     if findings:
@@ -115,7 +122,7 @@ def usable_windows(digests: list[Digest]) -> Section:
     ]
     if len(counts) > 1:
         totals = [sum(column, Counter[str]()) for column in zip(*(row[2] for row in counts), strict=True)]
-        counts.append(("All", sum(row[1] for row in counts), totals))
+        counts.insert(0, ("All", sum(row[1] for row in counts), totals))
     rows = [
         [label, windows, *(Cell(str(one[""]), _tone(one[""] / windows), _why(one)) for one in outcomes)]
         for label, windows, outcomes in counts
@@ -124,7 +131,7 @@ def usable_windows(digests: list[Digest]) -> Section:
     caption = "Green is at least 90% and amber at least 60%. Hover over a cell for the reasons."
     return Section(
         "Usable windows",
-        [table(columns, rows, caption)] if modalities else [],
+        [table(columns, rows, caption, grid=True)] if modalities else [],
         "How many of the windows before a probe pass the quality rule. This is the mask that models get.",
     )
 
@@ -133,47 +140,43 @@ def _drift_ppm(lane: Lane) -> float:
     return 1e6 * (lane.measured_hz / lane.nominal_hz - 1) if lane.nominal_hz else math.nan
 
 
-def _figure(values: list[float], form: str, pick: str = "median") -> str | None:
+def _figure(values: Iterable[float], form: str, pick: Callable[[list[float]], float] = median) -> str | None:
     known = [value for value in values if math.isfinite(value)]
-    return format(getattr(np, pick)(known), form) if known else None
+    return format(pick(known), form) if known else None
+
+
+def _clock_row(lanes: list[Lane]) -> dict[str, str | None]:
+    drifts = [_drift_ppm(lane) for lane in lanes]
+    return {
+        "Stream": lanes[0].name,
+        "Nominal Hz": f"{lanes[0].nominal_hz:g}" if lanes[0].nominal_hz else None,
+        "Measured Hz": _figure((lane.measured_hz for lane in lanes), ".3f"),
+        "Drift, ppm": _figure(drifts, "+z,.0f"),
+        "Lowest": _figure(drifts * (len(lanes) > 1), "+z,.0f", min),
+        "Highest": _figure(drifts * (len(lanes) > 1), "+z,.0f", max),
+        "Delay, ms": _figure((lane.delays_ms[0] for lane in lanes), "z,.0f"),
+        "99% within, ms": _figure((lane.delays_ms[1] for lane in lanes), "z,.0f", max),
+    }
 
 
 def clocks(digests: list[Digest]) -> Section:
     by_name: dict[str, list[Lane]] = {}
     for lane in (lane for digest in digests for part in digest.parts for lane in part.lanes):
         by_name.setdefault(lane.name, []).append(lane)
-    several = any(len(lanes) > 1 for lanes in by_name.values())
-    columns = [
-        "Stream",
-        "Nominal Hz",
-        "Measured Hz",
-        "Drift, ppm",
-        "Lowest",
-        "Highest",
-        "Delay, ms",
-        "99% within, ms",
-    ]
-    rows = []
-    for name, lanes in by_name.items():
-        drifts = [_drift_ppm(lane) for lane in lanes]
-        rows.append(
-            [
-                name,
-                f"{lanes[0].nominal_hz:g}" if lanes[0].nominal_hz else None,
-                _figure([lane.measured_hz for lane in lanes], ".3f"),
-                *(_figure(drifts, "+,.0f", pick) for pick in ("median", "min", "max")[: 3 if several else 1]),
-                _figure([lane.delays_ms[0] for lane in lanes], ",.0f"),
-                _figure([lane.delays_ms[1] for lane in lanes], ",.0f", "max"),
-            ]
-        )
+    if not (rows := [_clock_row(lanes) for lanes in by_name.values()]):
+        return Section("Clock fit", [])
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
     caption = (
-        "Drift is the measured rate against the nominal one: left uncorrected, 1,000 ppm is 3.6 s an hour. "
-        "Delay is how long after its fitted time a packet arrived, which stamping on arrival would have left "
-        "in the data; it is blank where the file does not keep arrivals."
-    ) + " Figures are medians over the recordings, and the last is the worst." * several
-    shown = [column for column in columns if several or column not in {"Lowest", "Highest"}]
-    lead = "Each device's clock, measured against the computer's."
-    return Section("Clock fit", [table(shown, rows, caption)] if rows else [], lead)
+        "Drift is the measured rate against the nominal one: left uncorrected, 1,000 ppm is 3.6 s an hour."
+    )
+    if "Delay, ms" in columns:
+        caption += (
+            " Delay is how long after its fitted time a packet arrived; the fit takes it out of the data."
+        )
+    if "Lowest" in columns:
+        caption += " Figures are medians over the recordings, but the 99% is the worst one's."
+    block = table(columns, ([row[column] for column in columns] for row in rows), caption)
+    return Section("Clock fit", [block], "Each device's clock, measured against the computer's.")
 
 
 def _lane_row(lane: Lane) -> list[object]:
@@ -182,7 +185,7 @@ def _lane_row(lane: Lane) -> list[object]:
     return [
         lane.name,
         _share(lane.coverage),
-        _share(faults_s[""] / max(1, faults_s.total())),
+        _share(min(lane.coverage, faults_s[""] / max(1, faults_s.total()))),
         len(lengths_s),
         f"{lengths_s.max():,.2f}" if len(lengths_s) else None,
         lane.remark or reasons,
@@ -194,6 +197,11 @@ def _part_blocks(part: Part) -> Iterator[Markup]:
     if part.lanes:
         columns = ["Stream", "Has data", "Usable", "Gaps", "Longest gap, s", "Not usable because"]
         yield table(columns, map(_lane_row, part.lanes))
+    faults = [
+        [device, *(counts.get(k, 0) for k in _PACKET_FAULTS)] for device, counts in part.packets.items()
+    ]
+    if faults := [row for row in faults if any(row[1:])]:
+        yield table(["Device", *_PACKET_FAULTS.values()], faults)
     yield from map(note, part.problems)
     if part.remarks:
         rows = [(clock_text(time_s), text) for time_s, text in part.remarks[:_MOST_REMARKS]]
@@ -203,23 +211,19 @@ def _part_blocks(part: Part) -> Iterator[Markup]:
         )
 
 
+def _in_brief(part: Part) -> str:
+    least = min(part.lanes, key=lambda lane: lane.coverage, default=None)
+    if least is None or least.coverage >= 0.99:
+        return clock_text(part.duration_s)
+    return f"{clock_text(part.duration_s)}; lowest coverage {_share(least.coverage).text}, in {least.name}"
+
+
 def timelines(digests: list[Digest]) -> Section:
     blocks: list[Markup] = []
     for label, digest in zip(labels_of(digests), digests, strict=True):
         for part in digest.parts:
-            facts = [label + f", part {part.number}" * (len(digest.parts) > 1), clock_text(part.duration_s)]
-            if part.lanes:
-                least = min(part.lanes, key=lambda lane: lane.coverage)
-                facts.append(
-                    f"{least.name} has data {_share(least.coverage).text} of the time"
-                    if least.coverage < 0.99
-                    else "every signal has data at least 99% of the time"
-                )
-            blocks.append(
-                details(
-                    " · ".join(facts), _part_blocks(part), opened=len(digests) <= _OPEN_SESSIONS or not blocks
-                )
-            )
-    return Section(
-        "Timelines", blocks, "Coverage and gaps of every stream. Hover over a mark for its time and reason."
-    )
+            name = label + f", part {part.number}" * (len(digest.parts) > 1)
+            opened = len(digests) <= _OPEN_SESSIONS or not blocks
+            blocks.append(details(name, _part_blocks(part), aside=_in_brief(part), opened=opened))
+    lead = "Coverage and gaps of every stream. Hover over a mark for its time and reason."
+    return Section("Timelines", blocks, lead)

@@ -65,6 +65,7 @@ _IDENTIFIERS = re.compile(
         | \d{1,3}(?:\.\d{1,3}){3}                           # an IP address
         | (?:desktop|laptop)-[0-9a-z]{7,8}                  # the name Windows gives a computer
         | (?!(?:ecg|acc|face)\d)(?=[a-f]*\d)[0-9a-f]{4,}    # a serial, as in Muse-1A2B
+        | (?:(?<=muse-)|(?<=muses-))[a-f]{4}                # a Muse's that happens to lack a digit
         | [a-z]{1,4}\d{6,}[0-9a-z]*                         # a serial with a prefix
         )(?![0-9a-z])""",
     re.IGNORECASE | re.VERBOSE,

@@ -51,10 +51,10 @@ def test_beats_match_cardiologists_at_least_as_well_as_neurokits_default(shared,
 
 def test_heart_rate_agrees_with_the_straps_own_despite_premature_beats(shared):
     table = pd.read_csv(shared("data/labelled/heartbeats/polar_h10.csv.xz"))
-    for start in range(0, len(table) - 5720, 5720):
-        window = table[start : start + 5720]
-        found = features("ecg", window.ecg_mv * 1000)
-        assert found["hr_bpm"] == pytest.approx(60_000 / window.rr_ms.mean(), abs=2.5)
+    windows = [table[start : start + 5720] for start in range(0, len(table) - 5720, 5720)]
+    errors = [features("ecg", one.ecg_mv * 1000)["hr_bpm"] - 60_000 / one.rr_ms.mean() for one in windows]
+    assert np.abs(errors).mean() < 1  # the strap reports its intervals a few beats late
+    assert len(ecg_beats(table.ecg_mv.to_numpy(), 130)) == pytest.approx(table.rr_ms.count(), abs=5)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -1,0 +1,142 @@
+import json
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engagekit.analysis.report import write_report
+from engagekit.analysis.report.learning import moments_by_video, quiz_gains
+from engagekit.core.events import Event, Probe
+from engagekit.core.recording import Recording
+from engagekit.sync.windows import windows_from_arrays
+from tests.support.handmade import START_S, eeg, lecture, opening, recording, save, stream
+
+ODD = "<script>$a^$ 講義"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.rows, self.texts, self._cell = [], [], [], False
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(self.texts)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+        if tag == "tr":
+            self.rows.append([])
+        if tag in {"td", "th"}:
+            self.rows[-1].append("")
+            self._cell = True
+
+    def handle_endtag(self, tag):
+        self._cell = False
+
+    def handle_data(self, data):
+        self.texts.append(data)
+        if self._cell:
+            self.rows[-1][-1] += data
+
+
+def quiz(phase, score, video=ODD):
+    return Event(START_S + 90, "quiz", {"video": video, "phase": phase, "score": score, "out_of": 5})
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    people = {"P1": ("1", "3", 5, []), "P2": ("2", "4", 3, [(35, 65)]), "P10": ("3", "5", 1, [])}
+    for person, (first, second, score, gaps) in people.items():
+        events = opening(person, study=ODD) + lecture({30: first, 60: second, 85: "X"}, ODD)
+        streams = [eeg(gaps=gaps), stream("belt 00:07:80:4D:2E:76", 1, 10)]
+        made = Recording(streams, [*events, quiz("pre", 1), quiz("post", score)])
+        save(made, folder / f"data/{person}/1/part-001.xdf")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def page(study, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out") / "report.html"
+    assert write_report([study], out) == []
+    return Page(out)
+
+
+def test_usable_windows_gaps_and_clocks(page):
+    assert ["All", "9", "8", "9"] in page.rows
+    assert ["P2", "3", "2", "3"] in page.rows
+    assert "0:35 to 1:05: 30.00 s missing" in page.text
+    assert ["muse_eeg", "256", "256.256", "+1,000", "+1,000", "+1,000"] in page.rows
+
+
+def test_ratings_response_times_and_quiz_gain(page):
+    hardest = page.rows.index(["Hardest moments", "Just before", "Mean rating", "Rated high"])
+    assert page.rows[hardest + 1] == [ODD, "0:56", "4.00", "3 of 3"]
+    assert ["P10", "2", "1", "4.00", "2.00", "2.0", "0"] in page.rows
+    assert [ODD, "3", "3.00", "+0.50"] in page.rows
+    assert "r = -1.00 across 3 viewings" in page.text
+
+
+def test_the_page_fetches_nothing_runs_nothing_and_names_no_device(page):
+    assert "script" not in {tag for tag, _ in page.tags}
+    links = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
+    assert links
+    assert all(link.startswith(("data:image/", "#")) for link in links)
+    assert "4D:2E" not in page.text
+    assert "Simulated" not in page.text
+
+
+def test_a_damaged_recording_is_named_in_the_page_and_the_status(cli, tmp_path):
+    save(recording(simulated=True), tmp_path / "in/good.xdf")
+    (tmp_path / "in/bad.xdf").write_bytes(b"nothing")
+    assert cli("report", tmp_path / "in", "-o", tmp_path / "r.html").returncode == 1
+    text = Page(tmp_path / "r.html").text
+    assert "Could not be read: bad.xdf" in text
+    assert "Simulated data" in text
+
+
+def test_simulated_and_real_are_not_pooled(cli, study, tmp_path):
+    done = cli(
+        "report", study, save(recording(simulated=True), tmp_path / "s.xdf"), "-o", tmp_path / "r.html"
+    )
+    assert (done.returncode, "is simulated and" in done.stderr) == (2, True)
+
+
+def test_every_real_file_gets_a_timeline(shared, tmp_path):
+    folder = shared("data/xdf")
+    assert write_report([folder], tmp_path / "r.html") == []
+    page = Page(tmp_path / "r.html")
+    assert sum(tag == "svg" for tag, _ in page.tags) == len(list(folder.glob("*.xdf")))
+    assert "on an unrelated clock" in page.text
+
+
+def test_saved_results_are_reported(cli, tmp_path):
+    eda = np.random.default_rng(0).normal(2, 0.1, (24, 40))
+    windows = windows_from_arrays(
+        {"eda": eda}, rates_hz=4, participant=np.arange(24) // 6, rating=[1, 2, 4] * 8
+    )
+    windows.save(tmp_path / "w.h5")
+    assert cli("evaluate", tmp_path / "w.h5", "--model", "mean", "-o", tmp_path / "e.json").returncode == 0
+    assert cli("report", tmp_path / "e.json", "-o", tmp_path / "r.html").returncode == 0
+    assert any(row[0].startswith("mean") and "1.00" in row[1] for row in Page(tmp_path / "r.html").rows)
+    (tmp_path / "other.json").write_text(json.dumps([1]))
+    assert cli("report", tmp_path / "other.json", "-o", tmp_path / "s.html").returncode == 2
+
+
+def test_the_real_answers_fall_into_the_catalogs_cues(shared):
+    table = pd.read_csv(shared("data/edugage-real-probes/probes.csv"), dtype={"answer": str})
+    probes = [Probe(0, row.video_uid, 0, row.video_s, 0, False, row.answer) for row in table.itertuples()]
+    found = {(m.video, round(m.position_s)): m.mean for ms in moments_by_video(probes).values() for m in ms}
+    rated = table[table.answer != "X"].astype({"answer": int})
+    assert found == pytest.approx(rated.groupby(["video_uid", "cue_s"]).answer.mean().to_dict())
+
+
+def test_a_perfect_pretest_or_a_missing_half_has_no_gain():
+    events = [
+        quiz("pre", 5, "a"),
+        quiz("post", 4, "a"),
+        quiz("post", 3, "b"),
+        quiz("pre", 3),
+        quiz("post", 2),
+    ]
+    assert quiz_gains(events) == {ODD: -0.5}
