@@ -15,6 +15,7 @@ stream alone is enough to cut windows. These kinds have a fixed meaning; others 
                    Playback stops at this moment.
 ``answer``         video, probe_index, answer ("1" and up, or "X"), response_time_s
 ``device``         device, state, reason, and stream if it concerns only one
+``packets``        device, lost, duplicated, short, garbled: totals since the part began
 ``note``           text
 ``questionnaire``  instrument, answers {item: value}. Journal only.
 ``quiz``           video, topic, phase ("pre" or "post"), answers {item: value}, score, out_of.
