@@ -40,6 +40,13 @@ def _second_value(text: str, zone: str | None) -> int:
     return round((datetime.fromisoformat(text + (zone or "Z")) - _EPOCH).total_seconds())
 
 
+def format_header(device: str, simulated: bool = False, clock_zero_unix_s: int = 0) -> str:
+    return (
+        f"# engagekit-capture: {VERSION}\n# device: {device}\n# simulated: {str(simulated).lower()}\n"
+        f"# clock_zero_unix_s: {int(clock_zero_unix_s)}\n"
+    )
+
+
 def format_line(packet: Packet, clock_zero_unix_s: int = 0) -> str:
     whole = math.floor(packet.arrival_s)
     fraction = f"{Decimal(repr(float(packet.arrival_s))) - whole:f}"[2:]
@@ -70,9 +77,7 @@ class CaptureWriter:
         self._file: IO[bytes] = self._raw
         if self.path.suffix.lower() == ".xz":
             self._file = lzma.LZMAFile(self._raw, "w", preset=0)  # noqa: SIM115
-        header = {"engagekit-capture": VERSION, "device": device, "simulated": str(simulated).lower()}
-        header["clock_zero_unix_s"] = self._zero_s
-        self._file.write("".join(f"# {key}: {value}\n" for key, value in header.items()).encode())
+        self._file.write(format_header(device, simulated, self._zero_s).encode())
 
     def write(self, packet: Packet) -> None:
         self._file.write(format_line(packet, self._zero_s).encode())

@@ -1,0 +1,9 @@
+"""Bluetooth Low Energy: finding a unit, holding its link, and a simulated radio.
+
+Only ``scanning``, ``link`` and ``backend`` import bleak, so decoding and fast simulation never load it.
+"""
+
+
+def standard_uuid(short: str) -> str:
+    """The full form of a 16-bit UUID such as ``2a37``."""
+    return f"0000{short}-0000-1000-8000-00805f9b34fb"

@@ -1,0 +1,142 @@
+"""One connection to one unit, from the scan to an orderly goodbye.
+
+Errors never name a unit or its address, because they are stored in the recording.
+"""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from bleak import BleakClient
+from bleak.backends.device import BLEDevice
+from bleak.exc import BleakDBusError, BleakError, BleakGATTProtocolError
+
+from engagekit.core.errors import DeviceError
+from engagekit.devices.base import Link
+from engagekit.devices.ble.peripheral import Peripheral, Profile
+from engagekit.devices.ble.scanning import Radio, Wanted, find
+
+T = TypeVar("T")
+LINK_ERRORS = (BleakError, OSError, EOFError)
+"""What bleak raises when a link fails. ``TimeoutError`` is an ``OSError``; EOF is the system bus closing."""
+
+_CONNECT_S = 20.0
+_CALL_S = 10.0
+_GOODBYE_S = 1.5
+_NEEDS_PAIRING = (5, 15)  # ATT: insufficient authentication, insufficient encryption
+
+
+class Connection:
+    def __init__(self, link: Link, profile: Profile, unit: BLEDevice, radio: Radio) -> None:
+        self.link, self.profile = link, profile
+        self.goodbye: Callable[[], Awaitable[object]] | None = None
+        """Stops the device's streams. Awaited before disconnecting, however the driver ends."""
+        self._lost = asyncio.Event()
+        self.client = BleakClient(unit, lambda _: self._lost.set(), timeout=_CONNECT_S, **radio.client)
+
+    def has(self, uuid: str) -> bool:
+        return self.client.services.get_characteristic(uuid) is not None
+
+    async def read(self, uuid: str) -> bytes:
+        return bytes(await self._call(lambda: self.client.read_gatt_char(uuid)))
+
+    async def read_if_possible(self, uuid: str) -> bytes:
+        """For what a recording can do without."""
+        with suppress(*LINK_ERRORS):
+            return await self.read(uuid)
+        return b""
+
+    async def write(self, uuid: str, data: bytes, *, response: bool) -> None:
+        await self._call(lambda: self.client.write_gatt_char(uuid, data, response=response))
+
+    async def subscribe(self, uuid: str, receive: Callable[[str, bytes], None] | None = None) -> None:
+        """Pass each notification's UUID and bytes to ``receive``, by default to the rig."""
+        deliver = receive or self.link.deliver
+        await self._call(lambda: self.client.start_notify(uuid, lambda _, data: deliver(uuid, bytes(data))))
+
+    async def wait(self, seconds: float | None = None) -> None:
+        """Wait, by default for ever. Raises as soon as the link is lost."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._lost.wait()
+        if self._lost.is_set():
+            raise DeviceError(f"The link to the {self.profile.title} was lost. {self.profile.advice}")
+
+    async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
+        try:
+            async with asyncio.timeout(_CALL_S):
+                return await call()
+        except BleakError as error:
+            if not _needs_pairing(error):
+                raise
+        self.link.report(f"The {self.profile.title} asks to be paired. Accept if this computer asks too.")
+        async with asyncio.timeout(_CONNECT_S + _CALL_S):
+            await self.client.pair()
+            return await call()
+
+    async def close(self) -> None:
+        try:
+            if self.goodbye and self.client.is_connected:
+                with suppress(DeviceError, *LINK_ERRORS):
+                    async with asyncio.timeout(_GOODBYE_S):
+                        await self.goodbye()
+        finally:
+            with suppress(*LINK_ERRORS):
+                async with asyncio.timeout(_CALL_S):
+                    await self.client.disconnect()
+
+
+def _needs_pairing(error: BleakError) -> bool:
+    if isinstance(error, BleakDBusError):
+        return "not paired" in str(error).lower()
+    return isinstance(error, BleakGATTProtocolError) and error.code in _NEEDS_PAIRING
+
+
+def _radio(link: Link) -> Radio:
+    if link.simulator is None:
+        return Radio.hardware(link.adapter)
+    from engagekit.devices.ble.backend import simulated_radio
+
+    assert isinstance(link.simulator, Peripheral), "A Bluetooth device's simulator must be a Peripheral."
+    return simulated_radio(link.simulator, link.clock)
+
+
+async def _choose(link: Link, profile: Profile, radio: Radio) -> BLEDevice:
+    settings = link.settings
+    wanted = Wanted(profile.advertised, settings.name, link.memory.get("address", settings.address))
+    units = await find(radio, wanted, profile.service)
+    if len(units) > 1:
+        raise DeviceError(
+            f"{len(units)} units of the {profile.title} are in range, and one may be someone else's. Run "
+            f"'engagekit scan' and give yours as the device's {'address' if settings.name else 'name'}."
+        )
+    if not units:
+        check = (
+            " Check its name or address with 'engagekit scan'." if settings.name or settings.address else ""
+        )
+        raise DeviceError(f"The {profile.title} was not found. {profile.advice}{check}")
+    return units[0]
+
+
+@asynccontextmanager
+async def connect(link: Link, profile: Profile) -> AsyncIterator[Connection]:
+    """Find the unit and connect. Once one has been reached, later calls accept no other."""
+    radio = _radio(link)
+    connection = None
+    try:
+        async with link.connecting:
+            unit = await _choose(link, profile, radio)
+            connection = Connection(link, profile, unit, radio)
+            await connection.client.connect()
+        link.memory["address"] = unit.address
+        yield connection
+    except DeviceError:
+        raise
+    except LINK_ERRORS as error:
+        detail = re.sub(r"[0-9A-Fa-f]{2,8}([:_-][0-9A-Fa-f]{2,12}){4,5}", "...", str(error)) or "no answer"
+        raise DeviceError(f"The link to the {profile.title} failed ({detail}). {profile.advice}") from error
+    finally:
+        if connection:
+            await connection.close()

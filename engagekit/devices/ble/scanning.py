@@ -1,0 +1,162 @@
+"""Finding units in range, choosing the right one, and saying why Bluetooth cannot be used."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from bleak import BleakAdapter, BleakScanner
+from bleak.backends.device import BLEDevice
+from bleak.backends.scanner import AdvertisementData
+from bleak.exc import (
+    BleakBluetoothNotAvailableError,
+    BleakBluetoothNotAvailableReason,
+    BleakDBusError,
+    BleakError,
+)
+
+from engagekit.core.errors import DeviceError, EngagekitError
+from engagekit.devices.registry import device_names, get_device
+
+_Reason = BleakBluetoothNotAvailableReason
+_ABSENT = "This computer has no Bluetooth adapter that is working. Plug one in, or install its driver."
+_NO_SERVICE = (
+    "The Bluetooth service is not running. Install BlueZ and start it: sudo systemctl start bluetooth."
+)
+_DENIED = (
+    "This program may not use Bluetooth. On macOS, allow it (or the terminal) in System Settings > "
+    "Privacy & Security > Bluetooth. On Linux, join the bluetooth group and log in again."
+)
+_ADVICE = {
+    _Reason.NO_BLUETOOTH: _ABSENT,
+    _Reason.NO_BLE_CENTRAL_ROLE: "The Bluetooth adapter is too old. Use one for Bluetooth 4.2 or later.",
+    _Reason.POWERED_OFF: "Bluetooth is switched off. Switch it on, and leave flight mode.",
+    _Reason.DENIED_BY_USER: _DENIED,
+    _Reason.DENIED_BY_SYSTEM: _DENIED,
+    _Reason.DENIED_BY_UNKNOWN: _DENIED,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Radio:
+    """How bleak is reached: its keyword arguments, and how long to listen."""
+
+    scanner: dict[str, Any] = field(default_factory=dict)
+    client: dict[str, Any] = field(default_factory=dict)
+    search_s: float = 6.0
+    settle_s: float = 2.5
+    """After one unit answers, the time for a second to show. The slowest advertise once a second."""
+
+    @classmethod
+    def hardware(cls, adapter: str = "") -> "Radio":
+        arguments = {"bluez": {"adapter": adapter}} if adapter else {}
+        return cls(arguments, arguments)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    device: str
+    """The engagekit device that such a name belongs to, or empty."""
+    name: str
+    address: str
+    rssi: int
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """The unit to look for: by address if given, else by name, else any whose name fits ``pattern``."""
+
+    pattern: str
+    name: str = ""
+    address: str = ""
+
+    def matches(self, name: str, address: str) -> bool:
+        if self.address:
+            return _plain(address) == _plain(self.address)
+        return _plain(name) == _plain(self.name) if self.name else bool(re.search(self.pattern, name))
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\s:-]", "", text).casefold()
+
+
+@contextmanager
+def _advising(radio: Radio) -> Iterator[None]:
+    """Turn each way in which Bluetooth can be missing into a ``DeviceError`` that says what to do."""
+    try:
+        yield
+    except BleakBluetoothNotAvailableError as error:
+        raise DeviceError(
+            _ADVICE.get(error.reason, f"Bluetooth is not available. {error.args[0]}")
+        ) from error
+    except BleakDBusError as error:
+        name = error.dbus_error.rpartition(".")[2]
+        known = {"AccessDenied": _DENIED, "NotReady": _ADVICE[_Reason.POWERED_OFF]}
+        other = f"Bluetooth could not scan ({error}). Switch it off and on again."
+        raise DeviceError(known.get(name, other if "bluez" in error.dbus_error else _NO_SERVICE)) from error
+    except (FileNotFoundError, ConnectionRefusedError) as error:  # There is no system bus.
+        raise DeviceError(_NO_SERVICE) from error
+    except PermissionError as error:
+        raise DeviceError(_DENIED) from error
+    except (BleakError, OSError) as error:
+        advice = "Check the adapter setting." if "bluez" in radio.scanner else "Switch it off and on again."
+        raise DeviceError(f"Bluetooth could not scan ({error}). {advice}") from error
+
+
+async def find(radio: Radio, wanted: Wanted, service: str) -> list[BLEDevice]:
+    """Every unit in range that is ``wanted``."""
+    found: dict[str, BLEDevice] = {}
+    answered = asyncio.Event()
+
+    def consider(unit: BLEDevice, advert: AdvertisementData | None = None) -> None:
+        if wanted.matches((advert and advert.local_name) or unit.name or "", unit.address):
+            found[unit.address] = unit
+            answered.set()
+
+    with _advising(radio):
+        async with BleakScanner(consider, **radio.scanner):
+            if "backend" not in radio.scanner:
+                # After a crash the system can stay connected to a unit, which then does not advertise.
+                with suppress(BleakError, NotImplementedError):
+                    for unit in await (await BleakAdapter.get(**radio.scanner)).get_connected_devices(
+                        [service]
+                    ):
+                        consider(unit)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(radio.search_s):
+                    await answered.wait()
+            if found and not wanted.address:
+                await asyncio.sleep(radio.settle_s)
+    return list(found.values())
+
+
+async def scan(seconds: float = 5.0, adapter: str = "", radio: Radio | None = None) -> list[Sighting]:
+    """Every named unit in range: those of known devices first, then by signal strength."""
+    radio = radio or Radio.hardware(adapter)
+    with _advising(radio):
+        seen = await BleakScanner.discover(seconds, return_adv=True, **radio.scanner)
+    patterns = {}
+    for device in device_names():
+        with suppress(EngagekitError):  # One broken plug-in should not hide the other devices.
+            patterns[device] = get_device(device).advertised
+    sightings = [
+        Sighting(
+            next((d for d, p in patterns.items() if p and re.search(p, name)), ""), name, address, ad.rssi
+        )
+        for address, (unit, ad) in seen.items()
+        if (name := ad.local_name or unit.name)
+    ]
+    return sorted(sightings, key=lambda sighting: (not sighting.device, -sighting.rssi))
+
+
+async def bluetooth_problem(adapter: str = "") -> str | None:
+    """Why Bluetooth cannot be used and what to do, or None if a scan starts."""
+    radio = Radio.hardware(adapter)
+    try:
+        with _advising(radio):
+            async with BleakScanner(**radio.scanner):
+                return None
+    except DeviceError as error:
+        return str(error)

@@ -1,0 +1,234 @@
+"""Simulated headbands, and one that plays a real capture."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any, ClassVar
+
+import numpy as np
+
+from engagekit.core.streams import Array, Floats
+from engagekit.devices.base import INFO, DeviceSettings, Packet
+from engagekit.devices.ble.peripheral import Peripheral
+from engagekit.devices.decoding import encode_facts
+from engagekit.devices.muse import athena, classic, signals
+from engagekit.devices.muse.protocol import CONTROL, OPTIONS, decode_command, encode_reply
+from engagekit.devices.person import Person
+from engagekit.devices.simulation import (
+    SampleClock,
+    Samples,
+    Sent,
+    in_packets,
+    quantise,
+    rows,
+)
+
+# Measured on real captures: the delay above the lower envelope, for light, medium and heavy presets and
+# for the new firmware; how fast the device's clock runs; and how often each sensor's blocks are queued.
+_PERCENTILES = (0, 1, 5, 25, 50, 75, 95, 99, 99.9, 100)
+_LIGHT_MS = (0, 1.1, 3.5, 11.4, 21.3, 53.3, 97.3, 119.2, 136.2, 151.1)
+_MEDIUM_MS = (0, 1.9, 4.5, 11.6, 18.9, 35.4, 70.4, 94.2, 120.6, 134.1)
+_HEAVY_MS = (0, 1.5, 3.7, 9.9, 15.8, 26.8, 57.5, 74.3, 100.6, 137.6)
+_NEW_FIRMWARE_MS = (0, 6.0, 15.8, 31.2, 44.3, 62.0, 92.8, 103.8, 124.4, 126.6)
+_CLOCK_RATE = 1 + 45.7e-6
+_QUEUED_EVERY_S = {"muse_eeg": 0.125, "muse_ppg": 0.05, "muse_imu": 0.035}
+_CLOCK_AT_POWER_ON_S = 1733184000.0
+
+
+def _battery_percent(elapsed_s: Floats) -> Floats:
+    return np.maximum(92 - elapsed_s / 400, 1)
+
+
+class _Headband(Peripheral):
+    """Answers the commands that both generations share, and ignores wrongly framed ones."""
+
+    name = "Muse-5151"
+    model: ClassVar[str]
+    start_commands: ClassVar[tuple[str, ...]]
+    presets: ClassVar[Iterable[str]]
+    preset = "p21"
+    _starting: tuple[str, ...] = ()
+
+    def greeting(self) -> list[tuple[str, bytes]]:
+        return [(INFO, encode_facts(model=self.model, firmware="0.0.0"))]
+
+    def on_write(self, uuid: str, data: bytes, now_s: float) -> None:
+        if (command := decode_command(data)) is None:
+            return
+        reply: dict[str, Any] = {}
+        self._starting = (*self._starting, command)[-len(self.start_commands) :]
+        if command == "h":
+            self.stop(now_s)
+        elif command in ("v1", "v6"):
+            reply = {"ap": "headset", "fw": "0.0.0"}
+        elif command == "s":
+            reply = {"hn": self.name, "sn": "5151-SERIAL", "ma": "02-00-00-00-51-51", "bp": 92}
+        elif command in self.presets and not self.streaming:
+            self.preset = command
+        elif self._starting == self.start_commands and not self.streaming:
+            self.start(now_s)
+        for piece in encode_reply(reply | {"rc": 0}):
+            self.notify(CONTROL, piece)
+
+
+class SimulatedAthena(_Headband):
+    name = "MuseS-5151"
+    model = "Muse S Athena"
+    start_commands = ("dc001", "dc001")
+    presets = athena.PRESETS
+    characteristics: ClassVar = {
+        CONTROL: "write-without-response notify",
+        athena.DATA[0]: "notify",
+        athena.DATA[1]: "read",
+    }
+
+    def __init__(
+        self,
+        settings: DeviceSettings,
+        person: Person,
+        start_s: float = 0.0,
+        seed: int = 0,
+        new_firmware: bool = False,
+    ) -> None:
+        super().__init__(settings, person, start_s, seed)
+        self.new_firmware = new_firmware
+        self.preset = settings.over(OPTIONS)["preset"]
+
+    def begin(self, at_s: float) -> None:
+        tags = (*athena.PRESETS[self.preset], athena.IMU)
+        self._clocks = {tag: SampleClock(signals.TRUE_HZ[athena.LAYOUTS[tag].stream], at_s) for tag in tags}
+        self._clocks[athena.REFERENCE] = SampleClock(30, at_s)
+        self._clocks[athena.NEW_BATTERY if self.new_firmware else athena.OLD_BATTERY] = SampleClock(
+            1, at_s + 1
+        )
+        self._phase_s = at_s + self.rng.random()
+        self._queue: list[tuple[float, int, int, int, bytes, Samples]] = []
+        self._counter = 0
+        table = _HEAVY_MS if 0x36 in tags else _MEDIUM_MS if {0x12, 0x35} & set(tags) else _LIGHT_MS
+        self.delay_ms = dict(zip(_PERCENTILES, _NEW_FIRMWARE_MS if self.new_firmware else table, strict=True))
+
+    def _codes(self, tag: int, times_s: Floats) -> Array:
+        layout, device = athena.LAYOUTS[tag], self.settings.device
+        if layout.stream == "muse_eeg":
+            microvolts = signals.eeg(self.person, device, times_s, layout.channels)
+            return quantise(microvolts / athena.MICROVOLTS_PER_COUNT + athena.EEG_MIDPOINT, 0, 16383)
+        if layout.stream == "muse_ppg":
+            counts = signals.optics(self.person, device, times_s, athena.OPTICS_POSITIONS[layout.channels])
+            return quantise(counts, 0, (1 << 20) - 1)
+        if tag == athena.IMU:
+            return quantise(self.person.motion(times_s) / athena.IMU_SCALE, -32764, 32764)
+        codes = np.zeros((len(times_s), layout.channels), np.int64)
+        if layout.stream:
+            codes[:, 0] = _battery_percent(times_s - self.start_s) * 256
+        return codes
+
+    def _queue_blocks(self, tag: int, clock: SampleClock, until_s: float) -> None:
+        name, count, *_, rate_hz = athena.LAYOUTS[tag]
+        first = clock.taken // count
+        if not len(times_s := clock.take(until_s, count)):
+            return
+        codes = self._codes(tag, times_s)
+        values = athena.scale(tag, codes) if rate_hz else (codes[:, :1] / 256).astype(np.float32)
+        queued_s = sampled_s = times_s[count - 1 :: count]
+        if every_s := _QUEUED_EVERY_S.get(name):
+            queued_s = self._phase_s + np.ceil((sampled_s - self._phase_s) / every_s) * every_s
+        device_s = ((sampled_s if self.new_firmware else queued_s) - self.start_s) * _CLOCK_RATE
+        stamps_us = np.rint((_CLOCK_AT_POWER_ON_S + 30 + device_s) * 1e6).astype(np.int64)
+        blocks = zip(queued_s.tolist(), stamps_us.tolist(), rows(athena.pack(tag, codes)), strict=True)
+        for i, (at_s, stamp_us, payload) in enumerate(blocks):
+            part = slice(i * count, (i + 1) * count)
+            self._queue.append((at_s, tag, first + i, stamp_us, payload, (name, times_s[part], values[part])))
+
+    def produce(self, until_s: float) -> list[Sent]:
+        for tag, clock in self._clocks.items():
+            self._queue_blocks(tag, clock, until_s)
+        self._queue.sort(key=itemgetter(0))
+        sent: list[Sent] = []
+        first, size = 0, athena.PACKET_HEADER
+        for i, block in enumerate(self._queue):
+            if block[0] > until_s:
+                break
+            if size + athena.BLOCK_HEADER + len(block[4]) > athena.LONGEST_PACKET:
+                blocks = self._queue[first:i]
+                packet = athena.encode_packet(
+                    self._counter, (each[1:5] for each in blocks), self.new_firmware
+                )
+                sent.append((blocks[-1][0], athena.DATA[0], packet, [b[5] for b in blocks if b[5][0]]))
+                self._counter, first, size = self._counter + 1, i, athena.PACKET_HEADER
+            size += athena.BLOCK_HEADER + len(block[4])
+        del self._queue[:first]
+        return sent
+
+
+class CapturedAthena(SimulatedAthena):
+    """Once started, sends real packets with their original spacing, divided by ``speed``."""
+
+    def __init__(self, packets: Iterable[Packet], speed: float = 1.0) -> None:
+        super().__init__(DeviceSettings("muse"), Person())
+        self.delay_ms = {0: 0.0, 100: 0.0}
+        self._packets = deque(packet for packet in packets if packet.channel in athena.DATA)
+        self._speed = speed
+
+    @property
+    def finished(self) -> bool:
+        return not self._packets and not self._in_flight
+
+    def begin(self, at_s: float) -> None:
+        self._began_s, self._zero_s = at_s, self._packets[0].arrival_s if self._packets else 0.0
+
+    def produce(self, until_s: float) -> list[Sent]:
+        sent: list[Sent] = []
+        at_s = -math.inf
+        while self._packets:
+            at_s = max(at_s, self._began_s + (self._packets[0].arrival_s - self._zero_s) / self._speed)
+            if at_s > until_s:
+                break
+            sent.append((at_s, *self._packets.popleft()[1:], ()))
+        return sent
+
+
+class SimulatedClassic(_Headband):
+    """A Muse 2. No capture of one was at hand, so its rates and delays are assumptions."""
+
+    model = "Muse (classic)"
+    start_commands = ("d",)
+    presets = ("p20", "p21", "p50")
+    preset = "p50"
+    characteristics: ClassVar = {CONTROL: "write-without-response notify"} | dict.fromkeys(
+        (*classic.SENSORS, classic.TELEMETRY), "notify"
+    )
+    data_channels = tuple(classic.SENSORS)
+
+    def begin(self, at_s: float) -> None:
+        sensors = classic.EEG, classic.IMU, *([classic.PPG] if self.preset == "p50" else [])
+        self._clocks = [(sensor, SampleClock(signals.TRUE_HZ[sensor.stream], at_s)) for sensor in sensors]
+        self._telemetry = SampleClock(0.5, at_s)
+        self._first_counter = int(self.rng.integers(1 << 16))
+
+    def _sense(self, sensor: classic.Sensor, times_s: Floats) -> Floats:
+        if sensor is classic.IMU:
+            return self.person.motion(times_s)
+        if sensor is classic.EEG:
+            return signals.eeg(self.person, self.settings.device, times_s)
+        return signals.optics(self.person, self.settings.device, times_s, (4, 12, 0))
+
+    def produce(self, until_s: float) -> list[Sent]:
+        sent: list[Sent] = []
+        for sensor, clock in self._clocks:
+            counter = self._first_counter + clock.taken // sensor.samples
+            times_s = clock.take(until_s, sensor.samples)
+            scales = np.repeat(list(sensor.scales.values()), len(sensor.channels) // len(sensor.scales))
+            limits = (-32768, 32767) if sensor is classic.IMU else (0, (1 << sensor.bits) - 1)
+            codes = quantise(self._sense(sensor, times_s) / scales + sensor.zero, *limits)
+            # The last part of a chunk stands for all of it in the truth.
+            truth = {sensor.stream: ((codes - sensor.zero) * scales).astype(np.float32)}
+            for uuid, part in zip(sensor.scales, np.hsplit(codes, len(sensor.scales)), strict=True):
+                payloads = rows(classic.encode_packets(sensor.bits, counter, part))
+                carried = truth if uuid == list(sensor.scales)[-1] else {}
+                sent += in_packets(uuid, payloads, times_s, sensor.samples, **carried)
+        times_s = self._telemetry.take(until_s)
+        codes = np.zeros((len(times_s), 9), np.int64)
+        codes[:, 0] = _battery_percent(times_s - self.start_s) * 512
+        payloads = rows(classic.encode_packets(16, self._telemetry.taken - len(times_s), codes))
+        return sent + in_packets(classic.TELEMETRY, payloads, times_s, 1, muse_battery=codes[:, :1] / 512)
