@@ -1,0 +1,71 @@
+"""The OSC messages that a phone app such as Mind Monitor relays from a Muse. They hold no counter or time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pythonosc.osc_message import OscMessage, ParseError
+from pythonosc.osc_message_builder import build_msg
+
+from engagekit.core.errors import PacketError
+from engagekit.devices.decoding import ShortPacketError
+from engagekit.devices.listening import LOOPBACK
+
+OPTIONS: dict[str, Any] = {"listen": LOOPBACK, "port": 5000}
+DATAGRAM = "osc"
+EEG, OPTICS, ACC, GYRO, BATTERY = (f"/muse/{name}" for name in ("eeg", "optics", "acc", "gyro", "batt"))
+FIT, BLINK, CLENCH = (f"/muse/elements/{name}" for name in ("horseshoe", "blink", "jaw_clench"))
+FEWEST_VALUES = {EEG: 4, OPTICS: 1, ACC: 3, GYRO: 3, BATTERY: 1, FIT: 4, BLINK: 1, CLENCH: 1}
+MOST_VALUES = 16
+
+_BUNDLE, _BUNDLE_HEADER = b"#bundle\0", 16
+_VALUE_BYTES = {ord("f"): 4, ord("i"): 4, ord("d"): 8, ord("h"): 8}
+
+
+def split_datagram(datagram: bytes) -> list[bytes]:
+    """The messages in order. python-osc would sort those of a bundle, and trusts the sizes that it states."""
+    messages, start = [], _BUNDLE_HEADER
+    if not datagram.startswith(_BUNDLE):
+        return [datagram]
+    if len(datagram) <= start:
+        raise ShortPacketError("The bundle holds no message.")
+    while start < len(datagram):
+        size, start = int.from_bytes(datagram[start : start + 4]), start + 4
+        if start + size > len(datagram):
+            raise ShortPacketError("The bundle ends within a message.")
+        if datagram.startswith(_BUNDLE, start):  # An inner bundle's messages follow its header.
+            size = _BUNDLE_HEADER
+        else:
+            messages.append(datagram[start : start + size])
+        start += size
+    return messages
+
+
+def decode_message(message: bytes) -> tuple[str, list[float]] | None:
+    """The address and values; None for an address that we do not record."""
+    path, comma, rest = message.partition(b",")
+    if not message.startswith(b"/") or not comma or len(message) % 4:
+        raise PacketError("This is not an OSC message.")
+    if (address := path.rstrip(b"\0").decode("latin-1")) not in FEWEST_VALUES:
+        return None
+    tags = rest.partition(b"\0")[0]
+    if not FEWEST_VALUES[address] <= len(tags) <= MOST_VALUES or not set(tags) <= _VALUE_BYTES.keys():
+        raise PacketError(f"{address} has the wrong kind or number of values.")
+    # python-osc pads a message that is cut short with zeros, which would pass for a reading.
+    if len(message) < len(path) + (len(tags) + 5) // 4 * 4 + sum(_VALUE_BYTES[tag] for tag in tags):
+        raise ShortPacketError(f"{address} ends before its last value.")
+    try:
+        values = OscMessage(message).params
+    except (ParseError, ValueError) as error:
+        raise PacketError(f"{address} cannot be parsed.") from error
+    if len(values) != len(tags) or any(abs(value) > 1e30 for value in values):
+        raise PacketError(f"{address} holds impossible values.")
+    return address, values
+
+
+def encode_message(address: str, values: Iterable[float]) -> bytes:
+    return build_msg(address, list(values)).dgram
+
+
+def encode_bundle(messages: Iterable[bytes]) -> bytes:
+    immediately = (1).to_bytes(8)
+    return _BUNDLE + immediately + b"".join(len(message).to_bytes(4) + message for message in messages)
