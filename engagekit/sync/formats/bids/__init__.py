@@ -1,0 +1,1 @@
+"""Writing recordings as a BIDS 1.11 dataset."""

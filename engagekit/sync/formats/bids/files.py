@@ -1,0 +1,32 @@
+"""BIDS's two kinds of small file."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from engagekit.sync.formats.delimited import TSV
+from engagekit.sync.formats.writer import Row
+
+
+def write_json(path: Path, content: Mapping[str, object]) -> None:
+    """Keys whose value is None are left out."""
+    known = {key: value for key, value in content.items() if value is not None}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(json.dumps(known, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n")
+
+
+def write_tsv(path: Path, rows: Sequence[Row], columns: Iterable[str] = ()) -> None:
+    """``columns`` come first, and then any others that the rows have."""
+    header = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
+    cells = ([round(v, 6) if isinstance(v, float) else v for v in map(row.get, header)] for row in rows)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(TSV.lines([header, *cells]))
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number added to each that is empty or was used before."""
+    taken: dict[str, None] = {}
+    for name in names:
+        tries = (name if n == 1 and name else f"{name or 'ch'}{n}" for n in range(1, len(taken) + 3))
+        taken[next(tried for tried in tries if tried not in taken)] = None
+    return list(taken)

@@ -1,0 +1,80 @@
+"""Quizzes and questionnaires."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from engagekit.core.events import Event
+from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
+from engagekit.sync.formats.naming import labels_for
+from engagekit.sync.formats.writer import Row, Written, rows_of
+
+_OLDEST = 89
+"""BIDS caps ages, because a higher one can single a person out."""
+_QUIZ = {
+    "TaskName": "quiz",
+    "video": {"Description": "The video that the quiz is about."},
+    "topic": {"Description": "That video's topic."},
+    "item": {"Description": "The question's id."},
+    "response": {"Description": "The option that was chosen."},
+    "quiz_score": {"Description": "How many of this video's questions were answered correctly."},
+    "out_of": {"Description": "How many questions this video's quiz has."},
+}
+
+
+def write_quizzes(events: Sequence[Event], folder: Path, name: str) -> list[tuple[Path, Event]]:
+    """A table before the lectures and one after, each given back with its first event."""
+    written = []
+    for phase in ("pre", "post"):
+        taken = {e.data["video"]: e for e in events if e.kind == "quiz" and e.data["phase"] == phase}
+        rows = [
+            {"video": video, "topic": quiz.data.get("topic"), "item": item, "response": answer}
+            | {"quiz_score": quiz.data.get("score"), "out_of": quiz.data.get("out_of")}
+            for video, quiz in taken.items()
+            for item, answer in (quiz.data.get("answers") or {"": None}).items()
+        ]
+        if rows:
+            write_tsv(path := folder / "beh" / f"{name}_task-quiz_acq-{phase}_beh.tsv", rows)
+            write_json(path.with_suffix(".json"), _QUIZ)
+            written.append((path, next(iter(taken.values()))))
+    return written
+
+
+def questionnaires_of(events: Sequence[Event]) -> dict[str, Row]:
+    """The answers to each instrument. If one was filled in twice, the later answers count."""
+    forms = {str(e.data["instrument"]): dict(e.data["answers"]) for e in events if e.kind == "questionnaire"}
+    return {
+        name: {item: _capped(item, value) for item, value in form.items()} for name, form in forms.items()
+    }
+
+
+def _capped(item: str, value: object) -> object:
+    is_age = "age" in item.lower().replace("-", "_").split("_")
+    return (
+        _OLDEST
+        if is_age and str(value).replace(".", "", 1).isdecimal() and float(str(value)) > _OLDEST
+        else value
+    )
+
+
+def write_phenotypes(sessions: Sequence[Written], folder: Path) -> None:
+    """A table for each instrument. BIDS allows a participant one row, so each visit has tables of its own."""
+    labels = labels_for(form["instrument"] for form in rows_of(sessions, "forms"))
+    tables: dict[tuple[str, str], dict[str, Row]] = {}
+    for session in sessions:
+        for form in session.tables["forms"]:
+            table = tables.setdefault((form["instrument"], session.naming.session_label), {})
+            table[f"sub-{session.naming.label}"] = form["answers"]
+    for (instrument, visit), table in tables.items():
+        items = list(dict.fromkeys(item for answers in table.values() for item in answers))
+        columns = dict(zip(items, distinct(["participant_id", *items])[1:], strict=True))
+        rows = [
+            {"participant_id": who} | {columns[item]: value for item, value in answers.items()}
+            for who, answers in table.items()
+        ]
+        path = folder / "phenotype" / f"{labels[instrument]}{f'_ses-{visit}' if visit else ''}.tsv"
+        write_tsv(path, rows)
+        described = {
+            name: {"Description": f"The answer to the item {item}."} for item, name in columns.items()
+        }
+        tool = {"MeasurementToolMetadata": {"Description": f"The study's questionnaire {instrument}."}}
+        write_json(path.with_suffix(".json"), described | tool)

@@ -1,0 +1,145 @@
+"""The files of one session: for each run its signals and events, and then the quizzes."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.recording import Recording
+from engagekit.sync.formats.bids import signals
+from engagekit.sync.formats.bids.files import write_json, write_tsv
+from engagekit.sync.formats.bids.forms import questionnaires_of, write_quizzes
+from engagekit.sync.formats.bids.runs import EVENT_COLUMNS, TASKS, Run, event_rows, marker_streams, runs_of
+from engagekit.sync.formats.naming import Naming, labels_for
+from engagekit.sync.formats.wallclock import on_unix_time
+from engagekit.sync.formats.writer import Row, Written, problems_of
+from engagekit.sync.inputs import Session
+from engagekit.sync.windows.modalities import modalities_of
+
+_LABELS = {
+    "polar_ecg": "ecg",
+    "muse_ppg": "ppg",
+    "band_eda": "eda",
+    "band_hr": "hr",
+    "beam_gaze": "eye1",
+    "muse_imu": "muse",
+    "esense_imu": "esense",
+    "ring_imu": "ring",
+    "polar_acc": "polar",
+}
+"""Of ``recording-`` and ``tracksys-``. Any other stream goes by its own name."""
+
+
+def entities_of(naming: Naming) -> list[str]:
+    return [f"sub-{naming.label}", *([f"ses-{naming.session_label}"] if naming.session_label else [])]
+
+
+def write_session(session: Session, naming: Naming, folder: Path, alignment: str) -> Written:
+    parts = on_unix_time(session.read())
+    folder, name = folder.joinpath(*entities_of(naming)), "_".join(entities_of(naming))
+    notes = problems_of(parts)
+    scans: list[tuple[Path, float]] = []
+    numbers: Counter[str] = Counter()
+    for part in parts:
+        runs = runs_of(part)
+        for run in runs:
+            numbers[run.task] += 1
+            paths = _write_run(
+                part, run, folder, f"{name}_task-{run.task}", f"run-{numbers[run.task]}", notes
+            )
+            scans += [(path, run.start_s) for path in paths]
+        notes += _unplaced_markers(part, runs)
+    events = [event for part in parts for event in part.events]
+    scans += [(path, first.time_s) for path, first in write_quizzes(events, folder, name)]
+    if not scans:
+        raise InputError(
+            f"{session.paths[0]} holds no video, signal, marker or quiz, so there is nothing to export."
+        )
+    tables: dict[str, list[Row]] = {
+        "scans": [{"filename": path.relative_to(folder).as_posix(), "unix_s": at_s} for path, at_s in scans],
+        "forms": [
+            {"instrument": key, "answers": answers} for key, answers in questionnaires_of(events).items()
+        ],
+        "study": [{"name": parts[0].session_info.get("study")}],
+    }
+    return Written(naming, any(part.simulated for part in parts), list(dict.fromkeys(notes)), tables)
+
+
+def _write_run(
+    part: Recording, run: Run, folder: Path, begins: str, ends: str, notes: list[str]
+) -> list[Path]:
+    """Write the run's files, whose names have ``begins`` and ``ends`` round any other entity.
+
+    Every file starts at the same instant, so one table of events fits them all.
+    """
+    found = {
+        modality: stream for modality, stream in modalities_of(part).items() if stream.name != "polar_rr"
+    }
+    gridded = [
+        signal for modality, stream in found.items() if (signal := signals.on_grid(stream, modality, run))
+    ]
+    labels = labels_for(modality.source for modality in found) | _LABELS
+    events = event_rows(part, run) + [gap for signal in gridded for gap in signal.gaps()]
+    events.sort(key=lambda row: row["onset"])
+    task = {"TaskName": run.task, "TaskDescription": TASKS[run.task]}
+    screen = _screen(part.session_info)
+
+    def write_events(stem: Path) -> Path:
+        if events or screen:
+            write_tsv(
+                stem.with_name(f"{stem.name}_events.tsv"), events, ["onset", "duration", *EVENT_COLUMNS]
+            )
+            write_json(stem.with_name(f"{stem.name}_events.json"), task | EVENT_COLUMNS | screen)
+        return stem.with_name(f"{stem.name}_events.tsv")
+
+    written, stems = [], []
+    eegs = [signal for signal in gridded if signal.modality.kind == "eeg"]
+    for signal in eegs:
+        which = f"_acq-{labels[signal.modality.source]}" * (len(eegs) > 1)
+        stems.append(folder / "eeg" / f"{begins}{which}_{ends}")
+        written.append(signals.write_eeg(signal, stems[-1], task, events, part.session_info.get("mains_hz")))
+        write_events(stems[-1])
+        if "n/a" in signal.units:
+            notes.append(
+                f"{signal.stream.key} does not give its unit. Its values were written as microvolts."
+            )
+    main = stems[0] if stems else folder / "beh" / f"{begins}_{ends}"
+    if not stems and (path := write_events(main)).exists():
+        written.append(path)
+    for signal in gridded:
+        label = labels[signal.modality.source]
+        if channels := signals.motion_channels(signal):
+            stem = folder / "motion" / f"{begins}_tracksys-{label}_{ends}"
+            written.append(signals.write_motion(signal, channels, stem, task))
+            write_events(stem)
+        elif signal.modality.kind != "eeg":
+            stem = main.with_name(f"{main.name}_recording-{label}")
+            has_beats = signal.stream.name == "polar_hr" and "polar_rr" in part
+            written.append(signals.write_physio(signal, stem, task, on_screen=bool(screen), timed=has_beats))
+            if has_beats:
+                signals.write_beats(part["polar_rr"], run, stem)
+    return written
+
+
+def _screen(info: Mapping[str, Any]) -> Row:
+    """Empty unless all of it was recorded."""
+    screen = {
+        "ScreenDistance": info.get("viewing_distance_m"),
+        "ScreenSize": info.get("screen_size_m"),
+        "ScreenResolution": info.get("screen_px"),
+        "ScreenOrigin": ["top", "left"],
+    }
+    return {"StimulusPresentation": screen} if all(screen.values()) else {}
+
+
+def _unplaced_markers(part: Recording, runs: list[Run]) -> list[str]:
+    """Without a protocol everything is meant to be exported, so markers that fit no run are worth a word."""
+    notes = []
+    for stream in marker_streams(part) if any(run.task == "recording" for run in runs) else []:
+        inside = [(stream.times_s >= run.start_s) & (stream.times_s <= run.end_s) for run in runs]
+        if count := np.count_nonzero(~np.any(inside, axis=0)):
+            notes.append(f"{count} marker(s) of {stream.key} lie outside every signal, and were left out.")
+    return notes

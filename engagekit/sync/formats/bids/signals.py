@@ -1,0 +1,250 @@
+"""One signal of one run as BIDS EEG, physio or motion files. None of them has a time for each sample."""
+
+import gzip
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.recording import Stream
+from engagekit.core.streams import Array
+from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
+from engagekit.sync.formats.bids.runs import Run
+from engagekit.sync.formats.delimited import TSV
+from engagekit.sync.formats.edugage.layout import GRAVITY_M_S2
+from engagekit.sync.formats.edugage.log import runs_of
+from engagekit.sync.formats.writer import Row
+from engagekit.sync.quality.spacing import spacing_of
+from engagekit.sync.windows.grid import to_grid
+from engagekit.sync.windows.modalities import Modality, scrub
+
+MOST_VALUES = 500_000_000
+"""In one signal of one run."""
+_UNITS = {  # ours -> BIDS's, and the factor between them
+    "microvolts": ("µV", 1.0),
+    "microvolt": ("µV", 1.0),
+    "uv": ("µV", 1.0),
+    "µv": ("µV", 1.0),
+    "μv": ("µV", 1.0),
+    "millivolts": ("µV", 1e3),
+    "mv": ("µV", 1e3),
+    "volts": ("µV", 1e6),
+    "v": ("µV", 1e6),
+    "g": ("m/s^2", GRAVITY_M_S2),
+    "degrees/second": ("deg/s", 1.0),
+    "degrees": ("deg", 1.0),
+    "microsiemens": ("µS", 1.0),
+    "beats/minute": ("1/min", 1.0),
+    "milliseconds": ("ms", 1.0),
+    "meters": ("m", 1.0),
+    "pixels": ("pixel", 1.0),
+    "counts": ("arbitrary", 1.0),
+    "level": ("arbitrary", 1.0),
+    "boolean": ("n/a", 1.0),
+    "": ("n/a", 1.0),
+}
+_WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest"}
+_NOT_WAVEFORMS = {"gaze", "face", "hr", "temperature"}
+
+
+@dataclass(frozen=True, slots=True)
+class Gridded:
+    """A signal on an even grid from the start of its run: ``data`` is (channels, samples), NaN in gaps."""
+
+    stream: Stream
+    modality: Modality
+    rate_hz: float
+    names: list[str]
+    units: list[str]
+    data: Array
+
+    @property
+    def device(self) -> dict[str, str | None]:
+        """Only facts that all units of a model share."""
+        meta = self.stream.info.meta
+        return {
+            "Manufacturer": meta.get("manufacturer"),
+            "ManufacturersModelName": scrub(meta.get("model", "")) or None,
+        }
+
+    def gaps(self) -> list[Row]:
+        kind = "BAD_ACQ_SKIP" if self.modality.kind == "eeg" else "gap"
+        return [
+            {"onset": first / self.rate_hz, "duration": (end - first) / self.rate_hz}
+            | {"trial_type": kind, "source": self.modality.source}
+            for first, end in runs_of(np.isnan(self.data).all(axis=0))
+        ]
+
+
+def on_grid(stream: Stream, modality: Modality, run: Run) -> Gridded | None:
+    """None if the stream has no sample in the run."""
+    near = np.flatnonzero((stream.times_s > run.start_s - 10) & (stream.times_s < run.end_s + 10))
+    if not len(near):
+        return None
+    rows = slice(near[0], near[-1] + 1)
+    times_s, rate_hz = stream.times_s[rows], stream.rate_hz or modality.rate_hz
+    measured_hz = 1 / spacing_of(times_s, stream.rate_hz).period_s
+    if stream.rate_hz and abs(measured_hz / rate_hz - 1) > 0.1:  # the stream's header is wrong
+        rate_hz = float(f"{measured_hz:.3g}")
+    count = int((run.end_s - run.start_s) * rate_hz + 1e-6) + 1
+    if count * len(stream.channels) > MOST_VALUES:
+        raise InputError(f"{stream.key} has more than {MOST_VALUES:,} values in one run, which is the limit.")
+    smooth = bool(stream.rate_hz) and modality.kind not in _NOT_WAVEFORMS
+    held = [i for i, unit in enumerate(stream.units) if unit in {"level", "boolean"}]
+    data = to_grid(
+        times_s,
+        stream.values[rows],
+        run.start_s,
+        count,
+        rate_hz,
+        source_hz=stream.rate_hz,
+        smooth=smooth,
+        held=held,
+    )
+    if np.isnan(data).all():
+        return None
+    units, factors = zip(*(_UNITS.get(unit.lower(), (unit, 1.0)) for unit in stream.units), strict=True)
+    data *= np.array(factors, np.float32)[:, None]
+    names = distinct(re.sub(r"[^\w.]+", "_", scrub(label)).strip("_") for label in stream.channels)
+    return Gridded(stream, modality, float(rate_hz), names, list(units), data)
+
+
+def write_eeg(signal: Gridded, stem: Path, task: Row, events: Sequence[Row], mains_hz: object) -> Path:
+    """BrainVision, whose 32-bit floats keep every value and can say that one is missing."""
+    import pybv
+
+    count, name = signal.data.shape[1], f"{stem.name}_eeg"
+    markers = [
+        {
+            "onset": (onset := min(round(row["onset"] * signal.rate_hz), count - 1)),
+            "duration": int(
+                np.clip(np.rint(np.nan_to_num(row["duration"]) * signal.rate_hz), 1, count - onset)
+            ),
+            "description": "/".join(
+                filter(None, [row["trial_type"], row.get("answer"), row.get("value")])
+            ).replace(",", r"\1"),
+            "type": "Comment",
+        }
+        for row in events
+        if row["trial_type"] != "gap"
+        and (row["trial_type"] != "BAD_ACQ_SKIP" or row["source"] == signal.modality.source)
+    ]
+    for marker in markers:
+        marker["description"] = " ".join(str(marker["description"]).split())
+    pybv.write_brainvision(
+        data=signal.data * np.float64(1e-6),
+        sfreq=signal.rate_hz,
+        ch_names=signal.names,
+        fname_base=name,
+        folder_out=stem.parent,
+        events=markers or None,
+        resolution=1.0,
+    )
+    channels = [
+        {"name": label, "type": "EEG" if unit in {"µV", "n/a"} else "MISC", "units": unit}
+        for label, unit in zip(signal.names, signal.units, strict=True)
+    ]
+    write_tsv(stem.with_name(f"{stem.name}_channels.tsv"), channels)
+    eeg_count = sum(channel["type"] == "EEG" for channel in channels)
+    sidecar = {
+        "SamplingFrequency": signal.rate_hz,
+        "EEGReference": "Fpz" if signal.stream.name == "muse_eeg" else "n/a",
+        "PowerLineFrequency": mains_hz or "n/a",
+        "SoftwareFilters": "n/a",
+        "RecordingType": "continuous",
+        "RecordingDuration": (count - 1) / signal.rate_hz,
+        "EEGChannelCount": eeg_count,
+        "MISCChannelCount": len(channels) - eeg_count,
+    }
+    write_json(stem.with_name(f"{name}.json"), task | signal.device | sidecar)
+    return stem.with_name(f"{name}.vhdr")
+
+
+def motion_channels(signal: Gridded) -> list[Row] | None:
+    """The rows of ``channels.tsv``; None unless every channel is an axis of a known sensor."""
+    axes = [re.fullmatch(r"(acc|gyr|mag)[a-z]*_?([xyz])", name.lower()) for name in signal.names]
+    if signal.modality.kind != "motion" or not all(axes):
+        return None
+    types = {"acc": "ACCEL", "gyr": "GYRO", "mag": "MAGN"}
+    worn_on = _WORN_ON.get(signal.stream.name.partition("_")[0], "sensor")
+    return [
+        {"name": name, "component": axis[2], "type": types[axis[1]], "tracked_point": worn_on, "units": unit}
+        for name, unit, axis in zip(signal.names, signal.units, filter(None, axes), strict=True)
+    ]
+
+
+def write_motion(signal: Gridded, channels: Sequence[Row], stem: Path, task: Row) -> Path:
+    write_tsv(stem.with_name(f"{stem.name}_channels.tsv"), channels)
+    with (path := stem.with_name(f"{stem.name}_motion.tsv")).open("wb") as file:
+        TSV.write(file, dict(zip(signal.names, signal.data, strict=True)), header=False)
+    types = [channel["type"] for channel in channels]
+    sidecar = {
+        "SamplingFrequency": signal.rate_hz,
+        "SamplingFrequencyEffective": signal.rate_hz,
+        "MissingValues": "n/a",
+        "MotionChannelCount": len(types),
+        "TrackedPointsCount": 1,
+        **{f"{kind}ChannelCount": types.count(kind) for kind in ("ACCEL", "GYRO", "MAGN")},
+    }
+    write_json(path.with_suffix(".json"), task | signal.device | sidecar)
+    return path
+
+
+def write_physio(signal: Gridded, stem: Path, task: Row, *, on_screen: bool, timed: bool) -> Path:
+    """``on_screen`` says that the screen's size and distance are known, as BIDS demands of gaze on one.
+
+    With ``timed``, a first column gives each row's time, for physio events to refer to.
+    """
+    names = list(signal.names)
+    if len(names) == 1 and signal.modality.kind in {"ecg", "ppg"}:
+        names = ["cardiac"]
+    columns = dict(zip(names, zip(signal.data, signal.units, strict=True), strict=True))
+    sidecar: dict[str, Any] = {"SamplingFrequency": signal.rate_hz, "StartTime": 0.0, "PhysioType": "generic"}
+    if is_eyetrack := {"gaze_x", "gaze_y"} <= set(names):
+        columns = {"x_coordinate": columns.pop("gaze_x"), "y_coordinate": columns.pop("gaze_y"), **columns}
+        sidecar |= {
+            "PhysioType": "eyetrack",
+            "RecordedEye": "cyclopean",
+            "SampleCoordinateSystem": "gaze-on-screen" if on_screen else "custom",
+            "Description": "The coordinates are screen pixels, from the top left corner.",
+        }
+    if timed or is_eyetrack:
+        columns.pop("timestamp", None)
+        columns = {
+            "timestamp": (np.round(np.arange(signal.data.shape[1]) / signal.rate_hz, 6), "s"),
+            **columns,
+        }
+    return _write_columns(stem.with_name(f"{stem.name}_physio"), columns, sidecar | task | signal.device)
+
+
+def write_beats(stream: Stream, run: Run, stem: Path) -> None:
+    """Beat intervals have no rate to put on a grid, so they are events of the heart rate's recording."""
+    inside = (stream.times_s >= run.start_s) & (stream.times_s <= run.end_s)
+    if inside.any():
+        unit, _ = _UNITS.get(stream.units[0], (stream.units[0], 1.0))
+        onsets_s = np.round(stream.times_s[inside] - run.start_s, 6)
+        columns = {"onset": (onsets_s, "s"), "beat_interval": (stream.values[inside, 0], unit)}
+        sidecar = {
+            "OnsetSource": "timestamp",
+            "Description": "The strap's beat intervals, as it reported them.",
+        }
+        _write_columns(stem.with_name(f"{stem.name}_physioevents"), columns, sidecar)
+
+
+def _write_columns(stem: Path, columns: Mapping[str, tuple[Array, str]], sidecar: Row) -> Path:
+    path = stem.with_name(f"{stem.name}.tsv.gz")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # By default the header would hold today's date.
+    with path.open("wb") as packed, gzip.GzipFile("", "wb", 1, packed, mtime=0) as file:
+        TSV.write(
+            cast(IO[bytes], file), {name: values for name, (values, _) in columns.items()}, header=False
+        )
+    described = {
+        name: {"Description": name.replace("_", " "), "Units": unit} for name, (_, unit) in columns.items()
+    }
+    write_json(stem.with_name(f"{stem.name}.json"), described | {"Columns": list(columns)} | sidecar)
+    return path

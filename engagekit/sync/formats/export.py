@@ -1,0 +1,157 @@
+"""Writing recordings in other people's formats: the one entry for the command, the app and Python."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from engagekit.core.errors import InputError, OutputError
+from engagekit.core.folder import part_number
+from engagekit.core.ledger import note_output
+from engagekit.core.outputs import check_output, staged
+from engagekit.core.progress import Progress, no_progress
+from engagekit.sync.formats.naming import Naming, name_sessions
+from engagekit.sync.formats.writer import Writer, Written
+from engagekit.sync.inputs import ALIGNMENTS, Session, find_sessions, map_sessions
+
+_WRITERS = {"edugage": "edugage.preprocessed", "edugage-raw": "edugage.raw", "bids": "bids.dataset"}
+FORMATS = tuple(_WRITERS)
+_SIMULATED = "SIMULATED.txt"
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    out: Path
+    participants: list[str]
+    simulated: bool
+    notes: list[str]
+    """What was repaired, renamed or left out, a sentence each."""
+    failures: list[str]
+    """The recordings that could not be used. All others were exported."""
+
+
+def export(
+    inputs: Sequence[Path | str] | Path | str,
+    out: Path | str,
+    format: str,
+    alignment: str = "onset",
+    force: bool = False,
+    jobs: int = 0,
+    progress: Progress = no_progress,
+) -> Exported:
+    """Write studies, XDF files or EduGage recordings to the folder ``out``, whole or not at all.
+
+    ``format`` is ``"edugage"``, ``"edugage-raw"`` or ``"bids"``. With ``alignment="published"``,
+    ``edugage`` follows the authors' timing rule and makes no repairs.
+    """
+    paths = [Path(inputs)] if isinstance(inputs, Path | str) else [Path(path) for path in inputs]
+    out = Path(out)
+    _check_options(format, alignment)
+    sessions = find_sessions(paths)
+    _check_target(out, sessions, force=force)
+    failures: list[str] = []
+    namings = _name(sessions, failures)
+    notes: list[str] = []
+    written: list[Written] = []
+    with staged(out, force=force) as folder:
+        folder.mkdir()
+        write = partial(_write_session, format, alignment, namings, folder.parent)
+        for _, (scratch, result) in map_sessions(
+            write, list(namings), failures, jobs=jobs, progress=progress
+        ):
+            if written:
+                _refuse_mixing(written[0], result)
+            _move_files(scratch, folder)
+            written.append(result)
+            notes += [f"{result.naming.participant}: {note}" for note in result.notes]
+        notes += _writer(format).finish(written, folder)
+        if written[0].simulated and format != "bids":  # a BIDS dataset says so in its own files
+            text = "This data is simulated. No person and no device produced it.\n"
+            (folder / _SIMULATED).write_text(text, encoding="utf-8")
+    note_output(out, "export", paths)
+    participants = list(dict.fromkeys(result.naming.participant for result in written))
+    return Exported(out, participants, written[0].simulated, notes, failures)
+
+
+def _check_options(format: str, alignment: str) -> None:
+    for what, given, choices in (("format", format, FORMATS), ("alignment", alignment, ALIGNMENTS)):
+        if given not in choices:
+            raise InputError(f"There is no {what} {given!r}. Choose from {', '.join(choices)}.")
+    if alignment != "onset" and format != "edugage":
+        raise InputError(
+            f"The published alignment is a rule for cutting windows, and the {format} format holds none. "
+            "Leave out --alignment, or use --format edugage."
+        )
+
+
+def _check_target(out: Path, sessions: Sequence[Session], *, force: bool) -> None:
+    if out.is_file():
+        raise OutputError(f"{out} is a file, and an export is a folder. Choose another name.")
+    for session in sessions:
+        if session.paths[0].resolve().is_relative_to(out.resolve()):
+            raise OutputError(
+                f"{out} holds {session.paths[0]}, which is being exported. Choose another folder."
+            )
+    check_output(out, force=force)
+
+
+def _identity(session: Session) -> tuple[str, str, int]:
+    """Participant, session and first part. Only a loose XDF file has to be opened to learn them."""
+    if session.kind == "edugage" or session.study:
+        participant, visit = session.name.split("/")
+        return participant, visit, part_number(session.paths[0]) or 1
+    first = session.read()[0]
+    return first.participant, first.session, first.part
+
+
+def _name(sessions: Sequence[Session], failures: list[str]) -> dict[Session, Naming]:
+    """The sessions, with parts that were given as separate files joined, and the names of each.
+
+    Names go inside files, so they are settled before any file is written.
+    """
+    found: dict[tuple[str, str], dict[int, Session]] = {}
+    for session, (participant, visit, part) in map_sessions(_identity, sessions, failures, jobs=1):
+        if (other := found.setdefault((participant, visit), {}).setdefault(part, session)) is not session:
+            raise InputError(
+                f"{other.paths[0]} and {session.paths[0]} are both session {visit} of participant "
+                f"{participant}. Export them to separate folders."
+            )
+    ordered = [[parts[part] for part in sorted(parts)] for parts in found.values()]
+    joined = [
+        replace(parts[0], paths=tuple(path for part in parts for path in part.paths)) for parts in ordered
+    ]
+    return dict(zip(joined, name_sessions(list(found)), strict=True))
+
+
+def _writer(format: str) -> Writer:
+    """Imported when asked for, so that one format does not pay for another's libraries."""
+    writer: Writer = import_module(f"{__package__}.{_WRITERS[format]}")
+    return writer
+
+
+def _write_session(
+    format: str, alignment: str, namings: dict[Session, Naming], within: Path, session: Session
+) -> tuple[Path, Written]:
+    """Each session is written apart from the rest, so that a failed one leaves nothing behind."""
+    scratch = Path(tempfile.mkdtemp(dir=within))
+    return scratch, _writer(format).write_session(session, namings[session], scratch, alignment)
+
+
+def _move_files(source: Path, target: Path) -> None:
+    for path in [path for path in source.rglob("*") if path.is_file()]:
+        moved = target / path.relative_to(source)
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(moved)
+    shutil.rmtree(source)
+
+
+def _refuse_mixing(one: Written, other: Written) -> None:
+    if one.simulated != other.simulated:
+        simulated, real = (one, other) if one.simulated else (other, one)
+        raise InputError(
+            f"Participant {simulated.naming.participant} is simulated and {real.naming.participant} is not. "
+            "Export simulated and real recordings to separate folders."
+        )

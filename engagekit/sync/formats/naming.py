@@ -1,0 +1,61 @@
+"""What participants and sessions are called in formats that restrict their names."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    """One session's names: ours, EduGage's numbers and BIDS's labels."""
+
+    participant: str
+    session: str
+    number: int
+    session_number: int
+    label: str
+    session_label: str
+    """Empty if nobody has a second session."""
+
+    @property
+    def prefix(self) -> str:
+        """How EduGage's file names begin."""
+        return f"{self.number}_{self.session_number}_"
+
+
+def name_sessions(sessions: Sequence[tuple[str, str]]) -> list[Naming]:
+    """Names for each (participant, session). No two participants ever share a number or a label."""
+    people, visits = [participant for participant, _ in sessions], [session for _, session in sessions]
+    numbers, visit_numbers = numbers_for(people), numbers_for(visits)
+    labels, visit_labels = labels_for(people, drop="sub-"), labels_for(visits, drop="ses-")
+    several = len(set(people)) < len(people)
+    return [
+        Naming(who, visit, numbers[who], visit_numbers[visit], labels[who], visit_labels[visit] * several)
+        for who, visit in sessions
+    ]
+
+
+def numbers_for(names: Iterable[str]) -> dict[str, int]:
+    """A name such as P04 keeps its number if it is free. The others get the lowest numbers left."""
+    ordered = sorted(set(names), key=lambda name: (len(name), name))
+    owners: dict[int, str] = {}
+    for name in ordered:
+        if own := re.fullmatch(r"\D*(\d{1,9})", name, re.ASCII):
+            owners.setdefault(int(own[1]), name)
+    numbers = {name: number for number, name in owners.items()}
+    free = (number for number in count(1) if number not in owners)
+    return numbers | {name: next(free) for name in sorted(set(ordered) - set(numbers))}
+
+
+def labels_for(names: Iterable[str], drop: str = "") -> dict[str, str]:
+    """Letters and digits only, and distinct even on a file system that ignores case."""
+    labels: dict[str, str] = {}
+    taken: set[str] = set()
+    for name in sorted(set(names), key=lambda name: (not (name.isascii() and name.isalnum()), name)):
+        plain = re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", name.removeprefix(drop)))[:60] or "x"
+        tries = (plain if n == 1 else f"{plain}x{n}" for n in count(1))
+        labels[name] = next(label for label in tries if label.lower() not in taken)
+        taken.add(labels[name].lower())
+    return labels

@@ -1,0 +1,272 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import engagekit
+from engagekit.core.errors import InputError
+from engagekit.core.events import playing_of, probes_of
+from engagekit.sync.formats.edugage import as_published, read_session
+from tests.support.edugage import make_raw, true_times
+
+FILES = {
+    "muse_eeg": "EEG",
+    "muse_ppg": "PPG",
+    "muse_imu": "ACC",
+    "polar_ecg": "Polar_ECG",
+    "band_eda": "msband_gsr",
+    "band_hr": "msband_hr",
+    "esense_imu": "eSense",
+    "beam_gaze": "BeamEyeTracker",
+}
+
+
+def read(folder):
+    return read_session(folder / "1_1_engagement_log.csv")
+
+
+def rewrite(path, change):
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    change(table).to_csv(path, index=False)
+
+
+def keep_only(folder, *suffixes):
+    for path in folder.iterdir():
+        if not path.name.endswith(("_log.csv", *suffixes)):
+            path.unlink()
+
+
+@pytest.fixture(scope="module", params=[1, 2, 3])
+def troubled(request, shared, tmp_path_factory):
+    dropouts = (("muse", 85.0, 55.0), ("polar", 30.0, 7.0), ("ring", 60.0, 10.0), ("esense", 70.0, 3.0))
+    folder, truth = make_raw(
+        shared,
+        tmp_path_factory.mktemp("troubled"),
+        seed=request.param,
+        minutes=2.5,
+        practice_s=32,
+        x_probes=(3,),
+        stray_keys=(1, 2),
+        long_pauses=((2, 25.0),),
+        dropouts=(*dropouts, ("band", 100.0, 9.0), ("beam", 50.0, 4.0)),
+        ring_layout="legacy" if request.param == 2 else "compact",
+    )
+    return engagekit.read_recording(folder), truth
+
+
+def test_probes_are_where_they_appeared_and_stray_keys_are_not_labels(troubled):
+    recording, truth = troubled
+    probes = probes_of(recording.events)
+
+    assert [(p.video, p.answer) for p in probes] == [(p["video"], p["answer"]) for p in truth["probes"]]
+    assert [p.onset_s for p in probes] == pytest.approx(
+        [p["onset"] for p in truth["probes"]], abs=0.15, rel=0
+    )
+    assert [p.response_time_s for p in probes] == pytest.approx(
+        [p["pause"] for p in truth["probes"]], abs=0.15
+    )
+    assert [p.practice for p in probes] == [True, False, False, False]
+    assert any("2 key press(es) outside a probe" in problem for problem in recording.problems)
+    assert (recording.participant, recording.session) == ("P1", "1")
+
+
+def test_every_sample_is_within_its_links_latency_of_the_truth_across_dropouts(troubled):
+    recording, truth = troubled
+    for name, file in FILES.items():
+        times_s = recording[name].times_s
+        late_s = times_s - true_times(truth["streams"][file], len(times_s))
+        assert np.abs(late_s).max() < 0.065, name
+        assert np.ptp(late_s) < 0.015, name
+
+
+def test_a_hole_in_the_ring_file_moves_no_sample(troubled):
+    recording, truth = troubled
+    clock, times_s = truth["streams"]["T-Ring"], recording["ring_ppg"].times_s
+
+    assert np.abs(times_s - true_times(clock, len(times_s)) - clock["clock_offset"]).max() < 0.003
+    assert np.median(recording["ring_ppg"].values, axis=0) == pytest.approx([9.15e6, 6.4e6, 2.1e6], rel=0.01)
+
+
+def test_r_peaks_lie_on_the_true_beats(troubled):
+    recording, truth = troubled
+    ecg = recording["polar_ecg"]
+    volts = ecg.values[:, 0]
+    peaks_s = ecg.times_s[1:-1][(volts[1:-1] > 700) & (volts[1:-1] >= volts[:-2]) & (volts[1:-1] > volts[2:])]
+
+    assert len(peaks_s) > 200
+    assert np.abs(peaks_s[:, None] - truth["beats"]).min(axis=1).max() < 0.06
+
+
+def test_a_window_inside_a_dropout_is_not_present(troubled):
+    windows = engagekit.cut_windows(troubled[0])
+
+    assert windows.columns["rating"][2] == 0
+    assert windows.signals["eeg"].present.tolist() == [True, False, True]
+    assert np.isnan(windows["eeg"][1][:, :-2000]).all()
+    assert windows.signals["ecg"].present.all()
+
+
+def test_values_have_our_units_and_ppg_columns_are_not_shifted(clean):
+    recording = read(clean[0])
+    kilohms = pd.read_csv(clean[0] / "1_1_msband_gsr.csv")["Resistance_kOhms"]
+
+    assert recording["band_eda"].values[:, 0] == pytest.approx(1000 / kilohms)
+    assert np.median(recording["muse_ppg"].values, axis=0) == pytest.approx([1, 1.5, 2, 2.5], abs=0.03)
+    assert np.median(recording["muse_imu"].values[:, :3], axis=0) == pytest.approx(
+        [-0.2, 0.05, 0.978], abs=0.01
+    )
+    assert recording["band_hr"].values[[0, -1], 1].tolist() == [0, 1]
+    assert "horseshoe_(2.0, 1.0, 1.0, 2.0)" in recording["muse_markers"].values
+
+
+def test_empty_files_cost_only_their_own_stream(folder):
+    (folder / "1_1_EEG.csv").write_bytes(b"")
+    (folder / "1_1_ACC.csv").write_text("timestamp,x,y,z\n")
+    next(folder.glob("*.bin")).write_text("# nothing was downloaded\n")
+
+    recording = read(folder)
+
+    assert [name in recording for name in ("muse_eeg", "ring_ppg", "polar_ecg")] == [False, False, True]
+    assert np.isnan(recording["muse_imu"].values[:, :3]).all()
+    assert np.isfinite(recording["muse_imu"].values[:, 3:]).all()
+    assert (
+        sum(any(word in p for word in ("is empty", "no rows", "no ring packet")) for p in recording.problems)
+        == 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "cut_bytes"), [("polar_ecg", 1000), ("polar_ecg", 1013), ("esense_imu", 12), ("muse_ppg", 120)]
+)
+def test_a_file_cut_in_mid_row_keeps_its_times(folder, clean, name, cut_bytes):
+    keep_only(folder, f"{FILES[name]}.csv")
+    path = folder / f"1_1_{FILES[name]}.csv"
+    path.write_bytes(path.read_bytes()[:-cut_bytes])
+
+    times_s = read(folder)[name].times_s
+
+    assert np.abs(times_s - true_times(clean[1]["streams"][FILES[name]], len(times_s))).max() < 0.06
+
+
+def test_a_band_file_keeps_only_this_run(folder):
+    keep_only(folder, "gsr.csv")
+    path = folder / "1_1_msband_gsr.csv"
+    whole, text = read(folder)["band_eda"], path.read_text()
+    path.write_text(text.replace("17724", "17722") + text + text.replace("17724", "17726").split("\n", 1)[1])
+
+    recording = read(folder)
+
+    assert recording["band_eda"].times_s == pytest.approx(whole.times_s, abs=1e-6, rel=0)
+    assert any("from another time" in problem for problem in recording.problems)
+
+
+def test_a_strap_whose_clock_restarts_stays_aligned(folder, clean):
+    def restart(table):
+        later = table.index >= 73 * 90
+        table.loc[later, "dev_time"] = (table.loc[later, "dev_time"].astype(float) - 80).map("{:.6f}".format)
+        return table
+
+    keep_only(folder, "ECG.csv")
+    rewrite(folder / "1_1_Polar_ECG.csv", restart)
+    times_s = read(folder)["polar_ecg"].times_s
+
+    assert np.abs(times_s - true_times(clean[1]["streams"]["Polar_ECG"], len(times_s))).max() < 0.06
+
+
+def test_head_motion_is_joined_by_time_when_one_file_lost_rows(folder):
+    keep_only(folder, "ACC.csv", "GYRO.csv")
+    rewrite(folder / "1_1_GYRO.csv", lambda table: table.drop(range(1500, 1800)))
+
+    imu = read(folder)["muse_imu"].values
+
+    assert np.isnan(imu[1503:1797, 3:]).all()
+    assert np.corrcoef(imu[1900:-5, 0], imu[1900:-5, 3])[0, 1] > 0.99  # the generator ties the two together
+
+
+def test_lost_gaze_is_missing_even_where_the_recorder_kept_a_number(folder):
+    keep_only(folder, "Tracker.csv")
+    rewrite(folder / "1_1_BeamEyeTracker.csv", lambda table: table.assign(gaze_conf_int="0.0"))
+
+    assert np.isnan(read(folder)["beam_gaze"].values[:, 1:3]).all()
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "spelling"),
+    [
+        ("EEG", "timestamp", "{:.5E}"),
+        ("engagement_log", "system_time_sec", "{:.2E}"),
+        ("eSense", "t", "{:.0f}"),
+    ],
+)
+def test_times_that_a_spreadsheet_rounded_are_refused_with_the_cause(folder, file, column, spelling):
+    keep_only(folder, f"{file}.csv")
+    path = folder / f"1_1_{file}.csv"
+    rewrite(path, lambda table: table.assign(**{column: table[column].astype(float).map(spelling.format)}))
+
+    with pytest.raises(InputError, match=rf"{file}\.csv.*{column}.*scientific notation"):
+        read(folder)
+
+
+def test_files_saved_by_a_european_spreadsheet_read_the_same(folder):
+    keep_only(folder, "ACC.csv", "hr.csv")
+    before = read(folder)
+    for path in list(folder.iterdir()):
+        table = pd.read_csv(path, float_precision="round_trip").rename(columns=str.upper)
+        path.unlink()
+        table.to_csv(
+            path.with_name(path.name.lower()), sep=";", decimal=",", index=False, encoding="utf-8-sig"
+        )
+
+    after = read(folder)
+
+    assert after.events == before.events
+    for name in ("muse_imu", "band_hr"):
+        np.testing.assert_array_equal(after[name].times_s, before[name].times_s)
+        np.testing.assert_array_equal(after[name].values, before[name].values)
+
+
+@pytest.mark.parametrize(("dropped", "within_s"), [(["flash_on"], 0.15), (["flash_on", "is_paused"], 0.3)])
+def test_a_log_without_its_flags_still_gives_onsets(folder, clean, dropped, within_s):
+    keep_only(folder)
+    rewrite(folder / "1_1_engagement_log.csv", lambda table: table.drop(columns=dropped))
+
+    probes, true = probes_of(read(folder).events), clean[1]["probes"]
+
+    assert [p.answer for p in probes] == [p["answer"] for p in true]
+    assert [p.onset_s for p in probes] == pytest.approx([p["onset"] for p in true], abs=within_s, rel=0)
+
+
+def test_a_pause_by_hand_is_not_a_probe_and_a_key_in_it_is_not_a_label(folder):
+    def pause(table):
+        table.loc[100:149, "is_paused"] = "1"
+        table.loc[[120, 150], "engagement_report"] = "4"
+        return table
+
+    keep_only(folder)
+    rewrite(folder / "1_1_engagement_log.csv", pause)
+    events = read(folder).events
+    first, second, *_ = playing_of(events)
+
+    assert len(probes_of(events)) == 2
+    assert second.start_s - first.end_s == pytest.approx(5.0, abs=0.05)
+
+
+def test_an_empty_log_is_an_error(folder):
+    (folder / "1_1_engagement_log.csv").write_bytes(b"")
+
+    with pytest.raises(InputError, match="has no rows"):
+        read(folder)
+
+
+def test_published_windows_end_where_the_authors_do(reference):
+    log = reference / "data/P1/1_1_engagement_log.csv"
+    theirs = pd.read_csv(reference / "preprocessed_data/P1/1_1_supervised_windows.csv")
+    recording = read_session(log, "published")
+    windows = engagekit.cut_windows(recording)
+    rated = windows.table[windows.table["rating"] > 0]
+    from_events = [p.onset_s for p in probes_of(as_published(read_session(log)).events) if p.rating]
+
+    assert rated["onset_s"].tolist() == pytest.approx(theirs["t_end_sec"].tolist(), abs=1e-6, rel=0)
+    assert windows.signals["eeg"].coverage.min() > 0.99  # their windows run on through pauses
+    assert from_events == pytest.approx(theirs["t_end_sec"].tolist(), abs=0.25, rel=0)
+    assert as_published(recording).events == recording.events
+    assert np.nanstd(recording["esense_imu"].values[:, 3]) > 100
