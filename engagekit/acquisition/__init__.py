@@ -1,1 +1,1 @@
-"""The running rig: supervise sources, stamp, and fan out to the recorder, LSL and monitors."""
+"""The running rig: supervise sources, stamp their samples, and fan them out to disk, LSL and monitors."""

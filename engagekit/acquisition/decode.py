@@ -1,0 +1,96 @@
+"""Raw packets to XDF, through the same decoder and clock as a live session."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from engagekit.acquisition.identity import Identity, identity
+from engagekit.acquisition.offline import OfflineDevice
+from engagekit.acquisition.recording.files import event_chunk
+from engagekit.core.errors import InputError
+from engagekit.core.outputs import staged
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.streams import Chunk
+from engagekit.core.xdf import XdfWriter, read_xdf
+from engagekit.core.xdf.repair import copy_streams
+from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
+from engagekit.devices.capture import read_capture
+from engagekit.devices.registry import check_settings
+from engagekit.sync.clock import TIMING_TYPE
+
+_BATCH = 2_000
+_NEAR_S = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    packets: int
+    samples: dict[str, int]
+    """By stream."""
+    counts: dict[str, int]
+    """Samples ``lost``, and packets ``duplicated``, ``short`` or ``garbled``."""
+    problems: list[str]
+
+
+def decode_capture(
+    device: str | DeviceSettings,
+    capture: Path,
+    out: Path,
+    *,
+    merge: Path | None = None,
+    progress: Progress = no_progress,
+) -> Decoded:
+    """Decode a capture into a new XDF file.
+
+    ``merge`` is the recording that the capture was kept beside. Its events and its other streams are copied,
+    which makes ``out`` that recording with this device decoded afresh.
+    """
+    settings = DeviceSettings(device) if isinstance(device, str) else device
+    check_settings(settings)
+    source = read_capture(capture)
+    if source.device not in ("", settings.device):
+        raise InputError(
+            f"{capture} holds packets of {source.device}, not {settings.device}. Name that device."
+        )
+    offline = OfflineDevice(settings, simulated=source.simulated)
+    samples: Counter[str] = Counter()
+    ids: dict[Identity, int] = {}
+    count, packets = 0, iter(source)
+
+    def write(chunks: Iterable[Chunk]) -> None:
+        for chunk in chunks:
+            if (key := identity(chunk.info)) not in ids:
+                ids[key] = writer.add_stream(chunk.info)
+            writer.write(ids[key], chunk.times_s, chunk.values)
+        writer.flush()
+
+    with staged(Path(out)) as target, XdfWriter(target) as writer:
+        while batch := list(islice(packets, _BATCH)):
+            opening = [] if count else [Packet(batch[0].arrival_s, CONNECTED, b"")]
+            chunks = offline.take(chain(opening, batch))
+            for chunk in chunks:
+                if chunk.info.type != TIMING_TYPE:
+                    samples[chunk.info.name] += len(chunk.times_s)
+            events = offline.events(arrival_s := batch[-1].arrival_s)
+            write(chunks if merge else chain(chunks, map(event_chunk, events)))
+            count += len(batch)
+            progress(0, 0, f"{count:,} packets")
+        if not samples:
+            raise InputError(
+                f"None of the {count:,} packets in {capture} holds {settings.device} samples. "
+                "Check that this is the right device."
+            )
+        if merge:
+            _copy_the_rest(merge, writer, set(samples), arrival_s)
+    return Decoded(count, dict(samples), dict(offline.feed.counts()), source.problems)
+
+
+def _copy_the_rest(recording: Path, writer: XdfWriter, decoded: set[str], last_arrival_s: float) -> None:
+    streams = read_xdf(recording).streams
+    ours = [stream.stamps_s for stream in streams if len(stream.stamps_s) and not len(stream.offsets)]
+    if not any(stamps_s[0] - _NEAR_S < last_arrival_s < stamps_s[-1] + _NEAR_S for stamps_s in ours):
+        raise InputError(f"The capture was not made with {recording}: their times differ. Check both names.")
+    replaced = decoded | {f"{name}_timing" for name in decoded}
+    copy_streams([stream for stream in streams if stream.info.name not in replaced], writer)

@@ -1,0 +1,129 @@
+"""Whether this computer is ready for a session, and if not, what to do next."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from engagekit.acquisition.lsl.setup import MACHINE_CONFIG, can_stay_on_machine, library_version
+from engagekit.acquisition.recording.recorder import require_space
+from engagekit.core.errors import EngagekitError, OutputError
+from engagekit.core.outputs import staged, sync_to_disk
+from engagekit.devices.ble.scanning import bluetooth_problem
+from engagekit.devices.registry import STUDY_DEVICES
+
+# Qt aborts the process when a system library is missing, so it is tried in another one.
+_QT_TRIAL = (
+    "from PyQt6 import QtCore, QtMultimedia, QtWidgets; QtWidgets.QApplication([]); print(QtCore.qVersion())"
+)
+_SESSION_S = 7200.0
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    topic: str
+    ok: bool
+    detail: str
+    advice: str = ""
+    optional: bool = False
+    """Only some studies need it."""
+
+
+def diagnose(folder: Path, adapter: str = "") -> list[Finding]:
+    """Check Bluetooth, liblsl, Qt, the camera, and the disk that ``folder`` is on. Takes a few seconds."""
+    checks: list[Callable[[], Finding]] = [
+        partial(_bluetooth, adapter),
+        _lsl,
+        _qt,
+        _camera,
+        partial(_disk, folder),
+    ]
+    with ThreadPoolExecutor(len(checks)) as pool:
+        return [future.result() for future in [pool.submit(check) for check in checks]]
+
+
+def write_lsl_config(path: Path, *, force: bool = False) -> str:
+    """Write the settings with which other LSL programs see all our streams. Returns how to use the file."""
+    with staged(path, force=force) as target:
+        target.write_text(MACHINE_CONFIG, encoding="utf-8")
+    return (
+        f"Set the environment variable LSLAPICFG to {path.resolve()} before starting LabRecorder or mne-lsl. "
+        "They will then see every stream on this computer, and none on others."
+    )
+
+
+def _bluetooth(adapter: str) -> Finding:
+    if problem := asyncio.run(bluetooth_problem(adapter)):
+        return Finding("Bluetooth", False, "Not usable.", problem)
+    return Finding("Bluetooth", True, f"The adapter {adapter} is on." if adapter else "The adapter is on.")
+
+
+def _lsl() -> Finding:
+    try:
+        version = library_version()
+    except EngagekitError as error:
+        return Finding("LSL", False, "liblsl does not load.", str(error))
+    if can_stay_on_machine():
+        return Finding("LSL", True, f"liblsl {version}. Streams can be kept to this computer.")
+    advice = "Recording works. To publish too, use --lsl network, behind a firewall or off the network."
+    return Finding("LSL", True, f"liblsl {version}. Streams cannot be kept to this computer.", advice)
+
+
+def _qt() -> Finding:
+    headless = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    environment = os.environ | ({"QT_QPA_PLATFORM": "offscreen"} if headless else {})
+    command = [sys.executable, "-c", _QT_TRIAL]
+    try:
+        trial = subprocess.run(
+            command, env=environment, capture_output=True, errors="replace", timeout=60, check=False
+        )
+    except subprocess.TimeoutExpired:
+        return Finding("Qt", False, "It hangs while starting.", "Check that the desktop session is running.")
+    if trial.returncode:
+        lines = trial.stderr.strip().splitlines() or ["It crashed."]
+        cause = lines[-1] if lines[0].startswith("Traceback") else lines[0]
+        advice = (
+            "If a system library is missing, 'python bootstrap.py demo' installs or names it."
+            if sys.platform == "linux"
+            else "Reinstall it: pip install --force-reinstall PyQt6 PyQt6-Qt6"
+        )
+        return Finding("Qt", False, cause, advice)
+    if headless:
+        advice = "Commands work. For the app, log in at the computer's own screen."
+        return Finding("Qt", False, f"Qt {trial.stdout.strip()} loads, but there is no display.", advice)
+    return Finding("Qt", True, f"Qt {trial.stdout.strip()} starts, with video support.")
+
+
+def _camera() -> Finding:
+    if find_spec("mediapipe") is None:
+        advice = 'For the webcam tracker, run in the engagekit folder: pip install ".[webcam]"'
+        return Finding("Camera", False, "MediaPipe is not installed.", advice, optional=True)
+    from engagekit.devices.webcam.check import check_camera
+
+    if problem := check_camera():
+        return Finding("Camera", False, "No picture.", problem, optional=True)
+    return Finding("Camera", True, "It gives a picture.", optional=True)
+
+
+def _disk(folder: Path) -> Finding:
+    try:
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(b"engagekit")
+            sync_to_disk(trial)
+        require_space(folder, len(STUDY_DEVICES), _SESSION_S)
+    except OutputError as error:
+        return Finding("Disk", False, "Too full for two hours with six devices.", str(error))
+    except OSError as error:
+        advice = "Keep the study in a folder that you may write to."
+        return Finding("Disk", False, f"{folder} cannot be written: {error.strerror}.", advice)
+    return Finding(
+        "Disk", True, f"{shutil.disk_usage(folder).free / 1e9:,.1f} GB free in {folder.resolve()}."
+    )

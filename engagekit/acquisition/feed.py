@@ -1,0 +1,82 @@
+"""From a device's packets to stamped chunks. Live, captured and simulated packets all take this path."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from engagekit.acquisition.identity import Identity, identity
+from engagekit.core.events import Event
+from engagekit.core.streams import Block, Chunk, StreamInfo
+from engagekit.devices.base import Device, DeviceSettings, Packet
+from engagekit.sync.clock import LiveClock
+
+COUNTS = ("lost", "duplicated", "short", "garbled")
+REPORT_EVERY_S = 1.0
+
+_log = logging.getLogger(__name__)
+
+
+class Feed:
+    """One device's decoder and clocks. It lives across reconnections."""
+
+    def __init__(self, device: Device, settings: DeviceSettings, *, simulated: bool = False) -> None:
+        self._decoder = device.decoder(settings)
+        self._delay_s = settings.delay_s
+        self._simulated = simulated
+        self._streams: dict[Identity, tuple[StreamInfo, LiveClock]] = {}
+        self._crashes = 0
+        self._warned = 0
+
+    def chunks(self, packet: Packet) -> list[Chunk]:
+        try:
+            blocks = self._decoder.feed(packet)
+            return [self._stamp(block, packet.arrival_s) for block in blocks if len(block.values)]
+        except Exception:  # the raw packet is kept, so a mended decoder can still recover it
+            _log.debug("A decoder failed on %r", packet, exc_info=True)
+            self._crashes += 1
+            return []
+
+    def timing(self) -> list[Chunk]:
+        """The rows of the companion streams since the last call. They are recorded, never published."""
+        return [chunk for _, clock in self._streams.values() if (chunk := clock.take_timing())]
+
+    def counts(self) -> Counter[str]:
+        counts = Counter({name: self._decoder.counts[name] for name in COUNTS})
+        counts["garbled"] += self._crashes
+        return counts
+
+    def take_warnings(self) -> list[str]:
+        """The decoder's doubts about the data since the last call."""
+        new = self._decoder.warnings[self._warned :]
+        self._warned += len(new)
+        return new
+
+    def _stamp(self, block: Block, arrival_s: float) -> Chunk:
+        if block.values.shape[1:] != (len(block.info.channels),):
+            raise ValueError(
+                f"{block.info.name} has {len(block.info.channels)} channels: {block.values.shape}"
+            )
+        if (stream := self._streams.get(key := identity(block.info))) is None:
+            info = replace(block.info, simulated=True) if self._simulated else block.info
+            stream = self._streams[key] = info, LiveClock(info, self._delay_s)
+        info, clock = stream
+        return Chunk(info, clock.stamp(block, arrival_s), block.values)
+
+
+@dataclass(slots=True)
+class Tally:
+    """Turns a device's counts into ``packets`` events, each with the totals since the recording began."""
+
+    device: str
+    before: Counter[str] = field(default_factory=Counter)
+    _reported: Counter[str] = field(default_factory=Counter)
+    _due_s: float = float("-inf")
+
+    def events(self, now_s: float, counts: Counter[str], *, final: bool = False) -> list[Event]:
+        totals = counts - self.before
+        if totals == self._reported or (now_s < self._due_s and not final):
+            return []
+        self._reported, self._due_s = totals, now_s + REPORT_EVERY_S
+        return [
+            Event(now_s, "packets", {"device": self.device} | {name: int(totals[name]) for name in COUNTS})
+        ]

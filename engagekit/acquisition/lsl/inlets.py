@@ -1,0 +1,225 @@
+"""Recording other programs' LSL streams, however late they appear and however often they restart.
+
+Their own stamps are stored with clock offsets, as LabRecorder does. They are never published again.
+"""
+
+import logging
+import threading
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from engagekit.acquisition.health import Health
+from engagekit.acquisition.hub import Hub
+from engagekit.acquisition.lsl.outlets import is_own
+from engagekit.acquisition.lsl.setup import LslError, LslMode, configured
+from engagekit.acquisition.recording.recorder import Recorder
+from engagekit.acquisition.source import Source
+from engagekit.core.streams import Chunk, Clock, StreamInfo
+from engagekit.core.xdf import parse_header
+
+POLL_S = 0.01
+"""liblsl drops what has not been pulled when a sender closes, so this bounds the loss at that moment."""
+LOOK_EVERY_S = 0.2
+OFFSET_EVERY_S = 5.0
+OPEN_TIMEOUT_S = 3.0
+RETRY_S = 2.0
+FORGET_S = 10.0
+SILENCE_S = 2.5
+PULL_SAMPLES = 1024
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Slot:
+    """One stream of the recording. A restarted sender takes over the slot that its predecessor left."""
+
+    key: str
+    info: StreamInfo
+    xml: str
+    sender: tuple[str, str]
+    """The host and source id, which survive a well-behaved sender's restart."""
+    uid: str = ""
+    inlet: Any = None
+    offset_s: float | None = None
+    offset_due_s: float = 0.0
+
+
+def _shape(info: StreamInfo) -> tuple[object, ...]:
+    return info.type, info.labels, info.format, info.rate_hz, info.simulated, info.replayed
+
+
+class OutsideSource(Source):
+    """Every stream with one name, other than this process's own."""
+
+    def __init__(self, name: str, mode: LslMode, hub: Hub, clock: Clock) -> None:
+        self._silence_s: dict[str, float] = {}
+        super().__init__(name, Health(name, self._silence_s, SILENCE_S), hub, clock)
+        self._mode = mode
+        self._slots: list[_Slot] = []
+        self._tried_s: dict[str, float] = {}
+        self._stopping = threading.Event()
+        self._reopen = ""
+        self._thread: threading.Thread | None = None
+
+    def start(self) -> None:
+        self.stop()
+        self.wait()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"engagekit-lsl-{self.name}", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        if self._thread:
+            with self.lock:
+                self._stopping.set()
+                self.health.stopped(self.clock())
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join(3 * OPEN_TIMEOUT_S)
+
+    def reconnect(self, reason: str) -> None:
+        self._reopen = reason
+
+    def introduce(self, recorder: Recorder) -> None:
+        for slot in self._slots:
+            if slot.inlet:
+                self._record_offset(recorder, slot)
+
+    def _run(self) -> None:
+        with self.lock:
+            self.health.attempt(self.clock())
+        where = "" if self._mode == "network" else " For one on another computer, use LSL's network mode."
+        self._fail(f"No LSL stream has this name yet. Start the program that sends it.{where}")
+        while not self._stopping.is_set():
+            try:
+                self._receive(configured(self._mode))
+            except Exception as error:
+                _log.debug("Receiving %s failed", self.name, exc_info=True)
+                self._fail(str(error) if isinstance(error, LslError) else f"LSL failed: {error!r}.")
+                self._stopping.wait(RETRY_S)
+            finally:
+                for slot in self._slots:
+                    slot.inlet = None
+
+    def _receive(self, pylsl: Any) -> None:
+        resolver = pylsl.ContinuousResolver(forget_after=FORGET_S)
+        look_s, stopping = -np.inf, False
+        while not stopping:
+            stopping = self._stopping.wait(POLL_S)
+            for slot in self._slots:
+                if slot.inlet:
+                    try:
+                        self._pull(slot)
+                        self._measure_offset(pylsl, slot, 0.0)
+                    except pylsl.util.LostError:
+                        self._close(slot, "Its sender closed the stream.")
+            if not stopping and self.clock() > look_s:
+                look_s = self.clock() + LOOK_EVERY_S
+                self._look(pylsl, [found for found in resolver.results() if found.name() == self.name])
+
+    def _look(self, pylsl: Any, visible: list[Any]) -> None:
+        now_s, uids = self.clock(), {found.uid() for found in visible}
+        reason, self._reopen = self._reopen, ""
+        for slot in self._slots:
+            quiet = now_s - self.health.heard_s.get(slot.key, -np.inf) > SILENCE_S
+            if slot.inlet and quiet and slot.uid not in uids:
+                self._close(slot, "Its sender can no longer be reached.")
+            elif slot.inlet and quiet and reason and slot.key in self._silence_s:
+                self._close(slot, reason)
+        self._tried_s = {uid: when_s for uid, when_s in self._tried_s.items() if now_s - when_s < RETRY_S}
+        taken = {slot.uid for slot in self._slots if slot.inlet} | self._tried_s.keys()
+        for found in visible:
+            if found.uid() not in taken and not is_own(found.uid()):
+                try:
+                    self._open(pylsl, found)
+                except (pylsl.util.LostError, pylsl.util.TimeoutError):
+                    self._tried_s[found.uid()] = self.clock()  # discovery lists a closed stream for a while
+
+    def _open(self, pylsl: Any, found: Any) -> None:
+        # liblsl's own recovery is off: it hides restarts, and mixes two senders' clocks under one offset.
+        inlet = pylsl.StreamInlet(found, recover=False, as_numpy=True)
+        inlet.open_stream(OPEN_TIMEOUT_S)
+        xml = inlet.info(OPEN_TIMEOUT_S).as_xml()  # without this, a pull can block for ever
+        slot = self._slot_for(xml, (found.hostname(), found.source_id()))
+        with self.lock:
+            slot.uid, slot.inlet, slot.offset_s, slot.offset_due_s = found.uid(), inlet, None, -np.inf
+        try:
+            self._measure_offset(pylsl, slot, OPEN_TIMEOUT_S)
+        except pylsl.util.LostError:
+            slot.inlet = None
+            raise
+        with self.lock:
+            if slot.info.rate_hz:
+                self._silence_s[slot.key] = max(SILENCE_S, 2 / slot.info.rate_hz)
+            if not self._stopping.is_set():
+                self.health.heard_s.pop(slot.key, None)
+                self.health.started(self.clock())
+
+    def _slot_for(self, xml: str, sender: tuple[str, str]) -> _Slot:
+        info = parse_header(xml)
+        free = [slot for slot in self._slots if not slot.inlet and _shape(slot.info) == _shape(info)]
+        if free:
+            return max(free, key=lambda slot: (slot.sender == sender, slot.sender[0] == sender[0]))
+        key = f"{self.name} {len(self._slots) + 1}" if self._slots else self.name
+        slot = _Slot(key, replace(info, source_id=f"lsl:{key}"), xml, sender)
+        self._slots = [*self._slots, slot]
+        return slot
+
+    def _pull(self, slot: _Slot) -> None:
+        while True:
+            values, times_s = slot.inlet.pull_chunk(0.0, PULL_SAMPLES)
+            if not len(times_s):
+                return
+            if slot.info.format == "string":
+                values = np.vectorize(_as_text, otypes=[object])(values)
+            chunk = Chunk(slot.info, np.array(times_s), np.array(values))
+            now_s = self.clock()
+            with self.lock:
+                self.heard(slot.key, chunk, now_s)
+                if recorder := self.recorder():
+                    recorder.submit(lambda files, chunk=chunk: files.write(chunk, slot.xml))  # type: ignore[misc]
+            offset_s = now_s - times_s[-1] if slot.offset_s is None else slot.offset_s
+            self.hub.show(Chunk(slot.info, chunk.times_s + offset_s, chunk.values))
+            if len(times_s) < PULL_SAMPLES:
+                return
+
+    def _measure_offset(self, pylsl: Any, slot: _Slot, timeout_s: float) -> None:
+        if self.clock() < slot.offset_due_s:
+            return
+        slot.offset_due_s = self.clock() + OFFSET_EVERY_S
+        try:
+            offset_s = float(slot.inlet.time_correction(timeout_s))
+        except pylsl.util.TimeoutError:
+            advice = (
+                "Its clock cannot be read, so its samples may be misaligned. Let UDP through the firewall."
+            )
+            self.notice = self.clock(), advice
+            return
+        with self.lock:
+            recorder = self.recorder()
+            slot.offset_s = offset_s
+            if recorder:
+                self._record_offset(recorder, slot)
+
+    def _record_offset(self, recorder: Recorder, slot: _Slot) -> None:
+        if (offset_s := slot.offset_s) is not None:
+            sender_s = self.clock() - offset_s
+            recorder.submit(lambda files: files.write_offset(slot.info, slot.xml, sender_s, offset_s))
+
+    def _close(self, slot: _Slot, reason: str) -> None:
+        slot.inlet = None
+        if not any(other.inlet for other in self._slots):
+            self._fail(reason)
+
+    def _fail(self, reason: str) -> None:
+        with self.lock:
+            if not self._stopping.is_set():
+                self.health.failed(self.clock(), reason)
+
+
+def _as_text(value: bytes | str) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

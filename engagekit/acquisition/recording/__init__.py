@@ -1,0 +1,1 @@
+"""Getting a session onto disk, and keeping it when the disk fails."""

@@ -1,0 +1,289 @@
+"""The rig: every source of a session, supervised, behind one thread-safe object."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from engagekit import __version__
+from engagekit.acquisition.alarms import Alarms, Concern, device_concerns, disk_concerns, measure
+from engagekit.acquisition.hub import Hub, Monitor
+from engagekit.acquisition.lsl.inlets import OutsideSource
+from engagekit.acquisition.lsl.setup import LslMode, local_clock
+from engagekit.acquisition.recording.files import RecordingFiles
+from engagekit.acquisition.recording.recorder import Recorder, require_space
+from engagekit.acquisition.runner import DeviceRunner, Radio
+from engagekit.acquisition.source import Source
+from engagekit.acquisition.status import Alarm, DeviceStatus, RecordingStatus
+from engagekit.core.errors import InputError, OutputError
+from engagekit.core.events import EVENTS, Event
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.streams import Chunk, Clock, StreamInfo
+from engagekit.devices.base import DeviceSettings, Simulator
+from engagekit.devices.person import Person
+from engagekit.devices.registry import check_devices, get_device
+from engagekit.sync.quality import RECENT_S, kind_of
+
+CHECK_EVERY_S = 0.1
+MEASURE_EVERY_S = 1.0
+NOTICE_S = 30.0
+"""How long a driver's remark stays among the alarms."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class RigSettings:
+    devices: Sequence[DeviceSettings] = ()
+    lsl: LslMode = "machine"
+    lsl_streams: Sequence[str] = ()
+    """The names of other programs' LSL streams to record."""
+    adapter: str = ""
+    mains_hz: float = 50.0
+    simulate: bool = False
+    seed: int = 0
+    history_s: float = 120.0
+    """How far back ``Rig.recent`` reaches."""
+
+
+class Rig:
+    """Starting connects the devices and shows their data. Nothing is stored until ``start_recording``, and
+    nothing leaves the process until ``start_publishing``.
+
+    ``simulators`` stand in for the named devices; with ``settings.simulate``, the others get their own.
+    """
+
+    def __init__(
+        self,
+        settings: RigSettings,
+        clock: Clock | None = None,
+        simulators: Mapping[str, Simulator] | None = None,
+    ) -> None:
+        check_devices(settings.devices)
+        self.settings = settings
+        self.clock = clock or local_clock
+        self.person = Person(settings.seed)
+        """Who wears the simulated devices."""
+        self.simulators = dict(simulators or {})
+        for entry in settings.devices:
+            if settings.simulate and entry.device not in self.simulators:
+                make = get_device(entry.device).simulator
+                self.simulators[entry.device] = make(entry, self.person, self.clock(), settings.seed)
+        self._hub = Hub(settings.history_s)
+        self._radio = Radio(settings.adapter)
+        self._sources: list[Source] = [
+            DeviceRunner(entry, self.simulators.get(entry.device), self._radio, self._hub, self.clock)
+            for entry in settings.devices
+        ]
+        for name in dict.fromkeys(settings.lsl_streams):
+            self._sources.append(OutsideSource(name, settings.lsl, self._hub, self.clock))
+        self._alarms = Alarms()
+        self._lock = threading.RLock()
+        self._stopped = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="engagekit-watch", daemon=True)
+        self._last_recording: RecordingStatus | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        with self._lock:
+            if self._watcher.ident is None:
+                self._radio.start()
+                for source in self._sources:
+                    source.start()
+                self._watcher.start()
+
+    def stop(self) -> None:
+        """Stop the devices, then close the recording and the outlets. A stopped rig cannot start again."""
+        with self._lock:
+            if self._stopped.is_set():
+                return
+            self._stopped.set()
+            try:
+                if self._watcher.ident is not None:
+                    self._watcher.join()
+                    for source in self._sources:
+                        source.stop()
+                    for source in self._sources:
+                        source.wait()
+            finally:
+                if self._hub.recorder:
+                    self.stop_recording()
+                self._hub.close()
+                self._radio.stop()
+                self._alarms.update((), self.clock())
+
+    def start_recording(self, path: Path, expected_s: float = 3600.0) -> None:
+        """Record to a new XDF file, with the raw packets beside it, if there is room for ``expected_s``."""
+        with self._lock:
+            if recorder := self._hub.recorder:
+                raise OutputError(f"{recorder.status().path} is being recorded. Stop that recording first.")
+            path = Path(path).absolute()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            require_space(path.parent, len(self._sources), expected_s)
+            devices = [entry.device for entry in self.settings.devices]
+            zero_s = round(time.time() - self.clock())
+            files = RecordingFiles(path, devices, simulated=bool(self.simulators), clock_zero_unix_s=zero_s)
+            self._hub.events.clear()
+            self._hub.recorder = Recorder(files)
+
+    def stop_recording(self) -> RecordingStatus:
+        """Close the file. The status names where it is, and anything that went wrong."""
+        with self._lock:
+            if recorder := self._hub.recorder:
+                for source in self._sources:
+                    source.check(final=True)
+                self._hub.recorder = None
+                for source in self._sources:
+                    source.check()  # waits for a packet that is on its way to the recorder
+                self._last_recording = recorder.close()
+            if self._last_recording is None:
+                raise OutputError("Nothing has been recorded.")
+            return self._last_recording
+
+    def recording(self) -> RecordingStatus | None:
+        """The recording under way, or else the last one."""
+        return recorder.status() if (recorder := self._hub.recorder) else self._last_recording
+
+    def move_recording(self, folder: Path) -> Path:
+        """Carry on in another folder, with everything recorded or held so far. Returns the new path."""
+        if not (recorder := self._hub.recorder):
+            raise OutputError("Nothing is being recorded.")
+        return recorder.move(Path(folder).absolute())
+
+    def start_publishing(self) -> None:
+        """Open LSL outlets as the settings say. Trouble becomes the alarm ``lsl``, and recording goes on."""
+        self._hub.start_publishing(self.settings.lsl)
+
+    def stop_publishing(self) -> None:
+        self._hub.stop_publishing()
+
+    def emit(self, event: Event) -> None:
+        """Record and publish an event, at its own time."""
+        self._hub.emit(event)
+
+    def describe_session(self, participant: str) -> None:
+        """Open a recording that no study runs. One that takes in another rig's events gets theirs instead."""
+        if EVENTS.name not in self.settings.lsl_streams:
+            facts = {
+                "participant": participant,
+                "session": "1",
+                "part": 1,
+                "simulated": bool(self.simulators),
+            }
+            now = {
+                "wall_time": datetime.now(UTC).astimezone().isoformat(),
+                "mains_hz": self.settings.mains_hz,
+            }
+            self.emit(Event(self.clock(), "session_start", facts | now | {"engagekit": __version__}))
+
+    def publish(self, chunk: Chunk) -> None:
+        """Record and publish samples of an extra stream. Do not change its arrays afterwards."""
+        if chunk.values.shape != (expected := (len(chunk.times_s), len(chunk.info.channels))):
+            raise InputError(
+                f"{chunk.info.name} needs (samples, channels) = {expected}, not {chunk.values.shape}."
+            )
+        self._hub.publish(chunk)
+
+    def add_monitor(self, monitor: Monitor) -> Callable[[], None]:
+        """Call ``monitor`` with every chunk, on a thread of its own. Returns a function that removes it."""
+        return self._hub.add_monitor(monitor)
+
+    def command(self, name: str, value: object, device: str | None = None) -> None:
+        """Send a command, such as ``("probe", True)``, to one device or to all."""
+        if not self._stopped.is_set():
+            for source in self._named(device):
+                source.command(name, value)
+
+    def stop_device(self, name: str) -> None:
+        """Disconnect a device that is being taken off, with no alarm."""
+        for source in self._named(name):
+            source.stop()
+
+    def stop_devices(self) -> None:
+        for source in self._sources:
+            source.stop()
+
+    def restart_device(self, name: str) -> None:
+        """Connect a device afresh, now, even if it was stopped."""
+        if not self._stopped.is_set():
+            for source in self._named(name):
+                source.start()
+
+    def status(self) -> list[DeviceStatus]:
+        return [source.status() for source in self._sources]
+
+    def alarms(self) -> list[Alarm]:
+        """Those in force, most urgent first."""
+        return self._alarms.active
+
+    def streams(self) -> dict[str, StreamInfo]:
+        """The numeric streams seen so far, by the key that ``recent`` takes."""
+        return self._hub.recent.streams()
+
+    def recent(self, key: str, seconds: float) -> Stream | None:
+        return self._hub.recent.since(key, self.clock() - seconds)
+
+    def recent_recording(self, seconds: float) -> Recording:
+        """The last samples of every numeric stream, with the events so far."""
+        streams = [stream for key in self.streams() if (stream := self.recent(key, seconds))]
+        return Recording(streams, sorted(self._hub.events.copy(), key=lambda event: event.time_s))
+
+    def _named(self, name: str | None) -> list[Source]:
+        if not (found := [source for source in self._sources if name in (None, source.name)]) and name:
+            names = ", ".join(source.name for source in self._sources)
+            raise InputError(f"This rig has no device called {name!r}. It has: {names}.")
+        return found
+
+    def _watch(self) -> None:
+        measure_s = float("-inf")
+        while not self._stopped.wait(CHECK_EVERY_S):
+            if due := self.clock() >= measure_s:
+                measure_s = self.clock() + MEASURE_EVERY_S
+            for source in self._sources:
+                try:
+                    source.check()
+                    if due:
+                        self._measure(source)
+                except Exception as error:  # the other sources still need watching
+                    _log.debug("Watching %s failed", source.name, exc_info=True)
+                    source.notice = self.clock(), f"Its signal could not be checked: {error!r}."
+            self._hub.greet_first_listener()
+            self._alarms.update(self._concerns(), self.clock())
+
+    def _measure(self, source: Source) -> None:
+        measured = []
+        for name, info in source.infos.copy().items():
+            now_s = self.clock()
+            is_battery = kind_of(info) == "battery"
+            stream = self._hub.recent.since(info, float("-inf") if is_battery else now_s - 2 * RECENT_S)
+            if stream is not None:
+                measured.append(measure(name, stream, now_s, now_s - source.heard_s.get(name, now_s)))
+                if is_battery:
+                    source.battery = float(stream.values[-1, 0])
+        source.streams = tuple(measured)
+
+    def _concerns(self) -> Iterator[Concern]:
+        if recorder := self._hub.recorder:
+            yield from disk_concerns(recorder.status(), recorder.free_bytes)
+        for key, problem in self._hub.problems.copy().items():
+            yield key, f"{problem} Recording is not affected.", False
+        devices = self.status()
+        flowing = sum(device.state == "streaming" for device in devices)
+        for source, device in zip(self._sources, devices, strict=True):
+            yield from device_concerns(device, others_flow=flowing > (device.state == "streaming"))
+            if (
+                (notice := source.notice)
+                and self.clock() - notice[0] < NOTICE_S
+                and device.state != "stopped"
+            ):
+                yield f"notice:{device.name}", f"{device.title}: {notice[1]}", False

@@ -1,0 +1,210 @@
+"""Running one device's driver for as long as the session lasts, whatever the driver does."""
+
+import asyncio
+import concurrent.futures
+import logging
+import threading
+from collections import Counter
+
+from engagekit.acquisition.feed import Feed
+from engagekit.acquisition.health import Health
+from engagekit.acquisition.hub import Hub
+from engagekit.acquisition.recording.recorder import Recorder
+from engagekit.acquisition.source import Source
+from engagekit.core.errors import EngagekitError
+from engagekit.core.streams import Clock
+from engagekit.devices.base import CONNECTED, DeviceSettings, Link, Packet, Simulator
+from engagekit.devices.registry import get_device
+
+CLEAN_UP_S = 5.0
+"""How long a cancelled driver gets to stop its streams and disconnect."""
+MAX_SET_UP_PACKETS = 256
+
+_log = logging.getLogger(__name__)
+
+
+class Radio:
+    """What the drivers of one rig share: an event loop, the adapter, and the turn to use it."""
+
+    def __init__(self, adapter: str) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.adapter = adapter
+        self.connecting = asyncio.Lock()
+        self._thread = threading.Thread(target=self._run, name="engagekit-devices", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        if self._thread.ident is None:
+            self.loop.close()
+        else:
+            self.loop.call_soon_threadsafe(self.loop.stop)
+            self._thread.join(CLEAN_UP_S)
+
+    def _run(self) -> None:
+        self.loop.run_forever()
+        if left := asyncio.all_tasks(self.loop):
+            for task in left:
+                task.cancel()
+            self.loop.run_until_complete(asyncio.wait(left, timeout=1.0))
+        self.loop.run_until_complete(self.loop.shutdown_asyncgens())
+        self.loop.close()
+
+
+class DeviceRunner(Source):
+    def __init__(
+        self,
+        settings: DeviceSettings,
+        simulator: Simulator | None,
+        radio: Radio,
+        hub: Hub,
+        clock: Clock,
+    ) -> None:
+        device = get_device(settings.device)
+        super().__init__(device.title, Health.of(device), hub, clock, required=settings.required)
+        self._device, self._settings, self._simulator, self._radio = device, settings, simulator, radio
+        self._feed = Feed(device, settings, simulated=simulator is not None)
+        self._set_up: list[Packet] = []
+        self._setting_up = False
+        self._latest_commands: dict[str, object] = {}
+        self._memory: dict[str, object] = {}
+        self._link: Link | None = None
+        self._interrupted: asyncio.Future[str] | None = None
+        self._wanted = False
+        self._at_once = False
+        self._supervision: concurrent.futures.Future[None] | None = None
+
+    def start(self) -> None:
+        with self.lock:
+            self._wanted = True
+            if self._supervision:
+                self._at_once = True
+                self.reconnect("Restarted by the operator.")
+            else:
+                self._supervision = asyncio.run_coroutine_threadsafe(self._supervise(), self._radio.loop)
+
+    def stop(self) -> None:
+        with self.lock:
+            self._wanted = False
+            self.health.stopped(self.clock())
+            if self._supervision:
+                self.reconnect("")
+
+    def wait(self) -> None:
+        if supervision := self._supervision:
+            concurrent.futures.wait([supervision], CLEAN_UP_S + 1)
+
+    def reconnect(self, reason: str) -> None:
+        def interrupt() -> None:
+            if self._interrupted and not self._interrupted.done():
+                self._interrupted.set_result(reason)
+
+        self._radio.loop.call_soon_threadsafe(interrupt)
+
+    def command(self, name: str, value: object) -> None:
+        """The latest value of each command is sent again after a reconnection."""
+        with self.lock:
+            self._latest_commands[name] = value
+            if self._link and self._wanted:
+                self._radio.loop.call_soon_threadsafe(self._link.commands.put_nowait, (name, value))
+
+    def counts(self) -> Counter[str]:
+        return self._feed.counts()
+
+    def introduce(self, recorder: Recorder) -> None:
+        """A capture needs the replies that set its decoder up, such as a range. None holds samples."""
+        packets = list(self._set_up)
+        recorder.submit(lambda files: files.write_set_up(self.name, packets))
+
+    async def _supervise(self) -> None:
+        while True:
+            with self.lock:
+                if not self._wanted:
+                    self._supervision = None
+                    return
+                self._at_once = False
+                self.health.attempt(self.clock())
+                link = self._link = self._new_link()
+            self._interrupted = self._radio.loop.create_future()
+            driving = asyncio.create_task(self._drive(link))
+            done, _ = await asyncio.wait([driving, self._interrupted], return_when=asyncio.FIRST_COMPLETED)
+            with self.lock:
+                wait_s = self.health.failed(self.clock(), done.pop().result()) if self._wanted else 0.0
+            driving.cancel()
+            await asyncio.wait([driving], timeout=CLEAN_UP_S)
+            driving.cancel()  # if it is still cleaning up, it is abandoned
+            self._link = None
+            await self._back_off(wait_s)
+
+    async def _back_off(self, wait_s: float) -> None:
+        until_s = self.clock() + wait_s
+        while self._wanted and not self._at_once and self.clock() < until_s:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)  # polled, because the clock may not run at the loop's pace
+
+    async def _drive(self, link: Link) -> str:
+        """One connection. Returns why it ended."""
+        try:
+            self._receive(Packet(self.clock(), CONNECTED, b""))
+            await self._device.drive(link)
+        except EngagekitError as error:
+            return str(error)
+        except (Exception, SystemExit) as error:
+            _log.debug("The %s driver failed", self.name, exc_info=True)
+            return f"Its driver failed: {type(error).__name__}: {error}."
+        except asyncio.CancelledError:  # ours, or one that leaked out of the driver's own tasks
+            pass
+        return "The connection closed."
+
+    def _new_link(self) -> Link:
+        def deliver(channel: str, payload: bytes) -> None:
+            if self._link is link:
+                self._receive(Packet(self.clock(), channel, bytes(payload)))
+
+        def started() -> None:
+            with self.lock:
+                if self._link is link and self._wanted:
+                    self._setting_up = False
+                    self.health.started(self.clock())
+
+        commands: asyncio.Queue[tuple[str, object]] = asyncio.Queue()
+        for command in self._latest_commands.items():
+            commands.put_nowait(command)
+        radio = self._radio
+        link = Link(
+            settings=self._settings,
+            clock=self.clock,
+            deliver=deliver,
+            connecting=radio.connecting,
+            started=started,
+            report=self._report,
+            commands=commands,
+            adapter=radio.adapter,
+            simulator=self._simulator,
+            memory=self._memory,
+        )
+        return link
+
+    def _report(self, text: str) -> None:
+        now_s = self.clock()
+        self.notice = now_s, text
+        self.hub.emit(self.health.remark(now_s, text))
+
+    def _receive(self, packet: Packet) -> None:
+        with self.lock:
+            recorder = self.recorder()
+            chunks = self._feed.chunks(packet)
+            recorded = chunks + self._feed.timing()
+            if recorder:
+                recorder.submit(lambda files: files.write_packets(self.name, [packet], recorded))
+            if packet.channel == CONNECTED:
+                self._set_up, self._setting_up = [packet], True
+            elif self._setting_up and not chunks and len(self._set_up) < MAX_SET_UP_PACKETS:
+                self._set_up.append(packet)
+            for chunk in chunks:
+                self.heard(chunk.info.name, chunk, packet.arrival_s)
+            for warning in self._feed.take_warnings():
+                self._report(warning)
+        for chunk in chunks:
+            self.hub.send(chunk)
+            self.hub.show(chunk)

@@ -1,0 +1,104 @@
+"""A whole recorded study without people or hardware, made through the real decoders, clock and writer.
+
+How the signals follow the ratings is invented, so a score on this data says nothing about real accuracy.
+"""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engagekit.core.errors import InputError
+from engagekit.core.outputs import staged
+from engagekit.core.progress import Progress, no_progress
+from engagekit.devices.base import DeviceSettings
+from engagekit.devices.registry import STUDY_DEVICES, check_devices
+from engagekit.probes.session.lecture import make_lecture
+from engagekit.probes.simulate.faults import parse_faults
+from engagekit.probes.simulate.participant import simulate_participant
+from engagekit.probes.study.file import save_study
+from engagekit.probes.study.roster import allocate, editing
+
+LIMITS = {"participants": (1, 1000), "videos": (1, 50), "minutes": (0.1, 240), "seed": (0, 2**32 - 1)}
+_PROBE_EVERY_S = 60.0
+_QUIZ_ITEMS = 5
+_WORTH_A_PROCESS_S = 900.0
+
+
+def simulate_study(
+    folder: Path | str,
+    participants: int,
+    videos: int = 4,
+    minutes: float = 10.0,
+    seed: int = 0,
+    faults: Sequence[str] = (),
+    devices: Sequence[str] | None = None,
+    *,
+    jobs: int = 0,
+    progress: Progress = no_progress,
+) -> Path:
+    """Make the study ``folder``, in which P1, P2 and so on each watch ``videos`` lectures of ``minutes``.
+
+    A fault is ``KIND`` or ``KIND:DEVICE``. Beside each recording, ``truth.json`` holds the difficulty behind
+    each rating and the faults that struck, and ``part-001.truth.npz`` the true time of every sample.
+    """
+    given = {"participants": participants, "videos": videos, "minutes": minutes, "seed": seed}
+    for name, (low, high) in LIMITS.items():
+        if not low <= given[name] <= high:
+            raise InputError(f"--{name} is {given[name]}. Give a number from {low:,} to {high:,}.")
+    names = list(dict.fromkeys(STUDY_DEVICES if devices is None else devices))
+    check_devices(map(DeviceSettings, names))
+    wanted = parse_faults(faults, names)
+    duration_s = float(round(minutes * 60))
+    with staged(Path(folder)) as target:
+        (target / "videos").mkdir(parents=True)
+        study = save_study(target, _study_values(videos, duration_s, seed, names))
+        first, *others = (study.path(video.file) for video in study.videos)
+        make_lecture(first, duration_s, (320, 180), fps=1, title="Simulated lecture", audio=False)
+        for other in others:
+            shutil.copyfile(first, other)
+        with editing(target) as roster:
+            for number in range(1, participants + 1):
+                roster.append(allocate(study, roster, f"P{number}"))
+        tasks = [(study, entry, duration_s, (seed, n), wanted) for n, entry in enumerate(roster, 1)]
+        worthwhile = int(participants * videos * duration_s / _WORTH_A_PROCESS_S)
+        if (jobs := min(jobs or min(os.cpu_count() or 1, worthwhile, 8), participants)) > 1:
+            from joblib import Parallel, delayed
+
+            results = Parallel(jobs, return_as="generator")(delayed(simulate_participant)(*t) for t in tasks)
+        else:
+            results = (simulate_participant(*task) for task in tasks)
+        progress(0, participants, "Simulating")
+        for done, _ in enumerate(results, 1):
+            progress(done, participants, "Simulating")
+    return Path(folder)
+
+
+def _study_values(videos: int, duration_s: float, seed: int, devices: Sequence[str]) -> dict[str, Any]:
+    rng = np.random.default_rng(seed)
+    count = max(1, int(duration_s // _PROBE_EVERY_S))
+    evenly_s = np.arange(1, count + 1) * duration_s / count
+    early_s = 9 if duration_s >= _PROBE_EVERY_S else 2
+
+    def lecture(number: int) -> dict[str, Any]:
+        quiz = [
+            {"text": f"Question {item} on lecture {number}", "options": list("ABCD"), "correct": str(correct)}
+            for item, correct in enumerate(rng.choice(list("ABCD"), _QUIZ_ITEMS), 1)
+        ]
+        probes_s = np.floor(evenly_s - rng.uniform(1, early_s, count)).tolist()
+        return {
+            "file": f"videos/lecture-{number}.mp4",
+            "title": f"Lecture {number}",
+            "probes_s": probes_s,
+            "quiz": quiz,
+        }
+
+    return {
+        "title": "Simulated study",
+        "seed": seed,
+        "videos": [lecture(number) for number in range(1, videos + 1)],
+        "devices": [{"device": name} for name in devices],
+    }

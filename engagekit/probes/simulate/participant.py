@@ -1,0 +1,167 @@
+"""One simulated session on disk: its recording, raw packets, journal and ground truth."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engagekit.acquisition.offline import OfflineDevice
+from engagekit.acquisition.recording.files import RecordingFiles, event_chunk
+from engagekit.core.errors import OutputError
+from engagekit.core.events import Event
+from engagekit.core.folder import JOURNAL, part_path
+from engagekit.core.journal import append_entry
+from engagekit.core.streams import Floats
+from engagekit.devices.base import CONNECTED, DeviceSettings, Packet, Simulator
+from engagekit.devices.person import Person
+from engagekit.devices.registry import get_device
+from engagekit.devices.simulation import FAULT_KINDS, DeviceSimulator, Fault
+from engagekit.probes.session.store import describe_session, folder_of
+from engagekit.probes.simulate.faults import DURATIONS_S, Wanted
+from engagekit.probes.simulate.script import SETTLE_S, Script, quizzes, split_at_a_crash, write_script
+from engagekit.probes.study.model import Study
+from engagekit.probes.study.roster import Entry
+
+TRUTH = "truth.json"
+TRUTH_VERSION = 1
+SCREEN = {"screen_px": [1920, 1080], "screen_size_m": [0.531, 0.299], "viewing_distance_m": 0.6}
+_STEP_S = 20.0
+_SYNC_BYTES = 32 * 2**20
+_FIRST_DAY_UNIX_S = 1_767_258_000
+"""A fixed morning, so that the same seed gives the same files."""
+
+
+def simulate_participant(
+    study: Study, entry: Entry, duration_s: float, seeds: tuple[int, int], wanted: Sequence[Wanted]
+) -> None:
+    """``seeds`` are the study's seed and the participant's number."""
+    rng, fault_rng = np.random.default_rng(seeds).spawn(2)
+    seed = int(rng.integers(2**31))
+    folder = folder_of(study.folder, entry.participant)
+    folder.mkdir(parents=True)
+    script = write_script(study, entry.videos, duration_s, rng)
+    forms = {
+        phase: list(quizzes(study.quizzed(entry.videos), phase, script, rng)) for phase in ("pre", "post")
+    }
+    parts = split_at_a_crash(script) if any(fault.kind == "crash" for fault in wanted) else [script]
+    missing = _missing(study.device_settings, wanted, seeds[1], fault_rng)
+    devices = [settings for settings in study.device_settings if settings.device not in missing]
+    struck: list[dict[str, Any]] = [{"kind": "missing", "device": name} for name in missing]
+    zero_unix_s = _FIRST_DAY_UNIX_S + 86_400 * seeds[1]
+    start_s = float(rng.integers(1_000, 20_000))
+    for number, part in enumerate(parts, 1):
+        end_s, last = start_s + part.end_s, number == len(parts)
+        wall_time = datetime.fromtimestamp(zero_unix_s + start_s, UTC)
+        opening = describe_session(study, entry.participant, entry.videos, number, True, wall_time) | SCREEN
+        events = [Event(start_s, "session_start", opening)]
+        events += [Event(start_s + event.time_s, event.kind, event.data) for event in part.events]
+        events += [Event(end_s, "session_end", {"outcome": "finished"})] * last
+        private = [Event(start_s + 1, "quiz", form) for form in forms["pre"] if number == 1]
+        private += [Event(end_s - 1, "quiz", form) for form in forms["post"] if last]
+        for event in sorted(events + private, key=lambda event: event.time_s):
+            append_entry(folder / JOURNAL, number, event)
+
+        person = Person(seed)
+        for time_s, level in part.difficulty:
+            person.set_difficulty(start_s + time_s, level)
+        made = {s.device: get_device(s.device).simulator(s, person, start_s, seed + number) for s in devices}
+        faults = _plan_faults(part, start_s, wanted, person, made, fault_rng)
+        path = part_path(folder, number)
+        with closing(
+            RecordingFiles(path, list(made), simulated=True, clock_zero_unix_s=zero_unix_s)
+        ) as files:
+            _record(files, devices, made, events, start_s, end_s)
+            if last:
+                files.finish()
+            if problem := files.problem():
+                raise OutputError(f"{problem} Free some space, or simulate a smaller study.")
+        for name, simulator in made.items():
+            faults += [(name, f.kind, f.at_s, f.duration_s) for f in getattr(simulator, "applied", ())]
+        fields = "device", "kind", "at_s", "duration_s"
+        struck += [{"part": number, **dict(zip(fields, fault, strict=True))} for fault in faults]
+        start_s = float(round(end_s + 60))
+    truth = {"version": TRUTH_VERSION, "simulated": True, "probes": script.probes, "faults": struck}
+    (folder / TRUTH).write_text(json.dumps(truth, indent=1), encoding="utf-8")
+
+
+def truth_path(xdf: Path) -> Path:
+    """The true time of each sample in a simulated recording, as an array per stream."""
+    return xdf.with_suffix(".truth.npz")
+
+
+def _missing(
+    devices: Sequence[DeviceSettings], wanted: Sequence[Wanted], number: int, rng: np.random.Generator
+) -> list[str]:
+    """Every second participant, from the first, goes without a device."""
+    names = [settings.device for settings in devices]
+    chosen = [
+        f.device or str(rng.choice(names)) for f in wanted if f.kind == "missing" and number % 2 and names
+    ]
+    return list(dict.fromkeys(chosen))
+
+
+def _plan_faults(
+    part: Script,
+    start_s: float,
+    wanted: Sequence[Wanted],
+    person: Person,
+    simulators: dict[str, Simulator],
+    rng: np.random.Generator,
+) -> list[tuple[str, str, float, float]]:
+    """Let each fault strike each device once per lecture. Returns those that no simulator keeps track of."""
+    taken_off = []
+    lectures = sum(event.kind == "video_start" for event in part.events)
+    edges_s = start_s + np.linspace(SETTLE_S, part.end_s - 2, lectures + 1)
+    for kind, device in wanted:
+        for name, simulator in simulators.items():
+            if device not in ("", name):
+                continue
+            for at_s in rng.uniform(edges_s[:-1], edges_s[1:]).tolist():
+                duration_s = float(rng.uniform(*DURATIONS_S.get(kind, (0, 0))))
+                if kind == "off":
+                    person.take_off(name, at_s, duration_s)
+                    taken_off.append((name, kind, at_s, duration_s))
+                elif kind in FAULT_KINDS and isinstance(simulator, DeviceSimulator):
+                    simulator.inject(Fault(kind, at_s, duration_s))
+    return taken_off
+
+
+def _record(
+    files: RecordingFiles,
+    devices: Sequence[DeviceSettings],
+    simulators: dict[str, Simulator],
+    events: Sequence[Event],
+    start_s: float,
+    end_s: float,
+) -> None:
+    running = {settings.device: OfflineDevice(settings, simulated=True) for settings in devices}
+    truthful = [simulator for simulator in simulators.values() if isinstance(simulator, DeviceSimulator)]
+    for simulator in truthful:
+        simulator.keep_truth()
+    true_s: defaultdict[str, list[Floats]] = defaultdict(list)
+    after_s = -np.inf
+    for until_s in [*np.arange(start_s + _STEP_S, end_s, _STEP_S).tolist(), end_s]:
+        due = [event for event in events if after_s < event.time_s <= until_s]
+        for name, device in running.items():
+            opening = [Packet(start_s, CONNECTED, b"")] if after_s < start_s else []
+            packets = opening + simulators[name].packets(until_s)
+            files.write_packets(name, packets, device.take(packets))
+            due += device.events(until_s)
+        for event in sorted(due, key=lambda event: event.time_s):
+            files.write(event_chunk(event))
+        for simulator in truthful:
+            for stream, truth in simulator.take_truth().items():
+                true_s[stream].append(truth.times_s[truth.delivered])
+        files.flush()
+        if files.held_bytes > _SYNC_BYTES:
+            files.sync()
+            if files.problem():
+                return
+        after_s = until_s
+    arrays: dict[str, Any] = {stream: np.concatenate(times_s) for stream, times_s in true_s.items()}
+    np.savez(truth_path(files.path), version=TRUTH_VERSION, **arrays)
