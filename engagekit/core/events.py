@@ -27,6 +27,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from types import UnionType
 from typing import Any
 
 from engagekit.core.errors import require_version
@@ -37,6 +38,13 @@ EVENTS = StreamInfo(
     "engagekit_events", "Markers", (Channel("event"),), format="string", source_id="engagekit_events"
 )
 DISTRACTED = "X"
+_PLACE: dict[str, type | UnionType] = {"video": str, "position_s": int | float}
+_NEEDS: dict[str, dict[str, type | UnionType]] = {
+    "video_start": _PLACE,
+    "video_resume": _PLACE,
+    "probe": _PLACE | {"probe_index": int},
+    "answer": {"video": str, "probe_index": int, "answer": str | int},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +59,7 @@ class Event:
 
 
 def decode_event(time_s: float, text: str, where: object) -> Event | None:
-    """The event in a marker, or None if the text is not one."""
+    """The event in a marker, or None if the text is not one or is damaged."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
@@ -59,6 +67,8 @@ def decode_event(time_s: float, text: str, where: object) -> Event | None:
     if not isinstance(data, dict) or not isinstance(data.get("kind"), str):
         return None
     require_version(data.pop("v", EVENT_VERSION), EVENT_VERSION, where)
+    if not all(isinstance(data.get(name), kind) for name, kind in _NEEDS.get(data["kind"], {}).items()):
+        return None
     return Event(time_s, data.pop("kind"), data)
 
 

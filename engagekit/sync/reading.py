@@ -96,13 +96,15 @@ def _give_keys(streams: list[Stream]) -> None:
 
 
 def _events(recording: Recording, path: Path) -> list[Event]:
-    events = [
-        event
+    decoded = [
+        decode_event(time_s, text, path)
         for stream in recording.streams
         if stream.name == EVENTS.name and stream.info.format == "string"
         for time_s, text in zip(stream.times_s.tolist(), stream.values[:, 0], strict=True)
-        if (event := decode_event(time_s, text, path))
     ]
+    events = [event for event in decoded if event]
+    if damaged := len(decoded) - len(events):
+        recording.problems.append(f"{damaged} of the study's event markers are damaged and were ignored.")
     # The journal is on disk before the XDF is, so after a crash it may hold the last answer alone.
     if (part := part_number(path)) is not None:
         recorded = {(event.time_s, event.kind) for event in events}

@@ -147,3 +147,14 @@ def test_a_mistake_is_one_message_and_status_2(cli, tmp_path):
     assert len(result.stderr.splitlines()) == 1
     assert "absent.xdf" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_an_event_with_a_damaged_field_is_reported_and_left_out(tmp_path):
+    text = Event(0, "probe", {"video": "v", "probe_index": 0, "position_s": 1}).encode()
+    data = (
+        lr.START + lr.header(1, EVENTS.name, 1, 0, "string") + lr.marker(1, 1, text.replace("index", "indeY"))
+    )
+    (tmp_path / "a.xdf").write_bytes(data + lr.marker(1, 2, text))
+    recording = engagekit.read_recording(tmp_path / "a.xdf")
+    assert [probe.onset_s for probe in probes_of(recording.events)] == [2]
+    assert "1 of the study's event markers" in recording.problems[-1]

@@ -112,7 +112,8 @@ def _other_chunk(index: Index, tag: int, stream_id: int, start: int, end: int, t
     data, stream = index.data, index.streams.get(stream_id)
     if tag == Tag.CLOCK_OFFSET and end - start == 20 and stream:
         if trusted:
-            stream.offsets.append((start, *struct.unpack_from("<dd", data, start + 4)))
+            time_s, offset_s = struct.unpack_from("<dd", data, start + 4)
+            stream.offsets.append((start, time_s, offset_s))
         return True
     if tag == Tag.BOUNDARY:
         return end - start == len(BOUNDARY) and data[start:end] == BOUNDARY
