@@ -13,7 +13,8 @@ from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.inputs import Session
 from engagekit.sync.quality import RECENT_S, assess_stream
-from engagekit.sync.summary import gaps_of, summarise, summarise_stream
+from engagekit.sync.quality.spacing import gaps_in
+from engagekit.sync.summary import summarise, summarise_stream
 from engagekit.sync.windows.cutting import cut_session, identity
 from engagekit.sync.windows.modalities import Modality, is_signal, public_name, scrub
 from engagekit.sync.windows.placing import Options, marker_streams, on_another_clock, signal_span
@@ -147,7 +148,7 @@ def _lane(stream: Stream, start_s: float, end_s: float) -> Lane:
         return Lane(*clock, np.empty((0, 2)), [], 0.0, remark)
     edges: Array = np.array([[start_s, stream.times_s[0]], [stream.times_s[-1], end_s]])
     late = edges[np.diff(edges)[:, 0] > max(_LATE_S, 2 / measured_hz)]
-    gaps_s = np.concatenate([gaps_of(stream), late]) - start_s
+    gaps_s = np.concatenate([gaps_in(stream.times_s, stream.rate_hz), late]) - start_s
     coverage = 1 - float(np.diff(gaps_s).sum()) / (end_s - start_s)
     return Lane(*clock, gaps_s[gaps_s[:, 0].argsort()], _verdicts(stream, start_s, end_s), coverage)
 

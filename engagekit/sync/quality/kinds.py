@@ -39,3 +39,14 @@ def kind_of(info: StreamInfo) -> str:
     channels = {_kind_in(f"{c.type} {c.label} {c.unit}") for c in info.channels}
     alike = channels.pop() if len(channels) == 1 else None
     return _kind_in(info.type) or _kind_in(info.name) or alike or "other"
+
+
+def is_measured(info: StreamInfo) -> bool:
+    """Markers, a device's grades of its own contact and our live estimate are told, not measured."""
+    told = re.search("marker|event|gesture|^quality$", info.type, re.IGNORECASE)
+    return (
+        bool(info.channels)
+        and info.format != "string"
+        and not told
+        and not info.name.startswith("engagekit_")
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from engagekit.core.streams import Array, Floats, StreamInfo
 from engagekit.sync.quality import verdict
-from engagekit.sync.quality.kinds import kind_of
+from engagekit.sync.quality.kinds import is_measured, kind_of
 from engagekit.sync.quality.spacing import spacing_of
 from engagekit.sync.quality.verdict import Quality, advice_for
 from engagekit.sync.quality.waveforms import judge_ecg, judge_eeg, judge_ppg
@@ -132,7 +132,7 @@ def assess_stream(
     info: StreamInfo, times_s: Floats, values: Array, now_s: float | None = None, seconds: float = RECENT_S
 ) -> Quality:
     """Judge the ``seconds`` of a stream, (n,) and (n, C), that end at ``now_s`` or at its last sample."""
-    if info.format == "string":
+    if not is_measured(info):
         return Quality(True)
     kind = kind_of(info)
     if now_s is None:

@@ -38,3 +38,9 @@ def spacing_of(times_s: Floats, nominal_hz: float) -> Spacing:
     gap_s = max(min(2 * float(high), 5 * float(median)), 2.5 * declared_s)
     ordinary = steps[steps <= gap_s]
     return Spacing(float(ordinary.mean()) or declared_s, gap_s)
+
+
+def gaps_in(times_s: Floats, nominal_hz: float) -> Floats:
+    """(n, 2): the last sample before each gap, and the first after it."""
+    before = np.flatnonzero(np.diff(times_s) > spacing_of(times_s, nominal_hz).gap_s)
+    return np.column_stack([times_s[before], times_s[before + 1]])

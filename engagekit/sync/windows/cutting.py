@@ -1,6 +1,7 @@
 """Cutting all the windows of a session."""
 
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from io import BytesIO
@@ -13,7 +14,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array
 from engagekit.sync.windows.joining import Piece, Settings, join
-from engagekit.sync.windows.modalities import MODALITIES, Modality, modalities_of
+from engagekit.sync.windows.modalities import MODALITIES, Modality, device_of, modalities_of
 from engagekit.sync.windows.placing import (
     Options,
     Place,
@@ -26,6 +27,8 @@ from engagekit.sync.windows.placing import (
 from engagekit.sync.windows.single import cut_signal
 from engagekit.sync.windows.store import StoredArray
 from engagekit.sync.windows.windows import Signal, Windows, check_labels, check_length, check_size
+
+_MOST_IN_MEMORY_BYTES = 16 * 2**30
 
 
 @dataclass
@@ -103,11 +106,13 @@ def _cut_part(
     settings = Settings(seconds, info.get("rating_levels", 5), info.get("high_from", 3), recording.simulated)
     columns = _columns(recording, places, options)
     check_labels(columns["rating"], settings.rating_levels, settings.high_from, where(recording))
-    signals = [
-        _cut_signal(stream, modality, places, seconds, spool)
-        for modality, stream in _signals(recording, places, options, notes).items()
-    ]
-    return Piece(where(recording), settings, columns, signals)
+    streams = _signals(recording, places, options, notes)
+    _check_room(
+        4 * len(places) * sum(len(m.channels) * m.samples(seconds) for m in streams), spool, recording
+    )
+    signals = [_cut_signal(stream, modality, places, seconds, spool) for modality, stream in streams.items()]
+    devices = {modality: device_of(stream) for modality, stream in streams.items()}
+    return Piece(where(recording), settings, columns, signals, devices)
 
 
 def _columns(recording: Recording, places: list[Place], options: Options) -> dict[str, Array]:
@@ -169,15 +174,23 @@ def _cut_signal(
 ) -> Signal:
     shape = len(places), len(modality.channels), modality.samples(seconds)
     coverage, reasons = np.zeros(len(places), np.float32), np.empty(len(places), dtype=object)
-    values: Array | StoredArray
     with NamedTemporaryFile(dir=spool, delete=False) if spool else BytesIO() as file:
         for row, place in enumerate(places):
             cut = cut_signal(stream, modality, place.onset_s, seconds, place.playing)
             coverage[row], reasons[row] = cut.coverage, cut.quality.reason
             file.write(cut.data.tobytes())
-        file.flush()
-        if isinstance(file, BytesIO):
-            values = np.frombuffer(file.getvalue(), np.float32).reshape(shape)
-        else:
-            values = StoredArray.raw(Path(file.name), shape)
+        held = file.getvalue() if isinstance(file, BytesIO) else b""
+    values = (
+        StoredArray.raw(Path(file.name), shape) if spool else np.frombuffer(held, np.float32).reshape(shape)
+    )
     return Signal(modality, values, reasons == "", coverage, reasons)
+
+
+def _check_room(size_bytes: int, spool: Path | None, recording: Recording) -> None:
+    """The spool and the finished file exist side by side for a moment."""
+    if 2 * size_bytes > (shutil.disk_usage(spool).free if spool else _MOST_IN_MEMORY_BYTES):
+        room = "is free on the disk" if spool else "cut_windows may hold; write_windows has no such limit"
+        raise InputError(
+            f"{where(recording)}: its windows need {2 * size_bytes / 1e9:,.1f} GB, more than {room}. "
+            "Cut fewer or shorter ones."
+        )

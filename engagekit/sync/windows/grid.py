@@ -40,7 +40,9 @@ def to_grid(
     """
     if not len(times_s) or not count:
         return np.full((values.shape[1], count), np.nan, np.float32)
-    times = np.maximum.accumulate(times_s - start_s)
+    times = times_s - start_s
+    if (times[1:] < times[:-1]).any():
+        times = np.maximum.accumulate(times)
     spacing = spacing_of(times, source_hz)
     grid = np.arange(count) / rate_hz
     if not smooth:
@@ -64,8 +66,11 @@ def _positions(times: Floats, holes: Array, grid: Floats, spacing: Spacing) -> t
 
     A row holds the run's first sample, its last, its first grid point and the one after its last.
     """
-    breaks = np.union1d(np.flatnonzero(np.diff(times) > spacing.gap_s), holes).astype(int)
-    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, len(times) - 1)
+    ends_a_run = np.ones(len(times), dtype=bool)
+    ends_a_run[:-1] = times[1:] - times[:-1] > spacing.gap_s
+    ends_a_run[holes] = True
+    lasts = np.flatnonzero(ends_a_run)
+    firsts = np.concatenate([[0], lasts[:-1] + 1])
     begins = np.searchsorted(grid, times[firsts] - _TOLERANCE_S)
     ends = np.searchsorted(grid, times[lasts] + _TOLERANCE_S, side="right")
     if grid[-1] - times[-1] < spacing.period_s:  # the next sample was not yet due, so this is no gap

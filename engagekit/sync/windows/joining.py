@@ -1,7 +1,7 @@
 """Joining the windows of many recordings, without reading their arrays and without mixing unlike things."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -32,6 +32,7 @@ class Piece:
     settings: Settings
     columns: dict[str, Array]
     signals: list[Signal]
+    devices: dict[Modality, str]
 
 
 @dataclass(frozen=True)
@@ -92,20 +93,26 @@ def join(pieces: Sequence[Piece], options: Options, **provenance: str) -> Window
     for wanted, modality in named.items():
         found = [next((s for s in piece.signals if s.modality == wanted), None) for piece in pieces]
         signals[modality.name] = _joined(modality, found, counts, settings.window_s)
-        holder = next(other for other in named.values() if other.name in {wanted.name, modality.name})
-        if holder is not modality:
-            notes.append(
-                f"{wanted.name!r} holds {holder.source} ({_layout(holder)}). {wanted.source} "
-                f"({_layout(modality)}) is not the same measurement, and is kept apart as {modality.name!r}."
-            )
+    notes += _unlike_sources(named, pieces)
     chosen = {
         name: value for name, value in asdict(options).items() if value and name not in {"seconds", "markers"}
     }
     return Windows(columns, signals, **asdict(settings), provenance={**chosen, **provenance}, notes=notes)
 
 
-def _layout(modality: Modality) -> str:
-    return f"{len(modality.channels)} channels at {modality.rate_hz:g} Hz"
+def _unlike_sources(named: Mapping[Modality, Modality], pieces: Sequence[Piece]) -> Iterator[str]:
+    holders = {modality.name: wanted for wanted, modality in named.items()}
+    for wanted, modality in named.items():
+        having = [piece for piece in pieces if wanted in piece.devices]
+        holder = holders.get(wanted.name, wanted)
+        if any(holder not in piece.devices for piece in having):  # recording both is ordinary
+            yield (
+                f"{wanted.name!r} holds {holder.source}. {having[0].where} has {wanted.source} with another "
+                f"device, rate or set of channels, which is kept apart as {modality.name!r}."
+            )
+        if len(devices := {piece.devices[wanted]: piece.where for piece in having}) > 1:
+            which = "; ".join(f"{device or 'an unnamed one'} in {where}" for device, where in devices.items())
+            yield f"{modality.name!r} comes from different devices, whose scales may differ: {which}."
 
 
 def _unknown(example: Array, count: int) -> Array:

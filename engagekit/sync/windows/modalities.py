@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from engagekit.core import catalog
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Channel
-from engagekit.sync.quality import guess_kind, kind_of
+from engagekit.sync.quality import guess_kind, is_measured, kind_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,7 @@ _IDENTIFIERS = re.compile(
 _ADDRESS = re.compile(r"[0-9a-f]{2}(?:[:_-][0-9a-f]{2}){5}", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
 def scrub(label: str) -> str:
     """A channel's label without a device address."""
     return _ADDRESS.sub("", label).strip(" _-:/")
@@ -86,6 +88,12 @@ def public_name(stream: Stream) -> str:
     return "_".join(re.findall(r"[^\W_]+", _IDENTIFIERS.sub(" ", text).lower()))[:60] or "stream"
 
 
+def device_of(stream: Stream) -> str:
+    """The hardware behind a stream and the way its data came, as far as it says."""
+    meta = stream.info.meta
+    return " over ".join(filter(None, [scrub(meta.get("model", "")), meta.get("route", "").upper()]))
+
+
 def _irregular_rate_hz(stream: Stream) -> float:
     """One of a few rates, so that participants whose streams ran a little differently still agree."""
     span_s = float(stream.times_s[-1] - stream.times_s[0]) if len(stream.times_s) else 0.0
@@ -94,10 +102,8 @@ def _irregular_rate_hz(stream: Stream) -> float:
 
 
 def is_signal(stream: Stream) -> bool:
-    """Whether it measures the participant. Markers, packet timing and battery levels do not."""
-    if stream.info.format == "string" or not stream.channels or kind_of(stream.info) == "battery":
-        return False
-    return not re.search("marker|event|^timing$", stream.type, re.IGNORECASE)
+    """Whether it measures the participant, as markers and battery levels do not."""
+    return is_measured(stream.info) and kind_of(stream.info) != "battery"
 
 
 def modalities_of(streams: Iterable[Stream]) -> dict[Modality, Stream]:

@@ -16,6 +16,7 @@ from engagekit.sync.windows.windows import MAX_WINDOWS, check_length
 DEFAULT_SECONDS = 44.0
 SHORTEST_STRIDE_S = 0.1
 _CLOCKS_APART_S = 600.0
+_SLOWEST_TRIGGER_HZ = 20.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,12 +129,18 @@ def marker_texts(stream: Stream) -> list[str]:
 def _marker_stream(recording: Recording, name: str | None) -> Stream:
     filled = marker_streams(recording)
     chosen = [stream for stream in filled if name in {None, stream.name}]
-    if len(chosen) == 1:
-        return chosen[0]
-    if name is None:
-        choices = ", ".join(repr(stream.key) for stream in filled) or "none"
-        raise InputError(f"{where(recording)}: --match needs --markers. Its marker streams: {choices}.")
-    return recording[name]
+    choices = f"Its marker streams: {', '.join(repr(stream.key) for stream in filled) or 'none'}."
+    if name is None and len(chosen) != 1:
+        raise InputError(f"{where(recording)}: --match needs --markers. {choices}")
+    stream = chosen[0] if len(chosen) == 1 else recording[str(name)]
+    if stream.info.format == "string" or stream.rate_hz < _SLOWEST_TRIGGER_HZ:
+        return stream
+    if len(stream.channels) > 1:
+        raise InputError(f"{where(recording)}: {stream.key!r} is a signal, not markers. {choices}")
+    # A trigger line is sampled all the time, and marks a moment by changing to a code.
+    codes = np.nan_to_num(stream.values[:, 0])
+    marks = (codes != 0) & (codes != np.append(0, codes[:-1]))
+    return replace(stream, times_s=stream.times_s[marks], values=stream.values[marks])
 
 
 def _at_markers(recording: Recording, options: Options) -> list[Place]:

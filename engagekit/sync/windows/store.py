@@ -29,7 +29,7 @@ from engagekit.sync.windows.windows import (
 
 FORMAT = "engagekit-windows"
 FORMAT_VERSION = 1
-_BATCH_BYTES = 2**24
+_BATCH_BYTES = 2**22
 _REQUIRED = ("window_id", "participant", "rating")
 _TEXT_COLUMNS = {"window_id", "participant", "session", "video", "answer", "marker"}
 _SETTINGS = {"format", "format_version", "window_s", "rating_levels", "high_from", "simulated"}

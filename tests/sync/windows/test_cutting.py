@@ -103,6 +103,8 @@ def test_other_streams_go_under_a_slug_without_serials_or_hosts():
         stream("Tobii on lab-pc7", 1, 10, meta={"hostname": "LAB-PC7"}),
         stream("EEG", 2, 100),
         stream("webcam_face", 3, 30),
+        stream("engagekit_estimate", 3, 1),
+        stream("muse_fit", 4, 10, kind="Quality"),
         stream("muse_battery", catalog.BATTERY, 1),
     ]
     names = cut_windows(recording(streams)).modalities
@@ -225,3 +227,28 @@ def test_real_namesakes_stay_distinct_and_real_unrelated_clocks_are_named(shared
     mixed = cut_windows(engagekit.read_recording(shared("data/xdf/athena_bitalino.xdf")), 10, unlabelled=True)
     assert "'OpenSignals' from 942,528" in mixed.notes[0]
     assert mixed.present.all()
+
+
+def test_a_sampled_trigger_line_marks_its_changes_and_a_signal_is_no_marker_stream():
+    line = stream("trigger", 1, 500, lambda t: np.select([t < START_S + 20, t < START_S + 21], [0, 7], 0))
+    windows = cut_windows(Recording([eeg(), line]), 5, markers="trigger")
+    assert (windows.table.marker.tolist(), windows.modalities) == (["7"], ["eeg"])
+    assert windows.table.onset_s[0] == pytest.approx(START_S + 20, abs=0.002)
+    with pytest.raises(InputError, match="is a signal, not markers"):
+        cut_windows(Recording([eeg(), line]), 5, markers="muse_eeg")
+
+
+def test_a_change_of_headband_is_noted_and_recording_two_heart_rates_is_not():
+    rates = [stream(name, catalog.HEART_RATE, 1) for name in ("polar_hr", "band_hr")]
+    direct = recording([eeg(meta={"model": "Athena"}), *rates])
+    windows = cut_windows(direct)
+    assert (windows.modalities, windows.notes) == (["eeg", "hr", "polar_hr"], [])
+    relayed = recording([eeg(meta={"route": "osc"})], participant="P2")
+    assert "'eeg' comes from different devices" in cut_windows([direct, relayed]).notes[0]
+
+
+def test_more_than_memory_holds_is_refused_before_any_work():
+    with pytest.raises(InputError, match="GB, more than"):
+        cut_windows(
+            Recording([eeg(), markers(dict.fromkeys(np.linspace(1, 99, 2000), "a"))]), 3600, match="a"
+        )
