@@ -1,1 +1,1 @@
-"""Engagement from a camera alone: the DAiSEE and OPEN methods."""
+"""Engagement from a camera alone: per-frame face tables, and the DAiSEE and OPEN methods."""

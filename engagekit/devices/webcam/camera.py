@@ -1,26 +1,29 @@
-"""Frames from a camera, through OpenCV. Import this only in a child process."""
+"""Frames as they happen, from a camera or a file that stands in for one.
+
+Import this only in a child process: it loads OpenCV.
+"""
 
 import threading
 import time
 from collections import deque
 from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
 
 import cv2
 
 from engagekit.core.errors import DeviceError
 from engagekit.core.streams import Array
 from engagekit.devices.webcam.channels import RATE_HZ
-from engagekit.devices.webcam.video import Frame
+from engagekit.devices.webcam.video import Frame, Video
 
 _WIDTHS_PX = {480: 640, 720: 1280, 1080: 1920}
 _PATIENCE_S = 8.0
+_TOO_LATE_S = 0.25
 
 
-def camera_frames(camera: int, height_px: int = 480) -> Generator[tuple[int, Frame]]:
-    """Numbered frames, stamped with ``time.perf_counter`` as they arrive.
-
-    A thread empties the camera's buffer, so a slow consumer skips frames and never gets a late stamp.
-    """
+def _filmed(camera: int, stopping: threading.Event, height_px: int) -> Generator[tuple[int, Frame]]:
+    """A thread empties the camera's buffer, so a slow consumer skips frames and never gets a late stamp."""
     capture = cv2.VideoCapture(camera)
     if not capture.isOpened():
         raise DeviceError(
@@ -52,7 +55,7 @@ def camera_frames(camera: int, height_px: int = 480) -> Generator[tuple[int, Fra
 
     (grabbing := threading.Thread(target=grab, daemon=True)).start()
     try:
-        while True:
+        while not stopping.is_set():
             with arrived:
                 arrived.wait_for(lambda: newest or ended.is_set(), _PATIENCE_S)
                 if not newest:
@@ -62,3 +65,23 @@ def camera_frames(camera: int, height_px: int = 480) -> Generator[tuple[int, Fra
     finally:
         ended.set()
         grabbing.join(1)
+
+
+def _played(video: Video, stopping: threading.Event) -> Generator[tuple[int, Frame]]:
+    start_s = None
+    for number, frame in enumerate(video.frames()):
+        start_s = start_s or time.perf_counter() - frame.time_s
+        early_s = start_s + frame.time_s - time.perf_counter()
+        if stopping.wait(max(early_s, 0)):
+            return
+        if early_s > -_TOO_LATE_S:
+            yield number, frame
+
+
+def live_frames(
+    source: int | Path, stopping: threading.Event, height_px: int = 480
+) -> closing[Generator[tuple[int, Frame]]]:
+    """Numbered frames in real time until ``stopping`` is set. A skipped frame leaves a gap in the numbers."""
+    if isinstance(source, Path):
+        return closing(_played(Video(source), stopping))
+    return closing(_filmed(source, stopping, height_px))

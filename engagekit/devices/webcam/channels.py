@@ -11,7 +11,7 @@ def _sided(*names: str) -> tuple[str, ...]:
 
 
 BLENDSHAPES = (
-    "neutral",
+    "_neutral",
     *_sided("browDown"),
     "browInnerUp",
     *_sided("browOuterUp"),

@@ -85,15 +85,22 @@ class FaceTracker(_Task):
 class FaceSpotter(_Task):
     """The face landmarker's first stage alone: several times quicker, when a box is all that is needed."""
 
-    def __init__(self, model: Path) -> None:
-        super().__init__("FaceDetector", model, tracking=False, member="face_detector.tflite")
+    def __init__(self, model: Path, least_confidence: float = 0.5) -> None:
+        super().__init__(
+            "FaceDetector",
+            model,
+            tracking=False,
+            member="face_detector.tflite",
+            min_detection_confidence=least_confidence,
+        )
 
-    def find(self, rgb: Array) -> Array | None:
-        """Two opposite corners (2, 2) of the likeliest face."""
-        for detection in self._detect(rgb, 0.0).detections:
-            box = detection.bounding_box
-            return np.array([[0, 0], [box.width, box.height]]) + np.array([box.origin_x, box.origin_y])
-        return None
+    def find(self, rgb: Array) -> list[Array]:
+        """Two opposite corners (2, 2) of each face, the largest first."""
+        boxes = [detection.bounding_box for detection in self._detect(rgb, 0.0).detections]
+        return [
+            np.array([[box.origin_x, box.origin_y], [box.origin_x + box.width, box.origin_y + box.height]])
+            for box in sorted(boxes, key=lambda box: -box.width)
+        ]
 
 
 class HandTracker(_Task):

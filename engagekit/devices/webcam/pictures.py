@@ -5,7 +5,6 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-from PIL import Image
 
 from engagekit.core.errors import InputError
 from engagekit.core.outputs import staged
@@ -30,7 +29,8 @@ def export_pictures(capture: Path, out: Path, *, force: bool = False) -> tuple[i
         for count, (arrival_s, _, jpeg) in enumerate(pictures, 1):
             if count == 1:
                 first_s = arrival_s
-                stream.width, stream.height = Image.open(io.BytesIO(jpeg)).size
+                with av.open(io.BytesIO(jpeg), "r") as first:
+                    stream.width, stream.height = first.streams.video[0].width, first.streams.video[0].height
             packet = av.Packet(jpeg)
             packet.pts = packet.dts = last_ms = max(last_ms + 1, round((arrival_s - first_s) * 1000))
             packet.stream, packet.time_base, packet.is_keyframe = stream, _MILLISECOND, True

@@ -36,6 +36,12 @@ class Video:
             """As the file states it; 0 if it does not."""
             if stream.width * stream.height > MAX_PIXELS:
                 raise InputError(f"{path} has frames larger than 8192 x 8192 pixels. Scale it down.")
+            # AVI stores no presentation times, and FFmpeg's guesses at them can be out of order. Decoding
+            # times serve instead, less the frames by which the decoder lags.
+            self._is_avi = container.format.name == "avi"
+        if self._is_avi:
+            self._origin_s += next(self._decode(0), (0.0,))[0]
+            self.damaged_s.clear()
 
     def _open(self) -> InputContainer:
         if not self.path.is_file():
@@ -67,7 +73,7 @@ class Video:
 
     def _pictures(self, start_s: float) -> Iterator[tuple[float, av.VideoFrame]]:
         """Decode from a key frame at or before ``start_s``. Some containers seek late, so back off."""
-        back_s = 0.0
+        back_s = 1.0 if self._is_avi else 0.0
         while True:
             seek_s = max(0.0, start_s - back_s)
             pictures = self._decode(seek_s)
@@ -95,8 +101,7 @@ class Video:
                         continue
                     for picture in pictures:
                         assert isinstance(picture, av.VideoFrame)
-                        # AVI stores no presentation times, and the ones FFmpeg makes up can be out of order.
-                        stamp = picture.dts if container.format.name == "avi" else picture.pts
+                        stamp = picture.dts if self._is_avi else picture.pts
                         if stamp is None or picture.time_base is None:
                             time_s += 1 / self.rate_hz
                         else:

@@ -1,0 +1,63 @@
+"""Checking the cells of the tables that people type."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from engagekit.analysis.vision.choices import plain
+from engagekit.core.errors import InputError, require_version
+from engagekit.core.streams import Array, Floats
+
+
+def _refuse(table: pd.DataFrame, column: str, wrong: Array, where: object, wanted: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        value = table[column].iloc[row]
+        found = "is empty" if pd.isna(value) or value == "" else f"is {str(value)!r}"
+        raise InputError(f"{where}, data row {row + 1}: {column} {found}. Write {wanted}.")
+
+
+def texts(table: pd.DataFrame, column: str, where: object) -> Array:
+    values = table[column].fillna("").astype(str).str.strip().to_numpy(object)
+    _refuse(table, column, values == "", where, "it in every row")
+    return np.asarray(values)
+
+
+def numbers(
+    table: pd.DataFrame,
+    column: str,
+    where: object,
+    least: float = 0,
+    most: float = math.inf,
+    *,
+    whole: bool = False,
+) -> Floats:
+    values = np.asarray(pd.to_numeric(table[column], errors="coerce"), float)
+    right = (
+        np.isfinite(values)
+        & (values >= least)
+        & (values <= most)
+        & ((values == values.round()) | (not whole))
+    )
+    limits = f" from {least:g} to {most:g}" if math.isfinite(most) else f" of at least {least:g}"
+    _refuse(table, column, ~right, where, f"a {'whole ' * whole}number{limits * math.isfinite(least)}")
+    return values
+
+
+def codes(table: pd.DataFrame, column: str, labels: Sequence[str], where: object) -> Array:
+    """Each cell's position in ``labels``. Either half of a label such as Calm/Satisfied will do."""
+    known = {plain(name): i for i, label in enumerate(labels) for name in (label, *label.split("/"))}
+    cells, spellings = pd.factorize(table[column], use_na_sentinel=False)
+    values = np.array([known.get(plain(spelling), -1) for spelling in spellings], np.int8)[cells]
+    _refuse(table, column, values < 0, where, f"one of: {', '.join(labels)}")
+    return np.asarray(values)
+
+
+def check_version(table: pd.DataFrame, newest: int, where: object) -> None:
+    """Tables that engagekit wrote have a ``format_version`` column. Typed ones need none."""
+    if "format_version" in table and len(
+        versions := pd.to_numeric(table["format_version"], errors="coerce").dropna()
+    ):
+        require_version(int(min(versions.max(), 1e9)), newest, where)

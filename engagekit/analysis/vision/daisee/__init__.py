@@ -1,0 +1,1 @@
+"""The method of "A General Model for Detecting Learner Engagement", on the DAiSEE dataset."""

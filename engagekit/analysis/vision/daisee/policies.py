@@ -1,0 +1,64 @@
+"""The eight ways of turning DAiSEE's four ratings into engaged or disengaged.
+
+Their idea is that moderate confusion or frustration shows a learner at work, while none, or an extreme
+amount, does not. In each policy the first rule that matches decides.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from engagekit.analysis.vision.choices import choose
+from engagekit.analysis.vision.results import result
+from engagekit.core.streams import Array
+
+RATINGS = ("boredom", "engagement", "confusion", "frustration")
+POLICIES = ("E", "C", "F", "E+B", "E+C", "E+F", "C+F", "C+F+E")
+CLASSES = ("disengaged", "engaged")
+UNDETERMINED = -1
+
+
+def apply_policy(policy: str, ratings: Array) -> Array:
+    """1 (engaged), 0 or ``UNDETERMINED`` for each row of boredom, engagement, confusion and frustration."""
+    b, e, c, f = np.asarray(ratings).T
+    policy = choose(policy, POLICIES, "The label policy")
+    if policy == "E+B":
+        return np.select([e == 0, e == 3, b >= 2], [0, 1, 0], UNDETERMINED)
+    idle_c, idle_f = np.isin(c, (0, 3)), np.isin(f, (0, 3))
+    disengaged = {
+        "E": e <= 1,
+        "C": c == 0,
+        "F": f == 0,
+        "E+C": (e == 0) | (e == 1) & idle_c,
+        "E+F": (e == 0) | (e == 1) & idle_f,
+        "C+F": (c == 0) & (f == 0),
+        "C+F+E": (e == 0) | (e == 1) & (idle_c | idle_f),
+    }
+    return np.where(disengaged[policy], 0, 1)
+
+
+def balance(labels: Array, rows: Array, random: np.random.Generator) -> Array:
+    """Of ``rows``, all of the smaller class and as many of the larger, drawn at random."""
+    classes = [rows[labels[rows] == label] for label in (0, 1)]
+    size = min(map(len, classes))
+    return np.sort(np.concatenate([random.permutation(members)[:size] for members in classes]))
+
+
+def count_labels(ratings: Array) -> dict[str, Any]:
+    """The paper's Table 2 (clips at each level) and Table 4 (clips in each class under each policy)."""
+    policies = {}
+    for policy in POLICIES:
+        undetermined, disengaged, engaged = np.bincount(
+            apply_policy(policy, ratings) + 1, minlength=3
+        ).tolist()
+        policies[policy] = {
+            "engaged": engaged,
+            "disengaged": disengaged,
+            "undetermined": undetermined,
+            "balanced": 2 * min(engaged, disengaged),
+        }
+    levels = {
+        name: np.bincount(column, minlength=4).tolist()
+        for name, column in zip(RATINGS, ratings.T, strict=True)
+    }
+    return result("daisee-labels", clips=len(ratings), levels=levels, policies=policies)

@@ -1,0 +1,1 @@
+"""From video to a table with a row per frame. MediaPipe and OpenCV run only in child processes."""

@@ -1,0 +1,183 @@
+"""``face extract``: videos to tables with a row per frame.
+
+A video is measured a minute at a time. The minutes run in parallel, and those already done are kept if
+the work is interrupted.
+"""
+
+import math
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engagekit.analysis.vision.face.tiles import Tile, read_tiles
+from engagekit.analysis.vision.face.wanted import Wanted
+from engagekit.analysis.vision.face.workers import parts_folder, read_part, run_parts
+from engagekit.analysis.vision.face.writing import TableWriter
+from engagekit.analysis.vision.files import VIDEO_ENDINGS, files_in
+from engagekit.core.errors import InputError
+from engagekit.core.ledger import note_output
+from engagekit.core.outputs import check_output, staged
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.streams import Array
+from engagekit.devices.webcam.video import Video
+
+STRETCH_S = 60.0
+MAX_HOURS = 48
+_MEASURE = "engagekit.analysis.vision.face.measure:measure_stretch"
+
+
+@dataclass(slots=True)
+class Extraction:
+    tables: list[dict[str, Any]] = field(default_factory=list)
+    """For each: ``table``, ``video``, ``participant``, ``frames`` and ``frames_without_face``."""
+    notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    video: Video
+    tiles: Sequence[Tile]
+    parts: Sequence[Path]
+
+    def stretches(self) -> Iterator[dict[str, Array]]:
+        """As ``measure_stretch`` gives them, with frames counted from the start of the video."""
+        frames = 0
+        for part in self.parts:
+            stretch = read_part(part)
+            yield stretch | {"frame": stretch["frame"] + frames}
+            frames += int(stretch["frames"])
+
+    def notes(self) -> Iterator[str]:
+        """Raises ``InputError`` if there was nothing to measure."""
+        parts = [read_part(part, "frames", "last_s", "damaged", "crowded") for part in self.parts]
+        path, last_s = self.video.path, max(float(part["last_s"]) for part in parts)
+        if not sum(part["frames"] for part in parts):
+            raise InputError(f"No frame of {path} could be decoded. Repair it, or use another copy.")
+        if damaged := sum(part["damaged"] for part in parts):
+            yield f"{path}: {damaged} damaged frames have no row. Later frames keep their true time_s."
+        if last_s < self.video.duration_s - 2:
+            yield f"{path} was cut short: its frames end at {last_s:.1f} s of {self.video.duration_s:.1f} s."
+        if (crowded := sum(part["crowded"] for part in parts)) > 2:  # the detector errs now and then
+            yield (
+                f"{path}: about {crowded} s show more faces than were followed, so a table may pass from one "
+                "person to another. Separate them with --tiles."
+            )
+
+
+def measure_videos(
+    videos: dict[Path, list[Tile]], wanted: Wanted, folder: Path, jobs: int, progress: Progress
+) -> tuple[list[Measured], list[str]]:
+    """The videos that could be measured, and a sentence for each that could not."""
+    opened, failures = {}, {}
+    tasks: dict[tuple[Path, int], tuple[Any, ...]] = {}
+    for path, tiles in videos.items():
+        try:
+            opened[path] = video = Video(path)
+            if video.duration_s > MAX_HOURS * 3600:
+                raise InputError(f"{path} lasts over {MAX_HOURS} hours, the limit for a video. Split it.")
+        except InputError as error:
+            failures[path] = str(error)
+            continue
+        edges = [*(np.arange(max(1, round(video.duration_s / STRETCH_S))) * STRETCH_S).tolist(), math.inf]
+        tasks |= {(path, i): (path, *edges[i : i + 2], wanted, tiles) for i in range(len(edges) - 1)}
+    parts, reasons = run_parts(_MEASURE, tasks, folder, jobs, progress)
+    failures |= {path: reason for (path, _), reason in reasons.items()}
+    by_video = defaultdict(list)
+    for (path, _), part in parts.items():
+        by_video[path].append(part)
+    done = [Measured(opened[path], videos[path], by_video[path]) for path in videos if path not in failures]
+    return done, list(dict.fromkeys(failures.values()))
+
+
+def _write(measured: Measured, wanted: Wanted, targets: dict[str, Path]) -> dict[str, tuple[int, int]]:
+    """Returns each participant's frames, and frames without a face."""
+    people = np.array([tile.participant for tile in measured.tiles])
+    counts = dict.fromkeys(targets, (0, 0))
+    with ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(TableWriter(path, wanted.columns)) for name, path in targets.items()
+        }
+        for stretch in measured.stretches():
+            for name, writer in writers.items():
+                own = people[stretch["tile"]] == name
+                values = stretch["values"][own]
+                writer.write(stretch["frame"][own], stretch["time_s"][own], values)
+                frames, faceless = counts[name]
+                counts[name] = (
+                    frames + int((values[:, 0] <= 1).sum()),
+                    faceless + int((values[:, 0] == 0).sum()),
+                )
+    return counts
+
+
+def _table_names(source: Path, videos: dict[Path, list[Tile]], ending: str) -> dict[Path, dict[str, Path]]:
+    """Relative to the output: the source's own tree, or with tiles a folder for each participant."""
+    names: dict[Path, dict[str, Path]] = {}
+    taken: dict[str, Path] = {}
+    for video, tiles in videos.items():
+        relative = video.relative_to(source) if source.is_dir() else Path(video.name)
+        people = [tile.participant for tile in tiles if tile.consent]
+        names[video] = {p: (Path(p, video.name) if p else relative).with_suffix(ending) for p in people}
+        for name in names[video].values():
+            if (other := taken.setdefault(str(name).casefold(), video)) != video:
+                raise InputError(f"{other} and {video} would both become {name}. Rename one of them.")
+    return names
+
+
+def extract(
+    source: Path,
+    out: Path,
+    wanted: Wanted,
+    *,
+    tiles: Path | None = None,
+    parquet: bool = False,
+    jobs: int = 0,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> Extraction:
+    """One video gives the table ``out``. A folder, or a video with ``tiles``, gives a folder of tables."""
+    paths = files_in(source, VIDEO_ENDINGS, "videos")
+    single = source.is_file() and not tiles
+    if any(given.resolve().is_relative_to(out.resolve()) for given in (source, *paths, tiles or source)):
+        raise InputError(f"Writing {out} would replace the input. Choose another name.")
+    if single != (out.suffix.lower() in (".csv", ".parquet")):
+        advice = "a name that ends in .csv or .parquet" if single else "the name of a folder for the tables"
+        raise InputError(f"{out} does not fit this input. Give {advice}.")
+    check_output(out, force=force)
+    result = Extraction()
+    videos, result.notes = read_tiles(tiles, paths) if tiles else ({path: [Tile()] for path in paths}, [])
+    for path in paths:
+        if not any(tile.consent for tile in videos[path]):
+            result.failures.append(f"{tiles} has no tile with consent for {path.name}, so it was not read.")
+            del videos[path]
+    names = _table_names(source, videos, ".parquet" if parquet else ".csv")
+    done, failures = measure_videos(videos, wanted, parts_folder(out), jobs, progress)
+    result.failures += failures
+    with staged(out, force=force) as written:
+        for number, measured in enumerate(done):
+            progress(number, len(done), "Writing tables")
+            try:
+                result.notes += measured.notes()
+            except InputError as error:
+                result.failures.append(str(error))
+                continue
+            video = measured.video.path
+            own = {"": Path()} if single else names[video]
+            for name, (frames, faceless) in _write(
+                measured, wanted, {p: written / own[p] for p in own}
+            ).items():
+                facts = {"table": out / own[name], "video": video, "participant": name or None}
+                result.tables.append(facts | {"frames": frames, "frames_without_face": faceless})
+        if not result.tables:
+            shutil.rmtree(parts_folder(out), ignore_errors=True)
+            raise InputError("\n".join(result.failures))
+    shutil.rmtree(parts_folder(out), ignore_errors=True)
+    note_output(out, "face tables", paths)
+    return result

@@ -1,0 +1,54 @@
+"""Writing a frame table, a stretch at a time, as CSV or Parquet."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from engagekit.analysis.vision.face.columns import BODY_POINTS, FACE_POINTS, FORMAT_VERSION, HAND_POINTS
+from engagekit.core.streams import Array, Floats
+
+_IN_PIXELS = frozenset(FACE_POINTS + HAND_POINTS + BODY_POINTS)
+
+
+def _column(values: Array, kind: pa.DataType) -> pa.Array:
+    """NaN becomes an empty cell. ``pa.array`` would do, but it spends half a second importing pandas."""
+    present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
+    return pa.Array.from_buffers(kind, len(values), [present, pa.py_buffer(np.ascontiguousarray(values))])
+
+
+class TableWriter(ExitStack):
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        super().__init__()
+        self._precision = np.array([1e2 if name in _IN_PIXELS else 1e5 for name in columns])
+        fields = [
+            ("frame", pa.int64()),
+            ("time_s", pa.float64()),
+            *((name, pa.float32()) for name in columns),
+        ]
+        self._schema = pa.schema([*fields, ("format_version", pa.int64())])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = self.enter_context(path.open("wb"))
+        if path.suffix.lower() == ".parquet":
+            from pyarrow import parquet
+
+            writer = parquet.ParquetWriter(file, self._schema, compression="zstd", use_dictionary=False)
+        else:
+            file.write(",".join(self._schema.names).encode() + b"\n")
+            options = csv.WriteOptions(include_header=False, batch_size=512)
+            writer = csv.CSVWriter(file, self._schema, write_options=options)
+        self._writer = self.enter_context(writer)
+
+    def write(self, frames: Array, times_s: Floats, values: Array) -> None:
+        rounded = np.asfortranarray(np.round(values * self._precision) / self._precision, np.float32)
+        columns = [
+            frames.astype(np.int64),
+            times_s.round(6),
+            *rounded.T,
+            np.full(len(frames), FORMAT_VERSION),
+        ]
+        arrays = [_column(column, kind) for column, kind in zip(columns, self._schema.types, strict=True)]
+        self._writer.write_table(pa.Table.from_arrays(arrays, schema=self._schema))

@@ -1,0 +1,172 @@
+"""Cutting labelled sessions into samples, and a sample's frames into a regular series."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engagekit.analysis.vision.annotations import (
+    AFFECTS,
+    BEHAVIOURS,
+    ENGAGEMENTS,
+    OFF_TASK,
+    SessionKey,
+    Track,
+    majority,
+    not_engaged,
+    runs,
+)
+from engagekit.analysis.vision.results import result
+from engagekit.core.errors import InputError
+from engagekit.core.streams import Array, Floats
+
+SHORT_GAP_S = 1.0
+RUN_BIN_S = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    seconds: int = 10
+    """0 gives one sample per run of unchanged behaviour and affect."""
+    strategy: int = 2
+    """1: the majority behaviour. 2: Off-Task if any second is. Affect is the majority under both."""
+    fps: int = 8
+
+    def __post_init__(self) -> None:
+        if self.strategy not in (1, 2) or not 0 <= self.seconds <= 600 or not 1 <= self.fps <= 60:
+            raise InputError("Give a strategy of 1 or 2, 0 to 600 seconds, and 1 to 60 frames per second.")
+
+
+class Span(NamedTuple):
+    start_s: float
+    end_s: float
+    behaviour: int
+    affect: int
+
+
+def label_of(track: Track, start: int, end: int, strategy: int) -> tuple[int, int]:
+    """The behaviour and the affect of a stretch. A tie goes to the earlier state."""
+    behaviour, affect = majority(np.stack([track.behaviour[start:end], track.affect[start:end]]))
+    if strategy == 2 and OFF_TASK in track.behaviour[start:end]:
+        behaviour = OFF_TASK
+    return int(behaviour), int(affect)
+
+
+def spans_of(track: Track, sampling: Sampling) -> Iterator[Span]:
+    """Samples without overlap. None holds a Not-Visible second, and what is left before one is dropped."""
+    visible = track.visible
+    for first, last in runs(visible if sampling.seconds else track.state):
+        if visible[first]:
+            length = sampling.seconds or last - first
+            for start in range(first, last - length + 1, length):
+                yield Span(start, start + length, *label_of(track, start, start + length, sampling.strategy))
+
+
+def count_samples(tracks: Mapping[SessionKey, Track]) -> dict[str, object]:
+    """The paper's Table III: how many samples have each label, under each way of cutting."""
+    schemes = {"variable": Sampling(0)}
+    schemes |= {f"{s} s, strategy {k}": Sampling(s, k) for k in (1, 2) for s in (5, 10, 30)}
+    counts = {}
+    for name, sampling in schemes.items():
+        spans = [span[2:] for track in tracks.values() for span in spans_of(track, sampling)]
+        behaviour, affect = np.array(spans, int).reshape(-1, 2).T
+        components = {BEHAVIOURS: behaviour, AFFECTS: affect, ENGAGEMENTS: not_engaged(behaviour, affect)}
+        counts[name] = {
+            label: int((held == code).sum())
+            for labels, held in components.items()
+            for code, label in enumerate(labels)
+        }
+    return result("open-samples", counts=counts)
+
+
+def regular_series(times_s: Floats, values: Array, start_s: float, end_s: float, fps: int) -> Array | None:
+    """The frames (n, channels) of one sample at ``fps``, or None if the face is mostly missing.
+
+    Only the sample's own frames are used. Gaps of up to a second are interpolated; longer ones are NaN.
+    """
+    first, last = np.searchsorted(times_s, np.array([start_s, end_s]) - 1e-6)
+    tracked = np.isfinite(values[first:last]).all(axis=1)
+    if not tracked.any() or tracked.mean() < 0.5:
+        return None
+    times_s, values = times_s[first:last][tracked], values[first:last][tracked]
+    grid_s = start_s + np.arange(round((end_s - start_s) * fps)) / fps
+    after = np.searchsorted(times_s, grid_s + 1e-6, side="right")
+    before = np.maximum(after - 1, 0)
+    edges_s = np.r_[start_s, times_s, end_s]
+    in_long_gap = (edges_s[after + 1] - edges_s[after] > SHORT_GAP_S) & (abs(grid_s - times_s[before]) > 1e-3)
+    if in_long_gap.mean() > 0.5:
+        return None
+    after = np.minimum(after, len(times_s) - 1)
+    share = np.clip((grid_s - times_s[before]) / np.maximum(times_s[after] - times_s[before], 1e-9), 0, 1)
+    series = values[before] + (values[after] - values[before]) * share[:, None].astype(np.float32)
+    series[in_long_gap] = np.nan
+    return np.asarray(series, np.float32)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    """Samples of any lengths, end to end in one array so that processes can share it."""
+
+    values: Array
+    """(steps of all samples, channels)."""
+    edges: Array
+
+    @classmethod
+    def of(cls, samples: Sequence[Array]) -> "Series":
+        return cls(np.concatenate(samples, dtype=np.float32), np.cumsum([0, *map(len, samples)]))
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.edges[row] : self.edges[row + 1]]
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.edges)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scale:
+    """Each channel's mean and standard deviation in the training samples."""
+
+    mean: Array
+    deviation: Array
+
+    @classmethod
+    def of(cls, series: Series, rows: Array) -> "Scale":
+        count = sum(np.isfinite(series[row][:, 0]).sum() for row in rows)
+        mean = np.asarray(sum(np.nansum(series[row], axis=0, dtype=float) for row in rows) / count)
+        deviation = np.sqrt(sum(np.nansum((series[row] - mean) ** 2, axis=0) for row in rows) / count)
+        return cls(mean.astype(np.float32), np.where(deviation > 1e-9, deviation, 1).astype(np.float32))
+
+    def batch(self, series: Series, rows: Array) -> Array:
+        """Standardised (rows, longest, channels). Long gaps and the padding are 0, the training mean."""
+        lengths = series.lengths[rows]
+        batch = np.zeros((len(rows), lengths.max(), len(self.mean)), np.float32)
+        for place, row, length in zip(batch, rows, lengths, strict=True):
+            place[:length] = (series[row] - self.mean) / self.deviation
+        batch[np.isnan(batch[..., 0])] = 0
+        return batch
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Samples:
+    series: Series
+    participant: Array
+    behaviour: Array
+    affect: Array
+    next_label: Array
+    """Whether the sample that directly follows is Not-Engaged (1) or Engaged (0); -1 if none follows."""
+    sampling: Sampling
+    features: str
+    source: str
+    """What measured the frames: ``engagekit`` or ``openface``."""
+    dropped: int = 0
+    """Samples left out because the face was mostly missing."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> Array:
+        return not_engaged(self.behaviour, self.affect).astype(int)

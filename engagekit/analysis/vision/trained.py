@@ -1,0 +1,141 @@
+"""A saved camera model of either method, ready to score stretches of a frame table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from engagekit.analysis.store import load_model
+from engagekit.analysis.vision.face.columns import EMOTIONS
+from engagekit.analysis.vision.face.emotion_models import DOWNLOADS
+from engagekit.analysis.vision.face.reading import Frames
+from engagekit.analysis.vision.face.wanted import Wanted, wanted
+from engagekit.analysis.vision.open.features import feature_values, has_affect
+from engagekit.analysis.vision.open.samples import Series, regular_series
+from engagekit.analysis.vision.results import MODEL_KIND
+from engagekit.core.errors import InputError
+from engagekit.core.streams import Array, Floats
+
+CLIP_S, CLIP_HZ = 10.0, 30
+"""The length and the frame rate of DAiSEE's clips."""
+
+
+class CameraModel(Protocol):
+    seconds: float
+    """How much it looks at for one estimate."""
+    ahead: bool
+    """Whether an estimate is for the stretch after the one it looked at."""
+
+    def wanted(self, emotions: str | None, models: Path | None) -> Wanted:
+        """What it needs measured in a video."""
+
+    def values(self, frames: Frames) -> Array: ...
+
+    def sample(self, times_s: Floats, values: Array, start_s: float) -> Array | None:
+        """Its input for the stretch from ``start_s``, or None if the face is mostly missing."""
+
+    def engaged(self, samples: Sequence[Array]) -> Floats:
+        """From 0 to 1; above a half is engaged."""
+
+    def warm_up(self) -> None:
+        """Load and compile now what the first estimate would otherwise wait for."""
+
+
+class _Daisee:
+    ahead = False
+
+    def __init__(self, content: dict[str, Any]) -> None:
+        from engagekit.analysis.vision.daisee.evaluation import fit
+        from engagekit.analysis.vision.daisee.recipe import Recipe
+
+        recipe = Recipe(**content["recipe"])
+        self._content = content
+        self.seconds = CLIP_S if recipe.evenly else recipe.frame_filter.count * recipe.step / CLIP_HZ
+        self._pipeline = fit(content["frames"], content["labels"], recipe, content["seed"])
+        # Evenly spaced frames are the published ones at 30 fps, and suit any other rate.
+        self._filter = replace(recipe, evenly=recipe.frame_filter.count).frame_filter
+
+    def wanted(self, emotions: str | None, models: Path | None) -> Wanted:
+        name = self._content["emotion_model"]
+        if emotions or name in DOWNLOADS:
+            files = wanted(landmarks=False, emotions=emotions or name, models=models)
+            if files.emotions and files.emotions.sha256 == self._content["sha256"]:
+                return files
+        raise InputError(
+            f"This model learned from the emotion model {name}. Give that same file with --emotions."
+        )
+
+    def values(self, frames: Frames) -> Array:
+        return frames.values(EMOTIONS, f"Extract with --emotions {self._content['emotion_model']}.")
+
+    def sample(self, times_s: Floats, values: Array, start_s: float) -> Array | None:
+        first, last = np.searchsorted(times_s, (start_s, start_s + self.seconds))
+        seen = np.isfinite(values[first:last, 0])
+        if (
+            seen.sum() < max(self._filter.count, len(seen) / 2)
+            or np.ptp(times_s[first:last]) < self.seconds / 2
+        ):
+            return None
+        return np.asarray(values[first:last][seen][self._filter.indices(seen.sum())])
+
+    def engaged(self, samples: Sequence[Array]) -> Floats:
+        frames = np.array(samples, float)
+        if hasattr(self._pipeline, "predict_proba"):
+            return np.asarray(self._pipeline.predict_proba(frames)[:, 1], float)
+        return np.asarray(expit(self._pipeline.decision_function(frames)), float)
+
+    def warm_up(self) -> None:
+        """Fitting has done it."""
+
+
+class _Open:
+    def __init__(self, content: dict[str, Any]) -> None:
+        from engagekit.analysis.vision.open.evaluation import Detector
+
+        self._detector = Detector.from_stored(content)
+        self._features, self._source, self._fps = (
+            content["features"],
+            content["source"],
+            content["sampling"]["fps"],
+        )
+        self.seconds: float = content["steps"] / self._fps
+        self.ahead = self._detector.settings.task == "predict"
+
+    def _require_source(self, source: str) -> None:
+        if source != self._source:
+            raise InputError(
+                f"This model learned from tables made by {self._source}, and {source} measures faces "
+                f"differently. Give it a table made by {self._source}."
+            )
+
+    def wanted(self, emotions: str | None, models: Path | None) -> Wanted:
+        self._require_source("engagekit")
+        emotions = (emotions or "emotieff") if has_affect(self._features) else None
+        return wanted(landmarks=self._features == "landmarks", emotions=emotions, models=models)
+
+    def values(self, frames: Frames) -> Array:
+        self._require_source(frames.source)
+        return feature_values(frames, self._features)
+
+    def sample(self, times_s: Floats, values: Array, start_s: float) -> Array | None:
+        return regular_series(times_s, values, start_s, start_s + self.seconds, self._fps)
+
+    def engaged(self, samples: Sequence[Array]) -> Floats:
+        return np.asarray(
+            1 - self._detector.predict(Series.of(samples), np.arange(len(samples)))["score"], float
+        )
+
+    def warm_up(self) -> None:
+        self.engaged([np.tile(self._detector.scale.mean, (round(self.seconds * self._fps), 1))])
+
+
+def load_camera_model(path: Path) -> CameraModel:
+    """A file from ``daisee train`` or ``open train``."""
+    content = load_model(path, MODEL_KIND).content
+    try:
+        return _Daisee(content) if content["method"] == "daisee" else _Open(content)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged. Train the model again.") from error

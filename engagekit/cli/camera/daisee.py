@@ -1,0 +1,284 @@
+"""``engagekit daisee``: the emotion-based method, from the dataset's folder to the paper's tables."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from engagekit.cli.camera import Models, Report, Seed, present
+from engagekit.cli.common import Force, Jobs, Json, Out, exit_if_failed, progress_bar, warn
+from engagekit.core.errors import InputError
+
+if TYPE_CHECKING:
+    from engagekit.analysis.vision.daisee.recipe import Recipe
+
+app = typer.Typer(
+    help="Engagement from facial emotions in 10 s clips (the DAiSEE method).", no_args_is_help=True
+)
+_POLICIES = "E, C, F, E+B, E+C, E+F, C+F or C+F+E"
+_CLASSIFIERS = "knn, xgboost, mlp, svm or logistic"
+ClipsFile = Annotated[Path, typer.Argument(help="A file from 'daisee extract'.")]
+Policy = Annotated[str, typer.Option(help=f"The label policy: {_POLICIES}.")]
+Classifier = Annotated[str, typer.Option(help=f"{_CLASSIFIERS}.")]
+Step = Annotated[int, typer.Option(min=1, help="Keep every STEP-th face frame.")]
+Evenly = Annotated[int, typer.Option(min=0, help="Keep this many evenly spaced face frames instead.")]
+FaceFrames = Annotated[int, typer.Option(min=1, max=100_000, help="The face frames that a clip must have.")]
+Drop = Annotated[list[str] | None, typer.Option(help="An emotion to leave out, or none. [default: angry]")]
+Weights = Annotated[list[str] | None, typer.Option(help="An emotion's weight, such as happy=0.9.")]
+WeightAfter = Annotated[
+    bool, typer.Option("--weight-after-scaling", help="Weight after standardising, so that weights count.")
+]
+Parameters = Annotated[list[str] | None, typer.Option(help="For the classifier, such as n_neighbors=7.")]
+Repeats = Annotated[int, typer.Option(min=1, max=10_000, help="How many random balancings to average.")]
+
+
+def _pairs(given: list[str] | None) -> dict[str, Any]:
+    pairs: dict[str, Any] = {}
+    for pair in given or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"{pair!r} has no value. Write NAME=VALUE.")
+        pairs[name] = value
+        with suppress(ValueError):
+            pairs[name] = json.loads(value)
+    return pairs
+
+
+def _recipe(
+    drop: list[str] | None, weight: list[str] | None, parameter: list[str] | None, **fields: Any
+) -> "Recipe":
+    from engagekit.analysis.vision.daisee.recipe import Recipe
+
+    dropped = tuple(name for name in drop or ["angry"] if name.lower() != "none")
+    return Recipe(drop=dropped, weights=_pairs(weight), parameters=_pairs(parameter), **fields)
+
+
+@app.command()
+def labels(
+    table: Annotated[Path, typer.Argument(help="AllLabels.csv, or another of DAiSEE's label files.")],
+    out: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Count the clips at each level and under each label policy (the paper's Tables 2 and 4)."""
+    from engagekit.analysis.vision.daisee.dataset import read_ratings
+    from engagekit.analysis.vision.daisee.policies import count_labels
+
+    present(
+        lambda _: count_labels(read_ratings(table).to_numpy()), [table], out, as_json=as_json, force=force
+    )
+
+
+@app.command()
+def extract(
+    dataset: Annotated[Path, typer.Argument(help="The folder that holds DataSet and Labels.")],
+    out: Out,
+    step: Annotated[
+        list[int] | None, typer.Option(min=1, help="A frame step to prepare for. [default: 30]")
+    ] = None,
+    evenly: Annotated[int, typer.Option(min=0, help="Also prepare this many evenly spaced frames.")] = 0,
+    face_frames: FaceFrames = 300,
+    emotions: Annotated[str, typer.Option(help="The emotion model: fer, emotieff or a model file.")] = "fer",
+    models: Models = None,
+    jobs: Jobs = 0,
+    force: Force = False,
+) -> None:
+    """Read each clip's emotions, and count the clips by face frames (Table 1). It resumes if interrupted."""
+    from engagekit.analysis.vision.daisee.dataset import extract_clips
+    from engagekit.cli.common import print_table
+
+    with progress_bar() as progress:
+        clips, failures = extract_clips(
+            dataset,
+            out,
+            steps=step or [30],
+            evenly=evenly,
+            face_frames=face_frames,
+            emotions=emotions,
+            models=models,
+            jobs=jobs,
+            force=force,
+            progress=progress,
+        )
+    typer.echo(f"{out}: {len(clips.names)} clips of {len(set(clips.people))} people")
+    counts = [
+        (f"at least {least}", (clips.face_frames >= least).sum()) for least in (301, 300, 200, 100, 60, 40)
+    ]
+    print_table(("Face frames", "Clips"), counts)
+    for note in clips.facts["notes"]:
+        warn(note)
+    exit_if_failed(failures)
+
+
+@app.command()
+def evaluate(
+    clips: ClipsFile,
+    policy: Annotated[list[str] | None, typer.Option(help=f"{_POLICIES}; or all. [default: E+C]")] = None,
+    classifier: Annotated[
+        list[str] | None, typer.Option(help=f"{_CLASSIFIERS}; or all. [default: knn]")
+    ] = None,
+    step: Step = 30,
+    evenly: Evenly = 0,
+    face_frames: FaceFrames = 300,
+    drop: Drop = None,
+    weight: Weights = None,
+    weight_after_scaling: WeightAfter = False,
+    parameter: Parameters = None,
+    repeats: Repeats = 20,
+    seed: Seed = 0,
+    out: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train on the training and validation splits, and score on the test split (Tables 5 to 7)."""
+    from engagekit.analysis.vision.daisee import evaluation
+    from engagekit.analysis.vision.daisee.dataset import load_clips
+    from engagekit.analysis.vision.daisee.policies import POLICIES
+    from engagekit.analysis.vision.daisee.recipe import CLASSIFIERS
+
+    frames = {"step": step, "evenly": evenly, "face_frames": face_frames}
+    recipes = [
+        _recipe(drop, weight, parameter, classifier=name, weight_after_scaling=weight_after_scaling, **frames)
+        for name in (CLASSIFIERS if classifier == ["all"] else classifier or ["knn"])
+    ]
+    policies = POLICIES if policy == ["all"] else policy or ["E+C"]
+    present(
+        lambda progress: evaluation.evaluate(
+            load_clips(clips), recipes, policies, repeats=repeats, seed=seed, progress=progress
+        ),
+        [clips],
+        out,
+        as_json=as_json,
+        force=force,
+    )
+
+
+@app.command()
+def search(
+    clips: ClipsFile,
+    step: Annotated[
+        list[int], typer.Option(min=1, help="A frame step to try; repeat it.", show_default=False)
+    ],
+    policy: Policy = "E+C",
+    classifier: Classifier = "knn",
+    face_frames: FaceFrames = 300,
+    drop: Drop = None,
+    parameter: Parameters = None,
+    repeats: Repeats = 20,
+    seed: Seed = 0,
+    out: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Compare frame steps on people held out from the training data. The test split is not used."""
+    from engagekit.analysis.vision.daisee.dataset import load_clips
+    from engagekit.analysis.vision.daisee.evaluation import search_step
+
+    recipe = _recipe(drop, None, parameter, classifier=classifier, face_frames=face_frames)
+    present(
+        lambda progress: search_step(
+            load_clips(clips), step, recipe, policy, repeats=repeats, seed=seed, progress=progress
+        ),
+        [clips],
+        out,
+        as_json=as_json,
+        force=force,
+    )
+
+
+@app.command()
+def ablate(
+    clips: ClipsFile,
+    policy: Policy = "E+C",
+    classifier: Classifier = "knn",
+    step: Step = 30,
+    evenly: Evenly = 0,
+    face_frames: FaceFrames = 300,
+    parameter: Parameters = None,
+    repeats: Repeats = 20,
+    seed: Seed = 0,
+    out: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Leave out each emotion in turn, scoring on people held out from the training data."""
+    from engagekit.analysis.vision.daisee.dataset import load_clips
+    from engagekit.analysis.vision.daisee.evaluation import ablate_emotions
+
+    recipe = _recipe(
+        None, None, parameter, classifier=classifier, step=step, evenly=evenly, face_frames=face_frames
+    )
+    present(
+        lambda progress: ablate_emotions(
+            load_clips(clips), recipe, policy, repeats=repeats, seed=seed, progress=progress
+        ),
+        [clips],
+        out,
+        as_json=as_json,
+        force=force,
+    )
+
+
+@app.command()
+def train(
+    clips: ClipsFile,
+    out: Out,
+    policy: Policy = "E+C",
+    classifier: Classifier = "knn",
+    step: Step = 30,
+    evenly: Evenly = 0,
+    face_frames: FaceFrames = 300,
+    drop: Drop = None,
+    weight: Weights = None,
+    weight_after_scaling: WeightAfter = False,
+    parameter: Parameters = None,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Fit on all splits, and save a model for 'face timeline' and 'face live'."""
+    from engagekit.analysis.vision.daisee import evaluation
+    from engagekit.analysis.vision.daisee.dataset import load_clips
+
+    frames = {"step": step, "evenly": evenly, "face_frames": face_frames}
+    recipe = _recipe(
+        drop, weight, parameter, classifier=classifier, weight_after_scaling=weight_after_scaling, **frames
+    )
+    count = evaluation.train(load_clips(clips), recipe, policy, out, seed=seed, force=force)
+    typer.echo(f"{out}: {recipe.classifier}, from {count} balanced clips")
+
+
+@app.command()
+def train_cnn(
+    fer2013: Annotated[Path, typer.Argument(help="The file fer2013.csv.")],
+    out: Out,
+    epochs: Annotated[int, typer.Option(min=1)] = 100,
+    hidden: Annotated[int, typer.Option(min=1, max=4096, help="Units in the fully connected layer.")] = 3072,
+    second_pool: Annotated[
+        bool, typer.Option("--second-pool", help="Pool again: a quarter of the weights.")
+    ] = False,
+    learning_rate: Annotated[float, typer.Option(min=1e-9)] = 0.001,
+    seed: Seed = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train the paper's emotion network. Use the result with --emotions."""
+    from engagekit.core.errors import require_extra
+
+    require_extra("vision", "torch")
+    from engagekit.analysis.vision.daisee import cnn
+
+    options: dict[str, Any] = {
+        "epochs": epochs,
+        "hidden": hidden,
+        "second_pool": second_pool,
+        "learning_rate": learning_rate,
+    }
+    present(
+        lambda progress: cnn.train_cnn(fer2013, out, seed=seed, force=force, progress=progress, **options),
+        [fer2013],
+        None,
+        as_json=as_json,
+        force=force,
+    )

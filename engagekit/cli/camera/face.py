@@ -1,0 +1,154 @@
+"""``engagekit face``: tables from videos, timelines from models, and the model files."""
+
+import math
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from engagekit.cli.camera import Models, present
+from engagekit.cli.common import Force, Jobs, Json, Out, exit_if_failed, print_json, progress_bar, warn
+
+app = typer.Typer(help="Measure faces in videos, and apply a trained camera model.", no_args_is_help=True)
+Emotions = Annotated[str | None, typer.Option(help="The emotion model: fer, emotieff or a model file.")]
+Model = Annotated[Path, typer.Argument(help="A file from 'daisee train' or 'open train'.")]
+
+
+@app.command()
+def extract(
+    video: Annotated[Path, typer.Argument(help="A video, or a folder of them.")],
+    out: Out,
+    hands: Annotated[bool, typer.Option("--hands", help="Add 21 landmarks for each hand.")] = False,
+    body: Annotated[bool, typer.Option("--body", help="Add 33 body landmarks.")] = False,
+    emotions: Emotions = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Hands, body, emotions, valence and arousal.")
+    ] = False,
+    landmarks: Annotated[bool, typer.Option(help="Keep the 478 face and iris landmarks.")] = True,
+    faces: Annotated[int, typer.Option(help="How many faces to follow, each with a row per frame.")] = 1,
+    tiles: Annotated[
+        Path | None, typer.Option(help="A table of where each person is, and their consent.")
+    ] = None,
+    parquet: Annotated[bool, typer.Option("--parquet", help="Fill a folder with Parquet, not CSV.")] = False,
+    models: Models = None,
+    jobs: Jobs = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a table with a row per frame: head pose, gaze, expression and landmarks.
+
+    If it is interrupted, the same command carries on where it stopped.
+    """
+    from engagekit.analysis.vision.face import extract as extracting
+    from engagekit.analysis.vision.face.wanted import wanted
+
+    emotions = emotions or ("emotieff" if everything else None)
+    hands, body = hands or everything, body or everything
+    files = wanted(landmarks=landmarks, hands=hands, body=body, emotions=emotions, faces=faces, models=models)
+    with progress_bar() as progress:
+        done = extracting.extract(
+            video, out, files, tiles=tiles, parquet=parquet, jobs=jobs, force=force, progress=progress
+        )
+    if as_json:
+        print_json(asdict(done))
+    for table in () if as_json else done.tables:
+        typer.echo(
+            f"{table['table']}: {table['frames']} frames, {table['frames_without_face']} without a face"
+        )
+    for note in done.notes:
+        warn(note)
+    exit_if_failed(done.failures)
+
+
+@app.command()
+def timeline(
+    model: Model,
+    video: Annotated[Path, typer.Argument(help="One person's video or frame table.")],
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="Also write .csv, .html or .json.")] = None,
+    every: Annotated[
+        float | None, typer.Option(help="Seconds between estimates. [default: no overlap]")
+    ] = None,
+    emotions: Emotions = None,
+    models: Models = None,
+    jobs: Jobs = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Estimate engagement over a new video."""
+    from engagekit.analysis.vision import timeline as timelines
+
+    present(
+        lambda progress: timelines.timeline(
+            model, video, every_s=every, emotions=emotions, models=models, jobs=jobs, progress=progress
+        ),
+        [video, model],
+        out,
+        as_json=as_json,
+        force=force,
+        endings=(".csv", ".html", ".json"),
+    )
+
+
+@app.command()
+def live(
+    model: Model,
+    camera: Annotated[int, typer.Option(min=0, max=99, help="The camera's number.")] = 0,
+    video: Annotated[Path | None, typer.Option(help="Play this file in place of a camera.")] = None,
+    every: Annotated[float, typer.Option(help="Seconds between estimates.")] = 1.0,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this long. [default: at Ctrl+C]")] = None,
+    emotions: Emotions = None,
+    models: Models = None,
+) -> None:
+    """Estimate engagement from a camera, printing a CSV row for each estimate. No frame is stored."""
+    from engagekit.analysis.vision import timeline as timelines
+
+    header = ["start_s,end_s,engaged,state"]
+
+    def show(estimate: dict[str, Any]) -> None:
+        typer.echo("\n".join([*header, ",".join(map(str, estimate.values()))]))
+        header.clear()
+
+    with suppress(KeyboardInterrupt):
+        timelines.live(
+            model,
+            show,
+            camera=video or camera,
+            every_s=every,
+            seconds=seconds or math.inf,
+            emotions=emotions,
+            models=models,
+        )
+
+
+@app.command("models")
+def fetch_models(out: Out) -> None:
+    """Download every model file into a folder, for a computer that is offline."""
+    from engagekit.analysis.vision.face.emotion_models import DOWNLOADS
+    from engagekit.core.downloads import download_into
+    from engagekit.core.errors import InputError
+    from engagekit.devices.webcam.models import LANDMARKERS
+
+    failures = []
+    for download in (*LANDMARKERS.values(), *DOWNLOADS.values()):
+        try:
+            typer.echo(download_into(download, out))
+        except InputError as error:
+            failures.append(str(error))
+    exit_if_failed(failures)
+
+
+@app.command()
+def frames(
+    capture: Annotated[Path, typer.Argument(help="A session's part-001.webcam.packets.txt.")],
+    out: Out,
+    force: Force = False,
+) -> None:
+    """Turn the camera frames that a study chose to keep into a video (.mkv)."""
+    from engagekit.core.ledger import note_output
+    from engagekit.devices.webcam.pictures import export_pictures
+
+    count, first_s = export_pictures(capture, out, force=force)
+    note_output(out, "camera frames", [capture])
+    typer.echo(f"{out}: {count} frames, the first at {first_s:.3f} s on the recording's clock")

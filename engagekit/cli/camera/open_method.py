@@ -1,0 +1,185 @@
+"""``engagekit open``: HELP annotations, samples and the OPEN benchmark's models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from engagekit.cli.camera import Report, Seed, present
+from engagekit.cli.common import Force, Jobs, Json, Out, progress_bar, warn
+from engagekit.core.progress import Progress
+
+if TYPE_CHECKING:
+    from engagekit.analysis.vision.open.samples import Samples
+
+app = typer.Typer(
+    help="Engagement from gaze, pose and landmarks over time (the OPEN method).", no_args_is_help=True
+)
+_MODELS = "minirocket, rocket, lstm, transformer or st-gcn"
+AnnotationFiles = Annotated[
+    list[Path], typer.Argument(metavar="ANNOTATIONS...", help="CSV files, or folders.")
+]
+Tables = Annotated[Path, typer.Argument(help="A folder of frame tables, with a folder for each participant.")]
+Annotations = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--annotations", "-a", help="HELP annotations. Without them, each table is a labelled sample."
+    ),
+]
+Features = Annotated[str, typer.Option(help="eg-hp-va, eg-hp-va-au, landmarks, eg-hp or eg-hp-au.")]
+Seconds = Annotated[int, typer.Option(help="A sample's length; 0 for one sample per run of a state.")]
+Strategy = Annotated[int, typer.Option(help="1: the majority behaviour. 2: Off-Task if any second is.")]
+Fps = Annotated[int, typer.Option(help="Frames per second that the model sees.")]
+Task = Annotated[str, typer.Option(help="detect, predict (the next sample) or components.")]
+Rename = Annotated[Path | None, typer.Option(help="A table of from and to, for other headings and codes.")]
+Kernels = Annotated[int, typer.Option(max=100_000, help="Of rocket and minirocket.")]
+Iterations = Annotated[int, typer.Option(help="Of rocket's CatBoost.")]
+Epochs = Annotated[int, typer.Option(help="Of the networks.")]
+LearningRate = Annotated[float, typer.Option(help="Of the networks.")]
+
+
+def _samples(
+    tables: Path,
+    annotations: list[Path] | None,
+    features: str,
+    rename: Path | None,
+    progress: Progress,
+    *sampling: int,
+) -> "Samples":
+    from engagekit.analysis.vision.annotations import read_annotations
+    from engagekit.analysis.vision.open.dataset import load_samples, read_renames
+    from engagekit.analysis.vision.open.samples import Sampling
+
+    labels = read_annotations(annotations) if annotations else None
+    renames = read_renames(rename) if rename else None
+    return load_samples(tables, labels, Sampling(*sampling), features, rename=renames, progress=progress)
+
+
+@app.command()
+def agreement(
+    annotations: AnnotationFiles,
+    context: Annotated[
+        Path | None, typer.Option(help="A table of session, start_s, end_s and context.")
+    ] = None,
+    out: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Report the annotators' agreement, transitions (Table II), run lengths and engagement by context."""
+    from engagekit.analysis.vision.annotations import read_annotations
+    from engagekit.analysis.vision.open.agreement import describe
+
+    present(
+        lambda _: describe(read_annotations(annotations), context),
+        annotations,
+        out,
+        as_json=as_json,
+        force=force,
+    )
+
+
+@app.command()
+def merge(annotations: AnnotationFiles, out: Out, force: Force = False) -> None:
+    """Write each second's majority labels and engagement to one CSV file."""
+    from engagekit.analysis.vision import annotations as help_labels
+    from engagekit.core.errors import InputError
+    from engagekit.core.ledger import note_output
+
+    if any(out.resolve().is_relative_to(given.resolve()) for given in annotations):
+        raise InputError(f"{out} would later be read as one more annotator. Write it somewhere else.")
+    merged = help_labels.merge(help_labels.read_annotations(annotations))
+    help_labels.write_tracks(out, {key: {"majority": track} for key, track in merged.items()}, force=force)
+    note_output(out, "annotations", annotations)
+    typer.echo(f"{out}: {sum(len(track.affect) for track in merged.values())} seconds")
+
+
+@app.command()
+def samples(
+    annotations: AnnotationFiles, out: Report = None, force: Force = False, as_json: Json = False
+) -> None:
+    """Count the samples of each label for every length and strategy (Table III)."""
+    from engagekit.analysis.vision import annotations as help_labels
+    from engagekit.analysis.vision.open.samples import count_samples
+
+    merged = help_labels.merge(help_labels.read_annotations(annotations))
+    present(lambda _: count_samples(merged), annotations, out, as_json=as_json, force=force)
+
+
+@app.command()
+def evaluate(
+    tables: Tables,
+    annotations: Annotations = None,
+    model: Annotated[list[str] | None, typer.Option(help=f"{_MODELS}. [default: minirocket]")] = None,
+    features: Features = "eg-hp-va",
+    task: Task = "detect",
+    folds: Annotated[str, typer.Option(help="lopo, or the paper's leaky 11-fold.")] = "lopo",
+    seconds: Seconds = 10,
+    strategy: Strategy = 2,
+    fps: Fps = 8,
+    positive: Annotated[
+        str, typer.Option(help="The class that precision and recall are for.")
+    ] = "Not-Engaged",
+    rename: Rename = None,
+    kernels: Kernels = 10_000,
+    iterations: Iterations = 1000,
+    epochs: Epochs = 1000,
+    learning_rate: LearningRate = 1e-4,
+    seed: Seed = 0,
+    jobs: Jobs = 0,
+    out: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Score models on people they have not seen, beside the baselines. It resumes if interrupted."""
+    from engagekit.analysis.vision.open import evaluation
+    from engagekit.analysis.vision.open.settings import Settings
+
+    models = [
+        Settings(name, task, kernels, iterations, epochs, learning_rate, seed)
+        for name in model or ["minirocket"]
+    ]
+    protocol = "11-fold" if folds == "11" else folds
+
+    def compute(progress: Progress) -> dict[str, Any]:
+        cut = _samples(tables, annotations, features, rename, progress, seconds, strategy, fps)
+        return evaluation.evaluate(
+            cut, models, protocol=protocol, positive=positive, jobs=jobs, progress=progress
+        )
+
+    present(compute, [tables, *(annotations or ())], out, as_json=as_json, force=force)
+
+
+@app.command()
+def train(
+    tables: Tables,
+    out: Out,
+    annotations: Annotations = None,
+    model: Annotated[str, typer.Option(help=f"{_MODELS}.")] = "minirocket",
+    features: Features = "eg-hp-va",
+    task: Task = "detect",
+    seconds: Seconds = 10,
+    strategy: Strategy = 2,
+    fps: Fps = 8,
+    rename: Rename = None,
+    kernels: Kernels = 10_000,
+    iterations: Iterations = 1000,
+    epochs: Epochs = 1000,
+    learning_rate: LearningRate = 1e-4,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Fit on every sample, and save a model for 'face timeline' and 'face live'."""
+    from engagekit.analysis.vision.open import evaluation
+    from engagekit.analysis.vision.open.settings import Settings
+    from engagekit.core.ledger import note_output
+    from engagekit.core.outputs import check_output
+
+    settings = Settings(model, task, kernels, iterations, epochs, learning_rate, seed)
+    check_output(out, force=force)
+    with progress_bar() as progress:
+        cut = _samples(tables, annotations, features, rename, progress, seconds, strategy, fps)
+        count = evaluation.train(cut, settings, out, force=force, progress=progress)
+    note_output(out, "model", [tables, *(annotations or ())])
+    for note in cut.notes:
+        warn(note)
+    typer.echo(f"{out}: {settings.model}, from {count} samples; {cut.dropped} were mostly without a face")

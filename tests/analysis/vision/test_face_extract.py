@@ -1,0 +1,226 @@
+"""Expected values are those published with the clips, measured with MediaPipe alone."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from onnx import TensorProto, helper, numpy_helper, save
+
+from engagekit.analysis.vision.face import extract as extracting
+from engagekit.analysis.vision.face.columns import EMOTIONS
+from engagekit.analysis.vision.face.reading import read_frames
+from engagekit.analysis.vision.face.tiles import Tile, crop, read_tiles
+from engagekit.analysis.vision.face.wanted import wanted
+from engagekit.analysis.vision.face.workers import read_part, run_parts
+from engagekit.core.errors import InputError
+from engagekit.core.progress import no_progress
+from tests.support.videos import write_video
+
+TILES = "participant,start_s,end_s,x,y,width,height,consent\n"
+
+
+def test_a_folder_of_real_clips_gives_their_known_values(cli, shared, models, tmp_path):
+    clips = tmp_path / "clips"
+    (clips / "more").mkdir(parents=True)
+    for name in ("head_turn.mp4", "smile.mp4", "two_people.mp4"):
+        shutil.copyfile(shared(f"data/faces/{name}"), clips / "more" / name)
+    (clips / "broken.MP4").write_bytes(shared("data/faces/smile.mp4").read_bytes()[:20])
+    done = cli("face", "extract", clips, "-o", tmp_path / "out", "--emotions", "fer", "--json", "-j", 1)
+    assert done.returncode == 1
+    assert "broken.MP4 cannot be read" in done.stderr
+    (crowded,) = json.loads(done.stdout)["notes"]
+    assert "two_people.mp4" in crowded
+
+    turn, smile = (pd.read_csv(tmp_path / "out/more" / name) for name in ("head_turn.csv", "smile.csv"))
+    assert turn.frame.tolist() == list(range(24))
+    assert turn.time_s.to_numpy() == pytest.approx(np.arange(24) / 12.5)
+    assert turn.yaw_deg[[2, 9, 14]].tolist() == pytest.approx([-43, 2, 32], abs=1.5)
+    assert np.sign(turn.gaze_angle_x[[2, 14]]).tolist() == [-1, 1]
+    assert len(smile) == 65
+    assert smile.yaw_deg.abs().max() < 2
+    assert smile.AU12_proxy[:55].median() == pytest.approx(0.9, abs=0.06)
+    assert (smile[list(EMOTIONS)][:55].idxmax(axis=1) == "happy").all()
+    assert (smile.face_33_x < smile.face_468_x).all()
+    assert (smile.face_468_x < smile.face_133_x).all()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["clips", "out"]
+
+
+def test_hands_and_body_are_found_and_frames_without_a_face_counted(cli, shared, models, tmp_path):
+    (clips := tmp_path / "clips").mkdir()
+    for name in ("hands_body.mkv", "small_face.mkv"):
+        shutil.copyfile(shared(f"data/faces/{name}"), clips / name)
+    done = cli("face", "extract", clips, "-o", tmp_path / "out", "--hands", "--body", "--parquet", "-j", 1)
+    assert "61 frames, 61 without a face" in done.stdout
+    assert (done.returncode, done.stderr) == (0, "")
+    signing, small = (
+        pd.read_parquet(tmp_path / "out" / f"{name}.parquet") for name in ("hands_body", "small_face")
+    )
+    assert len(signing) == signing.face.sum() == signing.body_0_x.count() == 52
+    for side, wrist in (("left", 15), ("right", 16)):
+        assert (signing[f"hand_{side}_0_x"] - signing[f"body_{wrist}_x"]).abs().median() < 20
+    assert small.face.sum() == small.yaw_deg.count() == small.AU01_proxy.count() == 0
+    assert (small.hand_left_0_x.notna() | small.hand_right_0_x.notna()).sum() == pytest.approx(38, abs=3)
+
+
+def test_two_faces_get_a_row_each(cli, shared, models, tmp_path):
+    done = cli("face", "extract", shared("data/faces/two_people.mp4"), "-o", tmp_path / "a.csv", "--faces", 2)
+    assert "58 frames, 0 without" in done.stdout
+    assert pd.read_csv(tmp_path / "a.csv").face.tolist() == [1, 2] * 58
+    with pytest.raises(InputError, match="several faces"):
+        read_frames(tmp_path / "a.csv")
+
+
+def test_interrupted_work_carries_on_with_a_rotated_variable_rate_video(
+    models, turning, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(extracting, "STRETCH_S", 1.0)
+    times_s = np.r_[np.arange(12) * 0.05, 1 + np.arange(12) * 0.2]
+    video = write_video(tmp_path / "phone.mp4", [np.rot90(rgb) for rgb in turning], times_s, rotation=-90)
+
+    def interrupt(done, total, what):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        extracting.extract(video, tmp_path / "a.csv", wanted(), jobs=1, progress=interrupt)
+    assert not (tmp_path / "a.csv").exists()
+    steps = []
+    extracting.extract(video, tmp_path / "a.csv", wanted(), jobs=2, progress=lambda *step: steps.append(step))
+    assert steps[0][:2] == (1, 3)
+    table = pd.read_csv(tmp_path / "a.csv")
+    assert table.frame.tolist() == list(range(24))
+    assert table.time_s.to_numpy() == pytest.approx(times_s)
+    assert table.yaw_deg[[2, 9, 14]].tolist() == pytest.approx([-43, 2, 32], abs=4)
+    assert table.roll_deg.abs().max() < 10
+
+
+def test_a_native_crash_costs_only_its_own_task(tmp_path):
+    tasks = {number: (number,) for number in (1, 2, 3)}
+    parts, failures = run_parts("tests.support.crashing:square_unless_two", tasks, tmp_path, 1, no_progress)
+    assert {number: read_part(part)["square"] for number, part in parts.items()} == {1: 1, 3: 9}
+    assert "crashed" in failures[2]
+
+
+def tiny_onnx(path):
+    """EmotiEffLib's interface. Each output is a bias, and valence adds the mean of the red input."""
+    weights = np.zeros((3, 10), np.float32)
+    weights[0, 8] = 1
+    biases = np.r_[np.log([1, 50, 2, 3, 4, 5, 6, 7]), 0, -0.25].astype(np.float32)
+    nodes = [
+        helper.make_node("GlobalAveragePool", ["picture"], ["pooled"]),
+        helper.make_node("Flatten", ["pooled"], ["means"]),
+        helper.make_node("Gemm", ["means", "weights", "biases"], ["scores"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "tiny",
+        [helper.make_tensor_value_info("picture", TensorProto.FLOAT, ["batch", 3, 224, 224])],
+        [helper.make_tensor_value_info("scores", TensorProto.FLOAT, ["batch", 10])],
+        [numpy_helper.from_array(weights, "weights"), numpy_helper.from_array(biases, "biases")],
+    )
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+
+
+def test_tiles_give_a_table_for_each_person_who_consented(cli, models, smiling, turning, tmp_path):
+    (folder := tmp_path / "models").mkdir()
+    shutil.copyfile(models / "face_landmarker.task", folder / "face_landmarker.task")
+    tiny_onnx(folder / "enet_b0_8_va_mtl.onnx")
+    before, after = (
+        np.hstack([smiling[0], turning[2], smiling[0]]),
+        np.hstack([turning[2], smiling[0], smiling[0]]),
+    )
+    video = write_video(tmp_path / "week 1.mp4", [before] * 5 + [after] * 5, fps=5)
+    rows = ["ann,0,1,0", "Ann,1,2,480", "ben,0,1,480", "ben,1,2,0"]
+    refusing = "cy,0,1,960,0,480,270,yes\nCY,1,2,960,0,480,270,No\n"
+    (tiles := tmp_path / "tiles.csv").write_text(
+        TILES + "".join(f"{r},0,480,270,yes\n" for r in rows) + refusing
+    )
+    options = "--tiles", tiles, "--emotions", "emotieff", "--models", folder
+    done = cli("face", "extract", video, "-o", tmp_path / "out", *options)
+    assert "lack of consent: 1" in done.stderr
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["ann", "ben"]
+    ann, ben = (pd.read_csv(tmp_path / "out" / name / "week 1.csv") for name in ("ann", "ben"))
+    assert ann.frame.tolist() == ben.frame.tolist() == list(range(10))
+    assert ann.yaw_deg.abs().max() < 3
+    assert ben.yaw_deg.max() < -30
+
+    # Contempt is dropped, and the rest are put in FER-2013's order.
+    assert ann.loc[0, list(EMOTIONS)].tolist() == pytest.approx(
+        np.array([1, 2, 3, 4, 6, 7, 5]) / 28, abs=1e-4
+    )
+    x, y = (ann.filter(regex=rf"^face_\d+_{axis}").iloc[0] for axis in "xy")
+    half = 0.6 * np.ptp(y)
+    left, top = int((x.min() + x.max()) / 2 - half), int((y.min() + y.max()) / 2 - half)
+    red = smiling[0][top : top + int(2 * half), left : left + int(2 * half), 0].mean() / 255
+    assert (ann.valence[0], ann.arousal[0]) == pytest.approx(((red - 0.485) / 0.229, -0.25), abs=0.06)
+
+
+def test_the_tile_of_someone_who_refused_is_blacked_out_of_its_neighbour():
+    ann, cy = Tile("ann", box=(10, 0, 40, 20)), Tile("cy", end_s=5, box=(0, 10, 20, 20), consent=False)
+    white = np.full((40, 60, 3), 255, np.uint8)
+    assert np.argwhere(crop(white, ann, [ann, cy], 1)[..., 0] == 0)[[0, -1]].tolist() == [[10, 0], [19, 9]]
+    assert crop(white, ann, [ann, cy], 6).all()
+    assert white.all()
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("ann,0,1,0,0,99,99,", "row 1: consent is empty"),
+        ("ann,0,1,0,0,99,99,maybe", "consent is 'maybe'"),
+        ("ann,2,1,0,0,99,99,yes", "not after start_s"),
+        ("ann,0,1,-4,0,99,99,yes", "x is"),
+        ("../ann,0,1,0,0,99,99,yes", "cannot name a folder"),
+        ("ann,0,2,0,0,99,99,yes\nann,1,3,0,0,99,99,yes", "two tiles at 1 s"),
+    ],
+)
+def test_mistakes_in_a_tile_table_are_named(tmp_path, row, message):
+    (tmp_path / "tiles.csv").write_text(TILES + row)
+    with pytest.raises(InputError, match=message):
+        read_tiles(tmp_path / "tiles.csv", [tmp_path / "a.mp4"])
+
+
+def test_outputs_and_inputs_are_not_replaced_by_accident(cli, models, tmp_path):
+    (video := tmp_path / "clips/a.mp4").parent.mkdir()
+    video.write_text("not a video")
+    (tmp_path / "a.csv").write_text("mine")
+    (tmp_path / "own.onnx").write_text("weights")
+    for arguments, message in [
+        ((video, "-o", tmp_path / "a.csv"), "already exists"),
+        ((video, "-o", tmp_path / "a.csv", "--force"), "cannot be read as a video"),
+        ((video.parent, "-o", video.parent, "--force"), "would replace the input"),
+        ((video, "-o", tmp_path / "b.csv", "--emotions", tmp_path / "own.onnx"), "own.toml"),
+        ((video, "-o", tmp_path / "b.csv", "--models", tmp_path), "holds no face_landmarker.task"),
+    ]:
+        done = cli("face", "extract", *arguments)
+        assert done.returncode == 2
+        assert message in done.stderr
+    assert (tmp_path / "a.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("name", "count"), [("exploface_video2", 608), ("pyfeat_test", 100)])
+def test_real_openface_tables_are_read(shared, name, count):
+    frames = read_frames(path := shared(f"data/openface/{name}.csv.xz"))
+    raw = pd.read_csv(path, skipinitialspace=True)
+    assert (frames.source, len(frames.table)) == ("openface", count)
+    tracked = raw.success == 1
+    assert frames.values(["AU12_r"])[:, 0] == pytest.approx(raw.AU12_r.where(tracked).to_numpy(), nan_ok=True)
+
+
+def test_openface_angles_get_our_signs(shared):
+    frames = read_frames(shared("data/openface/pyfeat_test.csv.xz"))
+    face = frames.table[frames.table.face == 1]
+    # From its own 3D landmarks: 30 is the tip of the nose, 0 and 16 the ears, 36 and 45 the eyes' corners.
+    nose_right, nose_down = (face[f"{a}_30"] - (face[f"{a}_0"] + face[f"{a}_16"]) / 2 for a in "XY")
+    assert face.yaw_deg.corr(nose_right) > 0.8
+    assert face.pitch_deg.corr(nose_down) > 0.8
+    assert face.roll_deg.corr(face.y_36 - face.y_45) > 0.8
+    assert face.head_x.corr(face.x_30) < -0.8
+
+
+def test_a_table_from_a_newer_engagekit_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("time_s,face,format_version\n0,1,2\n")
+    with pytest.raises(InputError, match="newer engagekit"):
+        read_frames(tmp_path / "a.csv")

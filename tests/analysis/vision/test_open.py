@@ -1,0 +1,201 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from engagekit.analysis.vision.annotations import Mark, read_annotations, write_annotations
+from engagekit.analysis.vision.face.columns import AFFECT, GAZE_VECTORS, HEAD_POSE
+from engagekit.analysis.vision.face.reading import read_frames
+from engagekit.analysis.vision.open.dataset import load_samples
+from engagekit.analysis.vision.open.evaluation import Detector, evaluate, six_metrics, train
+from engagekit.analysis.vision.open.features import feature_values
+from engagekit.analysis.vision.open.samples import Samples, Sampling, Scale, Series, regular_series
+from engagekit.analysis.vision.open.settings import Settings
+from engagekit.analysis.vision.trained import load_camera_model
+from engagekit.core.errors import InputError
+from tests.support.videos import write_video
+
+SMALL = {"kernels": 84, "iterations": 15, "epochs": 8, "learning_rate": 0.003}
+
+
+def planted(count=160, channels=4, steps=16, features="eg-hp"):
+    """Off-Task moves the first half of the channels, and Bored the second. The label alternates."""
+    random = np.random.default_rng(0)
+    disengaged = np.arange(count) % 2 == 1
+    off_task = disengaged & (random.random(count) < 0.5)
+    bored = disengaged & ~off_task
+    values = random.normal(size=(count, steps, channels)) + random.normal(size=channels)
+    values[off_task, :, : channels // 2] += 3
+    values[bored, :, channels // 2 :] += 3
+    people = (np.arange(count) * 2 // count).astype(str)
+    labels = off_task.astype(int), np.where(bored, 0, 1), (~disengaged).astype(int)
+    return Samples(Series.of(list(values)), people, *labels, Sampling(steps // 8), features, "engagekit")
+
+
+def shuffled(samples):
+    order = np.random.default_rng(1).permutation(len(samples.behaviour))
+    return replace(samples, behaviour=samples.behaviour[order], affect=samples.affect[order])
+
+
+def accuracy(samples, settings, trained=80):
+    rows = np.arange(len(samples.series))
+    predicted = Detector.fit(samples, rows[:trained], settings).predict(samples.series, rows[trained:])
+    return (predicted["label"] == samples.label[trained:]).mean()
+
+
+@pytest.mark.parametrize("model", ["lstm", "transformer"])
+def test_sequence_networks_learn_a_planted_pattern_and_not_shuffled_labels(model):
+    assert accuracy(planted(), Settings(model, **SMALL | {"epochs": 16})) > 0.9
+    assert accuracy(shuffled(planted()), Settings(model, **SMALL)) == pytest.approx(0.5, abs=0.15)
+
+
+def test_st_gcn_learns_a_planted_pattern_and_not_shuffled_labels():
+    samples = planted(64, channels=1434, steps=1, features="landmarks")
+    settings = Settings("st-gcn", **SMALL | {"epochs": 12})
+    assert accuracy(samples, settings, trained=16) > 0.9
+    assert accuracy(shuffled(samples), settings, trained=16) == pytest.approx(0.5, abs=0.2)
+
+
+def test_the_kernel_models_learn_every_task_and_can_be_saved(tmp_path):
+    """One test, because aeon compiles for a long time on first use."""
+    samples = planted()
+    for model in ("minirocket", "rocket"):
+        settings = Settings(model, "components", **SMALL)
+        found = evaluate(samples, [settings], jobs=1)["models"][model]
+        assert min(found["accuracy"], found["behaviour_accuracy"], found["affect_accuracy"]) > 0.9
+        assert accuracy(shuffled(samples), Settings(model, **SMALL)) == pytest.approx(0.5, abs=0.15)
+        train(samples, settings, tmp_path / model)
+        unsaved = Detector.fit(samples, np.arange(160), settings).predict(samples.series, np.arange(9))
+        engaged = load_camera_model(tmp_path / model).engaged([samples.series[row] for row in range(9)])
+        assert engaged == pytest.approx(1 - unsaved["score"])
+    found = evaluate(samples, [Settings(task="predict", **SMALL)], protocol="11-fold", jobs=1)
+    assert found["leaky"]
+    assert found["models"]["minirocket"]["accuracy"] > 0.9
+    assert {name: scores["accuracy"] for name, scores in found["baselines"].items()} == {
+        "majority": 0.5,
+        "same as now": 0,
+    }
+
+
+def test_the_lstm_reads_a_short_sample_the_same_beside_a_long_one():
+    samples = planted(40)
+    samples = replace(samples, series=Series.of([samples.series[row][: 3 + row % 12] for row in range(40)]))
+    detector = Detector.fit(samples, np.arange(40), Settings("lstm", epochs=1))
+    alone, together = (
+        detector.predict(samples.series, np.array(rows))["score"][0] for rows in ([0], [0, 11])
+    )
+    assert alone == pytest.approx(together, abs=1e-6)
+    with pytest.raises(InputError, match="Only the LSTM"):
+        evaluate(samples)
+
+
+def test_scaling_learns_only_from_the_training_rows():
+    series = Series.of([np.array([[1.0], [3.0], [np.nan]]), np.array([[1000.0]])])
+    assert Scale.of(series, [0]).batch(series, np.array([0, 1]))[..., 0].tolist() == [[-1, 1, 0], [998, 0, 0]]
+
+
+def test_the_six_metrics_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    truth = random.random(200) < 0.4
+    score = (truth + random.normal(size=200)).round(1)
+    of_labels = metrics.accuracy_score, metrics.precision_score, metrics.recall_score, metrics.f1_score
+    expected = [metric(truth, score > 0.5) for metric in of_labels]
+    expected += [metrics.roc_auc_score(truth, score), metrics.average_precision_score(truth, score)]
+    assert list(six_metrics(truth, score > 0.5, score).values()) == pytest.approx(expected)
+
+
+def test_short_gaps_are_filled_long_ones_kept_and_mostly_gap_dropped():
+    times_s = np.arange(320) / 16
+    values = times_s[:, None].copy()
+    assert regular_series(times_s, values, 10, 20, 8)[:, 0].tolist() == times_s[160::2].tolist()
+    values[10:20] = values[64:96] = np.nan
+    series = regular_series(times_s, values, 0, 10, 8)[:, 0]
+    assert np.flatnonzero(np.isnan(series)).tolist() == list(range(32, 48))
+    assert series[:32] == pytest.approx(np.arange(32) / 8)
+    assert regular_series(times_s, values, 3.5, 6.5, 8) is None
+    assert regular_series(times_s, values, 18, 28, 8) is None
+
+
+def test_openface_gives_the_papers_channels_once_affect_is_added(shared):
+    frames = read_frames(shared("data/openface/exploface_video2.csv.xz"))
+    with pytest.raises(InputError, match="no column valence, arousal"):
+        feature_values(frames, "eg-hp-va")
+    frames = replace(frames, table=frames.table.assign(valence=0.0, arousal=0.0))
+    assert [feature_values(frames, name).shape for name in ("eg-hp-va", "eg-hp-va-au")] == [
+        (608, 14),
+        (608, 31),
+    ]
+
+
+def write_table(path, frames, **more):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    columns = [*GAZE_VECTORS, *HEAD_POSE, *AFFECT]
+    pd.DataFrame(np.ones((frames, 14)), columns=columns).assign(**more).to_csv(path, index=False)
+
+
+def test_no_prediction_pair_spans_a_hidden_second(tmp_path):
+    write_table(tmp_path / "tables/P1/W1.csv", 16 * 21, face=(np.arange(16 * 21) < 16 * 16).astype(int))
+    behaviours = {0: "On-Task", 5: "Off-Task", 10: "Not-Visible", 11: "On-Task"}
+    marks = [Mark(second, behaviour, "Calm/Satisfied") for second, behaviour in behaviours.items()]
+    write_annotations(tmp_path / "a.csv", marks, 21, participant="p1", session="w1", annotator="A")
+    samples = load_samples(tmp_path / "tables", read_annotations([tmp_path / "a.csv"]), Sampling(5, fps=16))
+    assert (samples.label.tolist(), samples.next_label.tolist(), samples.dropped) == (
+        [0, 1, 0],
+        [1, -1, 0],
+        1,
+    )
+    assert samples.series[0].shape == (80, 14)
+
+
+def test_the_released_layout_has_a_file_per_sample_with_labels_last(tmp_path):
+    for name, behaviour in (("2", "On-task"), ("10", "Off-task")):
+        write_table(tmp_path / f"words/P1/s1/{name}.csv", 160, a="Calm", b=behaviour, c="Engaged")
+        write_table(tmp_path / f"codes/P1/s1/{name}.csv", 160, a=2, b=int(name == "2"), c=1)
+    rename = {
+        "a": "affect",
+        "b": "behaviour",
+        "affect=2": "Calm",
+        "behaviour=1": "On-Task",
+        "behaviour=0": "Off-Task",
+    }
+    for samples in (load_samples(tmp_path / "words"), load_samples(tmp_path / "codes", rename=rename)):
+        assert (samples.label.tolist(), samples.next_label.tolist()) == ([0, 1], [1, -1])
+        assert samples.series.lengths.tolist() == [80, 80]
+    with pytest.raises(InputError, match="--rename"):
+        load_samples(tmp_path / "codes")
+    with pytest.raises(InputError, match="a sample of 10 s, not 5 s"):
+        load_samples(tmp_path / "words", sampling=Sampling(5))
+
+
+def test_from_video_files_to_a_report_a_timeline_and_a_live_estimate(cli, models, turning, tmp_path):
+    """A head turned away is labelled Off-Task. This checks the path from end to end, not any accuracy."""
+    away, facing = turning[:4], turning[8:10] * 2
+    for person in ("P1", "P2"):
+        video = write_video(tmp_path / f"videos/{person}/week1.mp4", (facing * 2 + away * 2) * 2, fps=4)
+        marks = [Mark(2 * i, ("On-Task", "Off-Task")[i % 2], "Calm/Satisfied") for i in range(4)]
+        write_annotations(
+            tmp_path / f"labels/{person}.csv", marks, 8, participant=person, session="week1", annotator="A"
+        )
+    assert cli("face", "extract", tmp_path / "videos", "-o", tmp_path / "tables", "-j", 1).returncode == 0
+    data = tmp_path / "tables", "-a", tmp_path / "labels", "--seconds", 1, "--features", "eg-hp-au"
+    small = "--model", "lstm", "--epochs", 20, "--learning-rate", 0.01
+    found = json.loads(
+        cli("open", "evaluate", *data, *small, "-j", 1, "--json", "-o", tmp_path / "r.html").stdout
+    )
+    assert (found["n"], found["protocol"], found["models"]["lstm"]["accuracy"]) == (16, "lopo", 1)
+    assert "baseline: majority" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+    model = tmp_path / "m.zip"
+    assert cli("open", "train", *data, *small, "-o", model).returncode == 0
+    done = cli(
+        "face", "timeline", model, tmp_path / "tables/P1/week1.csv", "--json", "-o", tmp_path / "t.html"
+    )
+    states = [estimate["state"] for estimate in json.loads(done.stdout)["estimates"]]
+    assert states == (["engaged"] * 2 + ["not engaged"] * 2) * 2
+    video = write_video(tmp_path / "away.mp4", away * 5, fps=8)
+    header, *rows = cli("face", "live", model, "--video", video, "--every", 0.5).stdout.splitlines()
+    assert header == "start_s,end_s,engaged,state"
+    assert "not engaged" in {row.split(",")[-1] for row in rows} <= {"not engaged", "no face"}
