@@ -17,6 +17,7 @@ NIGHT = "#17222e"
 SERIES = ("#1f6f8b", "#c9702a", "#4c8c4a", "#8a5aa6", "#b9485e", "#5b6f86", "#a08a1f", "#2f9c95")
 
 _STYLE = f"""
+QLabel[role="brand"] {{ font-size: 30pt; font-weight: 600; color: {ACCENT}; }}
 QLabel[role="title"] {{ font-size: 19pt; font-weight: 600; }}
 QLabel[role="heading"] {{ font-size: 12pt; font-weight: 600; }}
 QLabel[role="strong"] {{ font-weight: 600; }}

@@ -6,11 +6,13 @@ from typing import TypeAlias, TypeVar
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
     QBoxLayout,
+    QDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QMessageBox,
+    QPlainTextEdit,
     QPushButton,
     QScrollArea,
     QTreeWidget,
@@ -126,3 +128,22 @@ def confirm(parent: QWidget | None, question: str, action: str, *, details: str 
     box.exec()
     box.deleteLater()
     return box.clickedButton() is agree
+
+
+def show_dialog(parent: QWidget, title: str, *parts: Part, actions: Sequence[QWidget] = ()) -> QDialog:
+    """Show something to read, without blocking."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setMinimumWidth(640)
+    buttons = row(None, *actions, button("Close", dialog.close))
+    dialog.setLayout(column(label(title, "heading"), *parts, buttons, spacing=12, margin=20))
+    dialog.open()
+    return dialog
+
+
+def text_box(text: str) -> QPlainTextEdit:
+    """Text of any length that can be selected and copied."""
+    box = QPlainTextEdit(text)
+    box.setReadOnly(True)
+    return box

@@ -31,19 +31,14 @@ class StudyDocument:
     def __init__(self, folder: Path, text: str = f"version = {STUDY_VERSION}\n") -> None:
         self.path = folder / STUDY_FILE
         self._on_disk: str | None = None
-        self._toml: Any = tomlkit.parse(text)
+        self._toml: Any = None
+        self.text = text
 
     @classmethod
     def open(cls, study: Path) -> "StudyDocument":
         path = study_file(study)
         source = read_source(path)
-        readable, problems = examine(source, path.parent, draft=True)
-        if readable is None:
-            raise StudyFileError(path, problems)
-        try:
-            document = cls(path.parent, source)
-        except TOMLKitError as error:
-            raise StudyFileError(path, [Problem((), str(error))]) from error
+        document = cls(path.parent, source)
         document.path, document._on_disk = path, source
         return document
 
@@ -54,6 +49,16 @@ class StudyDocument:
     @property
     def text(self) -> str:
         return tomlkit.dumps(self._toml)
+
+    @text.setter
+    def text(self, source: str) -> None:
+        readable, problems = examine(source, self.folder, draft=True)
+        if readable is None:
+            raise StudyFileError(self.path, problems)
+        try:
+            self._toml = tomlkit.parse(source)
+        except TOMLKitError as error:
+            raise StudyFileError(self.path, [Problem((), str(error))]) from error
 
     @property
     def changed_on_disk(self) -> bool:
@@ -80,7 +85,7 @@ class StudyDocument:
 
     def append(self, place: Place, entry: dict[str, Any]) -> int:
         """Add a table to a list of tables, and give its position."""
-        if entries := self.get(place):
+        if (entries := self.get(place)) and isinstance(entries, list):
             self._holder(place)[place[-1]].append(_toml(entry))
             return len(entries)
         self.remove(place)

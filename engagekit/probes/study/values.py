@@ -38,3 +38,24 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word[:80].casefold(), known, n=1):
         return f"Did you mean {known[close[0]]!r}?"
     return f"Choose from {', '.join(known.values())}." if known else "There are none to choose from."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def number_or_text(typed: str) -> int | float | str:
+    """A number if that is what was typed, with a decimal point or comma; otherwise the text."""
+    typed = typed.strip()
+    if re.fullmatch(r"[+-]?\d{1,15}", typed):
+        return int(typed)
+    return float(typed.replace(",", ".")) if re.fullmatch(r"[+-]?\d{0,15}(\.\d+|,\d\d?)", typed) else typed
+
+
+def split_numbers(typed: str) -> list[int | float | str]:
+    """A typed or pasted list. Commas separate, except in ``57,5; 116,25`` where something else does."""
+    typed = typed.strip("[] \n")
+    parts = re.split(r"[\s;]+", typed)
+    if len(parts) == 1 or any(part.endswith(",") or part.count(",") > 1 for part in parts):
+        parts = re.split(r"[\s;,]+", typed)
+    return [number_or_text(part.strip('"')) for part in parts if part]

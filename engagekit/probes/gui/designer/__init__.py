@@ -1,0 +1,1 @@
+"""The study designer: forms over ``study.toml``."""

@@ -1,0 +1,123 @@
+"""The designer: tabs of forms, the file's own text, and what the check finds."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QColor, QFontDatabase, QTextCursor
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit, QScrollArea, QTabBar, QWidget
+
+from engagekit.core.errors import EngagekitError
+from engagekit.probes.gui import theme
+from engagekit.probes.gui.designer.entries import Entries
+from engagekit.probes.gui.designer.fields import Form
+from engagekit.probes.gui.designer.tabs import TAB_OF_KEY, TABS
+from engagekit.probes.gui.open_study import OpenStudy
+from engagekit.probes.gui.widgets import button, column, label, row, set_role
+from engagekit.probes.study.rules import Problem
+from engagekit.probes.study.values import counted
+
+_NAMES = [*TABS, "File"]
+
+
+class SourceEditor(QWidget):
+    """The file as text. It is taken over whenever it is valid TOML."""
+
+    def __init__(self, state: OpenStudy) -> None:
+        super().__init__()
+        self._state = state
+        self.text = QPlainTextEdit(state.document.text)
+        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.text.textChanged.connect(self._take)
+        self.note = label("", "bad", wrap=True)
+        self.setLayout(column(self.text, self.note))
+
+    def go_to(self, line: int) -> None:
+        if document := self.text.document():
+            self.text.setTextCursor(QTextCursor(document.findBlockByNumber(line - 1)))
+        self.text.centerCursor()
+        self.text.setFocus()
+
+    def _take(self) -> None:
+        try:
+            with self._state.editing() as document:
+                document.text = self.text.toPlainText()
+            self.note.clear()
+        except EngagekitError as error:
+            self.note.setText(f"Not saved: {getattr(error, 'problems', [error])[0]}")
+
+
+class DesignPage(QWidget):
+    def __init__(self, state: OpenStudy) -> None:
+        super().__init__()
+        self._state = state
+        self._tabs = QTabBar()
+        self._tabs.setExpanding(False)
+        self._tabs.setDrawBase(False)
+        for name in _NAMES:
+            self._tabs.addTab(name)
+        self._tabs.currentChanged.connect(self.refresh)
+        self.body = QWidget()
+        self.verdict = label("Checking…", "muted")
+        self.problems = QListWidget()
+        self.problems.setWordWrap(True)
+        self.problems.setFixedHeight(104)
+        self.problems.hide()
+        self.problems.itemClicked.connect(lambda item: self.reveal(item.data(Qt.ItemDataRole.UserRole)))
+        saved = label("Changes are saved as you make them.", "hint")
+        history = button("Undo", state.undo, "link"), button("Redo", state.redo, "link")
+        heading = row(label("Design", "title"), None, saved, *history)
+        self._layout = column(heading, self._tabs, self.body, self.verdict, self.problems, spacing=10)
+        self._layout.setStretch(2, 1)
+        self.setLayout(self._layout)
+        state.checked.connect(self._show_problems)
+        state.replaced.connect(self.refresh)
+        self._show_problems()
+
+    def show_tab(self, name: str) -> None:
+        self._tabs.setCurrentIndex(_NAMES.index(name))
+
+    def refresh(self) -> None:
+        """Only the tab on show exists, so no form can hold a stale value."""
+        old, self.body = self.body, TABS.get(_NAMES[self._tabs.currentIndex()], SourceEditor)(self._state)
+        if isinstance(old, Entries) and isinstance(self.body, Entries) and self.sender() is not self._tabs:
+            self.body.select(max(old.list.currentRow(), 0))
+        self._layout.replaceWidget(old, self.body)
+        old.hide()
+        old.deleteLater()
+
+    def reveal(self, problem: Problem) -> None:
+        """Go to the field that has a problem or, if no form shows it, to its line in the file."""
+        if not (place := problem.place):
+            return
+        self.show_tab(TAB_OF_KEY.get(str(place[0]), "Session"))
+        if isinstance(self.body, Entries):
+            if len(place) == 1 and not self._state.document.get(place):
+                return
+            self.body.select(place[1] if place[1:] and isinstance(place[1], int) else 0)
+        for form in self.body.findChildren(Form):
+            for key, editor in form.editors.items():
+                if place[: len(form.place) + 1] == (*form.place, key):
+                    editor.setFocus()
+                    for area in [self.body, *self.body.findChildren(QScrollArea)]:
+                        if isinstance(area, QScrollArea):
+                            area.ensureWidgetVisible(editor)
+                    return
+        if place[-1] not in {"quiz", "items"} and problem.line:
+            self.show_tab("File")
+            if isinstance(self.body, SourceEditor):
+                self.body.go_to(problem.line)
+
+    def _show_problems(self) -> None:
+        if (problems := self._state.problems) is None:
+            return
+        mistakes = len(self._state.mistakes)
+        warnings = f" · {counted(len(problems) - mistakes, 'warning')}" if len(problems) > mistakes else ""
+        self.verdict.setText(
+            (f"{counted(mistakes, 'mistake')} to fix" if mistakes else "✓ Ready to run") + warnings
+        )
+        set_role(self.verdict, "bad" if mistakes else "good")
+        self.problems.clear()
+        for problem in sorted(problems, key=lambda problem: problem.warning):
+            item = QListWidgetItem(str(problem), self.problems)
+            item.setForeground(QColor(theme.WARN if problem.warning else theme.BAD))
+            item.setData(Qt.ItemDataRole.UserRole, problem)
+        self.problems.setVisible(bool(problems))
+        self.problems.setFixedHeight(44 if len(problems) == 1 else 76 if len(problems) == 2 else 104)

@@ -1,0 +1,1 @@
+"""Natural stopping points: where in a lecture a probe interrupts least."""

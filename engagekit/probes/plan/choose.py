@@ -1,0 +1,109 @@
+"""Choosing probe times from pauses, slide changes and sentence ends. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engagekit.core.streams import Floats
+
+_END_MARGIN_S = 0.5  # a player cannot be relied on to pause on the very last frames
+_LONGEST_PAUSE_S = 1.2  # a longer pause is no surer a sentence's end
+_SENTENCE, _SLIDE, _OFF_TARGET = 0.8, 0.4, 0.2  # in seconds of pause
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    duration_s: float
+    pauses_s: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """(n, 2): start and end, in order."""
+    slides_s: Sequence[float] = ()
+    sentence_ends_s: Sequence[float] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    time_s: float
+    pause_s: float
+    """The length of the pause it lies in; 0 if in none."""
+    sentence_end: bool
+    slide_change: bool
+
+    @property
+    def merit(self) -> float:
+        return (
+            min(self.pause_s, _LONGEST_PAUSE_S) + _SENTENCE * self.sentence_end + _SLIDE * self.slide_change
+        )
+
+    @property
+    def reason(self) -> str:
+        found = [
+            f"{self.pause_s:.1f} s pause" if self.pause_s else "",
+            "sentence end" if self.sentence_end else "",
+            "slide change" if self.slide_change else "",
+        ]
+        return ", ".join(filter(None, found)) or "no natural stop here"
+
+
+def describe(times_s: Sequence[float], hints: Hints) -> list[Stop]:
+    """What speaks for stopping at each of these times."""
+    times = np.asarray(times_s, dtype=float)
+    pauses = np.vstack([[-1.0, -1.0], hints.pauses_s])
+    start, end = pauses[np.searchsorted(pauses[:, 0], times, "right") - 1].T
+    length = np.where(times <= end, end - start, 0.0)
+    # A hint just outside a pause belongs to it: captions and slides are never timed exactly.
+    low = np.where(length > 0, np.maximum(start, times - 1.5), times)
+    high = np.where(length > 0, np.minimum(end, times + 1.5), times)
+
+    def near(marks_s: Sequence[float], slack_s: float) -> list[bool]:
+        marks = np.sort(marks_s)
+        return list(map(bool, np.searchsorted(marks, high + slack_s) > np.searchsorted(marks, low - slack_s)))
+
+    columns = times.tolist(), length.tolist(), near(hints.sentence_ends_s, 0.4), near(hints.slides_s, 0.6)
+    return [Stop(*values) for values in zip(*columns, strict=True)]
+
+
+def natural_stops(hints: Hints) -> list[float]:
+    """Early in each pause, and at each sentence end and slide change that no pause accounts for."""
+    start, end = hints.pauses_s.T
+    in_pauses = start + np.minimum((end - start) / 2, 0.4)
+    others = [
+        t
+        for t in [*hints.sentence_ends_s, *hints.slides_s]
+        if not np.any((start - 0.6 < t) & (t < end + 0.6))
+    ]
+    return sorted({round(float(time_s), 2) for time_s in [*in_pauses, *others]})
+
+
+def choose_probes(hints: Hints, every_s: float, window_s: float) -> list[Stop]:
+    """One probe near each multiple of ``every_s``, a window or more from the start and from each other.
+
+    The best set is found as a whole, since the best pause for one target may crowd out the next target's.
+    """
+    reach_s = min(every_s / 4, 15.0)
+    last_s = hints.duration_s - _END_MARGIN_S
+    natural = np.array(natural_stops(hints))
+    chains: list[tuple[float, tuple[Stop, ...]]] = [(0.0, ())]
+    for target_s in np.arange(every_s, last_s + reach_s, every_s):
+        times = {float(t) for t in natural[np.abs(natural - target_s) <= reach_s]}
+        # Inside a pause a natural stop is better placed than the plain target, unless the pause is long.
+        plain = describe([round(float(t), 2) for t in (target_s, max(target_s, window_s))], hints)
+        times |= {s.time_s for s in plain if not 0 < s.pause_s < 3}
+        extended = []
+        for stop in describe(sorted(t for t in times if t <= last_s), hints):
+            fits = [c for c in chains if stop.time_s - (c[1][-1].time_s if c[1] else 0) >= window_s]
+            if fits:
+                worth, stops = max(fits, key=lambda chain: chain[0])
+                worth += 1 + stop.merit - _OFF_TARGET * ((stop.time_s - target_s) / reach_s) ** 2
+                extended.append((worth, (*stops, stop)))
+        chains = _undominated(chains + extended, target_s - window_s)
+    return list(max(chains, key=lambda chain: chain[0])[1])
+
+
+def _undominated(
+    chains: list[tuple[float, tuple[Stop, ...]]], free_before_s: float
+) -> list[tuple[float, tuple[Stop, ...]]]:
+    """Of the chains that end too early to constrain any later probe, only the best is worth keeping."""
+    old = [chain for chain in chains if not chain[1] or chain[1][-1].time_s < free_before_s]
+    recent = [chain for chain in chains if chain[1] and chain[1][-1].time_s >= free_before_s]
+    return [max(old, key=lambda chain: chain[0]), *recent]

@@ -1,0 +1,74 @@
+"""Reading probe times that were chosen elsewhere."""
+
+import json
+import re
+from pathlib import Path
+
+from engagekit.core.errors import InputError
+from engagekit.core.tables import read_table
+from engagekit.probes.study.values import did_you_mean, number_or_text, parse_time, split_numbers
+
+MAX_BYTES = 2**20
+_TIME_HEADINGS = (
+    "time",
+    "time (s)",
+    "seconds",
+    "probes_s",
+    "probe_s",
+    "cue",
+    "cues",
+    "cue_s",
+    "timestamp",
+    "at",
+)
+_ALIASES = dict.fromkeys(_TIME_HEADINGS, "time_s") | dict.fromkeys(
+    ("video_uid", "video_id", "lecture"), "video"
+)
+
+
+def read_probe_list(path: Path, video: str = "") -> list[float]:
+    """Times from bare values, the JSON of ``plan``, or a table with a ``time_s`` column.
+
+    If the table has a ``video`` column too, only the rows of ``video`` count.
+    """
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(
+            f"{path} is over {MAX_BYTES >> 20} MB, the limit for a probe list. Is it the right file?"
+        )
+    text = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    try:
+        if text.startswith("{"):
+            values = json.loads(text)["probes_s"]
+        elif re.search("[A-Za-z]{2}", text):
+            values = _column(path, video)
+        else:
+            values = _bare(text)
+        times_s = sorted({parse_time(str(number_or_text(str(value)))) for value in values})
+    except InputError:
+        raise
+    except (KeyError, TypeError, RecursionError, json.JSONDecodeError):
+        raise InputError(f'{path} should be JSON like {{"probes_s": [58, 121]}}.') from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not times_s:
+        raise InputError(f"{path} holds no times. Write one on each line, in seconds or as 1:30.")
+    return times_s
+
+
+def _bare(text: str) -> list[object]:
+    lines = [bare for line in text.strip("[]").splitlines() if (bare := line.strip(' \t;,"'))]
+    if len(lines) == 1:
+        return list(split_numbers(lines[0]))
+    if any(re.search(r"[;\t]|\d +\d", line) for line in lines):
+        raise ValueError("it has several columns but no header. Name the column of times time_s.")
+    return list(lines)
+
+
+def _column(path: Path, video: str) -> list[str]:
+    rows = read_table(path, required=["time_s"], text=True, aliases=_ALIASES)
+    if "video" in rows and video:
+        names = rows["video"].replace("", None).ffill().fillna("")  # a name may be written only once
+        if not (own := names.str.casefold() == video.casefold()).any():
+            raise InputError(f"{path} has no rows for {video!r}. {did_you_mean(video, names.unique())}")
+        rows = rows[own]
+    return [cell for cell in rows["time_s"] if cell]

@@ -1,0 +1,117 @@
+"""A recording as the replay view shows it: what was on screen when, and what happened. No Qt."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engagekit.core.errors import EngagekitError
+from engagekit.core.events import EVENTS, Event, Playing, playing_of, probes_of
+from engagekit.core.folder import DATA, STUDY_FILE
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.streams import Floats
+from engagekit.probes.media import video_info
+from engagekit.probes.session.store import study_as_run
+from engagekit.probes.study.file import load_study
+from engagekit.probes.study.model import Study
+from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.template import VIDEO_SUFFIXES
+from engagekit.sync.reading import read_recording
+from engagekit.sync.summary import gaps_of, summarise
+
+_MOST_MARKERS = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    time_s: float
+    text: str
+    answer: str | None = None
+    """For a probe: its answer, empty if it got none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    recording: Recording
+    study: Study | None
+    videos: dict[str, Path]
+    signals: list[Stream]
+    gaps_s: dict[str, Floats]
+    playing: list[Playing]
+    moments: list[Moment]
+    problems: list[str]
+
+    def on_screen(self, time_s: float) -> tuple[str, float, bool] | None:
+        """The lecture last shown, its position, and whether it is playing; None before the first."""
+        if not (count := bisect_right(self.playing, time_s, key=lambda stretch: stretch.start_s)):
+            return None
+        stretch = self.playing[count - 1]
+        return (
+            stretch.video,
+            stretch.position_s + min(time_s, stretch.end_s) - stretch.start_s,
+            time_s < stretch.end_s,
+        )
+
+
+def load_review(path: Path) -> Review:
+    """From a recording, or from a bare video, which can be watched and annotated."""
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        recording, study, videos = _as_recording(path), None, {path.stem: path}
+    else:
+        recording = read_recording(path)
+        study = _study_of(recording.path or path)
+        videos = {video.id: study.path(video.file) for _, video in placed_videos(study)} if study else {}
+    signals = [s for s in recording if len(s.times_s) and not _is_marker(s) and s.type != "Battery"]
+    gaps_s = {stream.key: gaps_of(stream) for stream in signals}
+    videos = {name: file for name, file in videos.items() if file.is_file()}
+    problems = summarise(recording)["problems"]
+    return Review(
+        recording, study, videos, signals, gaps_s, playing_of(recording.events), _moments(recording), problems
+    )
+
+
+def _is_marker(stream: Stream) -> bool:
+    return stream.info.format == "string" or "marker" in stream.type.lower()
+
+
+def _as_recording(video: Path) -> Recording:
+    end_s = video_info(video).duration_s
+    events = [
+        Event(0.0, "video_start", {"video": video.stem, "position_s": 0.0, "duration_s": end_s}),
+        Event(end_s, "video_end", {"video": video.stem, "position_s": end_s}),
+    ]
+    markers = Stream(EVENTS, np.array([0.0, end_s]), np.array([[event.encode()] for event in events], object))
+    return Recording([markers], events, path=video)
+
+
+def _study_of(file: Path) -> Study | None:
+    session = file.resolve().parent
+    data = session.parent.parent
+    if data.name != DATA or not (data.parent / STUDY_FILE).is_file():
+        return None
+    try:
+        return study_as_run(session, load_study(data.parent, draft=True))
+    except EngagekitError:  # the signals can be replayed without it
+        return None
+
+
+def _moments(recording: Recording) -> list[Moment]:
+    moments = []
+    for probe in probes_of(recording.events):
+        outcome = f"{probe.answer} after {probe.response_time_s:.1f} s" if probe.answer else "no answer"
+        name = "Practice probe" if probe.practice else "Probe"
+        moments.append(Moment(probe.onset_s, f"{name} {probe.probe_index + 1}: {outcome}", probe.answer))
+    for event in recording.events:
+        data = event.data
+        if event.kind == "video_start":
+            moments.append(Moment(event.time_s, f"Video: {data.get('video')}"))
+        elif event.kind == "note":
+            moments.append(Moment(event.time_s, f"Note: {data.get('text')}"))
+        elif event.kind == "device" and data.get("reason"):
+            moments.append(Moment(event.time_s, f"{data.get('device')}: {data['reason']}"))
+    for stream in recording:
+        if _is_marker(stream) and stream.name != EVENTS.name:
+            markers = zip(stream.times_s[:_MOST_MARKERS].tolist(), stream.values, strict=False)
+            moments += [Moment(time_s, " ".join(map(str, values))[:200]) for time_s, values in markers]
+    return sorted(moments, key=lambda moment: moment.time_s)

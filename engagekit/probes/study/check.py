@@ -1,0 +1,131 @@
+"""Everything that can be known to be wrong with a study before a participant arrives."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from engagekit.core.errors import EngagekitError
+from engagekit.devices.base import DeviceSettings
+from engagekit.devices.registry import check_devices, check_settings
+from engagekit.probes.media import video_info
+from engagekit.probes.plan.subtitles import sentence_ends
+from engagekit.probes.study.file import examine, located, read_source, study_file
+from engagekit.probes.study.lines import Place
+from engagekit.probes.study.model import Study, Video
+from engagekit.probes.study.roster import playlist_of, read_roster
+from engagekit.probes.study.rules import Problem, placed_videos
+from engagekit.probes.study.values import did_you_mean
+
+
+def check_study(study: Path | str) -> list[Problem]:
+    """Mistakes and warnings in the study file, its videos, its devices and its roster."""
+    path = study_file(Path(study))
+    return check_source(read_source(path), path.parent)
+
+
+def check_source(source: str, folder: Path) -> list[Problem]:
+    """The same for text that may not have been saved yet."""
+    study, problems = examine(source, folder)
+    if study is not None:
+        for place, video in placed_videos(study):
+            problems += _video_problems(study, video, place)
+        problems += [*_device_problems(study), *_folder_problems(study), *_roster_problems(study)]
+    return located(problems, source)
+
+
+def _missing(study: Study, written: str, place: Place) -> Problem | None:
+    path = study.path(written)
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        return None
+    others = [file.name for file in path.parent.glob("*") if file.is_file()] if len(written) < 200 else []
+    advice = did_you_mean(path.name, others)
+    advice = advice if advice.startswith("Did") else "Copy it there, or correct the path."
+    return Problem(place, f"There is no file {written!r}. {advice}")
+
+
+def _video_problems(study: Study, video: Video, place: Place) -> Iterator[Problem]:
+    if video.subtitles:
+        if missing := _missing(study, video.subtitles, (*place, "subtitles")):
+            yield replace(missing, warning=True)
+        else:
+            try:
+                sentence_ends(study.path(video.subtitles))
+            except EngagekitError as error:
+                yield Problem((*place, "subtitles"), str(error), warning=True)
+    if not video.file:
+        return
+    if missing := _missing(study, video.file, (*place, "file")):
+        yield missing
+        return
+    try:
+        info = video_info(study.path(video.file))
+    except EngagekitError as error:
+        yield Problem((*place, "file"), str(error))
+        return
+    if late := [f"{time_s:g}" for time_s in video.probes_s if time_s >= info.duration_s]:
+        yield Problem(
+            (*place, "probes_s"),
+            f"{video.id!r} ends at {info.duration_s:.1f} s, so a probe at {', '.join(late)} s would never "
+            "appear. Move it, or check that this is the right video.",
+        )
+    if not info.has_audio:
+        yield Problem((*place, "file"), f"{video.id!r} has no sound. Is that intended?", warning=True)
+
+
+def _device_problems(study: Study) -> Iterator[Problem]:
+    sound: dict[str, DeviceSettings] = {}
+    for number, settings in enumerate(study.device_settings):
+        bare = DeviceSettings(settings.device)
+        if problem := _refusal(bare, ("devices", number, "device")):
+            yield problem
+            continue
+        if whole := _refusal(settings, ("devices", number)):
+            singly = (
+                _refusal(replace(bare, options={option: value}), ("devices", number, "options", option))
+                for option, value in settings.options.items()
+            )
+            yield from [problem for problem in singly if problem] or [whole]
+        try:
+            check_devices((sound | {settings.device: bare}).values())
+            sound[settings.device] = bare
+        except EngagekitError as error:
+            yield Problem(("devices", number, "device"), str(error))
+    if not (study.devices or study.lsl_streams):
+        yield Problem(("devices",), "No devices are listed, so only answers are recorded.", warning=True)
+
+
+def _refusal(settings: DeviceSettings, place: Place) -> Problem | None:
+    try:
+        check_settings(settings)
+    except EngagekitError as error:
+        return Problem(place, str(error))
+    return None
+
+
+def _folder_problems(study: Study) -> Iterator[Problem]:
+    if study.live_model and (missing := _missing(study, study.live_model, ("live_model",))):
+        yield missing
+    if backup := study.backup_folder:
+        nearest = backup if backup.exists() else backup.parent
+        if backup.resolve() == study.folder.resolve().parent:
+            yield Problem(("backup",), "The copy would land on the study itself. Choose another folder.")
+        elif not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            message = f"{backup} cannot be written to. Connect the drive, or correct the path."
+            yield Problem(("backup",), message, warning=True)
+        elif backup.resolve().is_relative_to(study.folder.resolve()):
+            message = "A backup inside the study is lost with it. Choose a folder on another disk."
+            yield Problem(("backup",), message, warning=True)
+
+
+def _roster_problems(study: Study) -> Iterator[Problem]:
+    try:
+        entries = read_roster(study.folder)
+    except EngagekitError as error:
+        yield Problem((), str(error))
+        return
+    for entry in entries:
+        try:
+            playlist_of(study, entry)
+        except EngagekitError as error:
+            yield Problem((), str(error), warning=True)

@@ -1,0 +1,154 @@
+"""Erasing one participant from a study: their data, its backups, and whatever was made from it."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from engagekit.core.errors import InputError, OutputError
+from engagekit.core.folder import DATA, JOURNAL
+from engagekit.core.ledger import LEDGER, forget_participant, read_ledger
+from engagekit.probes.remnants import holds_data_of, is_named_after, mentions
+from engagekit.probes.session.backup import backup_folder
+from engagekit.probes.session.store import STUDY_AS_RUN, study_lock
+from engagekit.probes.study import roster
+from engagekit.probes.study.file import examine, load_study, read_source, study_file
+from engagekit.probes.study.model import Study
+from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.values import did_you_mean
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawal:
+    study: Path
+    participant: str
+    erased: list[Path]
+    """In order. The recording comes last, so that an interrupted withdrawal can be repeated."""
+    redo: list[Path]
+    """Exports and models outside the study that hold the participant's data. They are not touched."""
+    review: list[Path]
+    """The lab's own files in the study that mention the id. They are not touched."""
+    unreachable: list[Path]
+    """Backup folders that may hold a copy but are not there now."""
+
+    def require_backup(self, skip: bool = False) -> None:
+        if self.unreachable and not skip:
+            raise OutputError(
+                f"The backup folder {self.unreachable[0]} cannot be reached, so nothing was erased. "
+                "Connect its drive. If it is gone for good, use --skip-backup."
+            )
+
+    def question(self) -> str:
+        title = f"Withdrawing {self.participant} erases their roster entry and:"
+        return (
+            _listed(title, self.erased)
+            or f"{self.participant} has only a roster entry, which will be erased."
+        )
+
+    def outcome(self) -> str:
+        parts = [
+            _listed(f"{self.participant} is withdrawn. Erased:", self.erased)
+            or f"{self.participant} is withdrawn.",
+            _listed("Made elsewhere from their data. Delete these and make them again:", self.redo),
+            _listed("Your own files that mention the id. Look through them:", self.review),
+            _listed("Backups that could not be reached and may still hold their data:", self.unreachable),
+        ]
+        return "\n".join(filter(None, parts))
+
+
+def _listed(title: str, paths: list[Path]) -> str:
+    return "\n  ".join([title, *map(str, paths)]) if paths else ""
+
+
+def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
+    """Find what would be erased. Nothing is changed."""
+    study = load_study(study_file(Path(study_path)), draft=True)
+    folder, entries = study.folder, roster.read_roster(study.folder)
+    if (entry := roster.find(entries, participant)) is None:
+        advice = did_you_mean(participant, (entry.participant for entry in entries))
+        raise InputError(f"{folder} has no participant {participant!r}. {advice}")
+    name, data = entry.participant, folder / DATA / entry.participant
+
+    outputs = [output for output in read_ledger(folder) if output.path.exists()]
+    theirs = [output.path for output in outputs if output.participants is None or name in output.participants]
+    others = {output.path for output in outputs} - set(theirs)
+    derived, review = [], []
+    for path, erase in _sweep(folder, name, set(theirs), others | _inputs(study)):
+        (derived if erase else review).append(path)
+
+    backups = _backups(study, data)
+    copies = [copy for backup in backups for copy in _copies(backup, folder, name)]
+    return Withdrawal(
+        folder,
+        name,
+        erased=[*copies, *derived, *([data] if data.exists() else [])],
+        redo=[path for path in theirs if not path.resolve().is_relative_to(folder)],
+        review=review,
+        unreachable=[backup for backup in backups if data.exists() and not backup.is_dir()],
+    )
+
+
+def carry_out(withdrawal: Withdrawal, *, skip_backup: bool = False) -> None:
+    withdrawal.require_backup(skip_backup)
+    with study_lock(withdrawal.study):
+        for path in withdrawal.erased:
+            _erase(path, follow=path.parent == withdrawal.study / DATA)
+        forget_participant(withdrawal.study, withdrawal.participant, withdrawal.erased)
+        roster.remove(withdrawal.study, withdrawal.participant)
+
+
+def _erase(path: Path, *, follow: bool) -> None:
+    """``follow`` is for a participant's folder that was moved to another disk and linked back."""
+    if follow and path.is_symlink():
+        _erase(path.resolve(), follow=False)
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _inputs(study: Study) -> set[Path]:
+    """What the study needs in order to run. A lecture is never erased, whatever it is called."""
+    files = [file for _, video in placed_videos(study) for file in (video.file, video.subtitles) if file]
+    own = [study.folder / name for name in (DATA, LEDGER, roster.ROSTER)]
+    return {*own, study_file(study.folder), *map(study.path, files), *filter(None, [study.backup_folder])}
+
+
+def _sweep(folder: Path, name: str, theirs: set[Path], spared: set[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each path that concerns the participant, and whether to erase it or only to mention it."""
+    for path in sorted(folder.iterdir()):
+        if path in spared or path.name in {".git", ".venv"}:
+            continue
+        unfinished = path.name.startswith(".engagekit-")  # an output that a crash left half written
+        whole = path in theirs or unfinished or is_named_after(path, name)
+        if whole and not any(other.is_relative_to(path) for other in spared):
+            yield path, True
+        elif path.is_dir():
+            if not path.is_symlink():
+                yield from _sweep(path, name, theirs, spared)
+        elif holds_data_of(path, name):
+            yield path, True
+        elif mentions(path, name):
+            yield path, False
+
+
+def _backups(study: Study, data: Path) -> list[Path]:
+    """Today's backup folder, and any that the study named when the participant was run."""
+    stored = [*data.glob(f"*/{STUDY_AS_RUN}"), *data.glob("*/*.study.toml")]
+    versions = [study, *(examine(read_source(path), study.folder)[0] for path in stored)]
+    return list(dict.fromkeys(v.backup_folder.resolve() for v in versions if v and v.backup_folder))
+
+
+def _copies(backup: Path, study_folder: Path, name: str) -> Iterator[Path]:
+    """Studies may share a backup folder and ids, and be renamed, so a copy is known by its journal."""
+    data = study_folder / DATA / name
+    for copy in sorted(backup.glob(f"*/{DATA}/{name}")):
+        theirs, own = _openings(copy), _openings(data)
+        same = theirs & own if theirs and own else copy == backup_folder(study_folder, backup, name)
+        if same and copy.resolve() != data.resolve():
+            yield copy
+
+
+def _openings(participant_folder: Path) -> set[bytes]:
+    """The first line of each journal, which holds the moment its session began."""
+    return {path.read_bytes().partition(b"\n")[0] for path in participant_folder.glob(f"*/{JOURNAL}")}
