@@ -49,6 +49,10 @@ def _why(outcomes: Counter[str]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in outcomes.most_common() if reason)
 
 
+def _usable_share(lane: Lane) -> float:
+    return min(lane.coverage, lane.faults_s[""] / max(1, lane.faults_s.total()))
+
+
 def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
     yield from (f"Could not be read: {failure}" for failure in failures)
     modalities = _modalities(digests)
@@ -59,6 +63,9 @@ def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
                 what = f"usable in {outcomes['']} of {counted(digest.windows, 'window')} ({_why(outcomes)})"
                 poor.setdefault(what, []).append(modality.name)
         yield from (f"{label}: {', '.join(names)} {what}." for what, names in poor.items())
+        lanes = [lane for part in digest.parts for lane in part.lanes if not digest.windows]
+        if names := [lane.name for lane in lanes if _usable_share(lane) < _FAIR]:
+            yield f"{label}: {', '.join(dict.fromkeys(names))} usable under {_FAIR:.0%} of the time."
         ratings = [probe.rating for probe in digest.answered if probe.rating]
         if len(ratings) >= 8 and len(set(ratings)) == 1:
             yield f"{label} gave the same rating, {ratings[0]}, to all {len(ratings)} probes."
@@ -185,7 +192,7 @@ def _lane_row(lane: Lane) -> list[object]:
     return [
         lane.name,
         _share(lane.coverage),
-        _share(min(lane.coverage, faults_s[""] / max(1, faults_s.total()))),
+        _share(_usable_share(lane)),
         len(lengths_s),
         f"{lengths_s.max():,.2f}" if len(lengths_s) else None,
         lane.remark or reasons,

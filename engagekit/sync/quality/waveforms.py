@@ -97,7 +97,8 @@ def judge_ecg(values: Array, rate_hz: float) -> list[str]:
     # A moving electrode makes slow, tall waves. So does a large T wave, but it leaves the peaks clear.
     slow = power @ ((hz >= 5) & (hz < 40)) < _ECG_QRS_SHARE * (power @ ((hz >= 1) & (hz < 40)))
     faults[NOISY] = slow & (peak < _ECG_CLEAR_PEAK_TO_FLOOR * floor) & (peak > _ECG_PEAK_TO_FLOOR * floor)
-    return _reasons({**faults, NO_HEARTBEAT: peak <= _ECG_PEAK_TO_FLOOR * floor})
+    # Noise passes for a beat now and then, so a tie is not enough.
+    return _reasons({**faults, NO_HEARTBEAT: peak <= _ECG_PEAK_TO_FLOOR * floor}, good_share=0.51)
 
 
 def judge_ppg(values: Array, rate_hz: float) -> list[str]:

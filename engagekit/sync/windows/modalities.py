@@ -9,6 +9,7 @@ from engagekit.core import catalog
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Channel
 from engagekit.sync.quality import guess_kind, is_measured, kind_of
+from engagekit.sync.quality.spacing import spacing_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,8 @@ _ADDRESS = re.compile(r"[0-9a-f]{2}(?:[:_-][0-9a-f]{2}){5}", re.IGNORECASE)
 @lru_cache(maxsize=4096)
 def scrub(label: str) -> str:
     """A channel's label without a device address."""
-    return _ADDRESS.sub("", label).strip(" _-:/")
+    cleaned, removed = _ADDRESS.subn("", label)
+    return cleaned.strip(" _-:/") if removed else label
 
 
 def public_name(stream: Stream) -> str:
@@ -96,8 +98,7 @@ def device_of(stream: Stream) -> str:
 
 def _irregular_rate_hz(stream: Stream) -> float:
     """One of a few rates, so that participants whose streams ran a little differently still agree."""
-    span_s = float(stream.times_s[-1] - stream.times_s[0]) if len(stream.times_s) else 0.0
-    measured_hz = len(stream.times_s) / span_s if span_s > 0 else 0.0
+    measured_hz = 1 / spacing_of(stream.times_s, 0.0).period_s
     return 4.0 if measured_hz < 8 else 32.0 if measured_hz < 45 else 128.0
 
 

@@ -181,7 +181,8 @@ def open_windows(path: str | Path) -> Windows:
         require_version(attributes.get("format_version"), FORMAT_VERSION, path)
         window_s = float(_need(attributes, "window_s", str(path)))
         check_length(window_s, f"{path}: a window")
-        levels, high_from = int(attributes.get("rating_levels", 5)), int(attributes.get("high_from", 3))
+        levels = int(attributes.get("rating_levels", 5))
+        high_from = int(attributes.get("high_from", min(3, levels)))
 
         table = _need(file, "windows", str(path))
         count = max(_need(table, name, f"{path}: /windows").size for name in _REQUIRED)

@@ -215,4 +215,4 @@ def check_labels(ratings: Array, rating_levels: int, high_from: int, where: obje
 
 def coverage_of(data: Array) -> Array:
     """For (..., C, T): the share of the T samples at which any channel has a value."""
-    return np.asarray(np.isfinite(data).any(axis=-2).mean(axis=-1), dtype=np.float32)
+    return np.asarray(np.isfinite(data).any(axis=-2).sum(axis=-1) / max(1, data.shape[-1]), dtype=np.float32)

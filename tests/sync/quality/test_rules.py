@@ -106,6 +106,7 @@ def test_real_wrist_signals_are_usable(shared, name, kind, rate_hz):
         ("ecg", heartbeats(TIMES_S, np.arange(0.3, 10, 60 / 38))[None], ""),
         ("ecg", -heartbeats(TIMES_S, np.arange(0.3, 10, 60 / 170))[None], ""),
         ("ecg", NOISE[:1], "no heartbeat"),
+        ("ecg", heartbeats(TIMES_S[:2048], [0.5, 1.3, 2.5, 3.3])[None], "no heartbeat"),
         ("ecg", NOISE[:1] + 300 * MAINS, "mains hum"),
         ("ecg", np.clip(100 * NOISE[:1], -900, 900), "saturated"),
         ("ppg", 2e5 + NOISE, "no heartbeat"),
