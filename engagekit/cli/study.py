@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from engagekit.acquisition.lsl.setup import LslMode
+from engagekit.cli.rig import Lsl
 
 app = typer.Typer()
 
@@ -17,9 +17,7 @@ def run(
         str | None, typer.Option(metavar="ID", help="Start or resume this person, in place of the roster.")
     ] = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Rehearse on simulated devices.")] = False,
-    lsl: Annotated[
-        LslMode | None, typer.Option(help="Who can read the live signals, in place of the study's lsl.")
-    ] = None,
+    lsl: Lsl = None,
 ) -> None:
     """Run a participant, or resume one who was interrupted."""
     from engagekit.probes.study.file import load_study
@@ -28,7 +26,9 @@ def run(
     load_study(study)  # a mistake in the file matters more than a missing display
     from engagekit.probes.gui.run.launch import run_study
 
-    run_study(study, None if participant is None else clean_id(participant), simulate, lsl)
+    run_study(
+        study, None if participant is None else clean_id(participant), simulate, lsl.value if lsl else None
+    )
 
 
 @app.command()

@@ -13,7 +13,7 @@ _BLOCK = 2**20
 
 
 def backup_folder(study_folder: Path, backup: Path, participant: str) -> Path:
-    return backup / study_folder.resolve().name / DATA / participant
+    return backup.resolve() / study_folder.resolve().name / DATA / participant
 
 
 def checksums_of(session: Path) -> dict[str, str]:

@@ -174,7 +174,7 @@ def apply(state: State, event: Event) -> State:
             return replace(
                 state,
                 positions_s={**state.positions_s, data["video"]: data["position_s"]},
-                open_probe=event if event.kind == "probe" else state.open_probe,
+                open_probe=event if event.kind == "probe" else None,
             )
     return state
 

@@ -21,7 +21,9 @@ class Journal:
     @property
     def complete_copy(self) -> Path | None:
         """The first file that holds every entry."""
-        return next((path for path, count in self._written.items() if count == len(self.entries)), None)
+        return next(
+            (path for path, count in self._written.copy().items() if count == len(self.entries)), None
+        )
 
     def append(self, entry: Entry, *, urgent: bool = True) -> None:
         """An urgent entry is on disk when this returns, unless the disk fails or hangs."""
@@ -32,7 +34,7 @@ class Journal:
 
     def copy_to(self, path: Path) -> None:
         """From now on keep a second, complete journal at ``path``, which must be new."""
-        self._written = {**self._written, path: 0}
+        self._written[path] = 0
         self.flush()
 
     def flush(self) -> None:

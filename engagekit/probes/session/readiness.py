@@ -16,7 +16,8 @@ def why_not_ready(device: DeviceStatus) -> str:
     if device.state != "streaming":
         return device.reason or _STATES[device.state]
     if bad := [stream for stream in device.streams if stream.usable is False]:
-        return f"{', '.join(f'{stream.name}: {stream.reason}' for stream in bad)}. {bad[0].advice}".strip()
+        main = max(bad, key=lambda stream: stream.nominal_hz)  # slower streams often just follow from it
+        return f"{main.name}: {main.reason}. {main.advice}".strip()
     if not device.streams or any(stream.usable is None and stream.nominal_hz for stream in device.streams):
         return "Checking the signal."
     return ""

@@ -11,7 +11,6 @@ from typing import Any
 
 import platformdirs
 
-from engagekit import __version__
 from engagekit.acquisition.lsl.setup import LslMode
 from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.acquisition.status import Alarm
@@ -28,9 +27,17 @@ from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
 from engagekit.probes.session.readiness import why_not_ready
 from engagekit.probes.session.rehearsals import refuse_to_mix
 from engagekit.probes.session.status import participant_status
-from engagekit.probes.session.store import CHECKSUMS, folder_of, keep_study, study_as_run, study_lock
+from engagekit.probes.session.store import (
+    CHECKSUMS,
+    describe_session,
+    folder_of,
+    keep_study,
+    probe_count,
+    study_as_run,
+    study_lock,
+)
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import enrol, preview
+from engagekit.probes.study.roster import enrol, preview, set_dropout
 
 _UNSCRIPTED_S = 1800.0
 """Fitting, forms and breaks, for judging whether the disk has room."""
@@ -47,6 +54,10 @@ class Options:
     """``screen_px``, ``screen_size_m`` and ``viewing_distance_m``, where known."""
     simulators: Mapping[str, Simulator] = field(default_factory=dict)
     """By device, in place of the usual simulator: a capture, say."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.simulate or bool(self.simulators)
 
 
 class Session:
@@ -65,7 +76,7 @@ class Session:
         with ExitStack() as held:
             held.enter_context(study_lock(study.folder))
             entry = preview(study, participant)
-            self.participant = entry.participant
+            self.participant, self._was_dropout = entry.participant, entry.dropout
             self.folder = folder_of(study.folder, self.participant)
             self._latest = study
             self.study = study_as_run(self.folder, study)
@@ -76,6 +87,7 @@ class Session:
             self._plan(self.last("session_start").get("videos", entry.videos))
             self.unplayable = list(self._video_problems())
             self.rig = Rig(self._rig_settings(), simulators=options.simulators)
+            held.callback(self.rig.stop)
             self.monitor = Monitor(self.study, self.rig, lambda: self.events, self.record)
             self._held = held.pop_all()
 
@@ -101,17 +113,22 @@ class Session:
         consenting = self.step == flow.CONSENT
         if not self.journal.entries:
             self._plan(enrol(self.study, self.participant).videos)
+        if self._was_dropout:
+            set_dropout(self.study.folder, self.participant, False)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._held.enter_context(study_lock(self.folder))
         part = 1 + max([self.state.part, *(part_number(path) or 0 for path in part_paths(self.folder))])
         keep_study(self.folder, self._latest, part)
         (self.folder / CHECKSUMS).unlink(missing_ok=True)
-        self._held.callback(self.rig.stop)
         watching_s = sum(max(self.study.video(name).probes_s, default=0.0) for name in self.playlist)
         self.rig.start_recording(part_path(self.folder, part), watching_s + _UNSCRIPTED_S)
         self.rig.start_publishing()
         self.begun = True
-        self.record("session_start", **self._description(part))
+        now = datetime.now(UTC).astimezone()
+        facts = describe_session(
+            self.study, self.participant, self.playlist, part, self.options.simulated, now
+        )
+        self.record("session_start", **facts, **self.options.screen)
         if consenting:
             self.record("consent")
         self.rig.start()
@@ -224,32 +241,14 @@ class Session:
     def _plan(self, playlist: tuple[str, ...]) -> None:
         self.playlist = tuple(playlist)
         self.steps = flow.steps_for(self.study, self.playlist, self.options.simulate)
-        self.probes = sum(len(self.study.video(name).probes_s) for name in self.playlist)
+        self.probes = probe_count(self.study, self.playlist)
 
     def _refuse_unless_resumable(self) -> None:
         if self.finished and self.study is not self._latest:
             return  # opened only to be checked and backed up again
         if participant_status(self.study.folder, self.participant).state == "finished":
             raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
-        refuse_to_mix(self.study.folder, self.options.simulate)
-
-    def _description(self, part: int) -> dict[str, Any]:
-        return {
-            "participant": self.participant,
-            "session": self.folder.name,
-            "part": part,
-            "simulated": self.options.simulate,
-            "wall_time": datetime.now(UTC).astimezone().isoformat(),
-            "study": self.study.name,
-            "window_s": self.study.window_s,
-            "rating_levels": self.study.probe.levels,
-            "high_from": self.study.probe.high_from,
-            "mains_hz": self.study.mains_hz,
-            "videos": list(self.playlist),
-            "probes": self.probes,
-            "engagekit": __version__,
-            **self.options.screen,
-        }
+        refuse_to_mix(self.study.folder, self.options.simulated)
 
     def _rescue_journal(self) -> None:
         self.journal.flush()

@@ -1,11 +1,14 @@
 """The files and locks of a session's folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
+from engagekit import __version__
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import JOURNAL, part_path, session_folder
 from engagekit.core.outputs import staged, sync_to_disk
@@ -83,3 +86,28 @@ def study_as_run(folder: Path, study: Study) -> Study:
         "practice": stored.practice and found_again(stored.practice),
     }
     return stored.model_copy(update=today | videos)
+
+
+def probe_count(study: Study, playlist: Sequence[str]) -> int:
+    return sum(len(study.video(name).probes_s) for name in playlist)
+
+
+def describe_session(
+    study: Study, participant: str, playlist: Sequence[str], part: int, simulated: bool, wall_time: datetime
+) -> dict[str, Any]:
+    """The fields of ``session_start``, apart from those about the screen."""
+    return {
+        "participant": participant,
+        "session": SESSION,
+        "part": part,
+        "simulated": simulated,
+        "wall_time": wall_time.isoformat(),
+        "study": study.name,
+        "window_s": study.window_s,
+        "rating_levels": study.probe.levels,
+        "high_from": study.probe.high_from,
+        "mains_hz": study.mains_hz,
+        "videos": list(playlist),
+        "probes": probe_count(study, playlist),
+        "engagekit": __version__,
+    }

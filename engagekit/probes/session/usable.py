@@ -1,7 +1,7 @@
 """Counting usable windows during a session, by the rule that will later mask them.
 
 Each probe gets a ``window_quality`` event: video, probe_index, and signals {modality: verdict}. A verdict
-is null for a usable window, and otherwise holds the reason, advice and from_s, a position in the video.
+is null for a usable window, and otherwise holds the reason and from_s, a position in the video.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +26,11 @@ _TITLES = {
     "ring_ppg": "Ring PPG",
     "ring_temp": "Ring temperature",
     "ring_imu": "Ring motion",
+    "polar_acc": "Chest motion",
+    "face": "Face",
 }
+_DERIVED = {"polar_hr", "polar_rr"}
+"""The strap works these out from its ECG, so they would only repeat that verdict."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +40,6 @@ class Tally:
     probes: int
     trouble: str = ""
     """Why the latest windows were unusable, and since when; empty if the latest was usable."""
-    advice: str = ""
 
     def __str__(self) -> str:
         count = f"{self.signal} usable in {self.usable} of {counted(self.probes, 'probe')}"
@@ -55,7 +58,7 @@ def judge_window(
         ages_s = [probe.time_s - alarm.since_s for alarm in alarms if alarm.key in about]
         age_s = min(max(ages_s, default=window_s), window_s)
         from_s = probe.data["position_s"] - max(age_s, 0.0)
-        verdict = {"reason": cut.quality.reason, "advice": cut.quality.advice, "from_s": max(from_s, 0.0)}
+        verdict = {"reason": cut.quality.reason, "from_s": max(from_s, 0.0)}
         signals[name] = None if cut.present else verdict
     return {"video": probe.data["video"], "probe_index": probe.data["probe_index"], "signals": signals}
 
@@ -64,16 +67,16 @@ def tallies(events: Iterable[Event]) -> list[Tally]:
     """A tally for each signal, those in trouble first. A probe shown again after a crash counts once."""
     judged = [event.data for event in events if event.kind == "window_quality"]
     windows = list({(data["video"], data["probe_index"]): data for data in judged}.values())
-    names = dict.fromkeys(name for window in windows for name in window["signals"])
+    names = dict.fromkeys(name for window in windows for name in window["signals"] if name not in _DERIVED)
     return sorted((_tally(name, windows) for name in names), key=lambda t: (not t.trouble, t.usable))
 
 
 def _tally(name: str, windows: Sequence[Mapping[str, Any]]) -> Tally:
-    absent = {"reason": "no data", "advice": "", "from_s": 0.0}
+    absent = {"reason": "no data", "from_s": 0.0}
     verdicts = [window["signals"].get(name, absent) for window in windows]
     counts = _TITLES.get(name, name), verdicts.count(None), len(verdicts)
     if (latest := verdicts[-1]) is None:
         return Tally(*counts)
     first = max((index + 1 for index, verdict in enumerate(verdicts) if verdict is None), default=0)
     since = f"{clock_text(verdicts[first]['from_s'])} in {windows[first]['video']}"
-    return Tally(*counts, f"{latest['reason']} from {since}", latest["advice"])
+    return Tally(*counts, f"{latest['reason']} from {since}")

@@ -12,7 +12,7 @@ from engagekit.probes.session.readiness import why_not_ready
 
 
 def _measured(device: DeviceStatus) -> str:
-    sampled = [stream for stream in device.streams if stream.nominal_hz]
+    sampled = [stream for stream in device.streams if stream.nominal_hz or stream.rate_hz > 1]
     facts = [] if device.battery is None else [f"battery {device.battery:.0f}%"]
     if sampled and device.state != "stopped":
         fastest = max(sampled, key=lambda stream: stream.nominal_hz)
@@ -25,9 +25,14 @@ class DeviceCard(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.state, self.measured, self.reason = label(), label("", "hint"), label("", "hint", wrap=True)
+        self.state, self.measured, self.reason = (
+            label("● Not started", "muted"),
+            label("", "hint"),
+            label("", "hint", wrap=True),
+        )
         self.reconnect = button("Reconnect", reconnect, "link")
         self.reconnect.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.reconnect.hide()
         title = label(device.title if device.required else f"{device.title} (optional)", "strong")
         parts = title, row(self.state, None, self.reconnect), self.measured, self.reason, None
         self.setLayout(column(*parts, spacing=2, margin=10))

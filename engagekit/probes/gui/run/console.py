@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PyQt6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PyQt6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget, QWidget
 
 from engagekit.acquisition.lsl.setup import LslMode
@@ -111,6 +111,11 @@ class Console(QMainWindow):
         if self.conductor and not self.conductor.starting:
             self.conductor.stop()
             self._end("stopped", dropout=dropout)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """A click in the console takes the keyboard, so keys it has no use for are passed back."""
+        if self.conductor and self.conductor.window.isVisible():
+            self.conductor.window.keyPressEvent(event)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         if event and (self._busy or self.conductor):
@@ -218,6 +223,7 @@ class Console(QMainWindow):
         session, self.session, self.conductor = self.session, None, None
         if dashboard := self.dashboard:
             self.dashboard = None
+            dashboard.notes.submit()
             errors.raised.disconnect(dashboard.report_fault)
             dashboard.deleteLater()
         return session

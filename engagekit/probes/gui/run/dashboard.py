@@ -60,7 +60,7 @@ class Dashboard(QWidget):
         self.skip = _button("Skip…", self._confirm_skip)
         self.stop = _button("Stop…", self.stop_wanted.emit, "danger")
         about = label(
-            session.study.name + (" · simulated devices" if session.options.simulate else ""), "muted"
+            session.study.name + (" · simulated devices" if session.options.simulated else ""), "muted"
         )
         who = row(label(session.participant, "title"), column(about, self.recording, spacing=0), spacing=16)
         header = row(who, None, self.show_participant, self.pause, self.skip, self.stop)
@@ -84,7 +84,7 @@ class Dashboard(QWidget):
             self.cards[device.name] = DeviceCard(device, partial(session.rig.restart_device, device.name))
             grid.addWidget(self.cards[device.name], *divmod(index, _CARDS_ACROSS))
         self.signals = SignalsPanel(session)
-        self.signals.setMinimumHeight(240)
+        self.signals.setMinimumHeight(280)
         middle = column(now, self._alarm_card, grid, spacing=10)
         middle.addWidget(self.signals, 1)
         if not self.cards:
@@ -125,6 +125,8 @@ class Dashboard(QWidget):
             text = f"{clock_text(view.position_s)} of {clock_text(view.duration_s)}. "
             if probe := session.state.open_probe:
                 text += f"Waiting for an answer ({session.rig.clock() - probe.time_s:.0f} s)."
+                if self.notes.entry.hasFocus():
+                    text += " Finish your note: until then the participant’s keys go into it."
             elif playback.paused:
                 text += "Paused. The devices are still recording."
             elif coming := next_probe(playback.video, session.state):

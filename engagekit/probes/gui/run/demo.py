@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt6.QtGui import QGuiApplication
-
-from engagekit.acquisition.lsl.setup import can_stay_on_machine
+from engagekit.acquisition.lsl.setup import LslMode, can_stay_on_machine
 from engagekit.probes.gui.run.autopilot import Autopilot
 from engagekit.probes.gui.run.console import Console
 from engagekit.probes.gui.run.end_page import open_path
@@ -13,7 +11,7 @@ from engagekit.probes.gui.tasks import run_with_progress
 from engagekit.probes.gui.widgets import button, card, label, row
 from engagekit.probes.session.demo import PARTICIPANT, make_demo_outputs
 
-_PATIENCE_S = 2.5
+_PATIENCE_S = 2.0
 """How long someone who is watching gets to answer for themselves."""
 
 
@@ -21,11 +19,19 @@ def demo_console(
     folder: Path, *, watched: bool = True, made: Callable[[dict[str, Path]], object] | None = None
 ) -> Console:
     """A console that runs the demo study in ``folder``. If ``watched``, it goes on to show the results."""
-    lsl = "machine" if can_stay_on_machine() else "off"
-    console = Console(folder, PARTICIPANT, simulate=True, lsl=lsl, full_screen=False)  # type: ignore[arg-type]
+    lsl: LslMode = "machine" if can_stay_on_machine() else "off"
+    console = Console(folder, PARTICIPANT, simulate=True, lsl=lsl, full_screen=False)
     Autopilot(console, patience_s=_PATIENCE_S if watched else 0.6)
-    if screen := QGuiApplication.primaryScreen():
-        console.move(screen.availableGeometry().topLeft())
+
+    def arrange() -> None:
+        """The participant's window goes over a corner of the console, so that both can be seen."""
+        console.stepped.disconnect(arrange)
+        if (window := console.participant_window) and (screen := console.screen()):
+            room = screen.availableGeometry()
+            width = min(880, room.width() // 2)
+            window.resize(width, width * 9 // 16)
+            window.move(room.right() - window.width() - 16, room.bottom() - window.height() - 48)
+            console.move(room.topLeft())
 
     def show(outputs: dict[str, Path]) -> None:
         if page := console.end_page:
@@ -46,5 +52,6 @@ def demo_console(
         )
 
     if watched:
+        console.stepped.connect(arrange)
         console.checked.connect(analyse)
     return console

@@ -4,10 +4,15 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from PyQt6.QtCore import QTimer
+from PyQt6.QtGui import QCursor
+
 from engagekit.acquisition.lsl.setup import LslMode
 from engagekit.core.errors import EngagekitError
 from engagekit.probes.gui.application import application, errors, has_display
 from engagekit.probes.gui.run.console import Console
+
+_LINGER_MS = 8000
 
 
 def run_study(study: Path, participant: str | None, simulate: bool, lsl: LslMode | None) -> None:
@@ -42,7 +47,16 @@ def run_demo(
 
     if not watched:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    console = demo_console(folder, watched=watched, made=made)
+        # With no screen Qt warns each time a window is raised or resized.
+        os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
+
+    def linger(outputs: dict[str, Path]) -> None:
+        made(outputs)
+        # A pointer that has never moved means a display with nobody at it.
+        QTimer.singleShot(_LINGER_MS, lambda: QCursor.pos() == pointer and console.close())
+
+    console = demo_console(folder, watched=watched, made=linger)
+    pointer = QCursor.pos()
     console.stepped.connect(say)
     console.show()
     if watched:

@@ -45,9 +45,8 @@ class Choice(QPushButton):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         if upright:
-            self._parts = column(
-                centred(key, "digit"), centred(caption, "caption"), None, spacing=2, margin=12
-            )
+            captions = [centred(caption, "caption")] if caption else []
+            self._parts = column(centred(key, "digit"), *captions, None, spacing=2, margin=12)
             self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
         else:
             beside = row(label(key, "key"), spacing=16, margin=14)

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QFrame, QLabel, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout
 
+from engagekit.core.recording import Stream
+from engagekit.core.streams import Array
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.run.traces import TracesView
 from engagekit.probes.gui.widgets import button, column, label, row, set_role
@@ -14,6 +17,17 @@ from engagekit.probes.session.flow import Step
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.usable import tallies
 from engagekit.sync.quality import kind_of
+
+_DRAWN = ("eeg", "ecg", "ppg", "eda", "gaze", "motion", "other")
+
+
+def _telling(stream: Stream, kind: str) -> Array:
+    """The few channels that show at a glance whether a sensor is well."""
+    if kind == "motion":
+        return np.linalg.norm(stream.values[:, :3], axis=1, keepdims=True)
+    if kind == "gaze" and "gaze_x" in stream.channels:
+        return stream.values[:, [stream.channels.index("gaze_x")]]
+    return stream.values[:, :1] if kind == "ppg" else stream.values
 
 
 class Lines(QVBoxLayout):
@@ -45,7 +59,7 @@ def usable_lines(session: Session) -> list[tuple[str, str]]:
     lines = []
     for tally in counted:
         if tally.usable < tally.probes:
-            lines.append((f"{tally}. {tally.advice}".strip(), "bad" if tally.trouble else "warn"))
+            lines.append((f"{tally}.", "bad" if tally.trouble else "warn"))
     if whole := [tally for tally in counted if tally.usable == tally.probes]:
         names = ", ".join(tally.signal for tally in whole)
         lines.append((f"Usable in {whole[0].usable} of {whole[0].probes} probes: {names}.", "good"))
@@ -98,7 +112,7 @@ class NotesPanel(Panel):
         self.entry = QLineEdit()
         self.entry.setPlaceholderText("Type a note, then Enter")
         self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.entry.returnPressed.connect(self._add)
+        self.entry.returnPressed.connect(self.submit)
         self.setLayout(column(label("Notes", "heading"), self.log, self.entry, margin=14))
         self._seen = 0
         self._wall_offset_s = 0.0
@@ -125,10 +139,11 @@ class NotesPanel(Panel):
                 self.log.addItem(f"{at:%H:%M:%S}  {text}")
                 self.log.scrollToBottom()
 
-    def _add(self) -> None:
+    def submit(self) -> None:
         if self._session.begun and (text := self.entry.text().strip()):
             self._session.record("note", text=text)
             self.entry.clear()
+            self.entry.clearFocus()
             self.catch_up()
             self._noted()
 
@@ -160,11 +175,10 @@ class SignalsPanel(Panel):
         if not self.traces.isVisible():
             return
         rig, traces = self._session.rig, {}
-        for key, info in sorted(rig.streams().items()):
-            wanted = info.rate_hz and kind_of(info) not in {"battery", "temperature", "hr"}
-            if wanted and (stream := rig.recent(key, self.traces.span_s + 1)):
-                signals = [i for i, c in enumerate(info.channels) if c.type not in {"Confidence", "Quality"}]
-                traces[key] = stream.times_s, stream.values[:, signals[:5] or [0]]
+        kinds = {key: kind for key, info in rig.streams().items() if (kind := kind_of(info)) in _DRAWN}
+        for key in sorted(kinds, key=lambda key: (_DRAWN.index(kinds[key]), key)):
+            if stream := rig.recent(key, self.traces.span_s + 1):
+                traces[key] = stream.times_s, _telling(stream, kinds[key])
         self.traces.set_marks([(e.time_s, "probe") for e in self._session.events[-30:] if e.kind == "probe"])
         self.traces.show_window(rig.clock(), traces)
         estimate = self._session.monitor.estimate

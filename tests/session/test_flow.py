@@ -1,0 +1,99 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engagekit.core.events import Event
+from engagekit.probes.session.flow import State, apply, current_step, next_probe, resume_position_s, steps_for
+from engagekit.probes.study.model import Study
+from tests.support.studies import QUIZ
+
+VIDEOS = [{"file": "a.mp4", "probes_s": [60, 300], "quiz": QUIZ}, {"file": "b.mp4", "probes_s": [50]}]
+FULL = Study.model_validate(
+    {
+        "consent": "May we?",
+        "baseline_s": 60,
+        "practice": {"file": "try.mp4", "probes_s": [10]},
+        "videos": VIDEOS,
+        "devices": [{"device": name} for name in ("muse", "polar", "webcam")],
+        "questionnaires": [{"id": "about"}, {"id": "exit", "when": "after"}],
+    }
+)
+
+
+def after(*events, state=None):
+    state = state or State()
+    for kind, data in events:
+        state = apply(state, Event(0.0, kind, data))
+    return state
+
+
+def done(*keys):
+    return [("step_end", {"step": key}) for key in keys]
+
+
+def test_a_full_study_has_every_step_in_order():
+    assert [step.key for step in steps_for(FULL, ["b", "a"])] == [
+        *("consent", "questionnaire:about", "quiz_pre:a", "fitting", "calibration", "start_check"),
+        *("sync_check", "baseline", "instructions", "practice:try", "ready", "video:b", "break:a", "video:a"),
+        *("devices_off", "quiz_post:a", "questionnaire:exit", "end"),
+    ]
+
+
+def test_a_minimal_study_is_short():
+    study = Study.model_validate({"videos": VIDEOS[1:]})
+    assert [step.key for step in steps_for(study, ["b"])] == ["instructions", "video:b", "end"]
+
+
+def test_a_restart_checks_the_devices_again_and_waits_for_the_participant():
+    steps = steps_for(FULL, ["b", "a"], simulated=True)
+    keys = [step.key for step in steps]
+    state = after(("session_start", {"part": 1}), *done(*keys[: keys.index("video:b")]))
+    assert current_step(steps, state).key == "video:b"
+    visited = []
+    state = after(("session_start", {"part": 2}), state=state)
+    for _ in range(3):
+        visited.append(current_step(steps, state).key)
+        state = after(*done(visited[-1]), state=state)
+    assert visited == ["start_check", "welcome_back", "video:b"]
+
+
+def test_a_restart_after_the_lectures_needs_no_devices():
+    steps = steps_for(FULL, ["b", "a"])
+    keys = [step.key for step in steps]
+    state = after(*done(*keys[: keys.index("quiz_post:a")]), ("session_start", {"part": 2}))
+    assert current_step(steps, state).key == "quiz_post:a"
+
+
+@given(st.sets(st.integers(0, 30)))
+def test_restarts_anywhere_repeat_only_the_set_up(restarts):
+    steps = steps_for(FULL, ["a", "b"])
+    state, visited = State(), []
+    while (step := current_step(steps, state)).key != "end":
+        visited.append(step.key)
+        state = after(*done(step.key), state=state)
+        if len(visited) in restarts:
+            state = after(("session_start", {"part": len(visited)}), state=state)
+    repeatable = {"fitting", "calibration", "start_check", "welcome_back"}
+    once = [step.key for step in steps[:-1] if step.key not in repeatable]
+    assert [key for key in visited if key not in repeatable] == once
+
+
+@pytest.mark.parametrize(
+    ("reached_s", "answered", "expected_s"),
+    [(10, 0, 10), (40, 0, 16), (60, 0, 16), (120, 1, 120), (290, 1, 256), (310, 2, 310)],
+)
+def test_a_video_resumes_where_the_next_probe_gets_a_whole_window(reached_s, answered, expected_s):
+    answers = [("answer", {"video": "a", "probe_index": index}) for index in range(answered)]
+    state = after(*answers, ("video_position", {"video": "a", "position_s": reached_s}))
+    assert resume_position_s(FULL.video("a"), state, 44) == expected_s
+
+
+def test_practice_can_be_repeated_from_the_start():
+    state = after(
+        ("answer", {"video": "try", "probe_index": 0}),
+        ("video_end", {"video": "try", "position_s": 20, "practice": True}),
+    )
+    assert next_probe(FULL.practice, state) is None
+    state = after(("step_repeat", {"step": "practice:try"}), state=state)
+    assert "practice:try" not in state.done
+    assert next_probe(FULL.practice, state) == (0, 10)
