@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from engagekit.sync.windows import MODALITIES, Windows, windows_from_arrays
+from engagekit.core.recording import Stream
+from engagekit.core.streams import Channel, StreamInfo
+from engagekit.sync.windows import MODALITIES, Modality, Windows, windows_from_arrays
 
 _COGWEAR = {
     # modality: (file, rate, unit)
@@ -90,22 +92,25 @@ def edugage_ratings(folder: Path) -> Windows:
     return Windows(columns, {}, 44.0, 5, 3)
 
 
-def full_size(count: int = 715, people: int = 16, planted: str = "eda", seed: int = 0) -> Windows:
-    """Synthetic 44 s windows of all eleven modalities. Only the level of ``planted`` follows the rating.
+def _synthetic(modality: Modality, count: int, seconds: float, rng: np.random.Generator) -> np.ndarray:
+    """Unit noise, with beats to be found in the cardiac signals."""
+    data = rng.standard_normal((count, len(modality.channels), modality.samples(seconds)), np.float32)
+    if modality.kind in ("ecg", "ppg"):
+        beats = rng.uniform(1, 1.4, (count, 1, 1)) * np.arange(data.shape[2]) / modality.rate_hz
+        data += 50 * np.sin(np.pi * beats.astype(np.float32)) ** (200 if modality.kind == "ecg" else 2)
+    return data
 
-    Each person has their own levels and amplitudes, and the cardiac signals have beats to be found.
-    """
+
+def full_size(count: int = 715, people: int = 16, planted: str = "eda", seed: int = 0) -> Windows:
+    """Synthetic 44 s windows of all eleven modalities. Only the level of ``planted`` follows the rating."""
     rng = np.random.default_rng(seed)
     person, rating = np.arange(count) * people // count, rng.integers(1, 6, count)
     signals = {}
     for name, modality in MODALITIES.items():
-        shape = count, len(modality.channels), modality.samples(44)
-        data = rng.standard_normal(shape, np.float32)
-        if modality.kind in ("ecg", "ppg"):
-            beats = rng.uniform(1, 1.4, (count, 1, 1)) * np.arange(shape[2]) / modality.rate_hz
-            data += 50 * np.sin(np.pi * beats.astype(np.float32)) ** (200 if modality.kind == "ecg" else 2)
-        data *= rng.uniform(0.1, 0.2, (people, shape[1], 1))[person]
-        data += 20 + rng.normal(0, 0.5, (people, shape[1], 1))[person] + rng.normal(0, 1, (*shape[:2], 1))
+        data = _synthetic(modality, count, 44, rng)
+        own = people, data.shape[1], 1
+        data *= rng.uniform(0.1, 0.2, own)[person]
+        data += 20 + rng.normal(0, 0.5, own)[person] + rng.normal(0, 1, (*data.shape[:2], 1))
         data += (name == planted) * rating[:, None, None]
         signals[name] = data
     return windows_from_arrays(
@@ -118,3 +123,22 @@ def full_size(count: int = 715, people: int = 16, planted: str = "eda", seed: in
         columns={"video_position_s": 60.0 * (1 + np.arange(count) % 11), "video_duration_s": 700.0},
         simulated=True,
     )
+
+
+def full_size_streams(seconds: float) -> list[Stream]:
+    """A stream for each of the eleven modalities, with stamps that lie off the windows' grid."""
+    names = "muse_eeg polar_ecg muse_ppg band_eda beam_gaze muse_imu esense_imu band_hr"
+    names += " ring_ppg ring_temp ring_imu"
+    rng, streams = np.random.default_rng(0), []
+    for name, modality in zip(names.split(), MODALITIES.values(), strict=True):
+        values = _synthetic(modality, 1, seconds, rng)[0].T * {"eeg": 10, "ecg": 20, "eda": 0.01}.get(
+            modality.kind, 1
+        )
+        values += {"hr": 70, "eda": 5}.get(modality.kind, 30)
+        info = StreamInfo(
+            name, modality.kind, tuple(map(Channel, modality.channels, modality.units)), modality.rate_hz
+        )
+        streams.append(
+            Stream(info, 0.0013 + np.arange(len(values)) / (modality.rate_hz * 1.0001), values.copy())
+        )
+    return streams

@@ -23,14 +23,19 @@ class Ordinal:
 
 
 def fit_ordinal(
-    predictors: Array, ratings: Array, levels: int, *, least_slope: float | None = None
+    predictors: Array,
+    ratings: Array,
+    levels: int,
+    *,
+    weights: Array | None = None,
+    least_slope: float | None = None,
 ) -> Ordinal:
     """Maximum likelihood, with a unit Gaussian prior on the slopes, so predictors should be of unit scale."""
     count = predictors.shape[1]
     # Half a row of each level keeps the cuts finite and apart where a level never occurs.
     x = np.vstack([predictors, np.tile(predictors.mean(0), (levels, 1))])
     y = np.concatenate([ratings - 1, np.arange(levels)])
-    weight = np.concatenate([np.ones(len(ratings)), np.full(levels, 0.5)])
+    weight = np.concatenate([np.ones(len(ratings)) if weights is None else weights, np.full(levels, 0.5)])
 
     def cost(values: Array) -> tuple[float, Array]:
         slopes, cuts = values[:count], np.concatenate([[-np.inf], np.cumsum(values[count:]), [np.inf]])

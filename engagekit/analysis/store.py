@@ -3,7 +3,8 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,28 +59,18 @@ def save_model(
         archive.writestr(_DESCRIPTION, json.dumps(description, indent=1, default=put_aside))
 
 
-def load_model(path: Path, kind: str) -> SavedModel:
-    """Read what :func:`save_model` wrote. Tuples come back as lists."""
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """The archive and its description, in which arrays are still only names."""
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.filelist) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 30} GB, the limit for a model.")
-
-            def fetch(value: dict[str, Any]) -> object:
-                if _ARRAY not in value:
-                    return value
-                with archive.open(value[_ARRAY]) as file:
-                    return np.asarray(np.load(file, allow_pickle=False))
-
-            text = archive.read(_DESCRIPTION)
-            header = json.loads(text)
-            if header["format"] != FORMAT:
-                raise ValueError(header["format"])
-            require_version(header["format_version"], FORMAT_VERSION, path)
-            if header["kind"] != kind:
-                raise InputError(f"{path} is a model for {header['kind']}; this needs one for {kind}.")
-            content = json.loads(text, object_hook=fetch)["content"]
-            return SavedModel(kind, tuple(header["participants"]), content)
+            description = json.loads(archive.read(_DESCRIPTION))
+            if description["format"] != FORMAT:
+                raise ValueError(description["format"])
+            require_version(description["format_version"], FORMAT_VERSION, path)
+            yield archive, description
     except InputError:
         raise
     except (
@@ -89,9 +80,31 @@ def load_model(path: Path, kind: str) -> SavedModel:
         KeyError,
         TypeError,
         ValueError,
-        RecursionError,
+        RuntimeError,
         MemoryError,
     ) as error:
         raise InputError(
             f"{path} is not an engagekit model, or it is damaged. Give a file that training wrote."
         ) from error
+
+
+def trained_on(path: Path) -> tuple[str, ...]:
+    """Whose data a model of any kind was trained on."""
+    with _opened(path) as (_, description):
+        return tuple(description["participants"])
+
+
+def load_model(path: Path, kind: str) -> SavedModel:
+    """Read what :func:`save_model` wrote. Tuples come back as lists."""
+    with _opened(path) as (archive, description):
+        if description["kind"] != kind:
+            raise InputError(f"{path} is a model for {description['kind']}; this needs one for {kind}.")
+
+        def fetch(value: dict[str, Any]) -> object:
+            if _ARRAY not in value:
+                return value
+            with archive.open(value[_ARRAY]) as file:
+                return np.asarray(np.load(file, allow_pickle=False))
+
+        content = json.loads(archive.read(_DESCRIPTION), object_hook=fetch)["content"]
+        return SavedModel(kind, tuple(description["participants"]), content)

@@ -123,7 +123,7 @@ def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
 
 def in_batches(compute: Callable[[Indices], Tensor], rows: Indices, batch: int) -> Array:
     """``compute`` on ``rows``, a batch at a time and without gradients, joined along the first axis."""
-    with torch.no_grad():
+    with torch.inference_mode():
         parts = [compute(rows[start : start + batch]).cpu().numpy() for start in range(0, len(rows), batch)]
     return np.concatenate(parts)
 

@@ -82,6 +82,8 @@ class Outputs(NamedTuple):
     """(K, B, 2 + M), before the thresholds."""
     shares: Tensor
     """(K, B, M)"""
+    opinions: Tensor
+    """(K, B, M, 2): the fusion's two outputs if one modality had all the weight."""
 
 
 class GatedEnsemble(nn.Module):
@@ -115,4 +117,4 @@ class GatedEnsemble(nn.Module):
         trusted, shares = gated_mean(opinions.detach(), gates.detach() * (_TRUST_PACE * self.trust).sigmoid())
         alone = self.lone_heads(embeddings.flatten(1, 2)).view(members, count, size, 2).transpose(1, 2)
         outputs = torch.cat([trusted[:, :, None], gated_mean(opinions, gates)[0][:, :, None], alone], 2)
-        return Outputs(outputs[..., 0], outputs[..., 1], shares)
+        return Outputs(outputs[..., 0], outputs[..., 1], shares, opinions)

@@ -6,7 +6,7 @@ three reflect transfer to someone new, and yet every training person is learned 
 """
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,10 @@ from torch.nn import functional
 from engagekit.analysis import training
 from engagekit.analysis.folds import Indices, inner_folds
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Prediction
+from engagekit.analysis.models.calibration import Calibration, fuse
 from engagekit.analysis.models.descriptors import shape_and_summary
 from engagekit.analysis.models.fusion import GatedEnsemble, Outputs, stem_layout
 from engagekit.analysis.models.scaling import fit_robust, fit_standard, scale
-from engagekit.analysis.ordinal import Ordinal, fit_ordinal, median_rating
 from engagekit.core.streams import Array
 
 _MEMBERS = 5
@@ -34,15 +34,13 @@ _LONE_WEIGHT = 0.5
 class Gated(Model):
     standardises_series = True
     network: GatedEnsemble
+    calibration: Calibration
 
     def encode(self, batch: Batch) -> Encoded:
         shape, summary = shape_and_summary(batch.data)
         return Encoded(np.hstack([batch.features.features, summary]), shape.clip(-6, 6).astype(np.float16))
 
     def fit(self, examples: Examples) -> None:
-        self.cross_fit(examples)
-
-    def cross_fit(self, examples: Examples) -> Prediction:
         rows = np.arange(len(examples))
         folds = inner_folds(examples.people, _MEMBERS, self.options.seed)
         learns = np.stack([np.isin(rows, fold.train) for fold in folds], 1)
@@ -62,48 +60,39 @@ class Gated(Model):
             self._weigh_features(examples, learns)
             run = self._runner(examples)
 
-            def held_out() -> tuple[Array, Array]:
-                latents = training.in_batches(lambda batch: _latents(run(batch)), rows, 128)
-                centres = (latents * learns).sum(0) / learns.sum(0)
-                return (latents - centres)[~learns], centres
-
-            training.train_network(
-                self.network,
-                self._loss(examples, run, learns),
-                rows,
-                schedule,
+            def validation_error() -> float:
                 # Calibration comes afterwards, so only how well the ratings are tracked matters here.
-                validation_error=lambda: -_correlation(held_out()[0], examples.ratings),
-                progress=self.progress,
+                opinions, shares, _ = _held_out(run, learns)
+                return -_correlation(fuse(opinions, shares), examples.ratings)
+
+            loss = self._loss(examples, run, learns)
+            training.train_network(
+                self.network, loss, rows, schedule, validation_error=validation_error, progress=self.progress
             )
-            latent, centres = held_out()
-        spread = float(latent.std()) or 1.0
-        ordinal = fit_ordinal(latent[:, None] / spread, examples.ratings, examples.levels, least_slope=0.05)
+            opinions, shares, centre = _held_out(run, learns)
         self.state |= {
             "weights": training.weights_of(self.network),
-            "centre": centres.mean(),
-            "spread": spread,
-            "ordinal": asdict(ordinal),
-            "prior": logit((np.sum(examples.ratings >= examples.high_from) + 0.5) / (len(rows) + 1)),
+            "centre": centre,
+            "held_out": {"opinions": opinions, "shares": shares, "ratings": examples.ratings},
         }
-        return self._calibrated(latent, examples.high_from)
+        self.calibration = Calibration(self.state["held_out"])
+
+    def cross_fit(self, examples: Examples) -> Prediction:
+        self.fit(examples)
+        held_out = self.state["held_out"]
+        return self.calibration.apply(fuse(held_out["opinions"], held_out["shares"]), examples)
 
     def predict(self, examples: Examples) -> Prediction:
-        run = self._runner(examples)
-
-        def latent_and_shares(rows: Indices) -> Tensor:
-            outputs = run(rows)
-            return torch.cat([_latents(outputs).mean(1, keepdim=True), outputs.shares.mean(0)], 1)
-
         with training.one_thread():
-            values = training.in_batches(latent_and_shares, np.arange(len(examples)), 128).astype(float)
-        prediction = self._calibrated(values[:, 0] - self.state["centre"], examples.high_from)
-        return replace(prediction, gates=values[:, 1:])
+            opinions, shares = _opinions_and_shares(self._runner(examples), len(examples))
+        latent = fuse(opinions, shares).mean(1) - self.state["centre"]
+        return replace(self.calibration.apply(latent, examples), gates=shares.mean(1))
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self._build()
         training.load_weights(self.network, state["weights"])
+        self.calibration = Calibration(state["held_out"])
 
     def _build(self) -> None:
         network = GatedEnsemble(self.state["members"], self.state["shapes"])
@@ -175,16 +164,6 @@ class Gated(Model):
 
         return loss
 
-    def _calibrated(self, latent: Array, high_from: int) -> Prediction:
-        ordinal = Ordinal(**self.state["ordinal"])
-        probabilities = ordinal.probabilities(latent[:, None] / self.state["spread"])
-        # Evidence for a high rating, without the training set's base rate: that differs from fold to fold
-        # in step with the test people's own, and would bias a pooled ROC curve downwards.
-        evidence = (
-            logit(probabilities[:, high_from - 1 :].sum(1).clip(1e-12, 1 - 1e-12)) - self.state["prior"]
-        )
-        return Prediction(median_rating(probabilities), evidence, probabilities)
-
 
 def _shape(examples: Examples, name: str) -> tuple[int, int, int]:
     encoded = examples.inputs[name]
@@ -209,9 +188,23 @@ def _relevance(features: Array, ratings: Array, people: Array) -> Array:
     return np.asarray(0.1 + 0.9 * t_squared / (t_squared + 9))
 
 
-def _latents(outputs: Outputs) -> Tensor:
-    """(B, K): the two heads of the fusion as one number. A logit spans about twice a z-score's range."""
-    return (outputs.regression[..., 0] + outputs.ordinal[..., 0] / 2).T
+def _opinions_and_shares(run: Callable[[Indices], Outputs], count: int) -> tuple[Array, Array]:
+    """Each (N, K, M). An opinion is the two heads as one number."""
+
+    def compute(batch: Indices) -> Tensor:
+        outputs = run(batch)
+        regression, ordinal = outputs.opinions.unbind(3)
+        return torch.stack([regression + ordinal / 2, outputs.shares], 3).transpose(0, 1)  # a logit is ~2 SDs
+
+    values = training.in_batches(compute, np.arange(count), 64).astype(float)
+    return values[..., 0], values[..., 1]
+
+
+def _held_out(run: Callable[[Indices], Outputs], learns: Array) -> tuple[Array, Array, float]:
+    """(N, M) centred opinions and shares from the member that did not learn each row, and the mean centre."""
+    opinions, shares = _opinions_and_shares(run, len(learns))
+    centres = (fuse(opinions, shares) * learns).sum(0) / learns.sum(0)
+    return (opinions - centres[:, None])[~learns], shares[~learns], float(centres.mean())
 
 
 def _correlation(a: Array, b: Array) -> float:

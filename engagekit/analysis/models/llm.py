@@ -14,7 +14,7 @@ from engagekit.core.streams import Array
 
 _MOST_FEATURES = 40
 """Of one modality, which keeps a prompt inside a small model's context."""
-_ANSWER = re.compile(r"""answer\W{0,6}(\d{1,3})(?!\.?\d)""", re.IGNORECASE)
+_ANSWER = re.compile(r"""answer[^\w-]{0,6}(\d{1,3})(?!\.?\d)""", re.IGNORECASE)
 _REASON = re.compile(r'"reason"\s*:\s*"((?:[^"\\]|\\.)*)', re.IGNORECASE)
 
 
