@@ -24,10 +24,11 @@ from engagekit.devices.base import Packet
 VERSION = 1
 MAX_LINE = 1 << 20
 """Characters. The largest packet, a datagram, needs an eighth of this."""
+_UUID_LENGTH = 36
 _MAX_PROBLEMS = 20
 _MAX_LINES_BEFORE_PACKETS = 100
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_TIME = re.compile(r"(.{19})(?:[.,]([0-9]{1,400}))?(Z|[+-][0-9:]+)?")
+_LINE = re.compile(r" *+(.{19})(?:[.,]([0-9]{1,400}))?(Z|[+-][0-9:]+)?\s+(\S+)(.*)", re.DOTALL)
 
 
 @lru_cache(maxsize=16)
@@ -56,12 +57,14 @@ def format_line(packet: Packet, clock_zero_unix_s: int = 0) -> str:
 
 def parse_line(line: str, clock_zero_unix_s: int = 0) -> Packet:
     """Raises ``ValueError`` unless the line is a packet."""
-    time, channel, *payload = line.split(maxsplit=2)
-    if not (match := _TIME.fullmatch(time)):
-        raise ValueError(f"{time!r} is not a time.")
+    if not (match := _LINE.match(line)):
+        raise ValueError("The line does not begin with a time and a channel.")
     whole = _second_value(match[1], match[3]) - clock_zero_unix_s
+    channel = match[4]
     arrival_s = float(whole + Decimal(f"0.{match[2] or 0}"))
-    return Packet(arrival_s, channel.lower(), bytes.fromhex("".join(payload)))
+    return Packet(
+        arrival_s, channel.lower() if len(channel) == _UUID_LENGTH else channel, bytes.fromhex(match[5])
+    )
 
 
 class CaptureWriter:

@@ -93,21 +93,23 @@ class Person:
     def _wander(self, times_s: Floats, rate_hz: float, source: int) -> Floats:
         return self.noise(times_s, rate_hz, 1, source)[:, 0]
 
-    def _breath(self, times_s: Floats) -> Floats:
+    def breath(self, times_s: Floats) -> Floats:
+        """From -1 (out) to 1 (in)."""
         return np.sin(2 * np.pi * self._breaths_per_s * times_s)
 
     def _beat_phase(self, times_s: Floats) -> Floats:
         """Beats so far. It passes a whole number at each R wave."""
-        swing = 0.028 * self._breath(times_s) + 0.04 * np.sin(0.6 * times_s)
+        swing = 0.028 * self.breath(times_s) + 0.04 * np.sin(0.6 * times_s)
         swing += 0.08 * self._wander(times_s, 0.2, 1)
-        return self._beats_per_s * times_s + swing + 0.12 * np.interp(times_s, *self._load)
+        swing += 0.12 * np.interp(times_s, *self._load)
+        return self._beats_per_s * times_s + swing
 
     def beats(self, start_s: float, end_s: float) -> Floats:
         """The times of the R waves after ``start_s``, up to ``end_s``."""
         grid = np.arange(math.floor(start_s * 20) - 1, math.ceil(end_s * 20) + 2, dtype=float) / 20
         phase = self._beat_phase(grid)
         beats = np.interp(np.arange(math.ceil(phase[0]), phase[-1]), phase, grid)
-        return beats[(beats > start_s) & (beats <= end_s)]
+        return np.extract((beats > start_s) & (beats <= end_s), beats)
 
     def heart_rate(self, times_s: Floats) -> Floats:
         """Beats a minute over the last 4 s."""
@@ -116,7 +118,7 @@ class Person:
     def ecg(self, times_s: Floats) -> Floats:
         """Microvolts at the chest."""
         within = (self._beat_phase(times_s) + 0.5) % 1 - 0.5
-        microvolts = 35 * self._breath(times_s) + 9 * self._wander(times_s, 130, 2)
+        microvolts = 35 * self.breath(times_s) + 9 * self._wander(times_s, 130, 2)
         for centre, width, height in _ECG_WAVES:
             microvolts += height * _bell(within - centre, width)
         return microvolts
@@ -125,7 +127,7 @@ class Person:
         """Blood volume under the skin, from about 0 to 1."""
         within = self._beat_phase(times_s - PULSE_TRANSIT_S) % 1
         wave = _bell(within - 0.2, 0.075) + 0.42 * _bell(within - 0.47, 0.15)
-        return wave + 0.1 * self._breath(times_s)
+        return wave + 0.1 * self.breath(times_s)
 
     def eeg(self, times_s: Floats) -> Floats:
         """(n, 4) microvolts at TP9, AF7, AF8 and TP10. Difficulty trades alpha for theta."""
@@ -144,7 +146,7 @@ class Person:
         return times_s - 4.5 * (slot + 0.5 + 0.35 * np.tanh(self._wander(slot, 1, 8)))
 
     def blinking(self, times_s: Floats) -> NDArray[np.bool_]:
-        return np.abs(self._from_blink_s(times_s)) < 0.08
+        return np.asarray(np.abs(self._from_blink_s(times_s)) < 0.08)
 
     def eda(self, times_s: Floats) -> Floats:
         """Microsiemens: a slow level, and responses that come more often under difficulty."""

@@ -76,7 +76,8 @@ class SampleClock:
 
     def _times(self, numbers: Floats) -> Floats:
         elapsed_s = numbers / self.rate_hz
-        return self.start_s + elapsed_s + self._swing_s * np.sin(elapsed_s * math.tau / self._WANDER_PERIOD_S)
+        wander_s: Floats = self._swing_s * np.sin(elapsed_s * math.tau / self._WANDER_PERIOD_S)
+        return self.start_s + elapsed_s + wander_s
 
     def take(self, until_s: float, group: int = 1) -> Floats:
         """The times of the samples not yet taken, in whole groups that end by ``until_s``."""

@@ -7,7 +7,7 @@ from engagekit.devices.beam import protocol
 from engagekit.devices.simulation import DeviceSimulator, SampleClock, Sent, in_packets
 
 _CAMERA_HZ = 29.97
-_DELAY_MS = {0: 0.0, 50: 4.0, 99: 20.0, 100: 60.0}
+_DELAY_MS: dict[float, float] = {0: 0.0, 50: 4.0, 99: 20.0, 100: 60.0}
 
 
 def _rotations(angles: Floats) -> Floats:

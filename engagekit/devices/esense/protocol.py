@@ -63,7 +63,7 @@ class Ranges:
     def scale(self) -> Array:
         """The g, then the degrees a second, of one count."""
         counts = COUNTS_PER_G[self.acc_g], COUNTS_PER_DEGREE_S[self.gyro]
-        return (1 / np.repeat(counts, 3)).astype(np.float32)
+        return np.asarray(1 / np.repeat(counts, 3), np.float32)
 
 
 def decode_ranges(configuration: bytes) -> Ranges:

@@ -134,7 +134,8 @@ class _Joiner:
             self._origins[uuid] = own if sensor is IMU and abs(_signed(own - shared)) > 8 else shared
         number = self._newest + _signed(counter - self._origins[uuid] - self._newest)
         lag_s = packet.arrival_s - number * sensor.samples / sensor.rate_hz
-        if number < self._newest - 8 * _WAIT_PACKETS or lag_s < self._least_lag_s - _AHEAD_S:
+        early = lag_s + _AHEAD_S < self._least_lag_s < math.inf
+        if early or number < self._newest - 8 * _WAIT_PACKETS:
             self._strays += 1
             if self._strays < _STRAYS_FOR_RESTART:
                 raise PacketError(f"The counter {counter} does not fit the packets before it.")

@@ -24,6 +24,6 @@ def eeg(person: Person, device: str, times_s: Floats, channels: int = 4) -> Floa
 def optics(person: Person, device: str, times_s: Floats, positions: tuple[int, ...]) -> Floats:
     """Counts. More blood lets less light through."""
     levels, pulsing = _LEVELS[list(positions)], _PULSING[list(positions)]
-    counts = levels * (1 - pulsing * person.pulse(times_s)[:, None])
+    counts: Floats = levels * (1 - pulsing * person.pulse(times_s)[:, None])
     counts[~person.worn(device, times_s)] = levels * np.where(pulsing, 0.01, 1)
     return counts + 15 * person.noise(times_s, 64, len(positions), 30)

@@ -29,6 +29,7 @@ class SimulatedPhone(DeviceSimulator):
 
     def produce(self, until_s: float) -> list[Sent]:
         person, device, channel = self.person, self.settings.device, protocol.DATAGRAM
+        until_s = math.floor(until_s / _BURST_S) * _BURST_S
         times_s = self._clocks["muse_eeg"].take(until_s)
         eeg = np.clip(signals.eeg(person, device, times_s) + _EEG_CENTRE, 0, 2 * _EEG_CENTRE).astype(
             np.float32

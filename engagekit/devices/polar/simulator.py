@@ -20,7 +20,7 @@ _RATE_ERROR = {ECG: 130.17 / 130, ACC: 1.02}
 _WANDER_PPM = 150.0
 _DELAY_MS = {0: 0.0, 50: 41.0, 95: 112.0, 99.5: 170.0, 100: 248.0}
 _FRAME_SAMPLES = {ECG: 73, ACC: 36}
-_ALLOWED = {
+_ALLOWED: dict[int, dict[int, tuple[int, ...]]] = {
     ECG: {protocol.RATE: (protocol.ECG_HZ,), protocol.RESOLUTION: (14,)},
     ACC: {
         protocol.RATE: protocol.ACC_RATES_HZ,

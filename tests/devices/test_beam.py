@@ -1,0 +1,59 @@
+import asyncio
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from engagekit.core import catalog
+from engagekit.core.errors import MissingExtraError
+from engagekit.devices.base import DeviceSettings, Packet
+from engagekit.devices.beam import protocol, stand_in, tracker
+from tests.support.devices import Bench, decode, decoder_for, values
+
+ROTATION = [1, 2, 3, 4, 5, 6, 7, 8, 9]
+
+
+def frame(tracker_s, gaze_level=3, head_level=2):
+    row = [gaze_level, 1919, 20, head_level, 0.25, 0.5, 0.75, *ROTATION, 2400, 20]
+    return Packet(50 + tracker_s, protocol.FRAME, protocol.encode_frame(tracker_s, row))
+
+
+def test_the_stand_in_has_the_real_sdks_traps():
+    state = stand_in.user_state(frame(1, gaze_level=0).payload)
+    assert state.unified_screen_gaze.confidence != 0
+    assert not isinstance(state.timestamp_in_seconds, float)
+    assert state.head_pose.rotation_from_hcs_to_wcs == ((1, 2, 3), (4, 5, 6), (7, 8, 9))
+    with pytest.raises(TypeError):
+        stand_in.API(name="engagekit", viewport=None)
+
+
+@pytest.mark.parametrize("form", [tuple, np.array])
+def test_state_is_read_from_either_sdk_version(form):
+    state = stand_in.user_state(frame(1).payload)
+    state.head_pose.rotation_from_hcs_to_wcs = form(state.head_pose.rotation_from_hcs_to_wcs)
+    (block,) = decoder_for("beam").feed(Packet(0, protocol.FRAME, tracker.encode_state(state)))
+    row = dict(zip(block.info.labels, block.values[0], strict=True))
+    assert block.info.channels[:7] == catalog.GAZE
+    assert [row[label] for label in ("gaze_x", "head_z", "rot_m12", "unbounded_x")] == [1919, 0.75, 2, 2400]
+
+
+def test_lost_tracking_is_nan_and_frames_without_data_are_dropped():
+    rows = values(
+        decode(decoder_for("beam"), [frame(-1), frame(1, gaze_level=0), frame(2, head_level=0)])["beam_gaze"]
+    )
+    assert np.flatnonzero(np.isnan(rows[0])).tolist() == [1, 2, 16, 17]
+    assert np.flatnonzero(np.isnan(rows[1])).tolist() == list(range(4, 16))
+
+
+def test_a_clock_that_resets_begins_a_new_run():
+    blocks = decode(decoder_for("beam"), [frame(9), frame(9.03), frame(0), frame(0.03)])["beam_gaze"]
+    assert [block.run for block in blocks] == [0, 0, 1, 1]
+
+
+@pytest.mark.skipif(find_spec("eyeware") is not None, reason="the vendor's package is installed")
+def test_a_missing_package_names_the_install_command():
+    async def run():
+        await Bench(settings=DeviceSettings("beam")).drive()
+
+    with pytest.raises(MissingExtraError, match=r"\[beam\]"):
+        asyncio.run(run())

@@ -1,0 +1,106 @@
+"""A fake ``org.bluez`` that puts a simulated unit behind bleak's real Linux backend."""
+
+import asyncio
+import time
+
+from dbus_fast import Message, MessageType, Variant
+from dbus_fast.aio import MessageBus
+
+from engagekit.devices.ble.peripheral import RefusedError
+
+ADDRESS = "C0:11:22:33:44:55"
+_SIGNATURES = {bool: "b", int: "n", str: "s", list: "as", bytes: "ay"}
+
+
+def _variants(properties):
+    return {
+        name: Variant("o" if name in ("Adapter", "Device", "Service") else _SIGNATURES[type(value)], value)
+        for name, value in properties.items()
+    }
+
+
+class FakeBluez:
+    def __init__(self, unit, service, *, adapter="hci0", powered=True, left_connected=False):
+        self.unit, self.calls, self.pump = unit, [], None
+        self.device = f"/org/bluez/{adapter}/dev_{ADDRESS.replace(':', '_')}"
+        service_path = f"{self.device}/service0001"
+        self.paths = {uuid: f"{service_path}/char{i:04x}" for i, uuid in enumerate(unit.characteristics, 2)}
+        device = {
+            "Address": ADDRESS,
+            "Name": unit.name,
+            "Alias": unit.name,
+            "Adapter": f"/org/bluez/{adapter}",
+        }
+        device |= {"Connected": left_connected, "ServicesResolved": left_connected, "Paired": False}
+        self.objects = {
+            f"/org/bluez/{adapter}": ("Adapter1", {"Powered": powered, "Roles": ["central"]}),
+            self.device: ("Device1", device | {"UUIDs": [service]}),
+            service_path: ("GattService1", {"UUID": service, "Device": self.device}),
+        }
+        for uuid, path in self.paths.items():
+            flags = unit.characteristics[uuid].split()
+            self.objects[path] = (
+                "GattCharacteristic1",
+                {"UUID": uuid, "Service": service_path, "Flags": flags},
+            )
+
+    async def serve(self, address):
+        self.bus = await MessageBus(address).connect()
+        self.bus.add_message_handler(self._answer)
+        await self.bus.request_name("org.bluez")
+        if self.connected:
+            self._connect()
+
+    @property
+    def connected(self):
+        return self.objects[self.device][1]["Connected"]
+
+    def _change(self, path, **properties):
+        interface, state = self.objects[path]
+        state |= properties
+        body = [f"org.bluez.{interface}", _variants(properties), []]
+        self.bus.send(
+            Message.new_signal(path, "org.freedesktop.DBus.Properties", "PropertiesChanged", "sa{sv}as", body)
+        )
+
+    def _notify(self, uuid, data):
+        if uuid in self.unit.subscribed:
+            self._change(self.paths[uuid], Value=data)
+
+    def _connect(self):
+        self.unit.connect(time.monotonic())
+        self.unit.subscribed, self.unit.notify = frozenset(), self._notify
+        self.pump = asyncio.create_task(self.unit.pump(time.monotonic, self._notify))
+        self.pump.add_done_callback(
+            lambda _: self._change(self.device, Connected=False, ServicesResolved=False)
+        )
+        self._change(self.device, Connected=True, ServicesResolved=True)
+
+    def _answer(self, message):
+        if message.message_type is not MessageType.METHOD_CALL:
+            return None
+        self.calls.append(member := message.member)
+        uuid = self.objects.get(message.path, ("", {}))[1].get("UUID")
+        if member == "GetManagedObjects":
+            tree = {
+                path: {f"org.bluez.{name}": _variants(state)} for path, (name, state) in self.objects.items()
+            }
+            return Message.new_method_return(message, "a{oa{sa{sv}}}", [tree])
+        if member == "ReadValue":
+            return Message.new_method_return(message, "ay", [self.unit.on_read(uuid)])
+        if member == "StartDiscovery" and not self.connected:
+            self._change(self.device, RSSI=-50)
+        elif member == "Connect":
+            self._connect()
+        elif member == "Disconnect":
+            self.pump.cancel()
+        elif member == "Pair":
+            self.unit.paired = True
+        elif member == "StartNotify":
+            self.unit.subscribed |= {uuid}
+        elif member == "WriteValue":
+            try:
+                self.unit.on_write(uuid, bytes(message.body[0]), time.monotonic())
+            except RefusedError:
+                return Message.new_error(message, "org.bluez.Error.NotPermitted", "Not paired")
+        return Message.new_method_return(message)
