@@ -54,8 +54,9 @@ def write_part(
     answers=("2", "X", "5"),
     simulated=False,
     gaze="beam_gaze",
+    hole_s=3.0,
 ):
-    """Forty seconds of every signal, with a hole from 20 to 23 s in all but the ECG.
+    """Forty seconds of every signal, with a hole from 20 s on in all but the ECG.
 
     The video starts 2 s in, and its probes appear at 12, 24 and 36 s, each answered 1.5 s later.
     """
@@ -66,6 +67,8 @@ def write_part(
     events = [
         (0.0, "session_start", start),
         (1.0, "device", {"device": "muse", "state": "connected", "reason": f"found {SECRETS[1]}"}),
+        (1.1, "step_start", {"step": "baseline"}),
+        (1.9, "step_end", {"step": "baseline"}),
         (2.0, "video_start", {"video": video, "position_s": position_s, "duration_s": 99.0}),
         (5.0, "note", {"text": f"{SECRETS[3]} sneezed"}),
     ]
@@ -97,7 +100,7 @@ def write_part(
     with XdfWriter(path) as writer:
         for name, kind, channels, rate_hz, first_channel in signals:
             since_s = np.arange(0, 40, 1 / (rate_hz or 1))
-            since_s = since_s if name == "polar_ecg" else since_s[(since_s < 20) | (since_s >= 23)]
+            since_s = since_s if name == "polar_ecg" else since_s[(since_s < 20) | (since_s >= 20 + hole_s)]
             values = np.repeat(first_channel(since_s)[:, None], len(channels), axis=1)
             meta = {"hostname": SECRETS[0], "serial": SECRETS[2], "address": SECRETS[1]}
             info = StreamInfo(name, kind, channels, rate_hz, source_id=SECRETS[1], meta=meta)

@@ -1,8 +1,10 @@
 """Writing recordings in other people's formats: the one entry for the command, the app and Python."""
 
+import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -20,6 +22,11 @@ from engagekit.sync.inputs import ALIGNMENTS, Session, find_sessions, map_sessio
 _WRITERS = {"edugage": "edugage.preprocessed", "edugage-raw": "edugage.raw", "bids": "bids.dataset"}
 FORMATS = tuple(_WRITERS)
 _SIMULATED = "SIMULATED.txt"
+_OURS = re.compile(
+    r"preprocessed_data|artifacts|P\d+|participants\.(csv|tsv|json)|SIMULATED\.txt"
+    r"|sub-[A-Za-z0-9]+|phenotype|README|dataset_description\.json"
+)
+"""What an export may put at the top of its folder, and so all that ``force`` replaces."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +61,10 @@ def export(
     _check_target(out, sessions, force=force)
     failures: list[str] = []
     namings = _name(sessions, failures)
+    kept = {path.name for path in out.glob("*") if not _OURS.fullmatch(path.name)}
     notes: list[str] = []
     written: list[Written] = []
-    with staged(out, force=force) as folder:
+    with _staged_beside(out, kept, force=force) as folder:
         folder.mkdir()
         write = partial(_write_session, format, alignment, namings, folder.parent)
         for _, (scratch, result) in map_sessions(
@@ -71,7 +79,8 @@ def export(
         if written[0].simulated and format != "bids":  # a BIDS dataset says so in its own files
             text = "This data is simulated. No person and no device produced it.\n"
             (folder / _SIMULATED).write_text(text, encoding="utf-8")
-    note_output(out, "export", paths)
+    for made in [path for path in out.iterdir() if path.name not in kept] if kept else [out]:
+        note_output(made, "export", paths)
     participants = list(dict.fromkeys(result.naming.participant for result in written))
     return Exported(out, participants, written[0].simulated, notes, failures)
 
@@ -96,6 +105,21 @@ def _check_target(out: Path, sessions: Sequence[Session], *, force: bool) -> Non
                 f"{out} holds {session.paths[0]}, which is being exported. Choose another folder."
             )
     check_output(out, force=force)
+
+
+@contextmanager
+def _staged_beside(out: Path, kept: set[str], *, force: bool) -> Iterator[Path]:
+    """As ``staged``, but the user's own files in the folder, named in ``kept``, stay where they are."""
+    if not kept:
+        with staged(out, force=force) as folder:
+            yield folder
+        return
+    with tempfile.TemporaryDirectory(prefix=".engagekit-", dir=out) as scratch:
+        yield (folder := Path(scratch, "new"))
+        for old in [path for path in out.iterdir() if _OURS.fullmatch(path.name)]:
+            old.rename(Path(scratch, old.name))
+        for new in list(folder.iterdir()):
+            new.rename(out / new.name)
 
 
 def _identity(session: Session) -> tuple[str, str, int]:

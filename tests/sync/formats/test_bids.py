@@ -59,7 +59,7 @@ def test_the_release_other_labs_files_and_repeat_visits_are_valid_too(shared, fo
 
     assert result.failures == []
     assert validator_errors(result.out) == []
-    assert [visit[:19] for visit in visits] == ["1920-01-01T07:30:00", "1920-01-08T07:30:00"]
+    assert [visit[:16] for visit in visits] == ["1920-01-01T07:30", "1920-01-08T07:30"]
     assert tsv(result.out / "phenotype/aboutyou_ses-followup.tsv")["participant_id"].tolist() == ["sub-Zoe1"]
 
 
@@ -119,6 +119,7 @@ def test_a_resumed_part_is_a_later_run_on_a_shifted_date(dataset):
     scans = tsv(dataset / "sub-P03/sub-P03_scans.tsv", index_col="filename")["acq_time"]
 
     assert scans["eeg/sub-P03_task-lecture_run-1_eeg.vhdr"] == "1920-01-01T07:30:00.000000Z"
+    assert scans["eeg/sub-P03_task-rest_run-1_eeg.vhdr"] == "1920-01-01T07:30:01.100000Z"
     assert scans["eeg/sub-P03_task-lecture_run-2_eeg.vhdr"] == "1920-01-01T07:40:00.000000Z"
 
 

@@ -7,7 +7,10 @@ import pytest
 
 import engagekit
 from engagekit.core.events import probes_of
+from engagekit.core.recording import Recording, Stream
+from engagekit.core.streams import Channel, StreamInfo
 from engagekit.sync.formats.edugage import read_session
+from engagekit.sync.formats.edugage.sheets import sheets_of
 from engagekit.sync.formats.export import export
 from tests.support.edugage import eeg_at, make_raw, write_part
 
@@ -171,3 +174,28 @@ def test_a_damaged_recording_is_named_and_the_rest_finish(folder, tmp_path, cli)
     assert "1_1_Polar_ECG.csv" in done.stderr
     assert set(table(tmp_path / "out/preprocessed_data/export_summary.csv")["session_key"]) == {"P2_S1"}
     assert sorted(path.name for path in tmp_path.rglob("P?") if "out" in path.parts) == ["P2", "P2"]
+
+
+def test_a_single_lost_packet_is_still_a_gap_after_the_raw_export(tmp_path):
+    write_part(tmp_path / "in", hole_s=0.03)
+    export([tmp_path / "in"], tmp_path / "out", "edugage-raw")
+    before, after = (engagekit.read_recording(tmp_path / name) for name in ("in", "out"))
+
+    for name in ("muse_eeg", "muse_ppg", "muse_imu", "esense_imu"):
+        assert after[name].times_s - BEGAN_S == pytest.approx(before[name].times_s - 5000, abs=0.001), name
+
+
+def test_the_phone_apps_contact_grades_and_gestures_become_markers():
+    def stream(name, times_s, rows):
+        info = StreamInfo(name, "Quality", tuple(Channel(f"c{i}") for i in range(len(rows[0]))))
+        return Stream(info, BEGAN_S + np.array(times_s), np.array(rows, np.float32))
+
+    streams = [
+        stream("muse_fit", [2.0], [[1, 2, 1, 4]]),
+        stream("muse_gestures", [1.0, 3.0], [[1, 0], [0, 1]]),
+    ]
+
+    (sheet,), _, left_out = sheets_of([Recording(streams)])
+
+    assert sheet.columns["marker_type"].tolist() == ["blink", "horseshoe_(1.0, 2.0, 1.0, 4.0)", "jaw_clench"]
+    assert left_out == []

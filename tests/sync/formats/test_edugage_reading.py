@@ -4,7 +4,8 @@ import pytest
 
 import engagekit
 from engagekit.core.errors import InputError
-from engagekit.core.events import playing_of, probes_of
+from engagekit.core.events import Event, playing_of, probes_of
+from engagekit.core.recording import Recording
 from engagekit.sync.formats.edugage import as_published, read_session
 from tests.support.edugage import make_raw, true_times
 
@@ -270,3 +271,26 @@ def test_published_windows_end_where_the_authors_do(reference):
     assert from_events == pytest.approx(theirs["t_end_sec"].tolist(), abs=0.25, rel=0)
     assert as_published(recording).events == recording.events
     assert np.nanstd(recording["esense_imu"].values[:, 3]) > 100
+
+
+def test_the_published_rule_misplaces_the_real_probes_as_the_authors_code_does(shared):
+    answers = pd.read_csv(shared("data/edugage-real-probes/probes.csv"), dtype={"answer": str})
+    misses_s = []
+    for (_, video), rows in answers.groupby(["participant", "video_uid"]):
+        events, paused_s = [Event(0.0, "video_start", {"video": video, "position_s": 0.0})], 0.0
+        for row in rows.itertuples():
+            probe = {
+                "video": video,
+                "probe_index": row.probe,
+                "position_s": row.video_s,
+                "answer": row.answer,
+            }
+            events.append(Event(row.video_s + paused_s, "probe", probe))
+            paused_s = max(paused_s + 0.001, row.wall_s - row.video_s)
+            events += [Event(row.video_s + paused_s, kind, probe) for kind in ("answer", "video_resume")]
+        events.append(Event(max(row.video_length_s, row.video_s) + paused_s, "video_end", {"video": video}))
+        pairs = zip(probes_of(events), probes_of(as_published(Recording([], events)).events), strict=True)
+        misses_s += [abs(true.onset_s - theirs.onset_s) for true, theirs in pairs if true.rating]
+
+    assert (len(misses_s), sum(miss_s > 5 for miss_s in misses_s)) == (699, 272)
+    assert sorted(misses_s)[-3:] == pytest.approx([48, 167, 191], abs=0.6)

@@ -46,14 +46,15 @@ def test_simulated_data_is_marked_and_never_mixed_with_real(tmp_path, format):
     assert "simulated" in (out / ("README" if format == "bids" else "SIMULATED.txt")).read_text().lower()
 
 
-def test_an_output_is_replaced_only_with_force_and_an_input_never(folder, tmp_path, cli):
-    (out := tmp_path / "out").mkdir()
+def test_force_replaces_an_export_but_neither_other_files_nor_the_input(folder, tmp_path, cli):
+    (out := tmp_path / "out").joinpath("P9").mkdir(parents=True)
     (out / "old.txt").write_text("old")
     arguments = ("export", folder, "--format", "edugage-raw", "-o")
 
     assert "--force" in cli(*arguments, out).stderr
     assert cli(*arguments, out, "--force").returncode == 0
-    assert not (out / "old.txt").exists()
+    assert sorted(path.name for path in out.iterdir()) == ["P1", "old.txt", "participants.csv"]
+    assert cli(*arguments, out, "--force").returncode == 0
     assert "is being exported" in cli(*arguments, folder.parent, "--force").stderr
     assert (folder / "1_1_EEG.csv").exists()
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from engagekit.sync.formats.edugage import read_session
 from engagekit.sync.formats.edugage.clocks import with_sample_times
-from engagekit.sync.formats.edugage.ring_file import parse_packets, read_ring
+from engagekit.sync.formats.edugage.ring_file import even_packets_of, parse_packets, read_ring
 
 START_MS = 1_772_460_000_000
 
@@ -63,6 +63,12 @@ def test_stamps_that_jitter_are_fitted(tmp_path):
     sheet, _ = timed(tmp_path, [line(i, START_MS + 200 * i + int(ms)) for i, ms in enumerate(late_ms)])
 
     assert np.abs(sheet.times_s - START_MS / 1000 - 0.04 * sheet.columns["green"]).max() < 0.01
+
+
+def test_stamps_that_bunch_do_not_make_the_even_copy_huge(tmp_path):
+    sheet, _ = timed(tmp_path, [line(i, START_MS + 200_000 * (i // 4)) for i in range(8)])
+
+    assert len(even_packets_of(sheet)[1]) <= 201 * 100
 
 
 def test_several_files_are_joined_once_in_order_of_time(folder):

@@ -152,7 +152,7 @@ def event_rows(recording: Recording, run: Run) -> list[Row]:
                         float(stream.times_s[i]),
                         "marker",
                         source=source,
-                        value=scrub(text) if ":" in text else text,
+                        value=scrub(text),
                     )
                 )
     return rows

@@ -76,7 +76,7 @@ class Gridded:
         return [
             {"onset": first / self.rate_hz, "duration": (end - first) / self.rate_hz}
             | {"trial_type": kind, "source": self.modality.source}
-            for first, end in runs_of(np.isnan(self.data).all(axis=0))
+            for first, end in runs_of(np.asarray(np.isnan(self.data).all(axis=0)))
         ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engagekit.core.streams import Floats
-from engagekit.sync.clock import fit_times, in_order, times_from_arrivals
+from engagekit.sync.clock import dejitter, fit_times, in_order, times_from_arrivals
 from engagekit.sync.formats.edugage import layout
 from engagekit.sync.formats.edugage.layout import Sheet
 from engagekit.sync.formats.edugage.ring_file import SAMPLES_PER_PACKET
@@ -26,8 +26,11 @@ def in_arrival_order(sheet: Sheet) -> tuple[Sheet, list[str]]:
     return sheet.take(np.argsort(sheet.times_s, kind="stable")), [problem]
 
 
-def with_sample_times(sheet: Sheet) -> tuple[Sheet, Floats | None]:
-    """The rows at their fitted times, and how late each packet arrived. Rows must be in order of arrival."""
+def with_sample_times(sheet: Sheet, *, exact: bool = False) -> tuple[Sheet, Floats | None]:
+    """The rows at their fitted times, and how late each packet arrived. Rows must be in order of arrival.
+
+    ``exact`` says that the stamps are sample times already, rounded to a millisecond, as in our own exports.
+    """
     kind, arrival_s = sheet.kind, sheet.times_s
     if kind is layout.MARKERS:
         return sheet, None
@@ -40,6 +43,8 @@ def with_sample_times(sheet: Sheet) -> tuple[Sheet, Floats | None]:
         times_s = fit_times(device_s, arrival_s)
     elif kind in (layout.HR, layout.EYE):  # neither keeps a steady rate
         return replace(sheet, times_s=in_order(arrival_s)), None
+    elif exact:
+        return replace(sheet, times_s=in_order(dejitter(arrival_s, rate_of(arrival_s, kind.rate_hz)))), None
     else:
         times_s = times_from_arrivals(arrival_s, rate_of(arrival_s, kind.rate_hz))
     lasts = np.flatnonzero(np.diff(arrival_s, append=np.inf))

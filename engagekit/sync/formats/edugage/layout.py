@@ -14,6 +14,7 @@ DETAILS = "engagekit.json"
 """Our own addition to a raw export: what the layout has no place for, such as that it is simulated."""
 DETAILS_VERSION = 1
 DETAILS_KEPT = (
+    "study",
     "simulated",
     "window_s",
     "rating_levels",

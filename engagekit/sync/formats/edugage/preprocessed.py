@@ -65,6 +65,7 @@ def write_session(session: Session, naming: Naming, folder: Path, alignment: str
         "session_id": naming.session_number,
     }
     manifest: Row = identity | {f"{kind.modality}_path": None for kind in layout.SENSORS}
+    manifest["simulated"] = simulated = any(part.simulated for part in parts)
     summary = []
     bounds = np.array([(window["t_start_sec"], window["t_end_sec"]) for window in windows])
     for sheet in sorted(sheets, key=lambda sheet: sheet.kind.modality):
@@ -87,7 +88,7 @@ def write_session(session: Session, naming: Naming, folder: Path, alignment: str
     )
     manifest |= {f"has_{kind.modality}": bool(manifest[f"{kind.modality}_path"]) for kind in layout.SENSORS}
     tables = {"windows": windows, "summary": summary, "manifest": [manifest], "sources": [sources]}
-    return Written(naming, any(part.simulated for part in parts), problems_of(parts) + notes, tables)
+    return Written(naming, simulated, problems_of(parts) + notes, tables)
 
 
 def finish(sessions: Sequence[Written], folder: Path) -> list[str]:

@@ -49,7 +49,7 @@ def read_ring(paths: Sequence[Path], problems: list[str], *, tidy: bool = True) 
             problems.append(f"{path.name} was left out: the ring's clock was never set.")
         elif not len(packets):
             problems.append(f"{path.name} holds no ring packet.")
-        elif damaged := damaged + np.count_nonzero(~dated):
+        elif damaged := damaged + int(np.sum(~dated)):
             problems.append(f"{path.name}: {damaged:,} damaged packet(s) were skipped.")
         parts.append(packets[dated])
     if not len(packets := np.concatenate(parts)):
@@ -89,7 +89,8 @@ def even_packets_of(sheet: Sheet) -> tuple[Floats, Array]:
     That leaves no way to have a hole, so a hole holds the nearest sample.
     """
     first_s, last_s = sheet.times_s[[0, -1]]
-    steps = (last_s - first_s) / spacing_of(sheet.times_s, RING.rate_hz).period_s
+    period_s = max(spacing_of(sheet.times_s, RING.rate_hz).period_s, 0.25 / RING.rate_hz)  # stamps may bunch
+    steps = (last_s - first_s) / period_s
     count = len(sheet) if abs(steps + 1 - len(sheet)) < 0.001 * len(sheet) else steps + 1
     times_s = np.linspace(first_s, last_s, max(2, round(count / SAMPLES_PER_PACKET)) * SAMPLES_PER_PACKET)
     stamps_s = np.append(times_s[:-SAMPLES_PER_PACKET:SAMPLES_PER_PACKET], last_s)

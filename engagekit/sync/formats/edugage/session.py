@@ -47,15 +47,16 @@ def read_session(log_path: Path, alignment: str = "onset") -> Recording:
     log = _log(log_sheet, log_path)
     events, strays = events_of_log(log)
     problems += odd + strays
+    opening = _opening(log_path, log)
     sheets: dict[Kind, Sheet] = {}
     delays_s: dict[Kind, Floats | None] = {}
     for read in _read_sensors(log_path, problems, every_ring_file=True):
         ordered, odd = in_arrival_order(read)
         if during := _during(ordered, log, problems):
-            timed, delays_s[read.kind] = with_sample_times(during)
+            timed, delays_s[read.kind] = with_sample_times(during, exact="sources" in opening.data)
             sheets[read.kind], repairs = with_repairs(timed)
             problems += odd + repairs
-    recording = Recording([], [_opening(log_path, log), *events], problems, log_path)
+    recording = Recording([], [opening, *events], problems, log_path)
     return _with_streams(recording, streams_of(sheets, delays_s))
 
 
@@ -136,7 +137,7 @@ def _details(path: Path) -> dict[str, Any]:
     except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(f"{path} is damaged. Export the recording again, or delete this file.") from None
     require_version(version, layout.DETAILS_VERSION, path)
-    return {key: details[key] for key in (*layout.DETAILS_KEPT, "study", "sources") if key in details}
+    return {key: details[key] for key in (*layout.DETAILS_KEPT, "sources") if key in details}
 
 
 def _with_streams(recording: Recording, streams: Iterator[Stream]) -> Recording:
