@@ -13,6 +13,15 @@ settings.load_profile("seeded")
 SHARED = Path(os.environ.get("ENGAGEKIT_REFERENCE", Path(__file__).parents[2] / "shared"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_home(tmp_path_factory):
+    """Settings, ledgers and rescued recordings stay out of the developer's own folders."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("ENGAGEKIT_STATE", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """``shared("data/xdf/minimal.xdf")`` is that reference file, read in place."""

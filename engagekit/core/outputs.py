@@ -13,14 +13,21 @@ from typing import IO, Any
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import JOURNAL, STUDY_FILE
 
-_IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", "_engagement_log.csv", JOURNAL, STUDY_FILE)
+_IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", JOURNAL, STUDY_FILE)
+_EDUGAGE_LOG = "_engagement_log.csv"
+
+
+def _is_recording(path: Path) -> bool:
+    if (name := path.name.lower()).endswith(_EDUGAGE_LOG):  # unless it is our own export
+        return not path.with_name(name.replace(_EDUGAGE_LOG, "_engagekit.json")).exists()
+    return name.endswith(_IRREPLACEABLE)
 
 
 def check_output(target: Path, *, force: bool = False) -> None:
     """Refuse a target that exists unless ``force``, and one that is or holds a recording always."""
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
-    if any(path.name.lower().endswith(_IRREPLACEABLE) for path in chain([target], target.rglob("*"))):
+    if any(map(_is_recording, chain([target], target.rglob("*")))):
         raise OutputError(f"{target} is or holds a recording, which is never replaced. Choose another name.")
     if not force:
         raise OutputError(f"{target} already exists. Choose another name, or replace it with --force.")

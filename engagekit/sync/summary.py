@@ -8,18 +8,14 @@ from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Floats
 from engagekit.sync.inputs import Session
-from engagekit.sync.quality.spacing import spacing_of
+from engagekit.sync.quality.spacing import gaps_in
 
 _UNRELATED_S = 60.0
 
 
 def gaps_of(stream: Stream) -> Floats:
     """(n, 2): the last sample before and the first after each stretch where a regular stream lacks some."""
-    steps_s = np.diff(stream.times_s)
-    if not stream.rate_hz or not len(steps_s):
-        return np.empty((0, 2))
-    before = np.flatnonzero(steps_s > spacing_of(stream.times_s, stream.rate_hz).gap_s)
-    return np.column_stack([stream.times_s[before], stream.times_s[before + 1]])
+    return gaps_in(stream.times_s, stream.rate_hz) if stream.rate_hz else np.empty((0, 2))
 
 
 def summarise_stream(stream: Stream) -> dict[str, Any]:

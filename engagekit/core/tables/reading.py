@@ -4,6 +4,7 @@ A clean file goes straight through Arrow. Any other (ragged or empty rows, decim
 header) is read cell by cell, and gives the same table or a message that names the line.
 """
 
+import codecs
 import csv
 import gzip
 import io
@@ -14,6 +15,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from engagekit.core.errors import InputError
 from engagekit.core.tables.layout import HEADER_WITHIN_LINES, Layout, find_layout, plain_name, split_line
 from engagekit.core.tables.numbers import MISSING, decimal_marks, parse_number
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_TABLE_BYTES = 2 * 2**30
+_SMALL_BYTES = 2**16
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +89,10 @@ def _read(
         known = [*required, *(() if isinstance(text, bool) else text)]
         layout = find_layout(lines, required, known, aliases, path)
         request = _Request(path, layout, layout.names if text is True else text or (), numeric, problems)
-        clean = _read_clean(data, request, lines[layout.header_line + 1 :])
-        return _read_cells(data, request) if clean is None else clean
+        table = _read_clean(data, request, "".join(lines[layout.header_line + 1 :][:1]))
+        if table is None and problems is not None and b'"' not in data and b"\n" in data:
+            table = _read_ragged(data, request, len("".join(lines[: layout.header_line + 1]).encode()))
+        return _read_cells(data, request) if table is None else table
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
 
@@ -112,18 +118,20 @@ def _file_bytes(path: Path) -> bytes:
     return unpacked.getvalue()
 
 
-def _read_clean(data: bytes, request: _Request, first_lines: list[str]) -> Any:
+def _read_clean(data: bytes, request: _Request, first_line: str) -> Any:
     """None unless every row is regular and every column is plainly all numbers or all text."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
     layout = request.layout
-    first_rows = [split_line(line, layout.separator) for line in first_lines[:3]]
-    if not first_rows or not all(layout.names) or (len(data) < 2**16 and request.problems is None):
+    first_row = split_line(first_line, layout.separator)
+    if len(first_row) < len(layout.names) or not all(layout.names):
         return None
-    surplus = len(first_rows[0]) - len(layout.names) if request.problems is not None else 0
+    if len(data) < _SMALL_BYTES and request.problems is None:  # cell by cell gives the better messages
+        return None
+    surplus = len(first_row) - len(layout.names) if request.problems is not None else 0
     types = {}
-    for name, cell in zip(layout.names, first_rows[0], strict=False):
+    for name, cell in zip(layout.names, first_row, strict=False):
         is_text = name in request.text or (name not in request.numeric and not _is_number(cell.strip()))
         types[name] = pa.string() if is_text else pa.float64()
     try:
@@ -143,6 +151,30 @@ def _read_clean(data: bytes, request: _Request, first_lines: list[str]) -> Any:
     may_have_empty_rows = all(column.null_count for column in numbers)
     # Where commas do not separate cells, 1.234 may be a thousand and more.
     return None if may_have_empty_rows or (layout.separator != "," and b"," in data) else table
+
+
+def _read_ragged(data: bytes, request: _Request, header_bytes: int) -> Any:
+    """Cut a large log's rows to the header's width, so that it too can go through Arrow."""
+    layout, width = request.layout, len(request.layout.names)
+    header_bytes += len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+    text = np.frombuffer(data[header_bytes:] + b"\n", np.uint8)
+    marks, ends = np.flatnonzero(text == ord(layout.separator)), np.flatnonzero(text == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    firsts = np.searchsorted(marks, starts)
+    counts = np.searchsorted(marks, ends) - firsts + 1
+    cuts = np.where(counts < width, starts, ends)
+    cuts[counts > width] = marks[firsts[counts > width] + width - 1]
+    kept_and_cut = np.diff(np.column_stack([cuts, ends]).ravel(), prepend=0)
+    body = text[:-1][np.repeat(np.tile([True, False], len(ends)), kept_and_cut)].tobytes()
+    table = _read_clean(data[:header_bytes] + body, request, _lines(body).readline())
+    if table is not None:
+        _report_cut_rows(request, int(np.sum((counts < width) & (ends - starts > 1))))
+    return table
+
+
+def _report_cut_rows(request: _Request, count: int) -> None:
+    if count and request.problems is not None:
+        request.problems.append(f"{request.path.name}: skipped {count:,} incomplete row{'s' * (count > 1)}.")
 
 
 def _is_number(cell: str) -> bool:
@@ -175,8 +207,7 @@ def _rows(data: bytes, request: _Request) -> tuple[list[int], list[list[str]]]:
     except csv.Error as error:
         line = layout.header_line + 1 + reader.line_num
         raise InputError(f"{path}, line {line}: {error}. Check for a quote that is not closed.") from None
-    if cut and request.problems is not None:
-        request.problems.append(f"{path.name}: skipped {cut:,} incomplete row{'s' * (cut > 1)}.")
+    _report_cut_rows(request, cut)
     return numbers, rows
 
 
