@@ -1,5 +1,6 @@
 """A recording in memory: streams and events on one clock."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,16 +72,22 @@ class Recording:
 
     @property
     def participant(self) -> str:
-        """The participant's id, or else the file's name."""
-        return str(self.session_info.get("participant") or (self.path.stem if self.path else "unknown"))
+        """From the events; else from the file's name, or its ``sub-`` part in LabRecorder's naming."""
+        stem = self.path.stem if self.path else "unknown"
+        return str(self.session_info.get("participant") or self._named("sub") or stem)
 
     @property
     def session(self) -> str:
-        return str(self.session_info.get("session", "1"))
+        return str(self.session_info.get("session") or self._named("ses") or "1")
 
     @property
     def part(self) -> int:
-        return int(self.session_info.get("part", 1))
+        part = str(self.session_info.get("part") or self._named("run"))
+        return int(part) if part.isdecimal() else 1
+
+    def _named(self, entity: str) -> str:
+        named = dict(re.findall(r"(?:^|_)(sub|ses|run)-([^\W_]+)", self.path.stem if self.path else ""))
+        return str(named.get(entity, "")) if "sub" in named else ""
 
     @property
     def simulated(self) -> bool:

@@ -168,7 +168,9 @@ def _read_ragged(data: bytes, request: _Request, header_bytes: int) -> Any:
     body = text[:-1][np.repeat(np.tile([True, False], len(ends)), kept_and_cut)].tobytes()
     table = _read_clean(data[:header_bytes] + body, request, _lines(body).readline())
     if table is not None:
-        _report_cut_rows(request, int(np.sum((counts < width) & (ends - starts > 1))))
+        _report_cut_rows(
+            request, int(np.sum((counts < width) & (ends - starts > (text[ends - 1] == ord("\r")))))
+        )
     return table
 
 

@@ -1,6 +1,5 @@
 """Cutting all the windows of a session."""
 
-import re
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
@@ -76,7 +75,7 @@ def cut_session(parts: Sequence[Recording], options: Options, spool: Path | None
         again = {
             place.name
             for later, its_places in zip(parts[number + 1 :], placed[number + 1 :], strict=True)
-            if identity(later)[:2] == identity(part)[:2]
+            if (later.participant, later.session) == (part.participant, part.session)
             for place in its_places
         }
         if places := [p for p in places if p.answer or p.probe_index < 0 or p.name not in again]:
@@ -84,17 +83,6 @@ def cut_session(parts: Sequence[Recording], options: Options, spool: Path | None
     if not result.pieces:
         result.notes.append(why_none(parts[0], options))
     return result
-
-
-def identity(recording: Recording) -> tuple[str, str, int]:
-    """Participant, session and part. LabRecorder's ``sub-P01_ses-S1_run-2`` names keep one person as one."""
-    if recording.session_info:
-        return recording.participant, recording.session, recording.part
-    named = dict(re.findall(r"(?:^|_)(sub|ses|run)-([^\W_]+)", recording.participant))
-    if "sub" not in named:
-        named = {}
-    run = named.get("run", "")
-    return named.get("sub", recording.participant), named.get("ses", "1"), int(run) if run.isdecimal() else 1
 
 
 def _cut_part(
@@ -116,7 +104,7 @@ def _cut_part(
 
 
 def _columns(recording: Recording, places: list[Place], options: Options) -> dict[str, Array]:
-    participant, session, part = identity(recording)
+    participant, session, part = recording.participant, recording.session, recording.part
     table: dict[str, list[object]] = {
         "window_id": [f"{participant}:{session}:{part}:{place.name}" for place in places],
         "participant": [participant] * len(places),
