@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import REFERENCE, Figure, cpu_seconds, process_cost, show
+from engagekit.analysis.vision.face.workers import silence_native_logs
 from tests.support.fetch_models import FOLDER
 from tests.support.videos import frames_of, write_video
 
@@ -72,7 +73,7 @@ def _daisee_costs(video: Path) -> tuple[float, float, bool]:
 
 
 def daisee(scratch: Path) -> Iterator[Figure]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as child:  # OpenCV stays out of this process
+    with ProcessPoolExecutor(1, get_context("spawn"), silence_native_logs) as child:
         ours_s, every_s, same = child.submit(_daisee_costs, clip(scratch / "clip.mp4", 10)).result()
     yield Figure(
         "DAiSEE features of a 10 s clip (fer model)",
@@ -120,7 +121,7 @@ def measure(full: bool = False) -> Iterator[Figure]:
         for seconds in (10, 60, 300) if full else (60,):
             yield from extraction(Path(scratch), seconds)
         yield from daisee(Path(scratch))
-    yield from open_models(1000 if full else 30)
+    yield from open_models(1000 if full else 20)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Matching a name that someone typed to one of a few choices."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from engagekit.core.errors import InputError
@@ -8,7 +9,7 @@ from engagekit.core.errors import InputError
 
 def plain(text: object) -> str:
     """Without letter case, spaces or punctuation: ``Off-Task`` and ``off task`` are the same."""
-    return re.sub(r"[\W_]", "", str(text).casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(text)).casefold())
 
 
 def choose(given: object, choices: Iterable[str], what: str) -> str:

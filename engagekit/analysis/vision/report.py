@@ -17,7 +17,7 @@ from engagekit.core.outputs import staged
 from engagekit.core.tables import write_table
 
 _MOST_MATRICES = 8
-_MOST_BINS = 24
+_MOST_BINS = 18
 
 
 def _accuracies(scored: dict[str, Result], chance: float, chance_name: str) -> Markup:

@@ -25,7 +25,7 @@ def present(
     force: bool,
     endings: tuple[str, ...] = (".html", ".json"),
 ) -> None:
-    """Check the output, then compute a result, print it and write it."""
+    """Check the output, then compute a result, write it and print it."""
     from engagekit.analysis.vision.summaries import tables_of
     from engagekit.core.errors import InputError
     from engagekit.core.ledger import note_output
@@ -40,6 +40,11 @@ def present(
         check_output(out, force=force)
     with progress_bar() as progress:
         result = compute(progress)
+    if out:  # before printing, which ends the program if its reader has gone
+        from engagekit.analysis.vision.report import write_result
+
+        write_result(result, out, force=force)
+        note_output(out, "camera results", sources)
     if as_json:
         print_json(result)
     for table in () if as_json else tables_of(result):
@@ -47,8 +52,3 @@ def present(
         print_table(table.columns, table.rows)
     for note in result.get("notes", ()):
         warn(note)
-    if out:
-        from engagekit.analysis.vision.report import write_result
-
-        write_result(result, out, force=force)
-        note_output(out, "camera results", sources)

@@ -55,6 +55,7 @@ class CalibrationWidget(QWidget):
         self.accept_button = button("Accept", lambda: self._finish(self.calibration), "primary")
         self.skip_button = button("Skip", lambda: self._finish(None))
         self.accept_button.hide()
+        self.skip_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # a stray space bar must not skip
         buttons = row(self.skip_button, None, self.start_button, self.accept_button)
         self._card = card(self.title, self.message, self.status, buttons, spacing=14, margin=26)
         self._card.setFixedWidth(460)
@@ -138,7 +139,8 @@ class CalibrationWidget(QWidget):
         good = found["error_px"] < _POOR_SHARE * math.hypot(*screen_px)
         self._offer(
             f"Error: {found['error_px']:.0f} pixels{degrees}",
-            "This is the mean distance from the last four dots, which the tracker did not learn from.",
+            "This is the mean distance from the last four dots, which the tracker did not learn from. "
+            "Orange marks where it placed your gaze.",
             "That is enough to tell parts of the screen apart."
             if good
             else "That is too large to be useful. Light the face from the front, keep still, and repeat.",

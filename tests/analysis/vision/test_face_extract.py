@@ -172,6 +172,7 @@ def test_the_tile_of_someone_who_refused_is_blacked_out_of_its_neighbour():
         ("ann,0,1,0,0,99,99,maybe", "consent is 'maybe'"),
         ("ann,2,1,0,0,99,99,yes", "not after start_s"),
         ("ann,0,1,-4,0,99,99,yes", "x is"),
+        ("ann,0,1,1.280,0,99,99,yes", "whole number"),
         ("../ann,0,1,0,0,99,99,yes", "cannot name a folder"),
         ("ann,0,2,0,0,99,99,yes\nann,1,3,0,0,99,99,yes", "two tiles at 1 s"),
     ],

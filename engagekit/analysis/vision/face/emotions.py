@@ -1,5 +1,6 @@
 """Running an emotion model on a face. Import this only in a child process: it loads OpenCV."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -34,6 +35,7 @@ def _tflite(path: Path) -> Network:
 
 
 def _onnx(path: Path) -> Network:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it reports to Microsoft unless this is set before it loads
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

@@ -57,7 +57,7 @@ def read_tiles(path: Path, videos: Sequence[Path]) -> tuple[dict[Path, list[Tile
     people, consents = texts(table, "participant", path), codes(table, "consent", _ANSWERS, path)
     starts, ends = numbers(table, "start_s", path), numbers(table, "end_s", path)
     sides = [
-        numbers(table, name, path, 16 * (name not in "xy"), 8192).round().astype(int).tolist()
+        numbers(table, name, path, 16 * (name not in "xy"), 8192, whole=True).astype(int).tolist()
         for name in _BOX
     ]
     names = texts(table, "video", path) if "video" in table else [videos[0].name] * len(table)

@@ -29,7 +29,7 @@ def parts_folder(out: Path) -> Path:
     return out.resolve().with_name(f".{out.resolve().name}.parts")
 
 
-def _quiet() -> None:
+def silence_native_logs() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # MediaPipe logs from native code, with no switch
 
 
@@ -68,7 +68,7 @@ def run_parts(
     waiting = [key for key in reversed(parts) if not parts[key].exists()]
     failures: dict[Key, str] = {}
     # A pool of one for each job, so that a crash costs only the task that caused it.
-    new_pool: Callable[[], Any] = lambda: ProcessPoolExecutor(1, initializer=_quiet)  # noqa: E731
+    new_pool: Callable[[], Any] = lambda: ProcessPoolExecutor(1, initializer=silence_native_logs)  # noqa: E731
     jobs = jobs or min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
     idle = [new_pool() for _ in range(min(jobs, len(waiting)))]
     running: dict[Future[None], tuple[Key, Any]] = {}
