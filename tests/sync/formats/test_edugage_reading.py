@@ -294,3 +294,19 @@ def test_the_published_rule_misplaces_the_real_probes_as_the_authors_code_does(s
 
     assert (len(misses_s), sum(miss_s > 5 for miss_s in misses_s)) == (699, 272)
     assert sorted(misses_s)[-3:] == pytest.approx([48, 167, 191], abs=0.6)
+
+
+def test_a_retyped_video_name_and_a_band_clock_in_seconds_change_nothing(folder):
+    keep_only(folder, "gsr.csv")
+    before = read(folder)
+    rewrite(
+        folder / "1_1_msband_gsr.csv",
+        lambda table: table.assign(BandTime=table["BandTime"].astype(int) / 1000),
+    )
+    log = folder / "1_1_engagement_log.csv"
+    log.write_text(log.read_text().replace("paleoclimate", "Paleoclimate", 3))
+
+    after = read(folder)
+
+    assert after.events == before.events
+    assert after["band_eda"].times_s == pytest.approx(before["band_eda"].times_s, abs=1e-5, rel=0)

@@ -15,8 +15,7 @@ from engagekit.core.streams import Array
 from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
 from engagekit.sync.formats.bids.runs import Run
 from engagekit.sync.formats.delimited import TSV
-from engagekit.sync.formats.edugage.layout import GRAVITY_M_S2
-from engagekit.sync.formats.edugage.log import runs_of
+from engagekit.sync.formats.rows import stretches_of
 from engagekit.sync.formats.writer import Row
 from engagekit.sync.quality.spacing import spacing_of
 from engagekit.sync.windows.grid import to_grid
@@ -34,7 +33,7 @@ _UNITS = {  # ours -> BIDS's, and the factor between them
     "mv": ("µV", 1e3),
     "volts": ("µV", 1e6),
     "v": ("µV", 1e6),
-    "g": ("m/s^2", GRAVITY_M_S2),
+    "g": ("m/s^2", 9.80665),
     "degrees/second": ("deg/s", 1.0),
     "degrees": ("deg", 1.0),
     "microsiemens": ("µS", 1.0),
@@ -76,7 +75,7 @@ class Gridded:
         return [
             {"onset": first / self.rate_hz, "duration": (end - first) / self.rate_hz}
             | {"trial_type": kind, "source": self.modality.source}
-            for first, end in runs_of(np.asarray(np.isnan(self.data).all(axis=0)))
+            for first, end in stretches_of(np.asarray(np.isnan(self.data).all(axis=0)))
         ]
 
 

@@ -60,12 +60,19 @@ def rate_of(times_s: Floats, nominal_hz: float) -> float:
 
 
 def _device_s(sheet: Sheet) -> Floats | None:
-    """The device's clock in seconds, if the file has one that runs."""
-    if (column := sheet.columns.get(sheet.kind.clock)) is None or not np.all((column >= 0) & (column < 1e14)):
+    """The device's clock in seconds, if the file has one that keeps pace with the host's."""
+    column = sheet.columns.get(sheet.kind.clock)
+    if column is None or not np.all((column >= 0) & (column < 1e14)):
         return None
-    device_s: Floats = (column - column[0]) / (1000 if sheet.kind.clock == "BandTime" else 1)
-    steps_s = np.diff(device_s)[np.diff(sheet.times_s) > 0]
-    return device_s if np.count_nonzero(steps_s) >= 0.9 * len(steps_s) else None
+    packets = np.flatnonzero(np.diff(sheet.times_s, prepend=np.nan) != 0)
+    if np.count_nonzero(np.diff(column[packets])) < 0.9 * (len(packets) - 1):  # it has been rounded
+        return None
+    marks = packets[:: max(1, len(packets) // 20)]
+    paces = np.diff(column[marks]) / np.diff(sheet.times_s[marks])
+    for per_s in (1, 1000):
+        if len(paces) and abs(np.median(paces) / per_s - 1) < 0.3:
+            return np.asarray((column - column[0]) / per_s)
+    return None
 
 
 def _packet_times(device_s: Floats, arrival_s: Floats, rate_hz: float) -> Floats:

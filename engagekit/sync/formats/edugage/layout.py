@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
-
 from engagekit.core.streams import Array, Floats
 
 FILE_PREFIX = re.compile(r"^(\d+)_(\d+)_")
@@ -125,12 +123,6 @@ class Sheet:
     def take(self, rows: Array | slice) -> "Sheet":
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Sheet(self.kind, self.name, columns, self.times_s[rows])
-
-
-def nearest_rows(times_s: Floats, wanted_s: Floats, within_s: float = np.inf) -> tuple[Array, Array]:
-    """For each wanted time the row nearest to it, and whether that is near enough."""
-    rows = np.searchsorted((times_s[1:] + times_s[:-1]) / 2, wanted_s)
-    return rows, np.abs(times_s[rows] - wanted_s) <= within_s
 
 
 def is_a_date(unix_s: Floats) -> Array:

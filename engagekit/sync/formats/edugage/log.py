@@ -5,6 +5,8 @@ pressed at any other time is logged as well, but answers nothing.
 """
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +16,7 @@ import numpy as np
 from engagekit.core.events import DISTRACTED, Event
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.formats.edugage.layout import Sheet
+from engagekit.sync.formats.rows import stretches_of
 
 _ROW_S = 0.1
 _CLOSED_S = 5.0
@@ -39,12 +42,6 @@ def is_practice(video: str) -> bool:
     return _PRACTICE in video.lower()
 
 
-def runs_of(flags: Array) -> list[tuple[int, int]]:
-    """The half-open ranges of rows in which a flag is set."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
 def log_of_sheet(sheet: Sheet) -> Log:
     """Only the video, the two times and the report are required; missing flags are worked out."""
     sheet = sheet.take(np.isfinite(sheet.columns["video_timestamp_sec"]))
@@ -59,9 +56,19 @@ def log_of_sheet(sheet: Sheet) -> Log:
         flash = _flags(columns["flash_on"])
     else:
         flash = np.zeros(len(keys), dtype=bool)
-        for first, after in runs_of(paused):
+        for first, after in stretches_of(paused):
             flash[first:after] = after < len(keys) and keys[after] != ""
-    return Log(columns["video_uid"], positions_s, times_s, paused, flash, keys)
+    return Log(_one_spelling(columns["video_uid"]), positions_s, times_s, paused, flash, keys)
+
+
+def _one_spelling(videos: Array) -> Array:
+    """A name that was retyped in a few rows must not split a viewing in two."""
+    usual: dict[str, str] = {}
+    names = {
+        name: usual.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        for name, _ in Counter(videos).most_common()
+    }
+    return np.array([names[name] for name in videos], dtype=object)
 
 
 def _key(text: str) -> str:
@@ -77,7 +84,7 @@ def _flags(texts: Array) -> Array:
 def _standing_still(positions_s: Floats, times_s: Floats, keys: Array) -> Array:
     """Where the position is frozen, up to the first key press, which ends a probe."""
     still = np.zeros(len(times_s), dtype=bool)
-    for first, last in runs_of(np.diff(positions_s) == 0):
+    for first, last in stretches_of(np.diff(positions_s) == 0):
         if times_s[last] - times_s[first] > _FROZEN_S:
             still[first : last + 1] = np.cumsum(keys[first : last + 1] != "") == 0
     return still

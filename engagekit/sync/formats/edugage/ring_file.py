@@ -8,7 +8,8 @@ import numpy as np
 
 from engagekit.core.streams import Array, Floats
 from engagekit.devices.ring.protocol import SAMPLE
-from engagekit.sync.formats.edugage.layout import FILE_PREFIX, RING, Sheet, is_a_date, nearest_rows
+from engagekit.sync.formats.edugage.layout import FILE_PREFIX, RING, Sheet, is_a_date
+from engagekit.sync.formats.rows import nearest_rows
 from engagekit.sync.quality.spacing import spacing_of
 
 SAMPLES_PER_PACKET = 5

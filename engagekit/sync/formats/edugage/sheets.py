@@ -9,7 +9,8 @@ from engagekit.core import catalog
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.formats.edugage import layout
-from engagekit.sync.formats.edugage.layout import Kind, Sheet, nearest_rows
+from engagekit.sync.formats.edugage.layout import Kind, Sheet
+from engagekit.sync.formats.rows import nearest_rows
 from engagekit.sync.windows.modalities import (
     MODALITIES,
     Modality,

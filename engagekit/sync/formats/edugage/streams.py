@@ -10,7 +10,8 @@ from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Channel, Floats, StreamInfo
 from engagekit.sync.formats.edugage import esense, layout
 from engagekit.sync.formats.edugage.clocks import rate_of
-from engagekit.sync.formats.edugage.layout import Kind, Sheet, nearest_rows
+from engagekit.sync.formats.edugage.layout import Kind, Sheet
+from engagekit.sync.formats.rows import nearest_rows
 
 _MUSE = {"manufacturer": "InteraXon", "model": "Muse S Athena"}
 _BAND = {"manufacturer": "Microsoft", "model": "Band 2"}
