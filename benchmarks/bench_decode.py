@@ -1,7 +1,11 @@
-"""What decoding costs: real Athena captures, and every simulated device of the study."""
+"""What decoding costs: real Athena captures, and every simulated device of the study.
+
+With muselsl 2.5 installed, its Athena decoder is timed on the same packets.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from importlib.util import find_spec
 
 from benchmarks.common import REFERENCE, Figure, cpu_seconds, show
 from engagekit.devices.base import DeviceSettings, Packet
@@ -24,6 +28,21 @@ def decode_text(lines: list[str]) -> None:
     decode("muse", map(parse_line, lines))
 
 
+def decode_with_muselsl(packets: Iterable[Packet]) -> None:
+    from muselsl import athena
+
+    for notification in packets:
+        for packet in athena.split_packets(notification.payload):
+            for tag, _, payload in athena.iter_sensor_blocks(packet):
+                _, channels, samples, *_ = athena.get_sensor_config(tag)
+                if tag in (0x11, 0x12):
+                    athena.decode_eeg(payload, channels, samples)
+                elif tag in (0x34, 0x35, 0x36):
+                    athena.decode_optics(payload, tag, channels, samples)
+                elif tag == 0x47:
+                    athena.decode_acc_gyro(payload, samples)
+
+
 def simulate_and_decode() -> None:
     person = Person()
     for device in STUDY_DEVICES:
@@ -43,7 +62,11 @@ def measure() -> Iterator[Figure]:
             for work in (partial(decode, "muse", packets), partial(decode_text, lines))
         )
         result = f"{live_us:.0f} µs a notification, {text_us:.0f} µs from text"
-        yield Figure(f"Athena decoding, {name}", result, target=f"≤ {LIMIT_US} µs", met=text_us <= LIMIT_US)
+        peer = ""
+        if find_spec("muselsl"):
+            peer_us = cpu_seconds(partial(decode_with_muselsl, packets)) / len(packets) * 1e6
+            peer = f"muselsl {peer_us:.0f} µs ({peer_us / live_us:.0f} times ours)"
+        yield Figure(f"Athena decoding, {name}", result, peer, f"≤ {LIMIT_US} µs", text_us <= LIMIT_US)
     cost_ms = cpu_seconds(simulate_and_decode) / SIMULATED_S * 1000
     yield Figure("Six devices: simulate, encode and decode", f"{cost_ms:.1f} ms a simulated second")
 

@@ -22,7 +22,7 @@ INFO = "info"
 class Packet(NamedTuple):
     arrival_s: float
     channel: str
-    """A characteristic's UUID, or any name without white space for other transports."""
+    """A characteristic's UUID, or any word without commas or quotes for other transports."""
     payload: bytes
 
 

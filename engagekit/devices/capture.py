@@ -28,7 +28,7 @@ _UUID_LENGTH = 36
 _MAX_PROBLEMS = 20
 _MAX_LINES_BEFORE_PACKETS = 100
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_LINE = re.compile(r" *+(.{19})(?:[.,]([0-9]{1,400}))?(Z|[+-][0-9:]+)?\s+(\S+)(.*)", re.DOTALL)
+_LINE = re.compile(r" *+(.{19})(?:[.,]([0-9]{1,400}))?(Z|[+-][0-9:]+)?[\s,;]+([^\s,;]+)[,;]?(.*)", re.DOTALL)
 
 
 @lru_cache(maxsize=16)
@@ -57,7 +57,7 @@ def format_line(packet: Packet, clock_zero_unix_s: int = 0) -> str:
 
 def parse_line(line: str, clock_zero_unix_s: int = 0) -> Packet:
     """Raises ``ValueError`` unless the line is a packet."""
-    if not (match := _LINE.match(line)):
+    if not (match := _LINE.match(line.replace('"', ""))):
         raise ValueError("The line does not begin with a time and a channel.")
     whole = _second_value(match[1], match[3]) - clock_zero_unix_s
     channel = match[4]

@@ -145,7 +145,8 @@ class StampedFrames:
             self.measured += 1
             self.period_s += (period_s - self.period_s) / min(self.measured, 20)
         elif elapsed is not None and elapsed > count and lag_s > self._least_lag_s - self._AHEAD_S:
-            lost = round(elapsed) - count
+            # The nominal rate can be some percent out, so until it is measured take whole frames as lost.
+            lost = (round(elapsed) if self.measured else round(elapsed / count) * count) - count
             self._counts["lost"] += lost
             self._next += lost
         else:

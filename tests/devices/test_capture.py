@@ -51,6 +51,8 @@ def test_round_trip(tmp_path, name):
     [
         FOREIGN,
         FOREIGN.strip(),
+        FOREIGN.replace("\t", ","),
+        '"' + FOREIGN.strip().replace("\t", '";"') + '"',
         "\ufeff" + FOREIGN.replace("\n", "\r\n\r\n"),
         "Recorded on Monday\n\n" + FOREIGN.replace("\t", "  "),
         FOREIGN.replace("+00:00", "Z"),

@@ -69,6 +69,14 @@ def test_implausible_data_is_warned_of(packets, warning):
     assert [warning in text for text in decoder.warnings] == [True]
 
 
+def test_a_stall_is_not_taken_for_a_low_rate():
+    packets = [
+        packet._replace(arrival_s=32) if 25 < packet.arrival_s < 32 else packet for packet in samples(1700)
+    ]
+    decode(decoder := decoder_for("esense"), [FOUR_G, *packets])
+    assert not decoder.warnings
+
+
 def test_a_bud_that_keeps_its_own_ranges_still_reads_one_g():
     class Stubborn(SimulatedEsense):
         def on_write(self, uuid, data, now_s):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engagekit.core.errors import DeviceError
-from engagekit.devices.base import DeviceSettings, Packet
+from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
 from engagekit.devices.polar import protocol
 from engagekit.devices.polar.protocol import ACC, DATA, ECG, Frame, HeartRate
 from tests.support.devices import decode, decoder_for, drive_simulator, simulator_for, values
@@ -93,6 +93,12 @@ def test_a_frame_cut_between_samples_is_not_misplaced(which):
     blocks = decode(decoder := decoder_for("polar"), packets)["polar_ecg"]
     assert [block.index / 73 for block in blocks] == [i for i in range(6) if i != which]
     assert +decoder.counts == {"short": 1, "lost": 73}
+
+
+def test_a_cut_frame_is_also_known_just_after_a_reconnection():
+    first, second, third, *_ = real_frames()
+    packets = [first, Packet(0.5, CONNECTED, b""), second._replace(payload=second.payload[:-30]), third]
+    assert [len(block.values) for block in decode(decoder_for("polar"), packets)["polar_ecg"]] == [73, 73]
 
 
 @pytest.mark.parametrize("jump_ns", [-(10**10), 10**12])

@@ -26,7 +26,7 @@ class EsenseDecoder(BaseDecoder):
         self._run = -1
         self._index = self._counter = 0
         self._first_s = self._last_s = -math.inf
-        self._rate_checked = False
+        self._best_hz, self._rate_checked = 0.0, False
         self._running = False
 
     def restart(self) -> None:
@@ -52,8 +52,8 @@ class EsenseDecoder(BaseDecoder):
         values = counts * self._scale
         if len(self._magnitudes_g) < _GRAVITY_SAMPLES:
             self._check_gravity(math.hypot(*values[0, :3]))
-        if not self._rate_checked and packet.arrival_s - self._first_s > _RATE_CHECK_S:
-            self._check_rate(self._index / (packet.arrival_s - self._first_s))
+        if not self._rate_checked:
+            self._check_rate(packet.arrival_s - self._first_s)
         return [
             Block(
                 self.stream("esense_imu", "IMU", catalog.IMU, self._rate_hz),
@@ -90,10 +90,12 @@ class EsenseDecoder(BaseDecoder):
                     "the raw packets: they can be decoded again."
                 )
 
-    def _check_rate(self, measured_hz: float) -> None:
-        self._rate_checked = True
-        if measured_hz < 0.9 * self._rate_hz:
+    def _check_rate(self, elapsed_s: float) -> None:
+        if elapsed_s > _RATE_CHECK_S / 3:  # The best so far, since a stall makes the rate look low.
+            self._best_hz = max(self._best_hz, self._index / elapsed_s)
+        self._rate_checked = elapsed_s > _RATE_CHECK_S
+        if self._rate_checked and self._best_hz < 0.9 * self._rate_hz:
             self.warn(
-                f"The eSense sends {measured_hz:.0f} samples a second, not {self._rate_hz}. Play no audio "
+                f"The eSense sends {self._best_hz:.0f} samples a second, not {self._rate_hz}. Play no audio "
                 "through it, and try its option fast_link."
             )

@@ -25,7 +25,6 @@ class PolarDecoder(BaseDecoder):
         self._lengths: dict[int, deque[int]] = {}
 
     def restart(self) -> None:
-        self._lengths.clear()
         for frames in self._frames.values():
             frames.restart()
 
@@ -57,7 +56,9 @@ class PolarDecoder(BaseDecoder):
         lengths.append(count)
         if count < max(lengths) and not frame.compressed:
             slack = 0.5 if frames.measured else 0.01 * count
-            if (frames.samples_since_last(stamp_s) or 0) > count + slack:
+            if (elapsed := frames.samples_since_last(stamp_s)) is None:
+                lengths.clear()  # A new link may really have shorter frames. Then only this one is lost.
+            if elapsed is None or elapsed > count + slack:
                 raise ShortPacketError("The frame holds fewer samples than its stamp accounts for.")
         values = frame.codes.astype(np.float32)
         if kind == ECG:
