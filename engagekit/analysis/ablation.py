@@ -88,11 +88,11 @@ def ablate(
         return [name for name in chosen if unit_of[name] in subset]
 
     job = model, options, splits, examples, unit_of
-    with resumable(job, jobs=jobs, scheduler=scheduler, progress=progress) as runner:
+    with resumable(job, shared=[examples], jobs=jobs, scheduler=scheduler, progress=progress) as runner:
 
         def run(wanted: Sequence[tuple[int, Subset]]) -> Trials:
             seeded = [replace(options, seed=options.seed + k + 1) for k in range(len(splits))]
-            tasks = {(k, s): (model, seeded[k], examples.only(members(s)), splits[k]) for k, s in wanted}
+            tasks = {(k, s): (model, seeded[k], examples, members(s), splits[k]) for k, s in wanted}
             what = "Trying all subsets" if search == "all" else f"Trying subsets of {len(wanted[0][1])}"
             return runner.run(_try_subset, tasks, what, parallel=unfitted.parallel)
 
@@ -155,7 +155,8 @@ def _favourite(picks: Sequence[Subset], trials: Trials) -> Subset:
     return min(ranked)[2]
 
 
-def _try_subset(name: str, options: Options, examples: Examples, fold: Fold) -> Trial:
+def _try_subset(name: str, options: Options, examples: Examples, modalities: list[str], fold: Fold) -> Trial:
+    examples = examples.only(modalities)
     training = examples.take(fold.train)
     seen = [modality for modality, present in training.present.items() if present.any()]
     model = make_model(name if seen else "mean", options)

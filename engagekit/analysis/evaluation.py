@@ -61,7 +61,7 @@ def evaluate(
     result |= {"modalities": chosen, "features": options.features, "models": {}, "predictions": {}}
 
     with resumable(
-        (names, options, splits, inputs), jobs=jobs, scheduler=scheduler, progress=progress
+        (names, options, splits, inputs), shared=inputs, jobs=jobs, scheduler=scheduler, progress=progress
     ) as runner:
         for name, model, examples in zip(names, unfitted, inputs, strict=True):
             tested = _with_an_earlier_rating(splits, examples) if model.forecast else splits
@@ -103,8 +103,6 @@ def describe(
 ) -> dict[str, Any]:
     """What a result must say about its data and method to be read rightly."""
     notes = []
-    if windows.simulated:
-        notes.append("These windows are simulated. The scores say nothing about accuracy on people.")
     if normalise != "none":
         notes.append(
             f"Inputs were normalised per {normalise}, which uses the test person's own unlabelled data, "

@@ -176,22 +176,26 @@ def viewings_in_order(columns: Mapping[str, Array]) -> list[Indices]:
 
 
 def earlier_ratings(columns: Mapping[str, Array]) -> Array:
-    """(N, 4): the last rating in the video, a recent average, the video's mean and the person's mean.
+    """(N, 4): the last rating in the video, a recent average, the video's mean and the session's mean.
 
     Only ratings given before the window count. Up to a video's first rating the row is NaN.
     """
     result = np.full((len(columns["rating"]), 4), np.nan)
-    totals: dict[str, Array] = {}
+    index, before_probe_s = _numbers(columns, "probe_index"), _numbers(columns, "before_probe_s")
+    sessions = columns.get("session", columns["participant"])
+    totals: dict[tuple[str, str], Array] = {}
     for viewing in viewings_in_order(columns):
-        person = totals.setdefault(columns["participant"][viewing[0]], np.zeros(2))
+        session = totals.setdefault((columns["participant"][viewing[0]], sessions[viewing[0]]), np.zeros(2))
         last, recent, video = 0, np.zeros(2), np.zeros(2)  # a sum of ratings, and of their weights
-        for row in viewing:
+        for row, next_index in zip(viewing, [*index[viewing[1:]], -1], strict=True):
             if last:
-                result[row] = last, *(total / weight for total, weight in (recent, video, person))
-            if rating := int(columns["rating"][row]):
+                result[row] = last, *(total / weight for total, weight in (recent, video, session))
+            # Windows slid back from a probe carry its rating, which is not given until the last of them.
+            waiting = before_probe_s[row] > 0 or 0 <= index[row] == next_index
+            if (rating := int(columns["rating"][row])) and not waiting:
                 last, recent = rating, recent / 2 + (rating, 1)
                 video += rating, 1
-                person += rating, 1
+                session += rating, 1
     return result
 
 
@@ -207,7 +211,7 @@ def seen_modalities(examples: Examples) -> list[str]:
     if examples.present and not seen:
         raise InputError(
             f"No training participant has a usable window of {', '.join(examples.present)}. "
-            "Add other modalities, or use a sensor-free model."
+            "Choose other modalities or, with --embeddings, check that the window ids are this file's."
         )
     return seen
 

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from engagekit.core.progress import Progress, no_progress
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
 
-_WORTH_A_POOL_S = 8.0
+_POOL_START_S = 5.0
 """Starting processes and importing the libraries in each costs a few seconds."""
 _MAX_AUTOMATIC_JOBS = 8
 
@@ -65,13 +65,12 @@ class Runner:
 def _compute(
     function: Callable[..., Result], tasks: dict[Key, tuple[Any, ...]], jobs: int
 ) -> Iterator[tuple[Key, Result]]:
-    start_s, done = time.perf_counter(), 0
+    importing_s = _POOL_START_S  # the first task also pays for importing its libraries
     while tasks and jobs in (0, 1):
-        key = next(iter(tasks))
+        key, start_s = next(iter(tasks)), time.perf_counter()
         yield key, function(*tasks.pop(key))
-        done += 1
-        elapsed_s = time.perf_counter() - start_s
-        if not jobs and elapsed_s > 1 and elapsed_s / done * (len(tasks) - 1) > _WORTH_A_POOL_S:
+        took_s, importing_s = time.perf_counter() - start_s - importing_s, 0.0
+        if not jobs and took_s * (len(tasks) - 1) > 2 * _POOL_START_S:
             jobs = min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
     if tasks:
         calls = (joblib.delayed(_keyed)(key, function, *arguments) for key, arguments in tasks.items())
@@ -84,12 +83,18 @@ def _keyed(key: Key, function: Callable[..., Result], *arguments: Any) -> tuple[
 
 @contextmanager
 def resumable(
-    job: object, *, jobs: int = 0, scheduler: str | None = None, progress: Progress = no_progress
+    job: object,
+    *,
+    shared: Sequence[object] = (),
+    jobs: int = 0,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
 ) -> Iterator[Runner]:
     """A runner that keeps finished tasks until the block ends well.
 
     ``job`` is everything that the results depend on, data included. With ``jobs`` 0, tasks move to a pool
-    of processes once they prove slow enough to be worth it.
+    of processes once they prove slow enough to be worth it. ``shared`` are large arguments of many tasks,
+    which a cluster is then sent only once.
     """
     folder = cache_folder("resume") / joblib.hash((__version__, job))
     with ExitStack() as stack:
@@ -104,6 +109,6 @@ def resumable(
                     f"No Dask scheduler answers at {scheduler}. Check the address (tcp://HOST:PORT) and that "
                     "`dask scheduler` is running there."
                 ) from error
-            stack.enter_context(joblib.parallel_config(backend="dask"))
+            stack.enter_context(joblib.parallel_config(backend="dask", scatter=list(shared)))
         yield Runner(folder, jobs, bool(scheduler), progress)
     shutil.rmtree(folder, ignore_errors=True)

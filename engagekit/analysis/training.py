@@ -1,6 +1,7 @@
 """The one training loop for torch networks, and moving their weights in and out of plain arrays."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from engagekit.analysis.folds import Indices
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
+
+_RANDOM_STATE = threading.RLock()
+"""torch has one for the whole process, and a Dask worker runs tasks in several threads."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ def seeded(seed: int) -> Iterator[None]:
     """Make torch repeatable inside, and leave the caller's random state as it was."""
     cudnn = torch.backends.cudnn
     before = cudnn.deterministic
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    with _RANDOM_STATE, torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         cudnn.deterministic = True
         try:

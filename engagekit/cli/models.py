@@ -75,6 +75,8 @@ def _show(result: Mapping[str, Any], source: Path, outs: list[Path] | None, forc
         for table in tables.summary_tables(result):
             print_table(table.columns, table.rows, table.title)
         typer.echo(tables.how_to_read(result))
+    if result["simulated"]:
+        warn("Note: These windows are simulated. The scores say nothing about accuracy on people.")
     for note in tables.notes_of(result):
         warn(f"Note: {note}")
     for out in outs or ():

@@ -142,7 +142,11 @@ class Prediction:
     rating: Array
     """On the rating scale, not rounded."""
     score: Array | None = None
-    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does."""
+    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does.
+
+    Take the training mean out of it if the model leans on that: it is lowest in the fold whose test people
+    rate highest, which biases a pooled curve downwards.
+    """
     probabilities: Array | None = None
     """(N, levels), if calibrated."""
     gates: Array | None = None

@@ -37,8 +37,6 @@ class Calibration:
                 self._fitted[key] = self._fit(combination, examples.levels)
             rows = (presence == combination).all(1)
             probabilities[rows] = self._fitted[key].probabilities(latent[rows, None])
-        # The evidence for a high rating leaves out the base rate: that differs from fold to fold in step
-        # with the test people's own, and would bias a pooled ROC curve downwards.
         base_rate = (np.sum(self._ratings >= examples.high_from) + 0.5) / (len(self._ratings) + 1)
         high = probabilities[:, examples.high_from - 1 :].sum(1).clip(1e-12, 1 - 1e-12)
         return Prediction(median_rating(probabilities), logit(high) - logit(base_rate), probabilities)

@@ -23,7 +23,7 @@ class Last(Model):
 
 
 class History(Model):
-    """Ordinal regression on the last rating, a recent average, and the video's and the person's means."""
+    """Ordinal regression on the last rating, a recent average, and the video's and the session's means."""
 
     uses_sensors = False
     forecast = True

@@ -56,6 +56,7 @@ class NeuralModel(Model):
         self.state = {
             "shapes": {name: list(array.shape[1:]) for name, array in values.items()},
             "levels": examples.levels,
+            "mean": examples.ratings[split.train].mean(),
             "scalers": [fit_standard(array[split.train]) for array in values.values()],
         }
         targets = examples.ratings - 1
@@ -83,7 +84,10 @@ class NeuralModel(Model):
         self.state["weights"] = training.weights_of(self.network)
 
     def predict(self, examples: Examples) -> Prediction:
-        return self._predict(examples, np.arange(len(examples)))
+        prediction = self._predict(examples, np.arange(len(examples)))
+        if prediction.score is None and not self.balanced:  # a balanced fit never saw the base rates
+            return replace(prediction, score=prediction.rating - self.state["mean"])
+        return prediction
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)

@@ -23,10 +23,15 @@ class Regressor(Model):
     def fit(self, examples: Examples) -> None:
         features = self._features(examples)
         scaler = fit_robust(features)
-        self.state = {"scaler": scaler, **self._fit(scale(features, scaler, self.limit), examples.ratings)}
+        self.state = {
+            "scaler": scaler,
+            "mean": examples.ratings.mean(),
+            **self._fit(scale(features, scaler, self.limit), examples.ratings),
+        }
 
     def predict(self, examples: Examples) -> Prediction:
-        return Prediction(self._predict(scale(self._features(examples), self.state["scaler"], self.limit)))
+        rating = self._predict(scale(self._features(examples), self.state["scaler"], self.limit))
+        return Prediction(rating, rating - self.state["mean"])
 
     def _features(self, examples: Examples) -> Array:
         features = examples.feature_matrix()

@@ -1,7 +1,7 @@
 """Saving results, reading them back, and setting them out as sections of the HTML report."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -66,43 +66,38 @@ def _table(table: tables.Table) -> Markup:
 
 
 def _evaluation(result: Result) -> list[Section]:
-    comparison = [page.note(text) for text in tables.notes_of(result)]
-    for table, models in zip(tables.summary_tables(result), tables.by_kind(result), strict=False):
-        comparison.append(_table(table))
-        if len(models) > 1:
-            caption = "Bars are 95% intervals over people. The dotted line is always answering the mean."
-            comparison.append(page.figure(figures.comparison_figure(models), caption))
-    models = result["models"]
+    models, (others, forecasts) = result["models"], tables.by_kind(result)
+    notes = [page.note(text) for text in tables.notes_of(result)]
+    sections = [Section("Models compared", [*notes, *_comparison(others, result)], tables.method_of(result))]
+    if forecasts:
+        sections.append(
+            Section("Forecasts", _comparison(forecasts, result), tables.forecast_title(forecasts) + ".")
+        )
+
+    scale = [str(level + 1) for level in range(result["rating_levels"])]
+    drawing = figures.confusion_figures({name: scores["confusion"] for name, scores in models.items()}, scale)
+    sections.append(Section("Confusion matrices", [page.figure(drawing, "Windows of all folds.")]))
+    if gates := {name: scores["gates"] for name, scores in models.items() if "gates" in scores}:
+        bars = page.figure(figures.gates_figure(gates), "Means over the test windows that have the modality.")
+        lead = "What a model leans on. Whether a sensor is needed is a question for an ablation."
+        sections.append(Section("Gate weights", [bars], lead))
+    lead = "Each person's windows in order, predicted by a model that never saw them."
+    return [*sections, Section("Predicted against reported", _trajectories(result), lead)]
+
+
+def _comparison(models: Mapping[str, Result], result: Result) -> list[Markup]:
+    blocks = [_table(tables.model_table(tables.how_to_read(result), models))]
+    if len(models) > 1:
+        caption = "Bars are 95% intervals over people. The dotted line is always answering the mean."
+        blocks.append(page.figure(figures.comparison_figure(models), caption))
     intervals = [[name, *(tables.with_interval(s, m) for m in tables.METRICS)] for name, s in models.items()]
-    comparison += [
-        page.paragraph(tables.how_to_read(result)),
+    folds = [_table(tables.fold_table(name, scores)) for name, scores in models.items()]
+    return [
+        *blocks,
         page.details(
             "Intervals of every metric", [page.table(["Model", *tables.METRICS.values()], intervals)]
         ),
-        page.details(
-            "Each fold", [_table(tables.fold_table(name, scores)) for name, scores in models.items()]
-        ),
-    ]
-    scale = [str(level + 1) for level in range(result["rating_levels"])]
-    confusions = figures.confusion_figures(
-        {name: scores["confusion"] for name, scores in models.items()}, scale
-    )
-    gates = {name: scores["gates"] for name, scores in models.items() if "gates" in scores}
-    return [
-        Section("Models compared", comparison, tables.method_of(result)),
-        Section("Confusion matrices", [page.figure(confusions, "Windows of all folds.")]),
-        Section(
-            "Gate weights",
-            [page.figure(figures.gates_figure(gates), "Means over the test windows that have the modality.")]
-            if gates
-            else [],
-            "What a model leans on. Whether a sensor is needed is a question for an ablation.",
-        ),
-        Section(
-            "Predicted against reported",
-            _trajectories(result),
-            "Each person's windows in order, predicted by a model that never saw them.",
-        ),
+        page.details("Each fold", folds),
     ]
 
 

@@ -39,9 +39,6 @@ def _row(scores: Result) -> list[str]:
     return [spread[0], interval, *spread[1:], with_interval(scores, "roc_auc")]
 
 
-_COLUMNS = ["MAE", "MAE interval", *list(METRICS.values())[1:], "ROC AUC"]
-
-
 def by_kind(result: Result) -> tuple[dict[str, Result], dict[str, Result]]:
     """The models that use no earlier rating, and the forecasts with the mean on their own windows."""
     forecasts = {name: scores for name, scores in result["models"].items() if scores["kind"] == "forecast"}
@@ -64,14 +61,18 @@ def summary_tables(result: Result) -> list[Table]:
     if result["format"] == ABLATION:
         return [_ablation_table(result)]
     others, forecasts = by_kind(result)
-    groups = {"On unseen people": others}
-    if forecasts:
-        count = forecasts["mean"]["windows"]
-        groups[f"Forecasts from the person's earlier ratings ({count} windows that follow one)"] = forecasts
-    return [
-        Table(title, ["Model", *_COLUMNS], [[name, *_row(scores)] for name, scores in models.items()])
-        for title, models in groups.items()
-    ]
+    found = [model_table("On unseen people", others)]
+    return [*found, model_table(forecast_title(forecasts), forecasts)] if forecasts else found
+
+
+def forecast_title(forecasts: Mapping[str, Result]) -> str:
+    count = forecasts["mean"]["windows"]
+    return f"Forecasts from the person's earlier ratings ({count} windows that follow one)"
+
+
+def model_table(title: str, models: Mapping[str, Result]) -> Table:
+    columns = ["Model", "MAE", "MAE interval", *list(METRICS.values())[1:], "ROC AUC"]
+    return Table(title, columns, [[name, *_row(scores)] for name, scores in models.items()])
 
 
 def _ablation_table(result: Result) -> Table:

@@ -78,3 +78,10 @@ def test_history_reads_only_what_came_before_whatever_the_files_order():
     earlier = earlier_ratings(columns)
     np.testing.assert_array_equal(earlier[:, 0], [4, 1, np.nan, np.nan, 1, 3, np.nan])
     np.testing.assert_array_equal(earlier[:, 3], [2.5, 1, np.nan, np.nan, 1, 2, np.nan])
+
+
+@pytest.mark.parametrize("column", [{"before_probe_s": [9, 0, 9, 0]}, {"probe_index": [0, 0, 1, 1]}])
+def test_history_never_reads_the_rating_that_a_slid_window_shares_with_its_probe(column):
+    columns = {"participant": ["a"] * 4, "onset_s": [1, 10, 51, 60], "rating": [2, 2, 5, 5], **column}
+    earlier = earlier_ratings({name: np.array(values) for name, values in columns.items()})
+    np.testing.assert_array_equal(earlier[:, 0], [np.nan, np.nan, 2, 2])

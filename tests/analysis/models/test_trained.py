@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from engagekit.core.events import Event
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Chunk, StreamInfo
 from engagekit.sync.windows import cut_windows
+from tests.support.planted import planted_windows
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,12 @@ def test_a_saved_model_predicts_as_it_did_before_saving(planted, tmp_path, name)
     rows, prediction = loaded.predict(windows)
     np.testing.assert_allclose(prediction.rating, fresh.predict(examples.take(rows)).rating, atol=1e-6)
     assert loaded.participants == ("P1", "P2", "P3")
+
+
+def test_a_model_stored_in_the_first_format_still_works():
+    """It was trained on ``planted_windows()``. Never replace it: users' models are as old."""
+    frame = predict(Path(__file__).with_name("gated-format-1.model"), planted_windows(seed=1))
+    assert (frame.predicted - frame.rating).abs().mean() < 0.4
 
 
 def rewritten(path, name, change):
