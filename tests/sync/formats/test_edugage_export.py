@@ -10,6 +10,7 @@ from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.sync.formats.edugage import read_session
+from engagekit.sync.formats.edugage.ring_file import read_ring
 from engagekit.sync.formats.edugage.sheets import sheets_of
 from engagekit.sync.formats.export import export
 from tests.support.edugage import eeg_at, make_raw, write_part
@@ -199,3 +200,20 @@ def test_the_phone_apps_contact_grades_and_gestures_become_markers():
 
     assert sheet.columns["marker_type"].tolist() == ["blink", "horseshoe_(1.0, 2.0, 1.0, 4.0)", "jaw_clench"]
     assert left_out == []
+
+
+def test_as_published_the_gated_model_gets_the_raw_rows_unchanged(clean, tmp_path):
+    export([clean[0]], tmp_path, "edugage", "published")
+    manifest = table(tmp_path / "artifacts/manifests/session_manifest.csv").iloc[0]
+    ours, raw = (
+        read_ring([path], [], tidy=False)
+        for path in (tmp_path / manifest["ring_path"], *clean[0].glob("*.bin"))
+    )
+
+    for name in ("eeg", "ecg", "esense", "eye", "hr"):
+        path = tmp_path / manifest[f"{name}_path"]
+        pd.testing.assert_frame_equal(
+            table(path), table(clean[0] / path.name), check_dtype=False, rtol=1e-15, atol=0
+        )
+    assert ours.times_s[[0, -1]].tolist() == raw.times_s[[0, -1]].tolist()
+    assert ours.columns["ir"].tolist() == raw.columns["ir"].tolist()
