@@ -37,7 +37,8 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('a,b\n"1,234",2\n', "line 2: a is '1,234', where the comma may mark decimals or thousands"),
+        ('a,b\n"1,234",2\n', "line 2: a is '1,234', which may hold decimals or thousands"),
+        ("a;b;c\n1.023;1,5;2.5\n", "a is '1.023', which may hold decimals or thousands"),
         ("a;b\n1.5;2\n1,5;2\n", "line 3: a is '1,5', but other rows use a decimal point"),
         ("a,b\n1,2,3\n", "line 2: 3 cells, but the header has 2"),
         ("b,c\n1,2\n", "has no column named a"),
@@ -45,7 +46,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
         ("", "has no column named a"),
         ("a" + "," * 20_000, "over 10,000 columns"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_ambiguous_or_wrong_table_is_refused_with_its_line(saved, text, message):
     with pytest.raises(InputError, match=message):

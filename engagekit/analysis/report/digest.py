@@ -15,7 +15,7 @@ from engagekit.sync.inputs import Session
 from engagekit.sync.quality import RECENT_S, assess_stream
 from engagekit.sync.quality.spacing import gaps_in
 from engagekit.sync.summary import summarise, summarise_stream
-from engagekit.sync.windows.cutting import cut_session, identity
+from engagekit.sync.windows.cutting import cut_session
 from engagekit.sync.windows.modalities import Modality, is_signal, public_name, scrub
 from engagekit.sync.windows.placing import Options, marker_streams, on_another_clock, signal_span
 
@@ -86,7 +86,7 @@ class Digest:
 def digest_session(session: Session) -> Digest:
     recordings = session.read()
     info = next((one.session_info for one in recordings if one.session_info), {})
-    participant, name, _ = identity(recordings[0])
+    participant, name = recordings[0].participant, recordings[0].session
     digest = Digest(
         participant,
         name,
@@ -116,7 +116,7 @@ def _part(recording: Recording) -> Part:
         start_s, end_s = min(edges_s), max(edges_s)
     end_s = max(end_s, start_s + 1)
     return Part(
-        identity(recording)[2],
+        recording.part,
         end_s - start_s,
         start_s,
         [_lane(stream, start_s, end_s) for stream in recording if is_signal(stream)],

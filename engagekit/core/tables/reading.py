@@ -262,6 +262,7 @@ def _numbers(
                 raise refuse(cell, "which is not a number. Correct it, or empty the cell.")
             return None
         values[cell] = value
-    if not marks and (unclear := next((cell for cell in distinct if "," in cell), None)):
-        raise refuse(unclear, "where the comma may mark decimals or thousands. Save it with a decimal point.")
+    doubtful = {0: ",", 1: "", 2: ",."}[len(marks)]
+    if unclear := next((cell for cell in distinct if any(sign in cell for sign in doubtful)), None):
+        raise refuse(unclear, "which may hold decimals or thousands. Save the file with decimal points only.")
     return [values[cell] for cell in cells]
