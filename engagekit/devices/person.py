@@ -102,7 +102,7 @@ class Person:
         swing = 0.028 * self.breath(times_s) + 0.04 * np.sin(0.6 * times_s)
         swing += 0.08 * self._wander(times_s, 0.2, 1)
         swing += 0.12 * np.interp(times_s, *self._load)
-        return self._beats_per_s * times_s + swing
+        return np.asarray(self._beats_per_s * times_s + swing)
 
     def beats(self, start_s: float, end_s: float) -> Floats:
         """The times of the R waves after ``start_s``, up to ``end_s``."""
@@ -143,7 +143,7 @@ class Person:
 
     def _from_blink_s(self, times_s: Floats) -> Floats:
         slot = np.floor(times_s / 4.5)
-        return times_s - 4.5 * (slot + 0.5 + 0.35 * np.tanh(self._wander(slot, 1, 8)))
+        return np.asarray(times_s - 4.5 * (slot + 0.5 + 0.35 * np.tanh(self._wander(slot, 1, 8))))
 
     def blinking(self, times_s: Floats) -> NDArray[np.bool_]:
         return np.asarray(np.abs(self._from_blink_s(times_s)) < 0.08)
@@ -171,7 +171,7 @@ class Person:
         pose[:, 2] += 0.6
         for jolt in _jolts(self._nods, times_s, NOD_S):
             pose[:, 3] += 0.25 * jolt
-        return pose
+        return np.asarray(pose)
 
     def motion(self, times_s: Floats) -> Floats:
         """(n, 6): acceleration in g, with gravity along z, then rotation in degrees a second."""

@@ -259,7 +259,8 @@ class DeviceSimulator:
         ready.sort(key=itemgetter(0))
         table = self.delay_ms or {0: 0.0, 90: 30.0, 99: 60.0, 100: 120.0}
         delays_ms = np.interp(self._delay_rng.random(len(ready)) * 100, list(table), list(table.values()))
-        due_s = np.array([sent[0] for sent in ready]) + delays_ms / 1000
+        ready_s = np.array([sent[0] for sent in ready])
+        due_s = ready_s + delays_ms[np.searchsorted(ready_s, ready_s)] / 1000  # A burst shares its delay.
         due_s = np.maximum.accumulate(np.maximum(due_s, self._last_arrival_s)).tolist()
         self._last_arrival_s = due_s[-1]
         self._in_flight += [(at_s, *sent[1:]) for at_s, sent in zip(due_s, ready, strict=True)]

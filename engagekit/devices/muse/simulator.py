@@ -25,14 +25,15 @@ from engagekit.devices.simulation import (
 )
 
 # Measured on real captures: the delay above the lower envelope, for light, medium and heavy presets and
-# for the new firmware; how fast the device's clock runs; and how often each sensor's blocks are queued.
+# for the new firmware; how fast the device's clock runs; and for each sensor, how many samples are
+# queued together and the tick on which that happens.
 _PERCENTILES = (0, 1, 5, 25, 50, 75, 95, 99, 99.9, 100)
 _LIGHT_MS = (0, 1.1, 3.5, 11.4, 21.3, 53.3, 97.3, 119.2, 136.2, 151.1)
 _MEDIUM_MS = (0, 1.9, 4.5, 11.6, 18.9, 35.4, 70.4, 94.2, 120.6, 134.1)
 _HEAVY_MS = (0, 1.5, 3.7, 9.9, 15.8, 26.8, 57.5, 74.3, 100.6, 137.6)
 _NEW_FIRMWARE_MS = (0, 6.0, 15.8, 31.2, 44.3, 62.0, 92.8, 103.8, 124.4, 126.6)
 _CLOCK_RATE = 1 + 45.7e-6
-_QUEUED_EVERY_S = {"muse_eeg": 0.125, "muse_ppg": 0.05, "muse_imu": 0.035}
+_BATCHES = {"muse_eeg": (32, 0.01), "muse_ppg": (3, 0.01), "muse_imu": (3, 0.04)}
 _CLOCK_AT_POWER_ON_S = 1733184000.0
 
 
@@ -126,13 +127,14 @@ class SimulatedAthena(_Headband):
     def _queue_blocks(self, tag: int, clock: SampleClock, until_s: float) -> None:
         name, count, *_, rate_hz = athena.LAYOUTS[tag]
         first = clock.taken // count
-        if not len(times_s := clock.take(until_s, count)):
+        batch, tick_s = _BATCHES.get(name, (count, 0.01))
+        batch = math.ceil(batch / count) * count
+        if not len(times_s := clock.take(until_s, batch)):
             return
         codes = self._codes(tag, times_s)
         values = athena.scale(tag, codes) if rate_hz else (codes[:, :1] / 256).astype(np.float32)
-        queued_s = sampled_s = times_s[count - 1 :: count]
-        if every_s := _QUEUED_EVERY_S.get(name):
-            queued_s = self._phase_s + np.ceil((sampled_s - self._phase_s) / every_s) * every_s
+        sampled_s, full_s = times_s[count - 1 :: count], times_s[batch - 1 :: batch].repeat(batch // count)
+        queued_s = self._phase_s + np.ceil((full_s - self._phase_s) / tick_s) * tick_s
         device_s = ((sampled_s if self.new_firmware else queued_s) - self.start_s) * _CLOCK_RATE
         stamps_us = np.rint((_CLOCK_AT_POWER_ON_S + 30 + device_s) * 1e6).astype(np.int64)
         blocks = zip(queued_s.tolist(), stamps_us.tolist(), rows(athena.pack(tag, codes)), strict=True)
