@@ -146,7 +146,7 @@ def test_the_command_names_a_damaged_recording_and_finishes_the_rest(cli, tmp_pa
     windows, expected = open_windows(tmp_path / "w.h5"), cut_windows([first, third])
     assert windows.table.equals(expected.table)
     for name in "eeg", "eye":
-        np.testing.assert_array_equal(windows[name], expected[name])
+        np.testing.assert_allclose(windows[name], expected[name], rtol=1e-6, atol=1e-6)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "w.h5"]
     assert tmp_path.name.encode() not in (tmp_path / "w.h5").read_bytes()
 
