@@ -89,7 +89,8 @@ class Hub:
         self.show(chunk)
 
     def emit(self, event: Event) -> None:
-        self.events.append(event)
+        if event.kind not in ("device", "packets"):  # a bad link would crowd out the study's own events
+            self.events.append(event)
         if event.kind == "session_start" and not self._events_are_heard():
             self._unheard_start = event
         self.publish(event_chunk(event))

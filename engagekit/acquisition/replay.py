@@ -18,6 +18,8 @@ from engagekit.core.streams import Chunk, Clock, StreamInfo
 SPEEDS = 0.01, 1000.0
 SETTLE_S = 3.0
 """Once one program listens, how long the next inlet may take before playing begins without it."""
+HEARD_SPEED = 100.0
+"""The top speed while an inlet is connected. Any faster, and LSL's buffers could overflow unnoticed."""
 _TICK_S = 0.01
 _KEEP_S = 120.0
 
@@ -129,7 +131,9 @@ class Replay:
             if not self.playing:
                 return
             now_s = self.clock()
-            time_s = min(self.time_s + (now_s - self._ticked_s) * self.speed, self.end_s)
+            held_back = self.speed > HEARD_SPEED and self._outlets and self._outlets.listened_to()
+            speed = HEARD_SPEED if held_back else self.speed
+            time_s = min(self.time_s + (now_s - self._ticked_s) * speed, self.end_s)
             if not (chunks := self._timeline.due(self._sent_s, time_s)):
                 next_s = self._timeline.next_after(time_s)
                 if next_s - time_s > UNRELATED_S:  # a wild stamp, not a pause that anyone would sit through

@@ -215,7 +215,7 @@ class Rig:
 
     def restart_device(self, name: str) -> None:
         """Connect a device afresh, now, even if it was stopped."""
-        if not self._stopped.is_set():
+        if self._watcher.is_alive():
             for source in self._named(name):
                 source.start()
 

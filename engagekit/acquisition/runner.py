@@ -27,22 +27,27 @@ class Radio:
     """What the drivers of one rig share: an event loop, the adapter, and the turn to use it."""
 
     def __init__(self, adapter: str) -> None:
-        self.loop = asyncio.new_event_loop()
+        self._loop: concurrent.futures.Future[asyncio.AbstractEventLoop] = concurrent.futures.Future()
         self.adapter = adapter
         self.connecting = asyncio.Lock()
         self._thread = threading.Thread(target=self._run, name="engagekit-devices", daemon=True)
 
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        return self._loop.result(0)
+
     def start(self) -> None:
         self._thread.start()
+        self._loop.result()
 
     def stop(self) -> None:
-        if self._thread.ident is None:
-            self.loop.close()
-        else:
+        if self._thread.ident is not None:
             self.loop.call_soon_threadsafe(self.loop.stop)
             self._thread.join(CLEAN_UP_S)
 
     def _run(self) -> None:
+        # Made here: on Windows, a loop made on the main thread takes over the wake-up for Ctrl-C.
+        self._loop.set_result(asyncio.new_event_loop())
         self.loop.run_forever()
         if left := asyncio.all_tasks(self.loop):
             for task in left:

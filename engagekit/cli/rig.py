@@ -20,6 +20,7 @@ from engagekit.cli.common import (
 from engagekit.core.errors import InputError
 
 if TYPE_CHECKING:
+    from engagekit.acquisition.lsl.setup import LslMode
     from engagekit.acquisition.rig import RigSettings
 
 app = typer.Typer()
@@ -168,7 +169,7 @@ def replay(
     """Play a recording to LSL, and in the app with its video and traces."""
     from engagekit.acquisition.replay import check_speed
 
-    mode = (lsl or Mode.machine).value
+    mode: LslMode = lsl.value if lsl else "machine"
     check_speed(speed)
     if headless:
         from engagekit.cli.terminal import run_replay

@@ -14,6 +14,7 @@ from engagekit.acquisition.lsl.setup import LslError, LslMode
 from engagekit.acquisition.replay import Replay
 from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.cli.common import exit_if_failed, print_json, print_table, progress_bar, warn
+from engagekit.probes.session.awake import KeepAwake
 from engagekit.sync.reading import read_recording
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
@@ -47,9 +48,12 @@ def _follow(rig: Rig, seconds: float | None, interrupted: Callable[[], bool]) ->
         for device in rig.status():
             if device.state == "streaming":
                 news[device.name] = True, f"{device.title} is streaming."
+        if told.get("disk") and "disk" not in news:
+            news["disk"] = None, "The disk works again, and everything that was held has been written."
         for key, (token, message) in news.items():
             if told.get(key) != token:
-                warn("{:02}:{:02}  {}".format(*divmod(int(rig.clock() - start_s), 60), message))
+                minute, second = divmod(int(rig.clock() - start_s), 60)
+                warn(f"{minute:02}:{second:02}  {message}")
         told = {key: token for key, (token, _) in news.items()}
         time.sleep(0.05)
 
@@ -73,7 +77,7 @@ def _sum_up(rig: Rig, as_json: bool, reasons: dict[str, str]) -> None:
 
 
 def run_rig(settings: RigSettings, out: Path | None, seconds: float | None, as_json: bool) -> None:
-    rig = Rig(settings)
+    rig, awake = Rig(settings), KeepAwake()
     with _until_interrupted() as interrupted:
         try:
             if out:
@@ -87,6 +91,7 @@ def run_rig(settings: RigSettings, out: Path | None, seconds: float | None, as_j
             reasons = {device.name: device.reason for device in rig.status()}
         finally:
             rig.stop()
+            awake.release()
     _sum_up(rig, as_json, reasons)
 
 

@@ -68,3 +68,11 @@ def test_another_file_at_the_same_path_is_left_alone(file, content):
     file.path.write_bytes(content)
     file.recover()
     assert (bool(file.error), file.path.read_bytes()) == (True, content)
+
+
+def test_the_bare_mount_point_of_an_unplugged_disk_is_not_written_to(file):
+    unplug(file)
+    file.path.parent.mkdir()
+    file._disk += 1
+    file.recover()
+    assert (bool(file.error), file.path.exists()) == (True, False)

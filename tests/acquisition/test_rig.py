@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from engagekit.acquisition.recording import held
+from engagekit.acquisition.recording import held, recorder
 from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.core.errors import DeviceError, InputError, OutputError
 from engagekit.core.events import Event
@@ -197,6 +197,9 @@ def test_a_disk_that_hangs_in_sync_does_not_hold_up_flushing(running, tmp_path, 
     left.send(3)
     try:
         wait_for(lambda: "left_count" in read_recording(path) and counted(path) == [0, 1, 2])
+        assert not alarm(rig, "disk")
+        monkeypatch.setitem(recorder.HUNG_S, "sync", 0)
+        assert "not answering" in wait_for(lambda: alarm(rig, "disk")).message
     finally:
         release.set()
 

@@ -92,8 +92,6 @@ class OutsideSource(Source):
     def _run(self) -> None:
         with self.lock:
             self.health.attempt(self.clock())
-        where = "" if self._mode == "network" else " For one on another computer, use LSL's network mode."
-        self._fail(f"No LSL stream has this name yet. Start the program that sends it.{where}")
         while not self._stopping.is_set():
             try:
                 self._receive(configured(self._mode))
@@ -107,7 +105,7 @@ class OutsideSource(Source):
 
     def _receive(self, pylsl: Any) -> None:
         resolver = pylsl.ContinuousResolver(forget_after=FORGET_S)
-        look_s, stopping = -np.inf, False
+        look_s, late_s, stopping = -np.inf, self.clock() + SILENCE_S, False
         while not stopping:
             stopping = self._stopping.wait(POLL_S)
             for slot in self._slots:
@@ -120,6 +118,9 @@ class OutsideSource(Source):
             if not stopping and self.clock() > look_s:
                 look_s = self.clock() + LOOK_EVERY_S
                 self._look(pylsl, [found for found in resolver.results() if found.name() == self.name])
+                if self.health.state == "connecting" and self.clock() > late_s:
+                    where = "" if self._mode == "network" else " On another computer, it needs network mode."
+                    self._fail(f"No LSL stream has this name yet. Start the program that sends it.{where}")
 
     def _look(self, pylsl: Any, visible: list[Any]) -> None:
         now_s, uids = self.clock(), {found.uid() for found in visible}

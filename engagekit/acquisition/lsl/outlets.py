@@ -14,7 +14,7 @@ from engagekit.acquisition.lsl.setup import LslError, LslMode, configured
 from engagekit.core.streams import Chunk, StreamInfo
 from engagekit.core.xdf import header_xml
 
-LINGER_S = 0.75
+LINGER_S = 1.0
 """liblsl discards what it has not sent when an outlet closes, and cannot say whether it has."""
 
 _opening = threading.Lock()
@@ -44,6 +44,12 @@ def _copy_children(element: ElementTree.Element, node: Any) -> None:
             node.append_child_value(child.tag, child.text or "")
 
 
+def _data_ports(xml: str) -> set[tuple[int, int]]:
+    root = ElementTree.fromstring(xml)
+    tags = {socket.AF_INET: "v4data_port", socket.AF_INET6: "v6data_port"}
+    return {(family, port) for family, tag in tags.items() if (port := int(root.findtext(tag) or 0))}
+
+
 class Outlets:
     """One outlet per stream, opened at its first chunk. Thread-safe."""
 
@@ -53,23 +59,25 @@ class Outlets:
         self._pinned = mode != "network"
         self._lock = threading.RLock()
         self._outlets: dict[Identity, Any] = {}
+        self._tried: set[Identity] = set()
         self._closed = False
 
     def open(self, info: StreamInfo) -> None:
         with self._lock:
-            if not self._closed and identity(info) not in self._outlets:
-                self._outlets[identity(info)] = self._create(info)
+            if not self._closed and (key := identity(info)) not in self._tried:
+                self._tried.add(key)  # one that is refused is not tried again with every packet
+                self._outlets[key] = self._create(info)
 
     def push(self, chunk: Chunk) -> None:
         with self._lock:
-            if self._closed:
-                return
             self.open(chunk.info)
+            if (outlet := self._outlets.get(identity(chunk.info))) is None:
+                return
             values = chunk.values.tolist() if chunk.info.format == "string" else chunk.values
             stamps = chunk.times_s.tolist()
             if 0.0 in stamps:  # liblsl takes zero to mean "now"
                 stamps = [stamp or 1e-12 for stamp in stamps]
-            self._outlets[identity(chunk.info)].push_chunk(values, stamps)
+            outlet.push_chunk(values, stamps)
 
     def listened_to(self) -> set[Identity]:
         """The streams that have an inlet connected."""
@@ -104,7 +112,7 @@ class Outlets:
             _own_uids.add(opened.uid())
         if self._pinned:
             try:
-                pin_to_loopback(int(ElementTree.fromstring(opened.as_xml()).findtext("v4data_port") or 0))
+                pin_to_loopback(_data_ports(opened.as_xml()))
             except (OSError, psutil.Error) as error:
                 del outlet
                 raise LslError(

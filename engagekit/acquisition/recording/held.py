@@ -33,6 +33,7 @@ class HeldFile:
         self.lacks_start = False
         """It was moved while its earlier bytes were out of reach, so they are only in the old file."""
         self._file = io.FileIO(path, "x+")
+        self._disk = path.parent.stat().st_dev
         sync_folder(path.parent)
         self._lock = threading.RLock()
         self._held = bytearray()
@@ -68,6 +69,11 @@ class HeldFile:
             try:
                 _write_at(self._file, self._written, self._held[self._written - self._synced :])
                 self._written = self._synced + len(self._held)
+                # Only POSIX lets an open file be deleted or replaced, and writing to it then still succeeds.
+                if os.name == "posix" and not os.path.samestat(
+                    os.fstat(self._file.fileno()), self.path.stat()
+                ):
+                    raise FileNotFoundError(0, "Another file has taken its place")
             except OSError as error:
                 self.error = error
                 with suppress(OSError):  # half a record would trouble other programs' readers
@@ -79,8 +85,6 @@ class HeldFile:
             file, written = self._file, self._written
         try:
             sync_to_disk(file)
-            if not os.path.samestat(os.fstat(file.fileno()), self.path.stat()):
-                raise FileNotFoundError(0, "Another file has taken its place")
         except (OSError, ValueError) as error:  # ValueError: it was moved meanwhile, and that handle closed
             if file is self._file and isinstance(error, OSError):
                 self.error = error
@@ -96,7 +100,9 @@ class HeldFile:
         """Try the same path again, rewriting everything that was never confirmed."""
         with self._lock, suppress(OSError):
             if not self.path.exists():
-                self.move(self.path)
+                # A file put in an unplugged disk's bare mount point would be hidden when the disk is back.
+                if self.path.parent.stat().st_dev == self._disk:
+                    self.move(self.path)
                 return
             file = io.FileIO(self.path, "r+")
             try:
@@ -134,7 +140,7 @@ class HeldFile:
                 ]
                 self._synced, self._fingerprint = start, headings[-_FINGERPRINT_BYTES:]
                 self.lacks_start = True
-            self.path = path
+            self.path, self._disk = path, path.parent.stat().st_dev
 
     def close(self) -> None:
         with self._lock, suppress(OSError):

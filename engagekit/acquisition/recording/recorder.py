@@ -4,9 +4,10 @@ import logging
 import shutil
 import tempfile
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -23,6 +24,8 @@ BYTES_PER_SOURCE_S = 20_000
 """Samples and raw packets of one source, on the generous side of the average."""
 RESERVE_BYTES = 100 * 10**6
 MAX_HELD_BYTES = 10**9
+HUNG_S = {"write": 5.0, "sync": 30.0}
+"""A network disk that has gone away often does not fail: it just never answers."""
 
 Job: TypeAlias = Callable[[RecordingFiles], None]
 
@@ -50,6 +53,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._lost = ""
+        self._busy_since_s: dict[str, float] = {}
         self.free_bytes: int | None = None
         self._threads = [
             threading.Thread(target=target, name=f"engagekit-{name}", daemon=True)
@@ -64,10 +68,11 @@ class Recorder:
 
     def status(self) -> RecordingStatus:
         files = self._files
-        if problem := files.problem():
+        hung = any(time.monotonic() - s > HUNG_S[what] for what, s in self._busy_since_s.copy().items())
+        if problem := files.problem() or (f"The disk with {files.path} is not answering." if hung else ""):
             advice = self._lost or (
-                "Nothing is lost yet: new data is held in memory. Keep engagekit open, and free some space, "
-                "bring the disk back, or move the recording."
+                "Nothing is lost yet: new data is held in memory. Keep engagekit open, and free some space "
+                "or bring the disk back. Otherwise the recording is saved elsewhere when it ends."
             )
             return RecordingStatus(files.path, files.size, files.held_bytes, f"{problem} {advice}")
         return RecordingStatus(files.path, files.size, 0, self._lost)
@@ -115,12 +120,19 @@ class Recorder:
                     self._lost = f"Some samples could not be recorded: {error!r}."
             self._files.flush()
 
+    @contextmanager
+    def _timed(self, what: str) -> Iterator[None]:
+        self._busy_since_s[what] = time.monotonic()
+        yield
+        del self._busy_since_s[what]
+
     def _keep_writing(self) -> None:
         while not self._closing.wait(FLUSH_EVERY_S):
-            self._write()
+            with self._timed("write"):
+                self._write()
 
     def _keep_syncing(self) -> None:
         while not self._closing.wait(SYNC_EVERY_S):
-            self._files.sync()
-            with suppress(OSError):
+            with self._timed("sync"), suppress(OSError):
+                self._files.sync()
                 self.free_bytes = shutil.disk_usage(self._files.path.parent).free

@@ -38,8 +38,8 @@ _FIRST_DAY_UNIX_S = 1_767_258_000
 
 def simulate_participant(
     study: Study, entry: Entry, duration_s: float, seeds: tuple[int, int], wanted: Sequence[Wanted]
-) -> None:
-    """``seeds`` are the study's seed and the participant's number."""
+) -> Path:
+    """``seeds`` are the study's seed and the participant's number. Returns the session's folder."""
     rng, fault_rng = np.random.default_rng(seeds).spawn(2)
     seed = int(rng.integers(2**31))
     folder = folder_of(study.folder, entry.participant)
@@ -87,6 +87,7 @@ def simulate_participant(
         start_s = float(round(end_s + 60))
     truth = {"version": TRUTH_VERSION, "simulated": True, "probes": script.probes, "faults": struck}
     (folder / TRUTH).write_text(json.dumps(truth, indent=1), encoding="utf-8")
+    return folder
 
 
 def truth_path(xdf: Path) -> Path:
@@ -164,4 +165,4 @@ def _record(
                 return
         after_s = until_s
     arrays: dict[str, Any] = {stream: np.concatenate(times_s) for stream, times_s in true_s.items()}
-    np.savez(truth_path(files.path), version=TRUTH_VERSION, **arrays)
+    np.savez(truth_path(files.path), version=TRUTH_VERSION, simulated=True, **arrays)

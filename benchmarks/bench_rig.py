@@ -1,0 +1,120 @@
+"""The rig's cost, the speed of ``simulate``, and alignment across devices. All devices are simulated."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.common import Figure, process_cost, show
+from engagekit.core.recording import Recording
+from engagekit.core.streams import Floats
+from engagekit.devices.registry import STUDY_DEVICES, get_device
+from engagekit.probes.simulate import simulate_study
+from engagekit.probes.simulate.participant import truth_path
+from engagekit.sync.reading import read_recording
+
+_RECORD = sys.executable, "-m", "engagekit", "record"
+_WARM_UP_S = 12
+_MAIN_STREAMS = {name: next(iter(get_device(name).silence_s)) for name in STUDY_DEVICES}
+
+
+@contextmanager
+def _six_devices(folder: Path) -> Iterator[list[psutil.Process]]:
+    """``record --simulate`` and its children, while a second process reads its streams over LSL."""
+    streams = [f"--lsl-stream={name}" for device in STUDY_DEVICES for name in get_device(device).silence_s]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with (
+        subprocess.Popen([*_RECORD, "--simulate", "-o", folder / "rig.xdf"], **quiet) as rig,
+        subprocess.Popen([*_RECORD, "--lsl=off", *streams, "-o", folder / "copy.xdf"], **quiet) as reader,
+    ):
+        try:
+            time.sleep(_WARM_UP_S)
+            yield [psutil.Process(rig.pid), *psutil.Process(rig.pid).children(recursive=True)]
+        finally:
+            reader.terminate()
+            rig.terminate()
+
+
+def _running(seconds: float) -> tuple[float, float, float, int]:
+    """The share of a core, the first and the highest memory in MB, and the reconnections."""
+    with tempfile.TemporaryDirectory() as folder:
+        with _six_devices(Path(folder)) as processes:
+            start_s, cpu_s = time.perf_counter(), sum(sum(p.cpu_times()[:2]) for p in processes)
+            memory_mb = []
+            while (elapsed_s := time.perf_counter() - start_s) < seconds:
+                memory_mb.append(sum(process.memory_info().rss for process in processes) / 1e6)
+                time.sleep(1)
+            share = (sum(sum(p.cpu_times()[:2]) for p in processes) - cpu_s) / elapsed_s
+        recording, copy = (read_recording(Path(folder, name)) for name in ("rig.xdf", "copy.xdf"))
+    for stream in _MAIN_STREAMS.values():
+        assert min(np.ptp(file[stream].times_s) for file in (recording, copy)) > seconds, f"{stream} stopped"
+    reconnections = sum(event.data.get("state") == "reconnecting" for event in recording.events)
+    return share, memory_mb[0], max(memory_mb), reconnections
+
+
+def _errors_s(recording: Recording, stream: str) -> tuple[Floats, Floats]:
+    """Each sample's true time and its error, less the device's constant delay."""
+    with np.load(truth_path(recording.path)) as truth:
+        true_s = truth[stream]
+    error_s = recording[stream].times_s - true_s
+    return true_s, error_s - np.median(error_s)
+
+
+def _p99_ms(errors_s: list[Floats]) -> float:
+    return float(np.percentile(np.abs(np.concatenate(errors_s)), 99)) * 1000
+
+
+def _apart_s(recording: Recording, stream: str, reference: str) -> Floats:
+    true_s, error_s = _errors_s(recording, stream)
+    return error_s - np.interp(true_s, *_errors_s(recording, reference))
+
+
+def _alignment(paths: list[Path], condition: str) -> Iterator[Figure]:
+    refitted, live = ([read_recording(path, refit=refit) for path in paths] for refit in (True, False))
+    for device, stream in _MAIN_STREAMS.items():
+        if device != "muse":
+            ours, stamped = (
+                _p99_ms([_apart_s(r, stream, "muse_eeg") for r in rs]) for rs in (refitted, live)
+            )
+            promised = device == "polar"
+            yield Figure(
+                f"{stream} against muse_eeg, p99, {condition}",
+                f"{ours:.1f} ms",
+                f"live stamps {stamped:.1f} ms",
+                "5 ms" if promised else "",
+                ours <= 5 if promised else None,
+            )
+
+
+def measure(full: bool = False) -> Iterator[Figure]:
+    seconds = 1800 if full else 25
+    share, first_mb, most_mb, reconnections = _running(seconds)
+    what = "Six devices with their simulators, the recorder and LSL to one reader"
+    yield Figure(what, f"{share:.1%} of a core", target="15%", met=share <= 0.15)
+    if full:
+        result = f"{most_mb - first_mb:.1f} MB from {first_mb:.0f} MB; {reconnections} reconnections"
+        yield Figure(
+            "Growth over 30 minutes in real time", result, target="20 MB", met=most_mb - first_mb < 20
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        clean, faulty = Path(scratch, "clean"), Path(scratch, "faulty")
+        cpu_s, _, peak_mb = process_cost(
+            "-m", "engagekit", "simulate", clean, "--participants=1", "--seed=11"
+        )
+        paths = sorted(clean.rglob("*.xdf"))
+        speed = np.ptp(read_recording(paths[0])["muse_eeg"].times_s) / cpu_s
+        result = f"{speed:.0f} times real time on one core, {peak_mb:.0f} MB"
+        yield Figure("simulate, 44 minutes of six devices", result, target="100 times", met=speed >= 100)
+        yield from _alignment(paths, "no faults")
+        simulate_study(faulty, 2, seed=12, faults=["all"], jobs=1)
+        yield from _alignment(sorted(faulty.rglob("*.xdf")), "28 faults a device")
+
+
+if __name__ == "__main__":
+    show(measure(full="--full" in sys.argv))
