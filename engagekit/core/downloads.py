@@ -1,7 +1,6 @@
 """Model files: taken from a folder the user names, or downloaded once and checked against a hash."""
 
 import os
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from engagekit.core.errors import InputError
-from engagekit.core.outputs import staged
 
 FOLDER_VARIABLE = "ENGAGEKIT_MODELS"
 
@@ -20,9 +18,6 @@ class Download:
     """The file's name in a folder of models."""
     url: str
     sha256: str
-    """Of what the URL serves."""
-    member: str = ""
-    """The file's path inside what the URL serves, if that is a zip archive."""
 
 
 def fetch(download: Download, folder: Path | None = None) -> Path:
@@ -49,10 +44,9 @@ def download_into(download: Download, folder: Path) -> Path:
     pooch.get_logger().setLevel("WARNING")
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / download.name
-    served = path.with_name(f"{path.name}.zip") if download.member else path
     with FileLock(folder / ".lock"):
         try:
-            pooch.retrieve(download.url, f"sha256:{download.sha256}", served.name, folder)
+            pooch.retrieve(download.url, f"sha256:{download.sha256}", path.name, folder)
         except ValueError as error:
             raise InputError(
                 f"{download.url} did not have the expected SHA-256 hash, so it was discarded. Try again on "
@@ -64,10 +58,4 @@ def download_into(download: Download, folder: Path) -> Path:
                 f"the connection, or run 'engagekit face models -o FOLDER' on another computer, copy the "
                 f"folder here and set {FOLDER_VARIABLE} to it."
             ) from error
-        if download.member:
-            with zipfile.ZipFile(served) as archive:
-                content = archive.read(download.member)
-            if not path.exists() or path.read_bytes() != content:
-                with staged(path, force=True) as written:
-                    written.write_bytes(content)
     return path

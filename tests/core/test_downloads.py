@@ -1,7 +1,5 @@
 import hashlib
-import io
 import threading
-import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -58,14 +56,6 @@ def test_a_download_with_the_wrong_hash_is_not_kept(server, tmp_path):
 def test_a_failed_download_says_how_to_work_offline(server):
     with pytest.raises(InputError, match="face models -o FOLDER"):
         fetch(Download("m.task", f"{server.url}/gone", sha256(WEIGHTS)))
-
-
-def test_one_member_is_taken_from_an_archive(server):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("data/m.tflite", WEIGHTS)
-    server.files["/a"] = buffer.getvalue()
-    path = fetch(Download("m.tflite", f"{server.url}/a", sha256(buffer.getvalue()), "data/m.tflite"))
-    assert (path.name, path.read_bytes()) == ("m.tflite", WEIGHTS)
 
 
 def test_a_folder_is_used_without_the_network(server, tmp_path, monkeypatch):
