@@ -100,7 +100,10 @@ def test_one_wild_stamp_does_not_make_the_replay_last_for_years(sent, clock):
 
 
 def test_events_without_a_stream_are_sent_but_a_questionnaire_is_not(sent, clock):
-    events = [Event(51.0, "questionnaire", {"answers": {"age": 30}}), Event(52.0, "probe", {"video": "a"})]
+    events = [
+        Event(51.0, "questionnaire", {"answers": {"age": 30}}),
+        Event(52.0, "probe", {"video": "a", "probe_index": 0, "position_s": 1.0}),
+    ]
     with Replay(Recording([counter(count=50)], events), clock=clock) as player:
         player.play()
         run(player, clock, 6)
