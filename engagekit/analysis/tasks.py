@@ -1,5 +1,6 @@
 """Running many independent fits: on this computer or a Dask cluster, and resuming after an interruption."""
 
+import math
 import shutil
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -70,8 +71,11 @@ def _compute(
         key, start_s = next(iter(tasks)), time.perf_counter()
         yield key, function(*tasks.pop(key))
         took_s, importing_s = time.perf_counter() - start_s - importing_s, 0.0
-        if not jobs and took_s * (len(tasks) - 1) > 2 * _POOL_START_S:
-            jobs = min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
+        # Each process holds its own libraries and training set, so a pool must save a third of the time.
+        cores = max(1, min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS, len(tasks)))
+        saved = len(tasks) - math.ceil(len(tasks) / cores)
+        if not jobs and saved * took_s > _POOL_START_S and 3 * saved > len(tasks) + 1:
+            jobs = cores
     if tasks:
         calls = (joblib.delayed(_keyed)(key, function, *arguments) for key, arguments in tasks.items())
         yield from joblib.Parallel(jobs, return_as="generator_unordered")(calls)

@@ -1,5 +1,6 @@
 """Training a model on all rated windows, saving it, and predicting with it later."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -97,7 +98,7 @@ class Trained:
 
 def _differences(trained: Modality, given: Modality) -> list[str]:
     name, problems = trained.name, []
-    if not np.isclose(given.rate_hz, trained.rate_hz, rtol=1e-6):
+    if not math.isclose(given.rate_hz, trained.rate_hz, rel_tol=1e-6):
         problems.append(f"{name} is at {given.rate_hz:g} Hz, not {trained.rate_hz:g} Hz")
     if [label.lower() for label in given.channels] != [label.lower() for label in trained.channels]:
         problems.append(

@@ -1,5 +1,7 @@
 """Summaries of any channel, whatever it measures. Input is (N, C, T) with NaN for missing samples."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.fft import rfft
 
@@ -36,7 +38,7 @@ def shape_and_summary(data: Array) -> tuple[Array, Array]:
     """
     known = np.isfinite(data)
     stepped = known[..., 1:] & known[..., :-1]
-    samples = data.shape[2]
+    ramp, edges = _ramp_and_band_edges(data.shape[2])
     with np.errstate(all="ignore"):
         count, step_count = known.sum(2), stepped.sum(2)
         level = np.where(known, data, 0).sum(2, np.float64) / count
@@ -49,11 +51,10 @@ def shape_and_summary(data: Array) -> tuple[Array, Array]:
         local = np.log(_stretch_sums(sizes) / _stretch_sums(stepped) + 1e-2 * np.exp(roughness)[..., None])
         usual = finite_mean(local, 2)
         power = np.abs(rfft(shape)) ** 2
-        edges = np.unique(np.geomspace(1, power.shape[2], _BANDS + 1).astype(int))[:-1]
         columns = [
             level,
             np.log(deviation),
-            shape @ np.linspace(-1, 1, samples, dtype=np.float32) / count,
+            shape @ ramp / count,
             np.arcsinh(np.vecdot(shape * shape, shape) / count),
             np.log(np.add.reduceat(power, edges, 2) / power.sum(2, keepdims=True) + 1e-6),
             roughness,
@@ -64,6 +65,12 @@ def shape_and_summary(data: Array) -> tuple[Array, Array]:
         ]
     summary = np.dstack(columns).reshape(len(data), -1)
     return shape, np.where(np.isfinite(summary), summary, np.nan)
+
+
+@lru_cache(maxsize=64)
+def _ramp_and_band_edges(samples: int) -> tuple[Array, Array]:
+    edges = np.unique(np.geomspace(1, samples // 2 + 1, _BANDS + 1).astype(int))[:-1]
+    return np.linspace(-1, 1, samples, dtype=np.float32), edges
 
 
 def _stretch_sums(values: Array) -> Array:

@@ -117,22 +117,25 @@ class Gated(Model):
     def _runner(self, examples: Examples) -> Callable[[Indices], Outputs]:
         """Scale the inputs once, and give a function that runs the network on some of their rows."""
         features = [training.as_tensor(values, self.network) for values in self._features(examples)]
-        series = []
-        for name, encoded in examples.inputs.items():
-            assert encoded.series is not None
-            samples = encoded.series.shape[2]
-            padding = stem_layout(examples.modalities[name].rate_hz, samples)[1] - samples
-            values = torch.tensor(encoded.series, device=features[-1].device).nan_to_num_()
-            series.append(functional.pad(values, (0, padding)))
         present = training.as_tensor(examples.presence(), self.network)
         context = training.as_tensor(scale(examples.context, self.state["context"], 3), self.network)
 
         def run(rows: Indices) -> Outputs:
             at = torch.tensor(rows, device=present.device)
-            samples = [values.index_select(0, at).float() for values in series]
+            samples = [self._samples(examples, name, rows) for name in examples.inputs]
             return self.network.forward([f[at] for f in features], samples, present[at], context[at])
 
         return run
+
+    def _samples(self, examples: Examples, name: str, rows: Indices) -> Tensor:
+        """Series stay in half precision, and are widened and padded only a batch at a time."""
+        series = examples.inputs[name].series
+        assert series is not None
+        _, channels, samples = series.shape
+        _, length = stem_layout(examples.modalities[name].rate_hz, samples)
+        padded = torch.zeros(len(rows), channels, length, device=self.network.trust.device)
+        padded[..., :samples] = torch.from_numpy(series[rows])
+        return padded.nan_to_num_()
 
     def _loss(
         self, examples: Examples, run: Callable[[Indices], Outputs], learns: Array

@@ -46,4 +46,5 @@ def standardise(values: Array, scaler: Array) -> Array:
 
 def scale(values: Array, scaler: Array, limit: float = 10.0) -> Array:
     """Standardised and clipped, with missing values at the centre."""
-    return np.asarray(np.clip(np.nan_to_num(standardise(values, scaler)), -limit, limit))
+    scaled = standardise(values, scaler)
+    return np.where(np.isnan(scaled), 0.0, scaled.clip(-limit, limit))
