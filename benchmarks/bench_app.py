@@ -97,6 +97,7 @@ def _session_cost(folder: Path) -> Iterator[Figure]:
     }
     save_study(folder, study)
     console = Console(folder, "P1", simulate=True, full_screen=False)
+    console.resize(1280, 800)
     console.show()
     Autopilot(console)
     _wait(lambda: console.conductor and console.conductor.playback.video)
@@ -121,7 +122,7 @@ def _session_cost(folder: Path) -> Iterator[Figure]:
 
 
 def measure() -> Iterator[Figure]:
-    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    os.environ.update(QT_QPA_PLATFORM="offscreen", WAKEPY_FAKE_SUCCESS="1")
     application().setQuitOnLastWindowClosed(False)
     with tempfile.TemporaryDirectory() as scratch:
         make_lecture(Path(scratch, "lecture.mp4"), 26, fps=FPS)

@@ -2,7 +2,6 @@ import pytest
 from PyQt6.QtWidgets import QMessageBox
 
 from engagekit.probes.gui.run.console import Console
-from engagekit.probes.session.awake import KeepAwake
 
 
 class Operator:
@@ -42,8 +41,9 @@ class Operator:
 
 
 @pytest.fixture(autouse=True)
-def _leave_the_desktop_alone(monkeypatch):
-    monkeypatch.setattr(KeepAwake, "_hold", lambda self: None)
+def _leave_the_desktop_alone(monkeypatch, tmp_path):
+    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "1")
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path / 'no-sound'}")
 
 
 @pytest.fixture

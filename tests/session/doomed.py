@@ -5,14 +5,15 @@ holds that text, is in the journal; with no such event it finishes the session.
 """
 
 import sys
+import time
 from pathlib import Path
 
 import psutil
 
+from engagekit.acquisition import rig
 from engagekit.probes.gui.application import application
 from engagekit.probes.gui.run.autopilot import Autopilot
 from engagekit.probes.gui.run.console import Console
-from engagekit.probes.session.awake import KeepAwake
 from engagekit.probes.session.journal import Journal
 
 
@@ -25,8 +26,9 @@ def main(folder, kind, text):
             self.flush()
             psutil.Process().kill()
 
+    born_s = time.monotonic()
+    rig.local_clock = lambda: 100 + time.monotonic() - born_s  # as after a reboot
     Journal.append = append_then_die
-    KeepAwake._hold = lambda self: None
     console = Console(Path(folder), "P1", simulate=True)
     Autopilot(console, answers="1234", patience_s=0, fitting_s=0)
     console.checked.connect(console.close)

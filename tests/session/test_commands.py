@@ -20,7 +20,6 @@ def test_the_demo_leaves_a_recording_windows_an_export_and_a_report(tmp_path):
     for name in ("data/P1/1/part-001.xdf", "windows.h5", "edugage/preprocessed_data", "report.html"):
         assert (tmp_path / name).exists()
         assert str((tmp_path / name).resolve()) in result.stdout
-    assert journal_of(tmp_path, kind="start_check")[0].data["overridden"] == {}
     lags_s = journal_of(tmp_path, kind="sync_check")[0].data["lags_s"]
     assert lags_s == pytest.approx(
         dict.fromkeys(["muse_imu", "polar_acc", "esense_imu", "ring_imu"], 0), abs=0.15

@@ -12,8 +12,10 @@ from PyQt6.QtWidgets import QApplication, QLabel, QPushButton
 from engagekit.acquisition.lsl.setup import local_clock
 from engagekit.analysis.trained import train
 from engagekit.core.events import playing_of, probes_of
+from engagekit.core.journal import read_journal
 from engagekit.devices.person import Person
 from engagekit.devices.registry import get_device
+from engagekit.devices.simulation import Fault
 from engagekit.probes.gui.application import report_uncaught
 from engagekit.probes.gui.run import network
 from engagekit.probes.gui.run.autopilot import Autopilot
@@ -313,3 +315,57 @@ def test_the_live_estimate_is_shown_and_recorded(operator, tmp_path):
     operator.until(lambda: console.end_page)
     estimates = read_recording(tmp_path / "data" / "P1" / "1" / "part-001.xdf")["engagekit_estimate"]
     assert estimates.values[0, 0] == pytest.approx(4)
+
+
+def test_on_one_screen_a_lost_device_fetches_the_operator_once(operator, tmp_path):
+    make_study(tmp_path, devices=[{"device": "esense"}])
+    console = operator.open(tmp_path, simulate=True)
+    conductor = operator.at(console, "start_check")
+    rig, sign = conductor.session.rig, conductor.window.call_sign
+    operator.until(lambda: not conductor.session.not_ready())
+    console.dashboard.action_buttons[0].click()
+    assert conductor.session.last("start_check") == {"overridden": {}}
+    assert not sign.isVisible()
+    rig.simulators["esense"].inject(Fault("restart", rig.clock(), 600))
+    operator.until(sign.isVisible)
+
+    conductor.window.operator_wanted.emit()
+    console.dashboard.refresh()
+    assert "eSense" in console.dashboard.alarms.texts[0]
+    console.dashboard.show_participant.click()
+    assert conductor.window.isVisible()
+    assert not sign.isVisible()
+    console.dashboard.cards["esense"].give_up.click()
+    operator.until(lambda: not console.dashboard.alarms.texts)
+
+
+def test_an_answer_survives_a_journal_that_cannot_be_written(operator, qtbot, tmp_path, monkeypatch):
+    folder = tmp_path / "study"
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path)
+    make_study(folder, videos=[video(folder, "a", 1.5, [1])])
+    console = operator.open(folder)
+    conductor = start_watching(operator, console)
+    at_probe(operator, conductor)
+    journal = conductor.session.journal.path
+    journal.unlink()
+    journal.mkdir()
+    conductor.session.record("note", text="the disk has gone")
+    operator.until(lambda: any("held in memory" in text for text in console.dashboard.alarms.texts))
+    qtbot.keyClick(conductor.window, "4")
+    operator.until(lambda: console.end_page)
+    (rescued,) = tmp_path.glob("P1-*.journal.jsonl")
+    assert str(rescued) in " ".join(console.end_page.check.problems)
+    assert [probe.answer for probe in probes_of(entry.event for entry in read_journal(rescued))] == ["4"]
+
+
+def test_a_session_can_carry_on_in_another_folder(operator, tmp_path):
+    folder, spare = tmp_path / "study", tmp_path / "spare"
+    spare.mkdir()
+    make_study(folder, videos=[video(folder, "a", 1.5, [1])])
+    console = operator.open(folder)
+    operator.at(console, "instructions").session.move_to(spare)
+    check = finish(operator, console)
+    (moved,) = spare.rglob("*.xdf")
+    assert str(moved) in check.problems[0]
+    assert [probe.answer for probe in probes_of(read_recording(moved).events)] == ["2"]
+    assert read_journal(next(spare.rglob("*.jsonl")))[-1].event.kind == "session_end"

@@ -1,5 +1,6 @@
 import time
 
+import av
 import numpy as np
 import pytest
 from PyQt6.QtCore import QEvent, Qt
@@ -51,6 +52,25 @@ def test_a_busy_computer_still_holds_the_cues_frame_and_skips_none(qtbot, view):
     with qtbot.waitSignal(view.started, timeout=LONG) as started:
         view.play()
     assert round(started.args[0] * FPS) == 11
+
+
+def test_a_cue_on_a_held_slide_does_not_wait_for_the_next_frame(qtbot, view, tmp_path):
+    with av.open(str(tmp_path / "slides.mkv"), "w") as container:
+        stream = container.add_stream("libx264", rate=FPS, width=64, height=36)
+        sound = container.add_stream("aac", rate=8000, layout="mono")
+        speech = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * 12), np.float32), "fltp", "mono")
+        speech.sample_rate, speech.pts = 8000, 0
+        container.mux(sound.encode(speech) + sound.encode())
+        for number in (0, 1, 11 * FPS, 11 * FPS + 1):
+            frame = av.VideoFrame.from_ndarray(np.zeros((36, 64, 3), np.uint8))
+            frame.pts = number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    view.open(tmp_path / "slides.mkv")
+    view.stop_at(0.8)
+    with qtbot.waitSignal(view.reached, timeout=LONG) as reached:
+        view.play()
+    assert 0.8 <= reached.args[0] < 10
 
 
 def test_a_file_that_is_no_video_is_reported(qtbot, view, tmp_path):

@@ -12,11 +12,12 @@ import pyxdf
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.core.errors import EngagekitError
 from engagekit.core.events import EVENTS, Event, probes_of
-from engagekit.core.folder import JOURNAL, part_paths
-from engagekit.core.journal import read_journal
+from engagekit.core.folder import part_paths
+from engagekit.core.journal import Entry
 from engagekit.core.recording import Recording
 from engagekit.probes.session.backup import backup_folder, checksums_of, copy_session, write_checksums
 from engagekit.probes.study.model import Study
+from engagekit.sync.quality import kind_of
 from engagekit.sync.reading import read_recording
 from engagekit.sync.summary import summarise_stream
 
@@ -38,10 +39,9 @@ class EndCheck:
     problems: list[str] = field(default_factory=list)
 
 
-def check_session(study: Study, folder: Path) -> EndCheck:
+def check_session(study: Study, folder: Path, entries: Sequence[Entry]) -> EndCheck:
     """Never raises for a damaged file or a missing backup drive: those become ``problems``."""
     check = EndCheck(folder)
-    entries = read_journal(folder / JOURNAL)
     events = [entry.event for entry in entries]
     closed = {entry.part for entry in entries if entry.event.kind == "session_end"}
     answers = [probe for probe in probes_of(events) if probe.answer and not probe.practice]
@@ -83,7 +83,7 @@ def _quiz_results(events: Sequence[Event]) -> Iterator[str]:
 
 def _count(recording: Recording, totals: defaultdict[str, Counter[str]]) -> None:
     for stream in recording:
-        if stream.name != EVENTS.name and len(stream.times_s):
+        if stream.name != EVENTS.name and kind_of(stream.info) != "battery" and len(stream.times_s):
             summary = summarise_stream(stream)
             covered_ms = round(1000 * (summary["duration_s"] - summary["gap_s"]))
             totals[stream.key].update(samples=summary["samples"], ms=covered_ms, gaps=summary["gaps"])

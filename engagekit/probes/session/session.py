@@ -128,7 +128,9 @@ class Session:
         facts = describe_session(
             self.study, self.participant, self.playlist, part, self.options.simulated, now
         )
-        self.record("session_start", **facts, **self.options.screen)
+        if distance_m := self.last("session_start").get("viewing_distance_m"):
+            facts["viewing_distance_m"] = distance_m
+        self.record("session_start", **facts | dict(self.options.screen))
         if consenting:
             self.record("consent")
         self.rig.start()

@@ -34,7 +34,7 @@ class Autopilot(QObject):
         console: Console,
         answers: Sequence[str] = "243",
         patience_s: float = 0.3,
-        fitting_s: float = 20.0,
+        fitting_s: float = 12.0,
     ) -> None:
         super().__init__(console)
         self._console, self._answers = console, answers

@@ -21,7 +21,9 @@ def _measured(device: DeviceStatus) -> str:
 
 
 class DeviceCard(QFrame):
-    def __init__(self, device: DeviceStatus, reconnect: Callable[[], object]) -> None:
+    def __init__(
+        self, device: DeviceStatus, reconnect: Callable[[], object], give_up: Callable[[], object]
+    ) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -31,13 +33,15 @@ class DeviceCard(QFrame):
             label("", "hint", wrap=True),
         )
         self.reconnect = button("Reconnect", reconnect, "link")
-        self.reconnect.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.reconnect.hide()
+        self.give_up = button("Switch off", give_up, "link")
+        for link in (self.reconnect, self.give_up):
+            link.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            link.hide()
         title = label(device.title if device.required else f"{device.title} (optional)", "strong")
-        parts = title, row(self.state, None, self.reconnect), self.measured, self.reason, None
+        parts = title, self.state, self.measured, self.reason, row(self.reconnect, self.give_up, None), None
         self.setLayout(column(*parts, spacing=2, margin=10))
 
-    def show_status(self, device: DeviceStatus) -> None:
+    def show_status(self, device: DeviceStatus, *, needed: bool) -> None:
         reason = why_not_ready(device)
         if device.state == "stopped":
             state, role, reason = "Off", "muted", ""
@@ -59,7 +63,9 @@ class DeviceCard(QFrame):
         self.measured.setText(_measured(device))
         self.reason.setText(reason)
         self.reason.setVisible(bool(reason))
-        self.reconnect.setVisible(role == "bad")
+        self.measured.setVisible(bool(self.measured.text()))
+        self.reconnect.setVisible(needed and role in {"bad", "muted"})
+        self.give_up.setVisible(needed and device.state != "streaming" and role == "bad")
         lines = (
             f"{s.name}: {s.rate_hz:.1f} of {s.nominal_hz:g} Hz, {s.loss:.0%} lost" for s in device.streams
         )

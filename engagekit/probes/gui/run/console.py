@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import QSize, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PyQt6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget, QWidget
 
@@ -79,7 +79,8 @@ class Console(QMainWindow):
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
         self.setWindowTitle(f"{self.study.name} – engagekit")
-        self.resize(1280, 800)
+        if screen := self.screen():
+            self.resize(QSize(1280, 800).boundedTo(screen.availableSize()))
         for keys in SWITCH_KEYS:
             QShortcut(QKeySequence(keys), self).activated.connect(self._to_participant)
         self._show(self.roster)
@@ -246,7 +247,7 @@ class Console(QMainWindow):
             from engagekit.probes.session.endcheck import check_session
 
             session.close(outcome)
-            check = check_session(session.study, session.folder)
+            check = check_session(session.study, session.folder, session.journal.entries)
             check.problems[:0] = session.rescued
             if dropout:
                 set_dropout(session.study.folder, session.participant)

@@ -13,7 +13,7 @@ from engagekit.probes.gui.run.conductor import Conductor
 from engagekit.probes.gui.run.panels import Lines, NotesPanel, SignalsPanel, StepsPanel, usable_lines
 from engagekit.probes.gui.tasks import run_with_progress
 from engagekit.probes.gui.widgets import button, card, column, label, row, scrolling, set_role
-from engagekit.probes.session.flow import Kind, next_probe
+from engagekit.probes.session.flow import Kind, needs_devices, next_probe
 from engagekit.probes.study.values import clock_text
 
 _STATUS_MS = 500
@@ -35,6 +35,7 @@ class Dashboard(QWidget):
         super().__init__()
         self.conductor, self._session, self._stage = conductor, conductor.session, conductor.stage
         self._fault = ""
+        self._known: set[str] = set()
         self._build()
         conductor.changed.connect(self._show_step)
         conductor.start_wanted.connect(self._confirm_start)
@@ -81,7 +82,10 @@ class Dashboard(QWidget):
         grid = QGridLayout()
         self.cards: dict[str, DeviceCard] = {}
         for index, device in enumerate(session.rig.status()):
-            self.cards[device.name] = DeviceCard(device, partial(session.rig.restart_device, device.name))
+            actions = (
+                partial(each, device.name) for each in (session.rig.restart_device, session.rig.stop_device)
+            )
+            self.cards[device.name] = DeviceCard(device, *actions)
             grid.addWidget(self.cards[device.name], *divmod(index, _CARDS_ACROSS))
         self.signals = SignalsPanel(session)
         self.signals.setMinimumHeight(280)
@@ -106,7 +110,7 @@ class Dashboard(QWidget):
     def refresh(self) -> None:
         session, playback = self._session, self.conductor.playback
         for device in session.rig.status() if session.begun else ():
-            self.cards[device.name].show_status(device)
+            self.cards[device.name].show_status(device, needed=needs_devices(session.steps, session.state))
         recording = session.rig.recording() if session.begun else None
         where = recording and f"● Recording {recording.path.name}, {recording.bytes_written / 1e6:.1f} MB"
         self.recording.setText(where or "Not recording")
@@ -152,8 +156,11 @@ class Dashboard(QWidget):
         self.again.setVisible(bool(self._fault) and self._session.begun)
         window = self.conductor.window
         window.camera_sign.setVisible(self._session.camera_on())
-        # On one screen nobody is watching the console, so only the participant can raise the alarm.
-        window.call_sign.setVisible(self._stage.shared and any(role == "bad" for _, role in lines))
+        # On one screen nobody watches the console, so the participant is asked to report anything new.
+        urgent = {alarm.key for alarm in alarms if alarm.urgent} | {self._fault} - {""}
+        in_force = urgent | {alarm.key for alarm in self._session.rig.alarms()}
+        self._known = self._known & in_force if window.isVisible() else in_force
+        window.call_sign.setVisible(self._stage.shared and bool(urgent - self._known))
 
     def _show_step(self) -> None:
         self.title.setText(self.conductor.step.title)

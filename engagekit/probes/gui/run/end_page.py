@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QUrl
 from PyQt6.QtGui import QDesktopServices
@@ -9,8 +10,10 @@ from PyQt6.QtWidgets import QWidget
 
 from engagekit.probes.gui.run.panels import Lines
 from engagekit.probes.gui.widgets import button, card, column, label, row, scrolling, table
-from engagekit.probes.session.endcheck import EndCheck
 from engagekit.probes.study.values import clock_text
+
+if TYPE_CHECKING:
+    from engagekit.probes.session.endcheck import EndCheck
 
 
 def open_path(path: Path) -> None:
@@ -21,7 +24,7 @@ class EndPage(QWidget):
     def __init__(
         self,
         heading: str,
-        check: EndCheck,
+        check: "EndCheck",
         usable: Sequence[tuple[str, str]],
         again: Callable[[], object],
         following: Callable[[], object],

@@ -1,6 +1,7 @@
 """Running the console as a program of its own."""
 
 import os
+import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def run_demo(
     from engagekit.probes.gui.run.demo import demo_console
     from engagekit.probes.session.demo import make_demo_outputs
 
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C need not ask before ending a demo
     if not watched:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
         # With no screen Qt warns each time a window is raised or resized.
@@ -63,9 +65,9 @@ def run_demo(
         application().exec()
         return
     failures: list[BaseException] = []
-    for signal in (console.refused, errors.raised):
-        signal.connect(failures.append)
-        signal.connect(console.stop)
+    for trouble in (console.refused, errors.raised):
+        trouble.connect(failures.append)
+        trouble.connect(console.stop)
     console.refused.connect(console.close)
     console.checked.connect(console.close)
     application().exec()

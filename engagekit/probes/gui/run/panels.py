@@ -24,7 +24,7 @@ _DRAWN = ("eeg", "ecg", "ppg", "eda", "gaze", "motion", "other")
 def _telling(stream: Stream, kind: str) -> Array:
     """The few channels that show at a glance whether a sensor is well."""
     if kind == "motion":
-        return np.linalg.norm(stream.values[:, :3], axis=1, keepdims=True)
+        return np.asarray(np.linalg.norm(stream.values[:, :3], axis=1, keepdims=True))
     if kind == "gaze" and "gaze_x" in stream.channels:
         return stream.values[:, [stream.channels.index("gaze_x")]]
     return stream.values[:, :1] if kind == "ppg" else stream.values
@@ -133,7 +133,7 @@ class NotesPanel(Panel):
                     f"{name} {'?' if s is None else f'{s * 1000:+.0f} ms'}"
                     for name, s in data["lags_s"].items()
                 )
-                text = f"Lags: {', '.join(lags)}"
+                text = f"Lags: {', '.join(lags) or 'no motion data'}"
             if text:
                 at = datetime.fromtimestamp(event.time_s + self._wall_offset_s).astimezone()
                 self.log.addItem(f"{at:%H:%M:%S}  {text}")
@@ -175,7 +175,8 @@ class SignalsPanel(Panel):
         if not self.traces.isVisible():
             return
         rig, traces = self._session.rig, {}
-        kinds = {key: kind for key, info in rig.streams().items() if (kind := kind_of(info)) in _DRAWN}
+        sampled = {key: kind_of(info) for key, info in rig.streams().items() if info.rate_hz or "gaze" in key}
+        kinds = {key: kind for key, kind in sampled.items() if kind in _DRAWN}
         for key in sorted(kinds, key=lambda key: (_DRAWN.index(kinds[key]), key)):
             if stream := rig.recent(key, self.traces.span_s + 1):
                 traces[key] = stream.times_s, _telling(stream, kinds[key])

@@ -32,6 +32,7 @@ class RosterPage(QWidget):
         self.distance.setValue(round(study.screen.distance_cm))
         self.simulate = QCheckBox("Rehearse on simulated devices")
         self.simulate.setChecked(simulate)
+        self.simulate.toggled.connect(self._describe)
         self.start = button("Start", self._choose, "primary")
         self.about, self.message = label("", "muted"), label(wrap=True)
         self.people = table(["Participant", "Progress", "Videos"])
@@ -86,8 +87,9 @@ class RosterPage(QWidget):
         self.about.setText(f"{status.summary}.")
         self.start.setText(_VERBS.get(status.state, "Start"))
         self.start.setEnabled(bool(self.participant.text().strip()))
-        if status.state != "new" and status.simulated != self.simulate.isChecked():
-            self.about.setText(f"{status.summary}, on {'simulated' if status.simulated else 'real'} devices.")
+        if status.simulated and not self.simulate.isChecked():
+            self.start.setText("Start")
+            self.about.setText(f"{status.summary}. That was a rehearsal: tick the box to go back to it.")
 
     def _choose(self) -> None:
         if self.start.isEnabled():

@@ -13,7 +13,7 @@ from PyQt6.QtWidgets import QWidget
 
 _ROUNDING_S = 0.001
 """Containers round frame times, some to a millisecond."""
-_STILL_S = 0.2
+_STILL_S = 0.4
 """A frame that lasts longer is a held slide; while it shows, only the player's clock tells the time."""
 
 
@@ -74,7 +74,7 @@ class VideoView(QWidget):
             return
         self.playing = self._starting = True
         if self._overran:
-            self.seek(self._frame_end_s)
+            self.seek(self.position_s if self._still else max(self.position_s, self._frame_end_s))
         if self._opening_at_s is None:
             self._player.play()
 
@@ -119,7 +119,11 @@ class VideoView(QWidget):
             if not self._player.hasVideo():
                 self._on_error(QMediaPlayer.Error.FormatError, "It has no picture.")
                 return
-            self.seek(position_s)
+            if position_s > 0:
+                self.seek(position_s)
+            else:  # some containers, such as a camcorder's, play well but seek badly
+                self._seeking_s = 0.0
+                self._player.pause()
             if self.playing:
                 self._player.play()
         elif status == QMediaPlayer.MediaStatus.EndOfMedia:
@@ -157,8 +161,12 @@ class VideoView(QWidget):
         self._advance(start_s, start_s if self._still else end_s)
 
     def _on_position(self, position_ms: int) -> None:
-        if self.playing and self._still and self._seeking_s is None:
-            self.position_s = max(self.position_s, min(position_ms / 1000, self._frame_end_s))
+        if not self.playing or self._frame is None or self._seeking_s is not None:
+            return
+        # Screen recorders store no frames while nothing moves, and need not say how long the last one lasts.
+        overdue = position_ms / 1000 > self._frame_end_s + _STILL_S
+        if (self._still or overdue) and self._sink.videoFrame().startTime() == self._frame.startTime():
+            self.position_s = max(self.position_s, position_ms / 1000)
             self._advance(self.position_s, self.position_s)
 
     def _advance(self, position_s: float, until_s: float) -> None:
