@@ -75,3 +75,5 @@ class Block:
     """The spacing of these samples on the device's clock, if not one over the nominal rate."""
     run: int = 0
     """Changes whenever ``index`` or ``device_s`` starts afresh."""
+    queued_s: float | None = None
+    """When the block was queued for sending, on a steady device clock that does not mark the sample grid."""

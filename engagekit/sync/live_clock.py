@@ -13,6 +13,7 @@ _TIMING_CHANNELS = (
     Channel("sample_index", "samples"),
     Channel("run"),
     *(Channel(label, "seconds") for label in ("device_time", "arrival", "device_span", "live_span")),
+    Channel("queued", "seconds"),
 )
 _HISTORY_S = 600
 _YOUNG_S, _SURE_S = 20, 120
@@ -90,7 +91,8 @@ class LiveClock:
 
         stamp_s -= self._delay_s
         index = math.nan if block.index is None else block.index
-        self._rows += stamp_s, index, self._run, device_s, arrival_s, span_s, span_s * pace
+        queued_s = math.nan if block.queued_s is None else block.queued_s
+        self._rows += stamp_s, index, self._run, device_s, arrival_s, span_s, span_s * pace, queued_s
         if count == 1:
             return np.array([stamp_s])
         if count > len(self._countdown):

@@ -68,7 +68,7 @@ def _refit(stream: Stream, timing: XdfStream, problems: list[str]) -> None:
 
 def _sound_rows(timing: XdfStream) -> np.typing.NDArray[np.bool_]:
     """XDF has no checksums, and one garbled arrival would pull the whole envelope down."""
-    _, run, device_s, arrival_s, device_span_s, live_span_s = timing.values.T
+    _, run, device_s, arrival_s, device_span_s, live_span_s, _ = timing.values.T
     with np.errstate(invalid="ignore", over="ignore"):
         late_s = arrival_s - timing.stamps_s
         sound = (np.abs(run) + np.abs(device_s) < 1e13) & (np.abs(device_span_s) + np.abs(live_span_s) < 600)

@@ -99,16 +99,32 @@ def dejitter(stamps_s: Floats, rate_hz: float) -> Floats:
     return _between_gaps(np.arange(len(stamps_s)) / rate_hz, stamps_s, 0.6 / rate_hz, _through)
 
 
+def _fit_run(device_s: Floats, queued_s: Floats, arrival_s: Floats) -> Floats:
+    """Go by way of the device's steady clock if it has one that keeps pace with the samples.
+
+    The sensor's wander is then followed without the radio's delays, and those are averaged over minutes.
+    """
+    steps_s = np.diff(device_s)
+    with np.errstate(invalid="ignore", over="ignore"):
+        if not len(steps_s) or not (np.abs(np.diff(queued_s) - steps_s) < 0.25 + 0.005 * steps_s).all():
+            return fit_times(device_s, arrival_s)
+    if abs(np.ptp(queued_s) - np.ptp(device_s)) > 0.25 + 0.01 * np.ptp(device_s):
+        return fit_times(device_s, arrival_s)
+    queued_s = np.maximum.accumulate(queued_s - queued_s[0])
+    sampled_s = fit_times(device_s, queued_s)
+    return np.asarray(sampled_s + np.interp(sampled_s, queued_s, fit_times(queued_s, arrival_s) - queued_s))
+
+
 def refit(live_s: Floats, timing_s: Floats, timing: Floats, delay_s: float) -> tuple[Floats, Floats]:
     """Better times for a stream we stamped live, and each packet's arrival delay.
 
     ``timing_s`` and ``timing`` are its companion stream. They are matched to the samples by their live
     stamps, not by count, so a damaged chunk in either shifts nothing.
     """
-    _, run, device_s, arrival_s, device_span_s, live_span_s = timing.T
+    _, run, device_s, arrival_s, device_span_s, live_span_s, queued_s = timing.T
     restarts = np.flatnonzero(np.diff(run)) + 1
-    runs = zip(np.split(device_s, restarts), np.split(arrival_s, restarts), strict=True)
-    last_s = np.concatenate([fit_times(*run) for run in runs])
+    runs = zip(*(np.split(column, restarts) for column in (device_s, queued_s, arrival_s)), strict=True)
+    last_s = np.concatenate([_fit_run(*run) for run in runs])
     with np.errstate(divide="ignore", invalid="ignore"):
         pace = np.diff(last_s, prepend=np.nan) / np.diff(device_s, prepend=np.nan)
     known = np.isfinite(pace)

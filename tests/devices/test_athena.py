@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from engagekit.devices.capture import read_capture
 from engagekit.devices.muse import athena
 from engagekit.devices.muse.simulator import CapturedAthena
+from engagekit.sync.clock import LiveClock, refit
 from tests.support.devices import decode, decoder_for, drive_simulator, numbers, simulator_for, values
 
 CAPTURES = [
@@ -62,6 +63,7 @@ def test_worked_packet_of_the_old_firmware(capture):
     assert values(streams["muse_imu"])[0] == pytest.approx(expected)
     codes = np.array([[16383, 16383, 0, 0], [8101, 9685, 3658, 4297]])
     np.testing.assert_allclose(values(streams["muse_eeg"])[:2], (codes - 8192) * 1450 / 16383, rtol=1e-6)
+    assert streams["muse_imu"][0].queued_s == pytest.approx(1733184029.047668, abs=1e-6)
     assert streams["muse_eeg"][0].info.labels == ["TP9", "AF7", "AF8", "TP10"]
 
 
@@ -178,3 +180,18 @@ def test_simulator_sends_as_many_notifications_as_a_real_headband(preset, per_se
     packets = [p for p in simulator_for("muse", preset=preset).packets(1030) if p.channel in athena.DATA]
     assert len(packets) / 30 == pytest.approx(per_second, rel=0.04)
     assert 200 <= min(len(p.payload) for p in packets) <= max(len(p.payload) for p in packets) <= 244
+
+
+def test_the_headbands_own_stamps_bring_the_refit_within_two_milliseconds():
+    simulator, decoder = simulator_for("muse", seed=3), decoder_for("muse")
+    simulator.keep_truth()
+    clock, live_s = None, []
+    for packet in simulator.packets(1400):
+        for block in decoder.feed(packet):
+            if block.info.name == "muse_eeg":
+                clock = clock or LiveClock(block.info)
+                live_s.append(clock.stamp(block, packet.arrival_s))
+    timing = clock.take_timing()
+    times_s, _ = refit(np.concatenate(live_s), timing.times_s, timing.values, 0)
+    error_s = times_s - simulator.take_truth()["muse_eeg"].times_s
+    assert np.percentile(np.abs(error_s - np.median(error_s)), 99) < 0.002

@@ -3,7 +3,7 @@
 A packet is a length byte, a 16-bit counter, a 48-bit clock and then blocks. A block is a tag, that tag's
 8-bit counter, a signed 24-bit time offset and a payload whose size the tag fixes. All is little-endian.
 The stamps tell when a block was queued, not when it was sampled, so samples are numbered by the counters
-and the clock only settles how often a counter wrapped during a loss.
+and the clock settles how often a counter wrapped during a loss. The refit uses the stamps too.
 """
 
 from collections.abc import Iterable
@@ -82,22 +82,24 @@ _STAMP_SCATTER_S = 0.4
 _RATE_ERROR = 0.005
 
 
-def device_time_s(packet: bytes) -> float:
-    """The stamp of a packet's first block, on a clock that reads like Unix time but is not."""
+def device_time_s(packet: bytes, start: int = PACKET_HEADER) -> float:
+    """The stamp of the block at ``start``, on a clock that reads like Unix time but is not."""
     coarse = int.from_bytes(packet[3:9], "little")
-    offset = int.from_bytes(packet[11:14], "little", signed=True)
+    offset = int.from_bytes(packet[start + 2 : start + BLOCK_HEADER], "little", signed=True)
     if coarse < _NEW_FIRMWARE_BELOW:
         return (coarse * _NEW_TICK_NS + offset * 100) / 1e9
+    if start > PACKET_HEADER:  # Later blocks count from the first.
+        return device_time_s(packet) + offset / 1e6
     return (coarse * 1000 + offset) / 1e6
 
 
-def split_blocks(packet: bytes) -> tuple[list[tuple[int, int, bytes]], bool]:
-    """Each block's (tag, counter, payload), and whether they fill the packet. An unknown tag ends it."""
+def split_blocks(packet: bytes) -> tuple[list[tuple[int, int, int, bytes]], bool]:
+    """Each block's (start, tag, counter, payload), up to any unknown tag, and whether that is all."""
     blocks, start, length = [], PACKET_HEADER, len(packet)
     while start < length and (size := _SIZES.get(packet[start])):
         if (end := start + BLOCK_HEADER + size) > length:
             break
-        blocks.append((packet[start], packet[start + 1], packet[end - size : end]))
+        blocks.append((start, packet[start], packet[start + 1], packet[end - size : end]))
         start = end
     return blocks, start == length
 
@@ -208,8 +210,8 @@ class AthenaDecoder:
         if not blocks or not (whole or (self._last and counter == (self._counter + 1) & 0xFFFF)):
             raise PacketError("The packet does not divide into known blocks.")
         seen = self._follow(counter, device_time_s(packet), arrival_s)
-        runs: dict[int, list[tuple[int, int, list[bytes]]]] = {}
-        for tag, number, payload in blocks:
+        runs: dict[int, list[tuple[int, int, dict[int, bytes]]]] = {}
+        for start, tag, number, payload in blocks:
             if not LAYOUTS[tag].rate_hz:
                 if tag != REFERENCE:
                     percent = int.from_bytes(payload[:2], "little") / 256
@@ -223,14 +225,15 @@ class AthenaDecoder:
                         continue
                 assert track.number is not None
                 if joined and tag in runs:
-                    runs[tag][-1][2].append(payload)
+                    runs[tag][-1][2][start] = payload
                 else:
-                    runs.setdefault(tag, []).append((track.number - track.first, track.run, [payload]))
+                    runs.setdefault(tag, []).append((track.number - track.first, track.run, {start: payload}))
                 track.number, track.seen, track.doubted = track.number + 1, seen, False
         for tag, parts in runs.items():
             for number, run, payloads in parts:
-                values = scale(tag, unpack(tag, b"".join(payloads)))
-                decoded.append(Block(self._tracks[tag].info, values, number * LAYOUTS[tag].samples, run=run))
+                values = scale(tag, unpack(tag, b"".join(payloads.values())))
+                index, queued_s = number * LAYOUTS[tag].samples, device_time_s(packet, max(payloads))
+                decoded.append(Block(self._tracks[tag].info, values, index, run=run, queued_s=queued_s))
         if not whole:
             self._breaks += 1
             raise PacketError("The packet holds an unknown block.")

@@ -32,6 +32,7 @@ _LIGHT_MS = (0, 1.1, 3.5, 11.4, 21.3, 53.3, 97.3, 119.2, 136.2, 151.1)
 _MEDIUM_MS = (0, 1.9, 4.5, 11.6, 18.9, 35.4, 70.4, 94.2, 120.6, 134.1)
 _HEAVY_MS = (0, 1.5, 3.7, 9.9, 15.8, 26.8, 57.5, 74.3, 100.6, 137.6)
 _NEW_FIRMWARE_MS = (0, 6.0, 15.8, 31.2, 44.3, 62.0, 92.8, 103.8, 124.4, 126.6)
+_EEG_WANDER_PPM = 300.0
 _CLOCK_RATE = 1 + 45.7e-6
 _BATCHES = {"muse_eeg": (32, 0.01), "muse_ppg": (3, 0.01), "muse_imu": (3, 0.04)}
 _CLOCK_AT_POWER_ON_S = 1733184000.0
@@ -99,6 +100,7 @@ class SimulatedAthena(_Headband):
     def begin(self, at_s: float) -> None:
         tags = (*athena.PRESETS[self.preset], athena.IMU)
         self._clocks = {tag: SampleClock(signals.TRUE_HZ[athena.LAYOUTS[tag].stream], at_s) for tag in tags}
+        self._clocks[tags[0]] = SampleClock(signals.TRUE_HZ["muse_eeg"], at_s, _EEG_WANDER_PPM)
         self._clocks[athena.REFERENCE] = SampleClock(30, at_s)
         self._clocks[athena.NEW_BATTERY if self.new_firmware else athena.OLD_BATTERY] = SampleClock(
             1, at_s + 1
