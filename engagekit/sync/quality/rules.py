@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -140,5 +141,11 @@ def assess_stream(
     start, end = np.searchsorted(times_s, [now_s - seconds, now_s], side="right")
     if kind == "battery":  # it may report only once a minute
         return assess(kind, values[max(0, end - 1) : end].T, 0.0)
-    recent = np.ascontiguousarray(values[start:end].T, dtype=np.float64)
-    return assess_samples(kind, times_s[start:end], recent, seconds, info.rate_hz, info.labels)
+    # A headband's spare inputs look healthy while it lies on the table.
+    every = range(len(info.channels))
+    used = [i for i in every if info.channels[i].type.lower() not in ("misc", "aux")] or list(every)
+    recent = np.ascontiguousarray(values[start:end, used].T, dtype=np.float64)
+    labels = [info.channels[i].label for i in used]
+    quality = assess_samples(kind, times_s[start:end], recent, seconds, info.rate_hz, labels)
+    reasons = dict(zip(used, quality.channels, strict=False))
+    return replace(quality, channels=tuple(reasons.get(i, "") for i in every)) if reasons else quality
