@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,11 +13,11 @@ from engagekit.core.errors import InputError
 from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Chunk
-from engagekit.core.xdf import XdfWriter, read_xdf
+from engagekit.core.xdf import XdfStream, XdfWriter, read_xdf
 from engagekit.core.xdf.repair import copy_streams
 from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
 from engagekit.devices.capture import read_capture
-from engagekit.devices.registry import check_settings
+from engagekit.devices.registry import check_settings, get_device
 from engagekit.sync.clock import TIMING_TYPE
 
 _BATCH = 2_000
@@ -45,7 +45,7 @@ def decode_capture(
     """Decode a capture into a new XDF file.
 
     ``merge`` is the recording that the capture was kept beside. Its events and its other streams are copied,
-    which makes ``out`` that recording with this device decoded afresh.
+    which makes ``out`` that recording with this device decoded afresh, and its delay as before.
     """
     settings = DeviceSettings(device) if isinstance(device, str) else device
     check_settings(settings)
@@ -54,6 +54,8 @@ def decode_capture(
         raise InputError(
             f"{capture} holds packets of {source.device}, not {settings.device}. Name that device."
         )
+    original = read_xdf(merge).streams if merge else []
+    settings = replace(settings, delay_s=settings.delay_s or _recorded_delay_s(original, settings.device))
     offline = OfflineDevice(settings, simulated=source.simulated)
     samples: Counter[str] = Counter()
     ids: dict[Identity, int] = {}
@@ -83,12 +85,19 @@ def decode_capture(
                 "Check that this is the right device."
             )
         if merge:
-            _copy_the_rest(merge, writer, set(samples), arrival_s)
+            _copy_the_rest(merge, original, writer, set(samples), arrival_s)
     return Decoded(count, dict(samples), dict(offline.feed.counts()), source.problems)
 
 
-def _copy_the_rest(recording: Path, writer: XdfWriter, decoded: set[str], last_arrival_s: float) -> None:
-    streams = read_xdf(recording).streams
+def _recorded_delay_s(streams: list[XdfStream], device: str) -> float:
+    own = get_device(device).silence_s
+    timing = (stream.info.meta for stream in streams if stream.info.type == TIMING_TYPE)
+    return next((float(meta.get("delay_s", 0)) for meta in timing if meta.get("stream") in own), 0.0)
+
+
+def _copy_the_rest(
+    recording: Path, streams: list[XdfStream], writer: XdfWriter, decoded: set[str], last_arrival_s: float
+) -> None:
     ours = [stream.stamps_s for stream in streams if len(stream.stamps_s) and not len(stream.offsets)]
     if not any(stamps_s[0] - _NEAR_S < last_arrival_s < stamps_s[-1] + _NEAR_S for stamps_s in ours):
         raise InputError(f"The capture was not made with {recording}: their times differ. Check both names.")

@@ -200,9 +200,8 @@ class Rig:
 
     def command(self, name: str, value: object, device: str | None = None) -> None:
         """Send a command, such as ``("probe", True)``, to one device or to all."""
-        if not self._stopped.is_set():
-            for source in self._named(device):
-                source.command(name, value)
+        for source in self._named(device):
+            source.command(name, value)
 
     def stop_device(self, name: str) -> None:
         """Disconnect a device that is being taken off, with no alarm."""
@@ -210,7 +209,7 @@ class Rig:
             source.stop()
 
     def stop_devices(self) -> None:
-        for source in self._sources:
+        for source in self._named(None):
             source.stop()
 
     def restart_device(self, name: str) -> None:
@@ -242,7 +241,7 @@ class Rig:
         if not (found := [source for source in self._sources if name in (None, source.name)]) and name:
             names = ", ".join(source.name for source in self._sources)
             raise InputError(f"This rig has no device called {name!r}. It has: {names}.")
-        return found
+        return [] if self._stopped.is_set() else found
 
     def _watch(self) -> None:
         measure_s = float("-inf")

@@ -135,15 +135,15 @@ class DeviceRunner(Source):
             driving = asyncio.create_task(self._drive(link))
             done, _ = await asyncio.wait([driving, self._interrupted], return_when=asyncio.FIRST_COMPLETED)
             with self.lock:
-                wait_s = self.health.failed(self.clock(), done.pop().result()) if self._wanted else 0.0
+                again_s = self.clock()
+                again_s += self.health.failed(again_s, done.pop().result()) if self._wanted else 0.0
             driving.cancel()
             await asyncio.wait([driving], timeout=CLEAN_UP_S)
             driving.cancel()  # if it is still cleaning up, it is abandoned
             self._link = None
-            await self._back_off(wait_s)
+            await self._back_off(again_s)
 
-    async def _back_off(self, wait_s: float) -> None:
-        until_s = self.clock() + wait_s
+    async def _back_off(self, until_s: float) -> None:
         while self._wanted and not self._at_once and self.clock() < until_s:  # noqa: ASYNC110
             await asyncio.sleep(0.02)  # polled, because the clock may not run at the loop's pace
 

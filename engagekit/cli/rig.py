@@ -139,7 +139,10 @@ def decode(
 ) -> None:
     """Turn raw packets into XDF, through the live decoder and clock."""
     from engagekit.acquisition.decode import decode_capture
+    from engagekit.probes.session.store import STUDY_AS_RUN
 
+    if study is None and (as_run := capture.parent / STUDY_AS_RUN).exists():
+        study = as_run
     [settings] = _settings(study, [device], None, False, None, "").devices
     with progress_bar() as progress:
         decoded = decode_capture(settings, capture, out, merge=merge, progress=progress)

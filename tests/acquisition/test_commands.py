@@ -15,6 +15,7 @@ import pyxdf
 
 from engagekit.acquisition import doctor, scan
 from engagekit.acquisition.choosing import choose_devices
+from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.core.errors import DeviceError, InputError
 from engagekit.core.folder import capture_path
 from engagekit.core.xdf import read_xdf
@@ -203,3 +204,16 @@ def test_doctor_names_each_problem_with_what_to_do(cli, tmp_path, monkeypatch):
     assert "libEGL.so.1" in findings["Qt"]["detail"]
     assert "LSLAPICFG" in cli("doctor", "--lsl-config", tmp_path / "lsl_api.cfg").stdout
     assert "ResolveScope=machine" in (tmp_path / "lsl_api.cfg").read_text()
+
+
+def test_decoding_again_keeps_the_devices_delay(cli, tmp_path):
+    with Rig(RigSettings([DeviceSettings("esense", delay_s=0.25)], "off", simulate=True)) as rig:
+        rig.start_recording(original := tmp_path / "part-001.xdf")
+        wait_for(lambda: rig.status()[0].samples > 10)
+    capture, first_s = capture_path(original, "esense"), read_recording(original)["esense_imu"].times_s[0]
+    cli("decode", "esense", capture, "--merge", original, "-o", tmp_path / "merged.xdf")
+    study = '[[videos]]\nfile = "a.mp4"\n[[devices]]\ndevice = "esense"\ndelay_s = 0.25\n'
+    (tmp_path / "study-as-run.toml").write_text(study)
+    cli("decode", "esense", capture, "-o", tmp_path / "alone.xdf")
+    for name in ("merged.xdf", "alone.xdf"):
+        assert read_recording(tmp_path / name)["esense_imu"].times_s[0] == pytest.approx(first_s, abs=1e-3)

@@ -27,6 +27,7 @@ OPEN_TIMEOUT_S = 3.0
 RETRY_S = 2.0
 FORGET_S = 10.0
 SILENCE_S = 2.5
+FIRST_DATA_S = 10.0
 PULL_SAMPLES = 1024
 
 _log = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ class OutsideSource(Source):
 
     def __init__(self, name: str, mode: LslMode, hub: Hub, clock: Clock) -> None:
         self._silence_s: dict[str, float] = {}
-        super().__init__(name, Health(name, self._silence_s, SILENCE_S), hub, clock)
+        super().__init__(name, Health(name, self._silence_s, FIRST_DATA_S), hub, clock)
         self._mode = mode
         self._slots: list[_Slot] = []
         self._tried_s: dict[str, float] = {}
@@ -129,7 +130,8 @@ class OutsideSource(Source):
             quiet = now_s - self.health.heard_s.get(slot.key, -np.inf) > SILENCE_S
             if slot.inlet and quiet and slot.uid not in uids:
                 self._close(slot, "Its sender can no longer be reached.")
-            elif slot.inlet and quiet and reason and slot.key in self._silence_s:
+            # An inlet that has had nothing yet is left open: its sender may be about to begin.
+            elif slot.inlet and quiet and reason and slot.info.rate_hz and slot.key in self.health.heard_s:
                 self._close(slot, reason)
         self._tried_s = {uid: when_s for uid, when_s in self._tried_s.items() if now_s - when_s < RETRY_S}
         taken = {slot.uid for slot in self._slots if slot.inlet} | self._tried_s.keys()

@@ -23,6 +23,7 @@ from engagekit.probes.study.file import save_study
 from engagekit.probes.study.roster import allocate, editing
 
 LIMITS = {"participants": (1, 1000), "videos": (1, 50), "minutes": (0.1, 240), "seed": (0, 2**32 - 1)}
+LONGEST_SESSION_MINUTES = 600
 _PROBE_EVERY_S = 60.0
 _QUIZ_ITEMS = 5
 _WORTH_A_PROCESS_S = 900.0
@@ -49,6 +50,10 @@ def simulate_study(
     for name, (low, high) in LIMITS.items():
         if not low <= given[name] <= high:
             raise InputError(f"--{name} is {given[name]}. Give a number from {low:,} to {high:,}.")
+    if videos * minutes > LONGEST_SESSION_MINUTES:
+        raise InputError(
+            f"A session may last {LONGEST_SESSION_MINUTES} minutes. Lower --videos or --minutes."
+        )
     names = list(dict.fromkeys(STUDY_DEVICES if devices is None else devices))
     check_devices(map(DeviceSettings, names))
     wanted = parse_faults(faults, names)
