@@ -278,12 +278,12 @@ def test_the_network_question_is_asked_once(qapp, tmp_path, monkeypatch, choice,
 
 
 def test_calibration_is_offered_for_a_webcam_and_escape_skips_it(operator, qtbot, tmp_path):
-    study = make_study(tmp_path, devices=[{"device": "webcam"}])
+    study = make_study(tmp_path, devices=[{"device": "webcam"}], texts={"calibration_title": "Blickmessung"})
     camera = get_device("webcam").simulator(study.device_settings[0], Person(), local_clock(), 0)
     console = operator.open(tmp_path, simulators={"webcam": camera})
     conductor = operator.at(console, "fitting")
     console.dashboard.action_buttons[0].click()
-    assert conductor.step.kind == "calibration"
+    assert conductor.window.page.title.text() == "Blickmessung"
     operator.until(lambda: "webcam_face" in conductor.session.rig.streams())
     operator.until(conductor.window.camera_sign.isVisible)
     qtbot.keyClick(conductor.window.page, Qt.Key.Key_Escape)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 from PyQt6.QtCore import QPointF, Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
+from PyQt6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PyQt6.QtWidgets import QWidget
 
 from engagekit.core.errors import InputError
@@ -16,6 +16,7 @@ from engagekit.devices.webcam.calibration import CAPTURE_S, CHECK_DOTS, FIT_DOTS
 from engagekit.devices.webcam.channels import FACE
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.widgets import button, card, column, label, row, set_role
+from engagekit.probes.study.texts import Texts
 
 DOTS = (*FIT_DOTS, *CHECK_DOTS)
 _LATE_FRAMES_S = 0.4
@@ -35,8 +36,10 @@ class CalibrationWidget(QWidget):
         screen_size_m: Sequence[float] | None = None,
         viewing_distance_m: float | None = None,
         parent: QWidget | None = None,
+        texts: Texts | None = None,
     ) -> None:
         super().__init__(parent)
+        self._texts = texts = texts or Texts()
         self._clock, self._screen_size_m, self._distance_m = clock, screen_size_m, viewing_distance_m
         self._samples: deque[tuple[float, Array]] = deque(maxlen=10_000)
         self._shown: list[tuple[float, tuple[float, float]]] = []
@@ -44,21 +47,16 @@ class CalibrationWidget(QWidget):
         self.stage: Literal["introduction", "dots", "result", "done"] = "introduction"
         self.calibration: dict[str, Any] | None = None
 
-        self.title = label("Eye tracking set-up", "title")
-        self.message = label(
-            "Sit as you will during the videos. A dot will appear in several places: look at its centre "
-            "each time, moving your eyes rather than your head. This takes half a minute.",
-            wrap=True,
-        )
+        self.title = label(texts.calibration_title, "title")
+        self.message = label(texts.calibration, wrap=True)
         self.status = label(wrap=True)
-        self.start_button = button("Start", self.start, "primary")
-        self.accept_button = button("Accept", lambda: self._finish(self.calibration), "primary")
-        self.skip_button = button("Skip", lambda: self._finish(None))
+        self.start_button = button(texts.start_button, self.start, "primary")
+        self.accept_button = button(texts.accept_button, lambda: self._finish(self.calibration), "primary")
+        self.skip_button = button(texts.skip_button, lambda: self._finish(None))
         self.accept_button.hide()
         self.skip_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # a stray space bar must not skip
         buttons = row(self.skip_button, None, self.start_button, self.accept_button)
         self._card = card(self.title, self.message, self.status, buttons, spacing=14, margin=26)
-        self._card.setFixedWidth(460)
         self.setLayout(column(None, row(None, self._card, None), None))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
@@ -88,7 +86,7 @@ class CalibrationWidget(QWidget):
         now_s = self._clock()
         if self.stage == "introduction":
             seen = any(now_s - at_s < 1 and not math.isnan(face[0]) for at_s, face in self._latest(5))
-            self._say("The camera sees your face." if seen else "The camera does not see a face yet.", seen)
+            self._say(self._texts.face_seen if seen else self._texts.face_not_seen, seen)
         elif self.stage == "dots":
             over_s = now_s - self._shown[-1][0] - SETTLE_S - CAPTURE_S if self._shown else 0
             if over_s >= 0 and len(self._shown) < len(DOTS):
@@ -153,7 +151,7 @@ class CalibrationWidget(QWidget):
         self.message.setText(message)
         self._say(verdict, good)
         self.status.setVisible(bool(verdict))
-        self.start_button.setText("Repeat")
+        self.start_button.setText(self._texts.repeat_button.replace("&", "&&"))
         self.accept_button.setVisible(self.calibration is not None)
         set_role(self.start_button, "" if good else "primary")
         set_role(self.accept_button, "primary" if good else "")
@@ -165,6 +163,9 @@ class CalibrationWidget(QWidget):
             self.stage = "done"
             self._timer.stop()
             self.finished.emit(calibration)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self._card.setFixedWidth(max(460, round(0.45 * self.width())))
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         key = event.key() if event else None

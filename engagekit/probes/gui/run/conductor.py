@@ -235,7 +235,8 @@ class Conductor(QObject):
         from engagekit.probes.gui.calibration import CalibrationWidget
 
         rig, screen = self.session.rig, self.session.options.screen
-        widget = CalibrationWidget(rig.clock, screen.get("screen_size_m"), screen.get("viewing_distance_m"))
+        geometry = screen.get("screen_size_m"), screen.get("viewing_distance_m")
+        widget = CalibrationWidget(rig.clock, *geometry, texts=self._texts)
 
         def finished(calibration: dict[str, Any] | None) -> None:
             if calibration:
