@@ -32,10 +32,11 @@ _LIGHT_MS = (0, 1.1, 3.5, 11.4, 21.3, 53.3, 97.3, 119.2, 136.2, 151.1)
 _MEDIUM_MS = (0, 1.9, 4.5, 11.6, 18.9, 35.4, 70.4, 94.2, 120.6, 134.1)
 _HEAVY_MS = (0, 1.5, 3.7, 9.9, 15.8, 26.8, 57.5, 74.3, 100.6, 137.6)
 _NEW_FIRMWARE_MS = (0, 6.0, 15.8, 31.2, 44.3, 62.0, 92.8, 103.8, 124.4, 126.6)
-_EEG_WANDER_PPM = 300.0
 _CLOCK_RATE = 1 + 45.7e-6
 _BATCHES = {"muse_eeg": (32, 0.01), "muse_ppg": (3, 0.01), "muse_imu": (3, 0.04)}
 _CLOCK_AT_POWER_ON_S = 1733184000.0
+_EEG_WANDER_PPM = 300.0
+"""Real EEG rates differ by about this much between captures. How fast they change is an assumption."""
 
 
 def _battery_percent(elapsed_s: Floats) -> Floats:
