@@ -26,8 +26,8 @@ def captured(path, tags):
     """(channels, samples) of the blocks with these tags."""
     lines = lzma.decompress(path.read_bytes()).decode().splitlines()
     blocks = [block for line in lines for block in athena.split_blocks(bytes.fromhex(line.split("\t")[2]))[0]]
-    tag = next(block[0] for block in blocks if block[0] in tags)
-    return athena.scale(tag, athena.unpack(tag, b"".join(block[2] for block in blocks if block[0] == tag))).T
+    tag = next(block[1] for block in blocks if block[1] in tags)
+    return athena.scale(tag, athena.unpack(tag, b"".join(block[3] for block in blocks if block[1] == tag))).T
 
 
 @pytest.fixture
