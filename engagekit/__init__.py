@@ -20,6 +20,16 @@ _PUBLIC = {
     "to_mne": "sync.windows.mne_raw",
     "feature_table": "analysis.features",
     "write_report": "analysis.report",
+    "Windows": "sync.windows",
+    "probes_of": "core.events",
+    "export": "sync.formats.export",
+    "evaluate": "analysis.evaluation",
+    "ablate": "analysis.ablation",
+    "train": "analysis.trained",
+    "predict": "analysis.trained",
+    "check_study": "probes.study.check",
+    "plan_probes": "probes.plan.lecture",
+    "simulate_study": "probes.simulate",
 }
 __all__ = list(_PUBLIC)
 
