@@ -14,9 +14,14 @@ SHARED = Path(os.environ.get("ENGAGEKIT_REFERENCE", Path(__file__).parents[2] / 
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _scratch_home(tmp_path_factory):
-    """Settings, ledgers and rescued recordings stay out of the developer's own folders."""
+def _away_from_the_desktop(tmp_path_factory):
+    """Tests leave the developer's folders, speakers, screen saver and Bluetooth adapter alone."""
     with pytest.MonkeyPatch.context() as patch:
+        nowhere = tmp_path_factory.mktemp("sockets") / "none"
+        patch.setenv("WAKEPY_FAKE_SUCCESS", "1")
+        patch.setenv("PULSE_SERVER", f"unix:{nowhere}")
+        for bus in ("SYSTEM", "SESSION"):
+            patch.setenv(f"DBUS_{bus}_BUS_ADDRESS", f"unix:path={nowhere}")
         for name in ("ENGAGEKIT_STATE", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))
         yield

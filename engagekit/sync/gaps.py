@@ -19,7 +19,7 @@ def _least_ahead(values: Floats, count: int) -> Floats:
     blocks = np.append(values, np.full(count + -len(values) % count, np.inf)).reshape(-1, count)
     to_end = np.minimum.accumulate(blocks[:, ::-1], axis=1)[:, ::-1].ravel()
     from_start = np.minimum.accumulate(blocks, axis=1).ravel()
-    return np.minimum(to_end[: len(values)], from_start[count - 1 : count - 1 + len(values)])
+    return np.asarray(np.minimum(to_end[: len(values)], from_start[count - 1 : count - 1 + len(values)]))
 
 
 def _is_level(level_s: Floats, least_s: float) -> bool:

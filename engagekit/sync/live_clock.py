@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engagekit.core.streams import Block, Channel, Chunk, Floats, StreamInfo
+from engagekit.core.streams import Array, Block, Channel, Chunk, Floats, StreamInfo
 from engagekit.sync.envelope import best_window_s, hull_edges, typical_slope
 from engagekit.sync.refit import CLOCK_LEAP_S
 
@@ -53,7 +53,7 @@ class LiveClock:
         self._at_s = self._lag_s = self._slope = 0.0
         self._usual, self._doubt = 0.0, _DRIFT
         self._late: tuple[float, float] | None = None
-        self._countdown = np.empty(0)
+        self._countdown: Array = np.empty(0)
 
     def stamp(self, block: Block, arrival_s: float) -> Floats:
         """The times of the block's samples on the host's clock."""

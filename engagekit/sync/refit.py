@@ -29,8 +29,7 @@ def _between_gaps(
     lag_s = arrival_s - device_s
     for start, end in pairwise([0, *gaps, len(device_s)]):
         device_s[start:end] += fit(device_s[start:end], lag_s[start:end], slope)
-    device_s += origin_s
-    return device_s
+    return np.asarray(np.add(device_s, origin_s, out=device_s))
 
 
 def _under(device_s: Floats, lag_s: Floats, slope: float) -> Floats:
