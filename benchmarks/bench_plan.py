@@ -3,6 +3,7 @@
 Needs espeak-ng. The 720p lecture is generated once and kept in the temporary folder.
 """
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -83,4 +84,4 @@ def measure(full: bool = False) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    show(measure())
+    show(measure(full="--full" in sys.argv))

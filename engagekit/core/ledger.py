@@ -68,7 +68,8 @@ def _origins(sources: Iterable[Path]) -> dict[Path, set[str]]:
         within = [file.parent for file in source.glob(f"*/{STUDY_FILE}")]
         traced = [study for output, study in elsewhere if source.is_relative_to(output)]
         for study in filter(None, {around, *within, *traced}):
-            origins.setdefault(study, set()).update(_covered(study, source))
+            if covered := set(_covered(study, source)):
+                origins.setdefault(study, set()).update(covered)
     return origins
 
 
@@ -78,6 +79,8 @@ def _covered(study: Path, source: Path) -> Iterable[str]:
     for output in read_ledger(study):
         if source.is_relative_to(output.path) and output.participants is not None:
             return output.participants
+    if source.is_file() and source.suffix not in {".toml", ".h5"}:  # such as a video that lies in the folder
+        return []
     return [folder.name for folder in (study / DATA).glob("*")]
 
 
@@ -100,9 +103,10 @@ def _index() -> Path:
 
 def _append(path: Path, line: dict[str, object]) -> None:
     if line not in _lines(path)[-1:]:
-        path.parent.mkdir(exist_ok=True, parents=path == _index())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torn = path.exists() and path.read_bytes()[-1:] not in b"\n"
         with path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(line) + "\n")
+            file.write("\n" * torn + json.dumps(line) + "\n")
 
 
 def _lines(path: Path) -> list[dict[str, object]]:

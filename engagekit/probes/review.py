@@ -29,6 +29,8 @@ class Moment:
     text: str
     answer: str | None = None
     """For a probe: its answer, empty if it got none."""
+    marked: bool = True
+    """Worth a line across the traces. A device's trouble shows there as a gap."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +65,21 @@ def load_review(path: Path) -> Review:
         study = _study_of(recording.path or path)
         videos = {video.id: study.path(video.file) for _, video in placed_videos(study)} if study else {}
     signals = [s for s in recording if len(s.times_s) and not _is_marker(s) and s.type != "Battery"]
-    gaps_s = {stream.key: gaps_of(stream) for stream in signals}
+    gaps_s = {stream.key: _gaps(stream) for stream in signals}
     videos = {name: file for name, file in videos.items() if file.is_file()}
     problems = summarise(recording)["problems"]
     return Review(
         recording, study, videos, signals, gaps_s, playing_of(recording.events), _moments(recording), problems
     )
+
+
+def _gaps(stream: Stream) -> Floats:
+    """An irregular stream has no gaps to count, but a silence far beyond its habit should still show."""
+    if stream.rate_hz or len(stream.times_s) < 2:
+        return gaps_of(stream)
+    steps_s = np.diff(stream.times_s)
+    before = np.flatnonzero(steps_s > max(5 * np.median(steps_s), 2.0))
+    return np.column_stack([stream.times_s[before], stream.times_s[before + 1]])
 
 
 def _is_marker(stream: Stream) -> bool:
@@ -109,7 +120,8 @@ def _moments(recording: Recording) -> list[Moment]:
         elif event.kind == "note":
             moments.append(Moment(event.time_s, f"Note: {data.get('text')}"))
         elif event.kind == "device" and data.get("reason"):
-            moments.append(Moment(event.time_s, f"{data.get('device')}: {data['reason']}"))
+            text = f"{data.get('device')} {data.get('state')}: {data['reason']}"
+            moments.append(Moment(event.time_s, text, marked=False))
     for stream in recording:
         if _is_marker(stream) and stream.name != EVENTS.name:
             markers = zip(stream.times_s[:_MOST_MARKERS].tolist(), stream.values, strict=False)

@@ -72,9 +72,8 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
     outputs = [output for output in read_ledger(folder) if output.path.exists()]
     theirs = [output.path for output in outputs if output.participants is None or name in output.participants]
     others = {output.path for output in outputs} - set(theirs)
-    derived, review = [], []
-    for path, erase in _sweep(folder, name, set(theirs), others | _inputs(study)):
-        (derived if erase else review).append(path)
+    found = dict(_sweep(folder, name, set(theirs), others | _inputs(study)))
+    derived = [path for path, erase in found.items() if erase]
 
     backups = _backups(study, data)
     copies = [copy for backup in backups for copy in _copies(backup, folder, name)]
@@ -83,7 +82,7 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
         name,
         erased=[*copies, *derived, *([data] if data.exists() else [])],
         redo=[path for path in theirs if not path.resolve().is_relative_to(folder)],
-        review=review,
+        review=[path for path, erase in found.items() if not erase],
         unreachable=[backup for backup in backups if data.exists() and not backup.is_dir()],
     )
 

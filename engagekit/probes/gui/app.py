@@ -164,6 +164,9 @@ class MainWindow(QMainWindow):
         self.hide()
 
     def _take_back(self) -> None:
+        if self.console:
+            self.console.deleteLater()  # the garbage collector might do it on another thread
+        self.console = None
         self.show()
         if self.workspace:
             self.workspace.show_page("Participants")

@@ -40,7 +40,7 @@ def application() -> QApplication:
         _application = existing if isinstance(existing, QApplication) else QApplication(["engagekit"])
         _application.setApplicationName("engagekit")
         apply_theme(_application)
-        errors.raised.connect(_show_uncaught, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        errors.raised.connect(_show_uncaught, Qt.ConnectionType.QueuedConnection)
         if existing is None:  # whoever made the application, such as a test runner, has its own hook
             sys.excepthook = report_uncaught
     return _application

@@ -120,7 +120,7 @@ class ParticipantsPage(QWidget):
         return self.people[self.table.currentIndex().row()] if self.table.selectedItems() else None
 
     def _with_chosen(self, action: Callable[[roster.Entry, Status], None]) -> Callable[[], object]:
-        return lambda: self._chosen and action(*self._chosen)
+        return lambda: action(*self._chosen) if self._chosen else None
 
     def _recordings(self, entry: roster.Entry) -> list[Path]:
         sessions = sorted((self._state.folder / DATA / entry.participant).glob("*"))
@@ -221,6 +221,6 @@ class ParticipantsPage(QWidget):
             for folder in withdrawal.unreachable
         ]
         asking = label(f"This cannot be undone. Type {withdrawal.participant} to confirm.")
-        parts = text_box(withdrawal.question()), *warnings, row(asking, typed)
-        dialog = show_dialog(self, f"Withdraw {withdrawal.participant}", *parts, actions=[agree])
+        parts = column(text_box(withdrawal.question()), *warnings, row(asking, typed))
+        dialog = show_dialog(self, f"Withdraw {withdrawal.participant}", parts, actions=[agree])
         typed.setFocus()

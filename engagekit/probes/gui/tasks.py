@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6 import sip
+from PyQt6.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
 from PyQt6.QtWidgets import QDialog, QProgressBar, QWidget
 
 from engagekit.core.progress import Progress
@@ -43,26 +43,42 @@ class Task(QObject):
     def cancel(self) -> None:
         self._cancelled.set()
 
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
     def _progress(self, done: float, total: float, what: str) -> None:
         if self._cancelled.is_set():
             raise _Cancelled
-        self._emit("progressed", float(done), float(total), what)
+        _relay.carried.emit(self, "progressed", (float(done), float(total), what))
 
     def _run(self) -> None:
         try:
-            result = self._work(self._progress)
-            if not self._cancelled.is_set():
-                self._emit("succeeded", result)
+            _relay.carried.emit(self, "succeeded", (self._work(self._progress),))
         except _Cancelled:
             pass
         except Exception as error:
-            self._emit("failed", error)
+            _relay.carried.emit(self, "failed", (error,))
         finally:
-            self._emit("finished")
+            _relay.carried.emit(self, "finished", ())
 
-    def _emit(self, signal: str, *values: object) -> None:
-        with suppress(RuntimeError):  # the window has gone, and this object with it
-            getattr(self, signal).emit(*values)
+
+class _Relay(QObject):
+    """Outlives every task, so that a thread never touches a Qt object that is being deleted."""
+
+    carried = pyqtSignal(object, str, tuple)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.carried.connect(self._deliver)
+
+    @pyqtSlot(object, str, tuple)
+    def _deliver(self, task: Task, signal: str, values: tuple[object, ...]) -> None:
+        if not sip.isdeleted(task) and (signal == "finished" or not task.cancelled):
+            getattr(task, signal).emit(*values)
+
+
+_relay = _Relay()
 
 
 class ProgressDialog(QDialog):

@@ -59,7 +59,7 @@ def _blocks(container: InputContainer) -> Iterator[Array]:
     graph = av.filter.Graph()
     graph.link_nodes(
         graph.add_abuffer(template=stream),
-        graph.add("aresample", f"{_RATE_HZ}:async=1:first_pts={round(start_of(container) * _RATE_HZ)}"),
+        graph.add("aresample", f"{_RATE_HZ}:async=1:first_pts={round(start_of(container) * stream.rate)}"),
         graph.add("aformat", "sample_fmts=flt:channel_layouts=mono"),
         graph.add("abuffersink"),
     ).configure()

@@ -3,10 +3,12 @@
 import json
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 from engagekit.core.errors import InputError
 from engagekit.core.tables import read_table
-from engagekit.probes.study.values import did_you_mean, number_or_text, parse_time, split_numbers
+from engagekit.core.tables.numbers import decimal_marks, parse_number
+from engagekit.probes.study.values import did_you_mean, parse_time, split_numbers
 
 MAX_BYTES = 2**20
 _TIME_HEADINGS = (
@@ -43,7 +45,7 @@ def read_probe_list(path: Path, video: str = "") -> list[float]:
             values = _column(path, video)
         else:
             values = _bare(text)
-        times_s = sorted({parse_time(str(number_or_text(str(value)))) for value in values})
+        times_s = _times([str(value) for value in values])
     except InputError:
         raise
     except (KeyError, TypeError, RecursionError, json.JSONDecodeError):
@@ -53,6 +55,22 @@ def read_probe_list(path: Path, video: str = "") -> list[float]:
     if not times_s:
         raise InputError(f"{path} holds no times. Write one on each line, in seconds or as 1:30.")
     return times_s
+
+
+def _times(cells: list[str]) -> list[float]:
+    numbers = [cell for cell in cells if ":" not in cell]
+    marks = decimal_marks(numbers)
+    if len(marks) != 1 and (unclear := next((cell for cell in numbers if "," in cell), None)):
+        raise ValueError(f"the comma in {unclear[:40]!r} may mark decimals or thousands. Use decimal points.")
+    times_s = set()
+    for cell in cells:
+        number = parse_number(cell, "," if marks == {","} else ".")
+        times_s.add(number if number is not None and 0 <= number < 1e9 else parse_time(cell))
+    return sorted(times_s)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
 
 
 def _bare(text: str) -> list[object]:
@@ -66,9 +84,9 @@ def _bare(text: str) -> list[object]:
 
 def _column(path: Path, video: str) -> list[str]:
     rows = read_table(path, required=["time_s"], text=True, aliases=_ALIASES)
-    if "video" in rows and video:
+    if video and "video" in rows and any(rows["video"]):
         names = rows["video"].replace("", None).ffill().fillna("")  # a name may be written only once
-        if not (own := names.str.casefold() == video.casefold()).any():
+        if not (own := names.map(_plain) == _plain(video)).any():
             raise InputError(f"{path} has no rows for {video!r}. {did_you_mean(video, names.unique())}")
         rows = rows[own]
     return [cell for cell in rows["time_s"] if cell]

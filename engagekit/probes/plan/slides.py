@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from engagekit.core.streams import Array
 from engagekit.probes.media import open_video, start_of
 
 _EVERY_S = 0.4
+_SHORTEST_SLIDE_S = 3.0  # changes that follow each other faster are an animation
 _MOST_KEY_FRAMES = 1500
 
 
@@ -52,7 +53,9 @@ def watch(path: Path, duration_s: float, progress: Progress = no_progress) -> Pi
                 for before, after in _changes(container, first, last):
                     slides_s.append(before.time_s)
                     thumbnails.append(after)
-    return Pictures(slides_s, thumbnails)
+    apart_s = np.diff([-np.inf, *slides_s, np.inf])
+    held = np.maximum(apart_s[:-1], apart_s[1:]) >= _SHORTEST_SLIDE_S
+    return Pictures(list(compress(slides_s, held)), thumbnails)
 
 
 def _changes(container: InputContainer, first: Still, last: Still | None) -> list[tuple[Still, Still]]:

@@ -10,6 +10,7 @@ from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
 from engagekit.probes.media import video_info
 from engagekit.probes.plan.subtitles import sentence_ends
+from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.file import examine, located, read_source, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study, Video
@@ -124,8 +125,17 @@ def _roster_problems(study: Study) -> Iterator[Problem]:
     except EngagekitError as error:
         yield Problem((), str(error))
         return
+    unplanned = []
     for entry in entries:
         try:
-            playlist_of(study, entry)
+            playlist = playlist_of(study, entry)
+            if entry.slot and playlist and playlist != playlist_for(study, entry.slot):
+                unplanned.append(entry.participant)
         except EngagekitError as error:
             yield Problem((), str(error), warning=True)
+    if unplanned:
+        message = (
+            f"The playlists of {', '.join(unplanned[:5])} are no longer those of their slots, so the design "
+            "may be unbalanced. Were the seed, order or videos changed after they started?"
+        )
+        yield Problem(("seed",), message, warning=True)

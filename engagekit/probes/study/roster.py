@@ -83,9 +83,18 @@ def allocate(study: Study, entries: Sequence[Entry], participant: str) -> Entry:
     entry = find(entries, participant) or Entry(clean_id(participant))
     if entry.videos:
         return replace(entry, videos=playlist_of(study, entry))
-    taken = {other.slot for other in entries if not other.dropout}
-    slot = entry.slot or next(slot for slot in count(1) if slot not in taken)
+    slot = entry.slot or _free_slot(study, [other for other in entries if not other.dropout])
     return replace(entry, slot=slot, videos=playlist_for(study, slot))
+
+
+def _free_slot(study: Study, active: Sequence[Entry]) -> int:
+    """Someone who was given videos but no slot fills a slot that has those videos."""
+    taken = {entry.slot for entry in active}
+    unslotted = [list(map(id_key, entry.videos)) for entry in active if not entry.slot]
+    slots = (slot for slot in count(1) if slot not in taken)
+    while (playlist := list(map(id_key, playlist_for(study, slot := next(slots))))) in unslotted:
+        unslotted.remove(playlist)
+    return slot
 
 
 def playlist_of(study: Study, entry: Entry) -> tuple[str, ...]:
@@ -152,11 +161,14 @@ def _read(path: Path) -> list[Entry]:
     from engagekit.core.tables import read_table
 
     rows = read_table(path, required=["participant"], text=True).to_dict("records")
-    return [_entry({str(name): cell.strip() for name, cell in row.items()}, path) for row in rows]
+    people = (
+        row for row in rows if row["participant"].casefold() not in {"total", "sum"} or row.get("videos")
+    )
+    return [_entry(row, path) for row in people]
 
 
 def _entry(row: dict[str, str], path: Path) -> Entry:
-    own = {name.casefold(): row.pop(name) for name in list(row) if name.casefold() in (*_COLUMNS, "version")}
+    own = {name: row.pop(name) for name in (*_COLUMNS, "version") if name in row}
     if not is_safe_name(name := own["participant"]):
         which = f"the id {name[:80]!r}" if name else "a row with no participant"
         raise InputError(f"{path} has {which}. {NAME_RULE}")
@@ -169,8 +181,14 @@ def _entry(row: dict[str, str], path: Path) -> Entry:
 
 
 def _whole(cell: str, column: str, participant: str, path: Path) -> int | None:
-    if number := re.fullmatch(r"\+?0*([1-9]\d{0,5})(?:[.,]0{1,2})?", cell):
-        return int(number[1])
+    from engagekit.core.tables.numbers import parse_number
+
+    if (
+        (number := parse_number(cell, "," if "," in cell else "."))
+        and 1 <= number < 1e6
+        and number.is_integer()
+    ):
+        return int(number)
     if cell:
         raise InputError(
             f"{path}: {participant} has the {column} {cell[:40]!r}. Write a whole number from 1."

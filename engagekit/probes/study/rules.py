@@ -1,8 +1,11 @@
 """What a study must satisfy beyond the type of each value. No file is opened here."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import pairwise
+from unicodedata import normalize
 
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Questionnaire, Study, Video
@@ -47,6 +50,7 @@ def study_problems(study: Study) -> Iterator[Problem]:
     yield from _repeats((("devices", n, "device"), entry.device) for n, entry in enumerate(study.devices))
     yield from _probe_problems(study)
     yield from _position_problems(study)
+    yield from _topic_problems(study)
 
 
 def _repeats(names: Iterable[tuple[Place, str]]) -> Iterator[Problem]:
@@ -123,6 +127,20 @@ def _probe_problems(study: Study) -> Iterator[Problem]:
     if probe.labels and len(probe.labels) != probe.levels:
         message = f'There are {len(probe.labels)} labels for {probe.levels} ratings. Use "" for a blank one.'
         yield Problem(("probe", "labels"), message)
+
+
+def _topic_problems(study: Study) -> Iterator[Problem]:
+    """A misspelt topic is a topic of its own, which makes everyone's playlist a lecture longer."""
+    topics = {topic: normalize("NFKC", topic).casefold() for topic in study.topics}
+    for number, video in enumerate(study.videos):
+        if video.topic != video.id and len(study.topics.get(video.topic, ())) == 1:
+            own = topics[video.topic]
+            for topic, other in topics.items():
+                numbered_alike = re.findall(r"\d+", own) == re.findall(r"\d+", other)
+                if topic != video.topic and numbered_alike and get_close_matches(own, [other], cutoff=0.85):
+                    message = f"{video.topic!r} is a topic apart from {topic!r}. Should they be the same?"
+                    yield Problem(("videos", number, "topic"), message, warning=True)
+                    return
 
 
 def _position_problems(study: Study) -> Iterator[Problem]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget, QScrollArea, QWidget
 
@@ -34,7 +34,6 @@ class Entries(QWidget):
             empty,
         )
         self.list = QListWidget()
-        self.list.setFixedWidth(240)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.currentRowChanged.connect(self._show)
         self._area = QScrollArea()
@@ -44,7 +43,9 @@ class Entries(QWidget):
             button("Down", partial(self._move, 1), "link"),
             button("Remove", self._remove, "link"),
         ]
-        self.setLayout(row(column(*adders, self.list, row(*self._tools, None)), self._area, spacing=16))
+        side = panel(column(*adders, self.list, row(*self._tools, None)))
+        side.setFixedWidth(250)
+        self.setLayout(row(side, self._area, spacing=16))
         state.edited.connect(self._rename)
         state.checked.connect(self._rename)
         self.select(0)
@@ -73,6 +74,7 @@ class Entries(QWidget):
         for position, entry in enumerate(self._entries):
             if item := self.list.item(position):
                 item.setText(self._name_of(entry))
+                item.setSizeHint(QSize(0, 2 * self.fontMetrics().lineSpacing() + 18))
                 item.setForeground(QColor(theme.BAD if (self._key, position) in wrong else theme.INK))
 
     def _show(self, position: int) -> None:

@@ -178,6 +178,7 @@ def _playlists(state: OpenStudy) -> QWidget:
     found = playlists(state.study)
     headers = ["Playlist", *(f"Lecture {n + 1}" for n in range(len(state.study.topics)))]
     listed = table(headers, ([str(n), *videos] for n, videos in enumerate(found, 1)))
+    listed.resizeColumnToContents(len(headers) - 1)
     about = (
         f"{counted(len(found), 'playlist')}, given out in this order. A dropout's goes to the next person."
     )

@@ -146,7 +146,7 @@ class ProbesPage(QWidget):
             return
         task = self._task = Task(partial(self._analyse, self._current[1]), self)
         task.progressed.connect(lambda done, total, what: self._say(f"{what}… {done / total:.0%}"))
-        task.succeeded.connect(lambda lecture: task is self._task and self._show_lecture(lecture))
+        task.succeeded.connect(lambda lecture: self._show_lecture(lecture) if task is self._task else None)
         task.failed.connect(lambda error: self._say(str(error), "bad"))
         task.start()
 

@@ -74,7 +74,7 @@ class Annotator(QFrame):
         """Show the labels in force at the playhead."""
         now = state_at(self.marks, self._second)
         for name, key in self._buttons.items():
-            key.setChecked(name in now[1:])
+            key.setChecked(now.behaviour == now.affect if name == NOT_VISIBLE else name in now[1:])
 
     def save(self) -> bool:
         if self.marks != self._saved:

@@ -39,7 +39,7 @@ class Player(QWidget):
         self._sought: tuple[float, float] = (-1.0, -1.0)
         self._traces = {s.key: (s.times_s, s.values) for s in review.signals[:_MOST_LANES]}
         self.video, self.traces = VideoView(), TracesView()
-        self.traces.set_marks([(m.time_s, m.text[:40]) for m in review.moments])
+        self.traces.set_marks([(m.time_s, m.text[:40]) for m in review.moments if m.marked])
         self.overview = Overview(review, replay.start_s, replay.end_s)
         self.overview.sought.connect(self.seek)
         moments = ([clock_text(m.time_s - replay.start_s), m.text] for m in review.moments)
@@ -179,8 +179,8 @@ class Player(QWidget):
             self.annotator.follow()
 
     def _follow_video(self, time_s: float) -> None:
-        if self._own_video:
-            file, name, position_s, moving = self._own_video, self._own_video.name, self.elapsed_s, True
+        if file := self._own_video:
+            name, position_s, moving = file.name, self.elapsed_s, True
         else:
             name, position_s, moving = self.review.on_screen(time_s) or ("", 0.0, False)
             file = self.review.videos.get(name)

@@ -35,6 +35,7 @@ class ReplayWindow(QMainWindow):
         self.player: Player | None = None
         self._lsl, self._model, self._play = lsl, model, play
         self.setWindowTitle(f"{path.name} – engagekit replay")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(1280, 840)
         self.waiting = label(f"Opening {path.name}…", "muted", wrap=True)
         self.waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -50,8 +51,6 @@ class ReplayWindow(QMainWindow):
         self._loading.start()
 
     def _show(self, loaded: tuple[Review, Replay]) -> None:
-        if self.isHidden():
-            return
         self.player = Player(*loaded, self._lsl)
         self.setCentralWidget(self.player)
         if self._model:
