@@ -40,12 +40,6 @@ class Operator:
         return question
 
 
-@pytest.fixture(autouse=True)
-def _leave_the_desktop_alone(monkeypatch, tmp_path):
-    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "1")
-    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path / 'no-sound'}")
-
-
 @pytest.fixture
 def operator(qtbot):
     operator = Operator(qtbot)

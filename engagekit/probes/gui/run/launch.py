@@ -5,7 +5,7 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt6.QtCore import QTimer
+from PyQt6.QtCore import QLoggingCategory, QTimer
 from PyQt6.QtGui import QCursor
 
 from engagekit.acquisition.lsl.setup import LslMode
@@ -50,7 +50,7 @@ def run_demo(
     if not watched:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
         # With no screen Qt warns each time a window is raised or resized.
-        os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
+        QLoggingCategory.setFilterRules("*.warning=false\n*.info=false")
 
     def linger(outputs: dict[str, Path]) -> None:
         made(outputs)
