@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +25,8 @@ _MAIN_STREAMS = {name: next(iter(get_device(name).silence_s)) for name in STUDY_
 
 
 @contextmanager
-def _six_devices(folder: Path) -> Iterator[list[psutil.Process]]:
-    """``record --simulate`` and its children, while a second process reads its streams over LSL."""
+def _six_devices(folder: Path) -> Iterator[psutil.Process]:
+    """``record --simulate``, while a second process reads its streams over LSL."""
     streams = [f"--lsl-stream={name}" for device in STUDY_DEVICES for name in get_device(device).silence_s]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with (
@@ -34,23 +34,34 @@ def _six_devices(folder: Path) -> Iterator[list[psutil.Process]]:
         subprocess.Popen([*_RECORD, "--lsl=off", *streams, "-o", folder / "copy.xdf"], **quiet) as reader,
     ):
         try:
+            while not (folder / "copy.xdf").exists() or not (folder / "rig.xdf").exists():
+                time.sleep(0.1)
             time.sleep(_WARM_UP_S)
-            yield [psutil.Process(rig.pid), *psutil.Process(rig.pid).children(recursive=True)]
+            yield psutil.Process(rig.pid)
         finally:
             reader.terminate()
             rig.terminate()
 
 
+def _used(rig: psutil.Process) -> tuple[float, float]:
+    """CPU seconds and MB, with those of its children, which a reconnection replaces."""
+    cpu_s, memory = sum(rig.cpu_times()[:4]), rig.memory_info().rss
+    for child in rig.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            cpu_s, memory = cpu_s + sum(child.cpu_times()[:2]), memory + child.memory_info().rss
+    return cpu_s, memory / 1e6
+
+
 def _running(seconds: float) -> tuple[float, float, float, int]:
     """The share of a core, the first and the highest memory in MB, and the reconnections."""
     with tempfile.TemporaryDirectory() as folder:
-        with _six_devices(Path(folder)) as processes:
-            start_s, cpu_s = time.perf_counter(), sum(sum(p.cpu_times()[:2]) for p in processes)
+        with _six_devices(Path(folder)) as rig:
+            start_s, cpu_s = time.perf_counter(), _used(rig)[0]
             memory_mb = []
             while (elapsed_s := time.perf_counter() - start_s) < seconds:
-                memory_mb.append(sum(process.memory_info().rss for process in processes) / 1e6)
+                memory_mb.append(_used(rig)[1])
                 time.sleep(1)
-            share = (sum(sum(p.cpu_times()[:2]) for p in processes) - cpu_s) / elapsed_s
+            share = (_used(rig)[0] - cpu_s) / elapsed_s
         recording, copy = (read_recording(Path(folder, name)) for name in ("rig.xdf", "copy.xdf"))
     for stream in _MAIN_STREAMS.values():
         assert min(np.ptp(file[stream].times_s) for file in (recording, copy)) > seconds, f"{stream} stopped"
