@@ -18,7 +18,7 @@ from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_videos
 from engagekit.probes.study.template import VIDEO_SUFFIXES
 from engagekit.sync.reading import read_recording
-from engagekit.sync.summary import gaps_of, summarise
+from engagekit.sync.summary import gaps_of
 
 _MOST_MARKERS = 2000
 
@@ -67,7 +67,11 @@ def load_review(path: Path) -> Review:
     signals = [s for s in recording if len(s.times_s) and not _is_marker(s) and s.type != "Battery"]
     gaps_s = {stream.key: _gaps(stream) for stream in signals}
     videos = {name: file for name, file in videos.items() if file.is_file()}
-    problems = summarise(recording)["problems"]
+    problems = recording.problems + [
+        f"Only the first {_MOST_MARKERS:,} markers of {stream.key} are listed."
+        for stream in recording
+        if _is_marker(stream) and stream.name != EVENTS.name and len(stream.times_s) > _MOST_MARKERS
+    ]
     return Review(
         recording, study, videos, signals, gaps_s, playing_of(recording.events), _moments(recording), problems
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from engagekit.acquisition.recording.recorder import rescue_folder
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA, JOURNAL
 from engagekit.core.ledger import LEDGER, forget_participant, read_ledger
@@ -27,7 +28,7 @@ class Withdrawal:
     redo: list[Path]
     """Exports and models outside the study that hold the participant's data. They are not touched."""
     review: list[Path]
-    """The lab's own files in the study that mention the id. They are not touched."""
+    """The lab's own files that mention the id, and recordings rescued from a failed disk. Not touched."""
     unreachable: list[Path]
     """Backup folders that may hold a copy but are not there now."""
 
@@ -50,7 +51,7 @@ class Withdrawal:
             _listed(f"{self.participant} is withdrawn. Erased:", self.erased)
             or f"{self.participant} is withdrawn.",
             _listed("Made elsewhere from their data. Delete these and make them again:", self.redo),
-            _listed("Your own files that mention the id. Look through them:", self.review),
+            _listed("Other files that carry the id. Look through them:", self.review),
             _listed("Backups that could not be reached and may still hold their data:", self.unreachable),
         ]
         return "\n".join(filter(None, parts))
@@ -75,6 +76,8 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
     found = dict(_sweep(folder, name, set(theirs), others | _inputs(study)))
     derived = [path for path, erase in found.items() if erase]
 
+    # Every study on this computer shares that folder, so the same id there may be someone else.
+    rescued = [path for path in sorted(rescue_folder().rglob("*.xdf")) if holds_data_of(path, name)]
     backups = _backups(study, data)
     copies = [copy for backup in backups for copy in _copies(backup, folder, name)]
     return Withdrawal(
@@ -82,7 +85,7 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
         name,
         erased=[*copies, *derived, *([data] if data.exists() else [])],
         redo=[path for path in theirs if not path.resolve().is_relative_to(folder)],
-        review=[path for path, erase in found.items() if not erase],
+        review=[path for path, erase in found.items() if not erase] + rescued,
         unreachable=[backup for backup in backups if data.exists() and not backup.is_dir()],
     )
 

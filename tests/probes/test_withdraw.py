@@ -21,6 +21,7 @@ def recorded(tmp_path_factory):
 @pytest.fixture
 def study(recorded, tmp_path, monkeypatch):
     monkeypatch.setenv("ENGAGEKIT_STATE", str(tmp_path / "state"))
+    monkeypatch.setattr("engagekit.probes.withdraw.rescue_folder", lambda: tmp_path / "rescued")
     return shutil.copytree(recorded, tmp_path.resolve() / "study")
 
 
@@ -53,6 +54,7 @@ def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_
         study / "data/P2/1/part-001.xdf",
     ):
         shutil.copy(copied, out / f"copy{copied.suffix}")
+    rescued = shutil.copytree(study / "data" / "P2" / "1", tmp_path / "rescued") / "part-001.xdf"
     (study / "P2_photo.png").write_bytes(b"png")
     (study / "notes.txt").write_text("engagekit lost P2 for a while")
     (study / "P20.txt").write_text("about P20")
@@ -70,7 +72,7 @@ def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_
     assert all(b"P2" not in (study / name).read_bytes() for name in ("roster.csv", "outputs.jsonl"))
     assert all(path.read_bytes() == content for path, content in others.items())
     assert result["redo"] == [str(away / "all.h5"), str(away / "ridge.model")]
-    assert result["review"] == [str(study / "notes.txt")]
+    assert result["review"] == [str(study / "notes.txt"), str(rescued)]
     assert [entry.participant for entry in roster.read_roster(study)] == ["P1", "P3"]
 
 

@@ -37,7 +37,7 @@ class Player(QWidget):
         self._shown_file: Path | None = None
         self._shown: object = None
         self._sought: tuple[float, float] = (-1.0, -1.0)
-        self._traces = {s.key: (s.times_s, s.values) for s in review.signals[:_MOST_LANES]}
+        self._traces = [stream.key for stream in review.signals[:_MOST_LANES]]
         self.video, self.traces = VideoView(), TracesView()
         self.traces.set_marks([(m.time_s, m.text[:40]) for m in review.moments if m.marked])
         self.overview = Overview(review, replay.start_s, replay.end_s)
@@ -80,10 +80,10 @@ class Player(QWidget):
         left.setStretch(0, 3)
         left.setStretch(2, 2)
         middle = row(left, traces := card(self.traces, margin=6), spacing=12)
-        middle.setStretch(0, 2)
+        middle.setStretch(0, 2 if self.review.playing else 1)
         middle.setStretch(1, 3)
         traces.setVisible(bool(self._traces))
-        self.moments.setVisible(bool(self._traces or len(self.review.moments) > 1))
+        self.moments.setVisible(len(self.review.moments) > (0 if self._traces else 1))
         controls = row(self._play, self.speed, self._clock, None, self.publish, spacing=12)
         self._layout = column(
             heading, middle, card(self.overview, margin=8), controls, self.note, spacing=10, margin=18
@@ -166,10 +166,11 @@ class Player(QWidget):
         self._play.setText("Pause" if replay.playing else "Play")
         self._clock.setText(f"{clock_text(self.elapsed_s, 1)} / {clock_text(self.overview.end_s)}")
         self.overview.set_playhead(self.elapsed_s)
-        self.traces.show_window(time_s, self._traces)
+        recent = {key: replay.recent(key, self.traces.span_s) for key in self._traces}
+        self.traces.show_window(time_s, {key: (s.times_s, s.values) for key, s in recent.items() if s})
         past = bisect_right(self.review.moments, time_s + 1e-6, key=lambda moment: moment.time_s)
         self.moments.setCurrentItem(self.moments.topLevelItem(past - 1))
-        notes = [replay.problem, *self.review.problems[:3]]
+        notes = [replay.problem, *replay.notes, *self.review.problems[:3]]
         if len(self.review.signals) > _MOST_LANES:
             notes.append(f"Traces show the first {_MOST_LANES} of {len(self.review.signals)} streams.")
         self.note.setText(" ".join(filter(None, notes)))
