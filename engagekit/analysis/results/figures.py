@@ -38,10 +38,6 @@ def confusion_figures(matrices: Mapping[str, ArrayLike], classes: Sequence[str])
     return drawing
 
 
-def confusion_figure(counts: ArrayLike, classes: Sequence[str], title: str = "") -> "Figure":
-    return confusion_figures({title: counts}, classes)
-
-
 def _interval(scores: Result, metric: str) -> Any:
     return np.array(scores["interval"][metric], float)
 
