@@ -50,7 +50,9 @@ def missing_packages() -> list[str]:
 
 
 def install_system_packages() -> None:
-    if sys.platform != "linux" or not (missing := missing_packages()):
+    if sys.platform != "linux":
+        return
+    if not (missing := missing_packages()):
         return
     print("These system packages are missing (Debian's names):", *missing, flush=True)
     if not shutil.which("apt-get"):

@@ -11,6 +11,7 @@ from platformdirs import user_state_path
 
 from engagekit.core.errors import require_version
 from engagekit.core.folder import DATA, STUDY_FILE
+from engagekit.core.outputs import rewritten
 
 LEDGER = "outputs.jsonl"
 LEDGER_VERSION = 1
@@ -92,9 +93,8 @@ def forget_participant(study: Path, participant: str, erased: Iterable[Path]) ->
         if isinstance(people := line.get("participants"), list):
             line["participants"] = [name for name in people if name != participant]
     if (study / LEDGER).exists():
-        unfinished = study / f".{LEDGER}.new"
-        unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
-        unfinished.replace(study / LEDGER)
+        with rewritten(study / LEDGER) as unfinished:
+            unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
 
 
 def _index() -> Path:

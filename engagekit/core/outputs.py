@@ -1,11 +1,12 @@
 """Writing results: whole or not at all, and never over something by accident."""
 
 import os
+import secrets
 import shutil
 import sys
-import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -13,8 +14,11 @@ from typing import IO, Any
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import JOURNAL, STUDY_FILE
 
+SCRATCH_PREFIX = ".engagekit-"
 _IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", JOURNAL, STUDY_FILE)
 _EDUGAGE_LOG = "_engagement_log.csv"
+_WAITS_FOR_READERS_S = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
+"""Windows cannot replace a file while it is open, as it is for a moment in a virus scanner or in a thread."""
 
 
 def _is_recording(path: Path) -> bool:
@@ -39,17 +43,55 @@ def staged(target: Path, *, force: bool = False) -> Iterator[Path]:
     check_output(target, force=force)
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".engagekit-", dir=target.parent))
-    try:
+    with scratch_folder(target.parent) as scratch:
         yield (written := scratch / target.name)
         check_output(target, force=force)
         if target.is_dir():
             if not written.is_dir():
                 raise OutputError(f"{target} is a folder. Give the name of a file to write.")
             target.rename(scratch / f"{target.name}.replaced")
-        written.replace(target)
+        _replace(written, target)
+
+
+@contextmanager
+def scratch_folder(within: Path) -> Iterator[Path]:
+    """A hidden folder that is removed afterwards.
+
+    Not from ``tempfile``: on Windows, what is moved out of its folders stays closed to all other accounts.
+    """
+    (folder := within / f"{SCRATCH_PREFIX}{secrets.token_hex(4)}").mkdir()
+    try:
+        yield folder
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def rewritten(path: Path) -> Iterator[Path]:
+    """For a study's own files: give a path to write at, which replaces ``path`` once it is on disk."""
+    unfinished = path.with_name(f".new-{path.name}")
+    try:
+        yield unfinished
+        with unfinished.open("r+b") as file:
+            sync_to_disk(file)
+        _replace(unfinished, path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def _replace(source: Path, target: Path) -> None:
+    for wait_s in _WAITS_FOR_READERS_S:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait_s)
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        raise OutputError(
+            f"{target} cannot be replaced. If another program has it open, close it."
+        ) from error
 
 
 def sync_to_disk(file: IO[Any]) -> None:

@@ -9,6 +9,7 @@ from engagekit.acquisition.recording.recorder import rescue_folder
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA, JOURNAL
 from engagekit.core.ledger import LEDGER, forget_participant, read_ledger
+from engagekit.core.outputs import SCRATCH_PREFIX
 from engagekit.probes.remnants import holds_data_of, is_named_after, mentions
 from engagekit.probes.session.backup import backup_folder
 from engagekit.probes.session.store import STUDY_AS_RUN, study_lock
@@ -121,7 +122,7 @@ def _sweep(folder: Path, name: str, theirs: set[Path], spared: set[Path]) -> Ite
     for path in sorted(folder.iterdir()):
         if path in spared or path.name in {".git", ".venv"}:
             continue
-        unfinished = path.name.startswith(".engagekit-")  # an output that a crash left half written
+        unfinished = path.name.startswith(SCRATCH_PREFIX)  # an output that a crash left half written
         whole = path in theirs or unfinished or is_named_after(path, name)
         if whole and not any(other.is_relative_to(path) for other in spared):
             yield path, True

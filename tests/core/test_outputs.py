@@ -1,8 +1,11 @@
 import subprocess
 import sys
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
+from engagekit.core import outputs
 from engagekit.core.errors import OutputError
 from engagekit.core.outputs import staged
 
@@ -41,3 +44,21 @@ def test_importing_and_help_load_no_heavy_library():
         "print({'numpy', 'pandas', 'PyQt6', 'torch', 'pylsl', 'bleak', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1] == "set()"
+
+
+@pytest.mark.parametrize(("refusals", "left"), [(2, "new"), (3, "old")])
+def test_a_file_that_a_reader_holds_for_a_moment_is_still_rewritten(tmp_path, monkeypatch, refusals, left):
+    (path := tmp_path / "roster.csv").write_bytes(b"old")
+    replace, errors = Path.replace, [PermissionError()] * refusals
+
+    def as_on_windows(source, target):
+        if errors:
+            raise errors.pop()
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr(outputs, "_WAITS_FOR_READERS_S", (0, 0))
+    outcome = nullcontext() if left == "new" else pytest.raises(OutputError, match="has it open")
+    with outcome, outputs.rewritten(path) as unfinished:
+        unfinished.write_bytes(b"new")
+    assert {file.name: file.read_bytes().decode() for file in tmp_path.iterdir()} == {"roster.csv": left}

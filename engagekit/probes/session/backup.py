@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import DATA
-from engagekit.core.outputs import sync_folder, sync_to_disk
+from engagekit.core.outputs import rewritten, sync_to_disk
 from engagekit.probes.session.store import CHECKSUMS
 
 _BLOCK = 2**20
@@ -23,11 +23,8 @@ def checksums_of(session: Path) -> dict[str, str]:
 
 def write_checksums(folder: Path, checksums: dict[str, str]) -> None:
     """In the format that ``sha256sum --check`` reads."""
-    partial = folder / f".{CHECKSUMS}.partial"
-    with partial.open("wb") as file:
-        file.write("".join(f"{digest}  {name}\n" for name, digest in checksums.items()).encode())
-        sync_to_disk(file)
-    partial.replace(folder / CHECKSUMS)
+    with rewritten(folder / CHECKSUMS) as unfinished:
+        unfinished.write_bytes("".join(f"{digest}  {name}\n" for name, digest in checksums.items()).encode())
 
 
 def copy_session(session: Path, target: Path, checksums: dict[str, str]) -> None:
@@ -40,18 +37,13 @@ def copy_session(session: Path, target: Path, checksums: dict[str, str]) -> None
             )
     target.mkdir(parents=True, exist_ok=True)
     for name, digest in checksums.items():
-        partial = target / f".{name}.partial"
-        try:
-            with (session / name).open("rb") as source, partial.open("wb") as copy:
+        with rewritten(target / name) as unfinished:
+            with (session / name).open("rb") as source, unfinished.open("wb") as copy:
                 shutil.copyfileobj(source, copy, _BLOCK)
-                sync_to_disk(copy)
-            if _digest(partial) != digest:
+                sync_to_disk(copy)  # before reading it back
+            if _digest(unfinished) != digest:
                 raise OutputError(f"The copy of {name} in {target} reads back wrong. Try another drive.")
-            partial.replace(target / name)
-        finally:
-            partial.unlink(missing_ok=True)
     write_checksums(target, checksums)
-    sync_folder(target)
 
 
 def _digest(path: Path) -> str:

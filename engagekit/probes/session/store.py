@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from engagekit import __version__
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import JOURNAL, part_path, session_folder
-from engagekit.core.outputs import staged, sync_to_disk
+from engagekit.core.outputs import rewritten
 from engagekit.probes.study.file import StudyFileError, examine, read_source
 from engagekit.probes.study.model import Study, Video
 
@@ -62,9 +62,8 @@ def keep_study(folder: Path, study: Study, part: int) -> None:
         if read_source(path) == study.source:
             return
         path = part_path(folder, part).with_suffix(".study.toml")
-    with staged(path, force=True) as unfinished, unfinished.open("w", encoding="utf-8") as file:
-        file.write(study.source)
-        sync_to_disk(file)
+    with rewritten(path) as unfinished:
+        unfinished.write_text(study.source, encoding="utf-8")
 
 
 def study_as_run(folder: Path, study: Study) -> Study:

@@ -8,7 +8,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import STUDY_FILE
-from engagekit.core.outputs import sync_to_disk
+from engagekit.core.outputs import rewritten
 from engagekit.probes.study.file import StudyFileError, examine, read_source, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import STUDY_VERSION
@@ -103,11 +103,8 @@ class StudyDocument:
         if self.changed_on_disk:
             raise OutputError(f"{self.path} was changed by another program. Open it again, then edit it.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        text, unfinished = self.text, self.path.with_name(f".{self.path.name}.new")
-        with unfinished.open("w", encoding="utf-8") as file:
-            file.write(text)
-            sync_to_disk(file)
-        unfinished.replace(self.path)
+        with rewritten(self.path) as unfinished:
+            unfinished.write_text(text := self.text, encoding="utf-8")
         self._on_disk = text
 
     def _holder(self, place: Place) -> Any:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from engagekit.core.errors import InputError, OutputError, require_version
 from engagekit.core.folder import DATA
-from engagekit.core.outputs import sync_folder, sync_to_disk
+from engagekit.core.outputs import rewritten
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.values import NAME_RULE, did_you_mean, is_safe_name
@@ -208,14 +208,5 @@ def _write(path: Path, entries: Sequence[Entry]) -> None:
         + [str(ROSTER_VERSION)]
         for e in entries
     ]
-    unfinished = path.with_name(f".new-{path.name}")
-    unfinished.unlink(missing_ok=True)
-    write_table(pd.DataFrame(rows, columns=[*_COLUMNS, *extra, "version"]), unfinished)
-    with unfinished.open("ab") as file:
-        sync_to_disk(file)
-    try:
-        unfinished.replace(path)
-    except PermissionError as error:
-        unfinished.unlink()
-        raise OutputError(f"{path} cannot be updated. If it is open in a spreadsheet, close it.") from error
-    sync_folder(path.parent)
+    with rewritten(path) as unfinished:
+        write_table(pd.DataFrame(rows, columns=[*_COLUMNS, *extra, "version"]), unfinished)
