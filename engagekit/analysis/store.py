@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from engagekit import __version__
-from engagekit.analysis.folds import in_natural_order
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.outputs import staged
+from engagekit.core.text import in_natural_order
 
 FORMAT = "engagekit-model"
 FORMAT_VERSION = 1

@@ -1,15 +1,14 @@
 """Options and output that commands share. Nothing heavy is imported here, so ``--help`` stays quick."""
 
-import json
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from engagekit.core.progress import Progress
+from engagekit.core.text import strict_json
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
@@ -21,19 +20,8 @@ Inputs = Annotated[
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=0, help="Processes to use; 0 chooses.")]
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def print_json(result: object) -> None:
-    """Strict JSON on standard output: NaN becomes null."""
-    typer.echo(json.dumps(_plain(result), indent=2, default=str))
+    typer.echo(strict_json(result, indent=2))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

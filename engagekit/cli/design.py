@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from engagekit.cli.common import Json, print_json, print_table, progress_bar, warn
+from engagekit.core.text import clock_text, counted
 
 app = typer.Typer()
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder, or its study.toml.")]
@@ -35,7 +36,6 @@ def check(study: StudyPath, as_json: Json = False) -> None:
     from engagekit.probes.study.allocation import playlists
     from engagekit.probes.study.check import check_study
     from engagekit.probes.study.file import StudyFileError, load_study, study_file
-    from engagekit.probes.study.values import counted
 
     problems = check_study(study)
     mistakes = [problem for problem in problems if not problem.warning]
@@ -82,7 +82,6 @@ def plan(
 ) -> None:
     """Propose probe times at natural stopping points."""
     from engagekit.probes.plan.in_study import plan_in_study
-    from engagekit.probes.study.values import clock_text
 
     with progress_bar() as progress:
         made = plan_in_study(video, every, window, subtitles, save=save, force=force, progress=progress)

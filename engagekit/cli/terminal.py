@@ -14,6 +14,7 @@ from engagekit.acquisition.lsl.setup import LslError, LslMode
 from engagekit.acquisition.replay import Replay
 from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.cli.common import exit_if_failed, print_json, print_table, progress_bar, warn
+from engagekit.core.text import clock_text
 from engagekit.probes.session.awake import KeepAwake
 from engagekit.sync.reading import read_recording
 
@@ -52,8 +53,7 @@ def _follow(rig: Rig, seconds: float | None, interrupted: Callable[[], bool]) ->
             news["disk"] = None, "The disk works again, and everything that was held has been written."
         for key, (token, message) in news.items():
             if told.get(key) != token:
-                minute, second = divmod(int(rig.clock() - start_s), 60)
-                warn(f"{minute:02}:{second:02}  {message}")
+                warn(f"{clock_text(rig.clock() - start_s):>5}  {message}")
         told = {key: token for key, (token, _) in news.items()}
         time.sleep(0.05)
 

@@ -10,6 +10,7 @@ from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA, JOURNAL
 from engagekit.core.ledger import LEDGER, forget_participant, read_ledger
 from engagekit.core.outputs import SCRATCH_PREFIX
+from engagekit.core.text import did_you_mean
 from engagekit.probes.remnants import holds_data_of, is_named_after, mentions
 from engagekit.probes.session.backup import backup_folder
 from engagekit.probes.session.store import STUDY_AS_RUN, study_lock
@@ -17,7 +18,6 @@ from engagekit.probes.study import roster
 from engagekit.probes.study.file import examine, load_study, read_source, study_file
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_videos
-from engagekit.probes.study.values import did_you_mean
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.folder import DATA, DERIVED, STUDY_FILE, part_number
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
+from engagekit.core.text import natural_key
 from engagekit.sync.reading import read_xdf_recording
 
 ALIGNMENTS = ("onset", "published")
@@ -49,11 +50,6 @@ class Session:
         return recordings
 
 
-def _natural(path: Path) -> list[str]:
-    """P2 sorts before P10."""
-    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part.casefold()) for part in path.parts]
-
-
 def _files_under(folder: Path) -> list[Path]:
     """Recordings anywhere below, but not what a study derived from its own, nor hidden files."""
     found = []
@@ -66,7 +62,7 @@ def _files_under(folder: Path) -> list[Path]:
             continue
         wanted = (name for name in names if _XDF.fullmatch(name) or _EDUGAGE_LOG.fullmatch(name))
         found += [Path(parent, name) for name in wanted if name[0] != "."]
-    return sorted(found, key=_natural)
+    return sorted(found, key=lambda path: [natural_key(part.casefold()) for part in path.parts])
 
 
 def find_sessions(inputs: Iterable[Path | str]) -> list[Session]:

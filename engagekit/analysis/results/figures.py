@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from engagekit.analysis.report.page import COLOURS, INK, MUTED, chart
 from engagekit.analysis.results.tables import Result
+from engagekit.core.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -117,7 +118,7 @@ def burden_figure(result: Result) -> "Figure":
         labels = [str(size) for size in places]
         if result["by"] == "modality":
             worn = (len(entry["devices"]) for entry in sizes)
-            labels = [f"{size}\n{n} device{'s' * (n != 1)}" for size, n in zip(places, worn, strict=True)]
+            labels = [f"{size}\n{counted(n, 'device')}" for size, n in zip(places, worn, strict=True)]
         axes.set_xticks(places, labels)
         axes.set(
             xlabel="Modalities" if result["by"] == "modality" else "Devices", ylabel="MAE (lower is better)"

@@ -7,7 +7,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from engagekit.analysis.folds import in_natural_order
 from engagekit.analysis.report import page
 from engagekit.analysis.report.page import Section
 from engagekit.analysis.results import ABLATION, EVALUATION, FORMAT_VERSION, figures, tables
@@ -15,6 +14,7 @@ from engagekit.analysis.results.tables import Result
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import check_output, staged
+from engagekit.core.text import in_natural_order, strict_json
 
 _MOST_PEOPLE_DRAWN = 40
 
@@ -35,9 +35,8 @@ def write_results(
         title = "Sensor ablation" if result["format"] == ABLATION else "Model results"
         page.write_page(out, title, results_sections(result), result["source"], result["simulated"], force)
     else:
-        without_nan = json.loads(json.dumps(result), parse_constant=lambda _: None)
         with staged(out, force=force) as written:
-            written.write_text(json.dumps(without_nan), encoding="utf-8")
+            written.write_text(strict_json(result), encoding="utf-8")
     note_output(out, "evaluation", sources)
 
 

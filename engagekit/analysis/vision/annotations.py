@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from engagekit.analysis.folds import in_natural_order
 from engagekit.analysis.vision.cells import check_version, codes, numbers, texts
 from engagekit.analysis.vision.files import files_in
 from engagekit.core.errors import InputError
 from engagekit.core.outputs import staged
 from engagekit.core.streams import Array
 from engagekit.core.tables import read_table, write_table
+from engagekit.core.text import in_natural_order
 
 BEHAVIOURS = ("On-Task", "Off-Task")
 AFFECTS = ("Bored", "Calm/Satisfied", "Confused/Frustrated", "Motivated/Excited")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from engagekit.analysis.vision.choices import plain
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.streams import Array, Floats
+from engagekit.core.text import plain
 
 
 def _refuse(table: pd.DataFrame, column: str, wrong: Array, where: object, wanted: str) -> None:

@@ -1,15 +1,9 @@
 """Matching a name that someone typed to one of a few choices."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
 
 from engagekit.core.errors import InputError
-
-
-def plain(text: object) -> str:
-    """Without letter case, spaces or punctuation: ``Off-Task`` and ``off task`` are the same."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(text)).casefold())
+from engagekit.core.text import plain
 
 
 def choose(given: object, choices: Iterable[str], what: str) -> str:

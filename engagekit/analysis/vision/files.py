@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from engagekit.analysis.folds import in_natural_order
 from engagekit.core.errors import InputError
+from engagekit.core.text import in_natural_order
 
 VIDEO_ENDINGS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg", ".mts", ".ts")
 

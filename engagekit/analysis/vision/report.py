@@ -1,6 +1,5 @@
 """Camera results as a page, as JSON, or (a timeline) as CSV."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from engagekit.analysis.vision.summaries import KINDS, Result, tables_of
 from engagekit.core.errors import InputError
 from engagekit.core.outputs import staged
 from engagekit.core.tables import write_table
+from engagekit.core.text import strict_json
 
 _MOST_MATRICES = 8
 _MOST_BINS = 18
@@ -112,5 +112,4 @@ def write_result(result: Result, out: Path, *, force: bool = False) -> None:
 
             write_table(pd.DataFrame(result["estimates"]), written)
         else:
-            without_nan = json.loads(json.dumps(result), parse_constant=lambda _: None)
-            written.write_text(json.dumps(without_nan, indent=1), encoding="utf-8")
+            written.write_text(strict_json(result, indent=1), encoding="utf-8")

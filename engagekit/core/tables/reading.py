@@ -21,6 +21,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.tables.layout import HEADER_WITHIN_LINES, Layout, find_layout, plain_name, split_line
 from engagekit.core.tables.numbers import MISSING, decimal_marks, parse_number
 from engagekit.core.tables.writing import from_text
+from engagekit.core.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -176,7 +177,7 @@ def _read_ragged(data: bytes, request: _Request, header_bytes: int) -> Any:
 
 def _report_cut_rows(request: _Request, count: int) -> None:
     if count and request.problems is not None:
-        request.problems.append(f"{request.path.name}: skipped {count:,} incomplete row{'s' * (count > 1)}.")
+        request.problems.append(f"{request.path.name}: skipped {counted(count, 'incomplete row')}.")
 
 
 def _is_number(cell: str) -> bool:

@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QCheckBox, QInputDialog, QLineEdit, QWidget
 from engagekit.core.errors import EngagekitError
 from engagekit.core.folder import DATA, part_paths
 from engagekit.core.progress import Progress
+from engagekit.core.text import counted
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.application import show_error
 from engagekit.probes.gui.open_study import OpenStudy
@@ -29,7 +30,6 @@ from engagekit.probes.gui.widgets import (
 )
 from engagekit.probes.session.status import Status, participant_status
 from engagekit.probes.study import roster
-from engagekit.probes.study.values import counted
 
 if TYPE_CHECKING:
     from engagekit.probes.withdraw import Withdrawal

@@ -9,6 +9,7 @@ from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from engagekit.core.folder import session_folders
+from engagekit.core.text import counted
 from engagekit.probes.gui.open_study import OpenStudy
 from engagekit.probes.gui.tasks import run_with_progress
 from engagekit.probes.gui.widgets import (
@@ -23,7 +24,6 @@ from engagekit.probes.gui.widgets import (
     text_box,
 )
 from engagekit.probes.products import PRODUCTS, Product, is_stale
-from engagekit.probes.study.values import counted
 
 _MODELS = ("ridge", "forest", "svm", "lightgbm", "gated")
 

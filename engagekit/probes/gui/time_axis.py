@@ -6,8 +6,8 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PyQt6.QtWidgets import QWidget
 
+from engagekit.core.text import clock_text
 from engagekit.probes.gui import theme
-from engagekit.probes.study.values import clock_text
 
 _RULER_PX = 20
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)

@@ -3,12 +3,12 @@
 import json
 import re
 from pathlib import Path
-from unicodedata import normalize
 
 from engagekit.core.errors import InputError
 from engagekit.core.tables import read_table
 from engagekit.core.tables.numbers import decimal_marks, parse_number
-from engagekit.probes.study.values import did_you_mean, parse_time, split_numbers
+from engagekit.core.text import did_you_mean, plain
+from engagekit.probes.study.values import parse_time, split_numbers
 
 MAX_BYTES = 2**20
 _TIME_HEADINGS = (
@@ -69,10 +69,6 @@ def _times(cells: list[str]) -> list[float]:
     return sorted(times_s)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
-
-
 def _bare(text: str) -> list[object]:
     lines = [bare for line in text.strip("[]").splitlines() if (bare := line.strip(' \t;,"'))]
     if len(lines) == 1:
@@ -86,7 +82,7 @@ def _column(path: Path, video: str) -> list[str]:
     rows = read_table(path, required=["time_s"], text=True, aliases=_ALIASES)
     if video and "video" in rows and any(rows["video"]):
         names = rows["video"].replace("", None).ffill().fillna("")  # a name may be written only once
-        if not (own := names.map(_plain) == _plain(video)).any():
+        if not (own := names.map(plain) == plain(video)).any():
             raise InputError(f"{path} has no rows for {video!r}. {did_you_mean(video, names.unique())}")
         rows = rows[own]
     return [cell for cell in rows["time_s"] if cell]

@@ -11,7 +11,7 @@ from typing import Any
 from engagekit.acquisition.status import Alarm
 from engagekit.core.events import Event, playing_of
 from engagekit.core.recording import Stream
-from engagekit.probes.study.values import clock_text, counted
+from engagekit.core.text import clock_text, counted
 from engagekit.sync.windows import cut_window
 
 _TITLES = {

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.text import did_you_mean
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
 from engagekit.probes.media import video_info
@@ -16,7 +17,6 @@ from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study, Video
 from engagekit.probes.study.roster import playlist_of, read_roster
 from engagekit.probes.study.rules import Problem, placed_videos
-from engagekit.probes.study.values import did_you_mean
 
 
 def check_study(study: Path | str) -> list[Problem]:

@@ -12,11 +12,11 @@ from pydantic_core import ErrorDetails
 
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import STUDY_FILE
+from engagekit.core.text import did_you_mean
 from engagekit.probes.study.lines import Place, line_numbers, line_of
 from engagekit.probes.study.model import STUDY_VERSION, Study
 from engagekit.probes.study.rules import Problem, study_problems
 from engagekit.probes.study.section import Section
-from engagekit.probes.study.values import did_you_mean
 
 MAX_BYTES = 2**20
 _SHOWN = 50

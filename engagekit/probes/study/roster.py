@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 from engagekit.core.errors import InputError, OutputError, require_version
 from engagekit.core.folder import DATA
 from engagekit.core.outputs import rewritten
+from engagekit.core.text import did_you_mean
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.values import NAME_RULE, did_you_mean, is_safe_name
+from engagekit.probes.study.values import NAME_RULE, is_safe_name
 
 ROSTER = "roster.csv"
 ROSTER_VERSION = 1

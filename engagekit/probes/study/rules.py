@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from itertools import pairwise
 from unicodedata import normalize
 
+from engagekit.core.text import did_you_mean
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Questionnaire, Study, Video
-from engagekit.probes.study.values import did_you_mean
 
 
 @dataclass(frozen=True, slots=True)

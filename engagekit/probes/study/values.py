@@ -1,8 +1,6 @@
 """Values that people type in several places: times and names."""
 
-import difflib
 import re
-from collections.abc import Iterable
 
 _CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
 _SAFE_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_-]{0,63})")
@@ -21,27 +19,9 @@ def parse_time(text: str) -> float:
     raise ValueError(f'{text[:40]!r} is not a time. Write seconds (90.5) or minutes and seconds ("1:30").')
 
 
-def clock_text(seconds: float, decimals: int = 0) -> str:
-    """``1:30``, or ``1:30.25`` with decimals."""
-    minutes, rest = divmod(round(max(seconds, 0.0), decimals), 60)
-    return f"{minutes:.0f}:{rest:0{3 + decimals if decimals else 2}.{decimals}f}"
-
-
 def is_safe_name(name: str) -> bool:
     """Whether this can be a folder's name on Windows, macOS and Linux alike."""
     return bool(_SAFE_NAME.fullmatch(name)) and not _WINDOWS_DEVICE.fullmatch(name)
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence naming the closest choice, or else all of them."""
-    known = {choice.casefold(): choice for choice in choices}
-    if close := difflib.get_close_matches(word[:80].casefold(), known, n=1):
-        return f"Did you mean {known[close[0]]!r}?"
-    return f"Choose from {', '.join(known.values())}." if known else "There are none to choose from."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def number_or_text(typed: str) -> int | float | str:

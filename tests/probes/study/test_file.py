@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engagekit.core.errors import InputError, OutputError
+from engagekit.core.text import clock_text
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.file import StudyFileError, examine, load_study, located, save_study
 from engagekit.probes.study.lines import line_numbers
 from engagekit.probes.study.model import Study, score_quiz
 from engagekit.probes.study.template import template
-from engagekit.probes.study.values import clock_text, parse_time, split_numbers
+from engagekit.probes.study.values import parse_time, split_numbers
 
 MINIMAL = '[[videos]]\nfile = "videos/Ice ages.mp4"\nprobes_s = [120, "1:00"]\n'
 

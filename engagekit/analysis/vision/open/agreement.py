@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engagekit.analysis.folds import in_natural_order
 from engagekit.analysis.metrics import confusion
 from engagekit.analysis.vision.annotations import (
     AFFECTS,
@@ -30,6 +29,7 @@ from engagekit.analysis.vision.results import result
 from engagekit.core.errors import InputError, require_extra
 from engagekit.core.streams import Array
 from engagekit.core.tables import read_table
+from engagekit.core.text import in_natural_order
 
 STATES = tuple(f"{behaviour}, {affect}" for behaviour in BEHAVIOURS for affect in AFFECTS)
 CONTEXTS = (

@@ -5,6 +5,7 @@ from PyQt6.QtGui import QColor, QFontDatabase, QTextCursor
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit, QScrollArea, QTabBar, QWidget
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.text import counted
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.designer.entries import Entries
 from engagekit.probes.gui.designer.fields import Form
@@ -12,7 +13,6 @@ from engagekit.probes.gui.designer.tabs import TAB_OF_KEY, TABS
 from engagekit.probes.gui.open_study import OpenStudy
 from engagekit.probes.gui.widgets import button, column, label, row, set_role
 from engagekit.probes.study.rules import Problem
-from engagekit.probes.study.values import counted
 
 _NAMES = [*TABS, "File"]
 

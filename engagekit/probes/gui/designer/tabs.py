@@ -8,6 +8,7 @@ from typing import Literal
 from PyQt6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.text import counted
 from engagekit.devices.registry import device_names, get_device
 from engagekit.probes.gui.designer.entries import Entries, Questions
 from engagekit.probes.gui.designer.fields import VIDEO_FILES, Form, written_path
@@ -18,7 +19,6 @@ from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Item, ProbeSettings, Screen, Video
 from engagekit.probes.study.texts import Texts
-from engagekit.probes.study.values import counted
 
 _ITEM_KEYS = {"scale": ("levels", "low", "high"), "choice": ("options",)}
 

@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QSpinBox, QWidget
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
+from engagekit.core.text import clock_text, counted
 from engagekit.probes.gui.application import show_error
 from engagekit.probes.gui.editor.timeline import Timeline
 from engagekit.probes.gui.open_study import OpenStudy
@@ -31,7 +32,6 @@ from engagekit.probes.plan.lists import read_probe_list
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Video
 from engagekit.probes.study.rules import placed_videos
-from engagekit.probes.study.values import clock_text, counted
 
 _CLOSE_UP_S = 30.0
 _LEAD_IN_S = 5.0

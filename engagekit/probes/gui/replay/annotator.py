@@ -19,8 +19,8 @@ from engagekit.analysis.vision.annotations import (
 from engagekit.core.errors import EngagekitError
 from engagekit.core.ledger import note_output
 from engagekit.core.recording import Recording
+from engagekit.core.text import counted
 from engagekit.probes.gui.widgets import button, column, label, row, set_role
-from engagekit.probes.study.values import counted
 
 _KEYS = dict(zip("QW1234", BEHAVIOURS + AFFECTS, strict=True)) | {"N": NOT_VISIBLE}
 

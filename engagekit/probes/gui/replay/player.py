@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QInputDialog, QWi
 from engagekit.acquisition.lsl.setup import LslMode
 from engagekit.acquisition.replay import Replay
 from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.text import clock_text
 from engagekit.probes.gui.application import show_error
 from engagekit.probes.gui.designer.fields import VIDEO_FILES
 from engagekit.probes.gui.replay.annotator import Annotator
@@ -20,7 +21,7 @@ from engagekit.probes.gui.run.traces import TracesView
 from engagekit.probes.gui.run.video import VideoView
 from engagekit.probes.gui.widgets import button, card, column, confirm, label, row, table
 from engagekit.probes.review import Review
-from engagekit.probes.study.values import NAME_RULE, clock_text, is_safe_name
+from engagekit.probes.study.values import NAME_RULE, is_safe_name
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 _FASTEST_VIDEO = 4  # above this the picture is stepped, not played

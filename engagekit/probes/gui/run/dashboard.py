@@ -7,6 +7,7 @@ from pathlib import Path
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QGridLayout, QProgressBar, QPushButton, QWidget
 
+from engagekit.core.text import clock_text
 from engagekit.probes.gui.run.asking import ask
 from engagekit.probes.gui.run.cards import DeviceCard
 from engagekit.probes.gui.run.conductor import Conductor
@@ -14,7 +15,6 @@ from engagekit.probes.gui.run.panels import Lines, NotesPanel, SignalsPanel, Ste
 from engagekit.probes.gui.tasks import run_with_progress
 from engagekit.probes.gui.widgets import button, card, column, label, row, scrolling, set_role
 from engagekit.probes.session.flow import Kind, needs_devices, next_probe
-from engagekit.probes.study.values import clock_text
 
 _STATUS_MS = 500
 _TRACES_MS = 100

@@ -8,9 +8,9 @@ from PyQt6.QtCore import QUrl
 from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QWidget
 
+from engagekit.core.text import clock_text
 from engagekit.probes.gui.run.panels import Lines
 from engagekit.probes.gui.widgets import button, card, column, label, row, scrolling, table
-from engagekit.probes.study.values import clock_text
 
 if TYPE_CHECKING:
     from engagekit.probes.session.endcheck import EndCheck

@@ -10,8 +10,8 @@ from PyQt6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QAbstractSlider, QLabel, QPushButton, QScroller, QSizePolicy, QWidget
 
 from engagekit.core.streams import Clock
+from engagekit.core.text import clock_text
 from engagekit.probes.gui.widgets import Part, button, column, label, row, scrolling
-from engagekit.probes.study.values import clock_text
 
 SETTLING_S = 0.15
 """Nobody reacts faster, so input this soon after something appeared was meant for what came before."""

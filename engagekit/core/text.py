@@ -1,0 +1,59 @@
+"""Turning values into text for people, and matching the names they type. Nothing heavy is imported here."""
+
+import difflib
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def clock_text(seconds: float, decimals: int = 0) -> str:
+    """As a player shows it: ``4:07``, ``1:04:07``, or with decimals ``4:07.25``."""
+    whole_minutes, rest = divmod(round(max(seconds, 0.0), decimals), 60)
+    hours, minutes = divmod(int(whole_minutes), 60)
+    start = f"{hours}:{minutes:02}" if hours else minutes
+    return f"{start}:{rest:0{3 + decimals if decimals else 2}.{decimals}f}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence naming the closest choice, or else all of them."""
+    known = {choice.casefold(): choice for choice in choices}
+    if close := difflib.get_close_matches(word[:80].casefold(), known, n=1):
+        return f"Did you mean {known[close[0]]!r}?"
+    return f"Choose from {', '.join(known.values())}." if known else "There are none to choose from."
+
+
+def plain(text: object) -> str:
+    """Without letter case, spaces or punctuation: ``Off-Task`` and ``off task`` are the same."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(text)).casefold())
+
+
+def natural_key(name: str) -> str:
+    """Sorts P2 before P10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def in_natural_order(names: Iterable[object]) -> list[str]:
+    """Each name once."""
+    return sorted(set(map(str, names)), key=lambda name: (natural_key(name), name))
+
+
+def strict_json(value: object, indent: int | None = None) -> str:
+    """JSON that any language can read: NaN becomes null, arrays lists, and paths text."""
+    return json.dumps(_json_values(value), indent=indent, default=str)
+
+
+def _json_values(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _json_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_values(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
