@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
-import platformdirs
 
 from engagekit import __version__
 from engagekit.core.errors import InputError, require_extra
+from engagekit.core.jobs import choose_jobs
 from engagekit.core.outputs import staged
+from engagekit.core.places import cache_folder
 from engagekit.core.progress import Progress, no_progress
 
 Key = TypeVar("Key", bound=Hashable)
@@ -22,11 +23,6 @@ Result = TypeVar("Result")
 
 _POOL_START_S = 5.0
 """Starting processes and importing the libraries in each costs a few seconds."""
-_MAX_AUTOMATIC_JOBS = 8
-
-
-def cache_folder(name: str) -> Path:
-    return platformdirs.user_cache_path("engagekit") / name
 
 
 @dataclass(slots=True)
@@ -72,7 +68,7 @@ def _compute(
         yield key, function(*tasks.pop(key))
         took_s, importing_s = time.perf_counter() - start_s - importing_s, 0.0
         # Each process holds its own libraries and training set, so a pool must save a third of the time.
-        cores = max(1, min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS, len(tasks)))
+        cores = choose_jobs(0, len(tasks))
         saved = len(tasks) - math.ceil(len(tasks) / cores)
         if not jobs and saved * took_s > _POOL_START_S and 3 * saved > len(tasks) + 1:
             jobs = cores

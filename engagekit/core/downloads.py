@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from engagekit.core.errors import InputError
+from engagekit.core.places import cache_folder
 
 FOLDER_VARIABLE = "ENGAGEKIT_MODELS"
 
@@ -27,7 +27,7 @@ def fetch(download: Download, folder: Path | None = None) -> Path:
     the user's own choice, so its hash is not checked.
     """
     if not (chosen := folder or os.environ.get(FOLDER_VARIABLE)):
-        return download_into(download, user_cache_path("engagekit", appauthor=False) / "models")
+        return download_into(download, cache_folder("models"))
     path = Path(chosen).expanduser() / download.name
     if not path.is_file():
         raise InputError(

@@ -1,17 +1,15 @@
 """A study's list of what was made from it, so that a withdrawal can find every copy of someone's data."""
 
 import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_state_path
-
 from engagekit.core.errors import require_version
 from engagekit.core.folder import DATA, STUDY_FILE
 from engagekit.core.outputs import rewritten
+from engagekit.core.places import state_folder
 
 LEDGER = "outputs.jsonl"
 LEDGER_VERSION = 1
@@ -42,7 +40,10 @@ def note_output(path: Path | str, kind: str, sources: Iterable[Path | str]) -> N
         with suppress(OSError):
             _append(study / LEDGER, line)
             if not inside:  # so that what is later made from this output can be traced to the study
-                _append(_index(), {"v": LEDGER_VERSION, "path": path.as_posix(), "study": str(study)})
+                _append(
+                    state_folder() / LEDGER,
+                    {"v": LEDGER_VERSION, "path": path.as_posix(), "study": str(study)},
+                )
 
 
 def read_ledger(study: Path) -> list[Output]:
@@ -61,7 +62,9 @@ def read_ledger(study: Path) -> list[Output]:
 def _origins(sources: Iterable[Path]) -> dict[Path, set[str]]:
     """The studies behind these inputs, each with the participants that the inputs cover."""
     origins: dict[Path, set[str]] = {}
-    elsewhere = [(Path(str(line["path"])), Path(str(line["study"]))) for line in _lines(_index())]
+    elsewhere = [
+        (Path(str(line["path"])), Path(str(line["study"]))) for line in _lines(state_folder() / LEDGER)
+    ]
     for source in sources:
         around = next(
             (folder for folder in (source, *source.parents) if (folder / STUDY_FILE).is_file()), None
@@ -95,10 +98,6 @@ def forget_participant(study: Path, participant: str, erased: Iterable[Path]) ->
     if (study / LEDGER).exists():
         with rewritten(study / LEDGER) as unfinished:
             unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
-
-
-def _index() -> Path:
-    return Path(os.environ.get("ENGAGEKIT_STATE") or user_state_path("engagekit")) / LEDGER
 
 
 def _append(path: Path, line: dict[str, object]) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from engagekit.acquisition.recording.recorder import rescue_folder
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA, JOURNAL
 from engagekit.core.ledger import LEDGER, forget_participant, read_ledger
 from engagekit.core.outputs import SCRATCH_PREFIX
+from engagekit.core.places import rescue_folder
 from engagekit.core.text import did_you_mean
 from engagekit.probes.remnants import holds_data_of, is_named_after, mentions
 from engagekit.probes.session.backup import backup_folder
@@ -79,6 +79,7 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
 
     # Every study on this computer shares that folder, so the same id there may be someone else.
     rescued = [path for path in sorted(rescue_folder().rglob("*.xdf")) if holds_data_of(path, name)]
+    rescued += sorted(rescue_folder().glob(f"{name}-[0-9]*.{JOURNAL}"))
     backups = _backups(study, data)
     copies = [copy for backup in backups for copy in _copies(backup, folder, name)]
     return Withdrawal(

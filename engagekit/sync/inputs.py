@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.folder import DATA, DERIVED, STUDY_FILE, part_number
+from engagekit.core.jobs import choose_jobs
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
 from engagekit.core.text import natural_key
@@ -18,6 +19,7 @@ ALIGNMENTS = ("onset", "published")
 _XDF = re.compile(r".*\.(xdf|xdfz|xdf\.gz)", re.IGNORECASE)
 _EDUGAGE_LOG = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
 _WORTH_A_PROCESS_BYTES = 40 * 2**20
+_MOST_IN_MEMORY = 4
 
 Result = TypeVar("Result")
 
@@ -120,10 +122,8 @@ def map_sessions(
 
     A session that fails is named in ``failures`` and the rest go on. If all fail, that is an error.
     """
-    if not jobs:
-        worthwhile = sum(map(_size_bytes, sessions)) // _WORTH_A_PROCESS_BYTES
-        jobs = min(os.cpu_count() or 1, 4, worthwhile)
-    jobs = min(jobs, len(sessions))
+    worthwhile = 0 if jobs else sum(map(_size_bytes, sessions)) // _WORTH_A_PROCESS_BYTES
+    jobs = choose_jobs(jobs, len(sessions), min(worthwhile, _MOST_IN_MEMORY))
     attempts = (
         _in_parallel(function, sessions, jobs) if jobs > 1 else (_attempt(function, s) for s in sessions)
     )

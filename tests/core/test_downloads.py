@@ -4,7 +4,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from engagekit.core import downloads
 from engagekit.core.downloads import Download, download_into, fetch
 from engagekit.core.errors import InputError
 
@@ -31,7 +30,7 @@ def server(monkeypatch, tmp_path):
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("ENGAGEKIT_MODELS", raising=False)
-    monkeypatch.setattr(downloads, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "cache")
     with HTTPServer(("127.0.0.1", 0), Handler) as served:
         served.files, served.asked, served.url = {"/m": WEIGHTS}, [], f"http://127.0.0.1:{served.server_port}"
         threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()

@@ -55,6 +55,7 @@ def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_
     ):
         shutil.copy(copied, out / f"copy{copied.suffix}")
     rescued = shutil.copytree(study / "data" / "P2" / "1", tmp_path / "rescued") / "part-001.xdf"
+    (answers := rescued.with_name("P2-20270105-101500.journal.jsonl")).touch()
     (study / "P2_photo.png").write_bytes(b"png")
     (study / "notes.txt").write_text("engagekit lost P2 for a while")
     (study / "P20.txt").write_text("about P20")
@@ -72,7 +73,7 @@ def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_
     assert all(b"P2" not in (study / name).read_bytes() for name in ("roster.csv", "outputs.jsonl"))
     assert all(path.read_bytes() == content for path, content in others.items())
     assert result["redo"] == [str(away / "all.h5"), str(away / "ridge.model")]
-    assert result["review"] == [str(study / "notes.txt"), str(rescued)]
+    assert result["review"] == [str(study / "notes.txt"), str(rescued), str(answers)]
     assert [entry.participant for entry in roster.read_roster(study)] == ["P1", "P3"]
 
 

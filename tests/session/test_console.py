@@ -341,7 +341,7 @@ def test_on_one_screen_a_lost_device_fetches_the_operator_once(operator, tmp_pat
 
 def test_an_answer_survives_a_journal_that_cannot_be_written(operator, qtbot, tmp_path, monkeypatch):
     folder = tmp_path / "study"
-    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path)
+    monkeypatch.setenv("ENGAGEKIT_STATE", str(tmp_path))
     make_study(folder, videos=[video(folder, "a", 1.5, [1])])
     console = operator.open(folder)
     conductor = start_watching(operator, console)
@@ -353,7 +353,7 @@ def test_an_answer_survives_a_journal_that_cannot_be_written(operator, qtbot, tm
     operator.until(lambda: any("held in memory" in text for text in console.dashboard.alarms.texts))
     qtbot.keyClick(conductor.window, "4")
     operator.until(lambda: console.end_page)
-    (rescued,) = tmp_path.glob("P1-*.journal.jsonl")
+    (rescued,) = tmp_path.glob("rescued/P1-*.journal.jsonl")
     assert str(rescued) in " ".join(console.end_page.check.problems)
     assert [probe.answer for probe in probes_of(entry.event for entry in read_journal(rescued))] == ["4"]
 

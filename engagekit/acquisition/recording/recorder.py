@@ -12,11 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-import platformdirs
-
 from engagekit.acquisition.recording.files import RecordingFiles
 from engagekit.acquisition.status import RecordingStatus
 from engagekit.core.errors import OutputError
+from engagekit.core.places import rescue_folder
 
 FLUSH_EVERY_S = 0.2
 SYNC_EVERY_S = 2.0
@@ -39,11 +38,6 @@ def require_space(folder: Path, sources: int, seconds: float) -> None:
             f"{folder} has {free / 1e6:,.0f} MB free, and this recording may need {needed / 1e6:,.0f} MB. "
             "Free some space, or record to another disk."
         )
-
-
-def rescue_folder() -> Path:
-    """Where a recording goes if its own disk is still unusable when it ends."""
-    return platformdirs.user_data_path("engagekit", appauthor=False) / "rescued"
 
 
 class Recorder:

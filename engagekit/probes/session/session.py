@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from engagekit.acquisition.lsl.setup import LslMode
 from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.acquisition.status import Alarm
@@ -18,6 +16,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.events import Event
 from engagekit.core.folder import JOURNAL, part_number, part_path, part_paths
 from engagekit.core.journal import Entry
+from engagekit.core.places import rescue_folder
 from engagekit.devices.base import Simulator
 from engagekit.probes.media import video_info
 from engagekit.probes.session import flow, lag
@@ -255,7 +254,7 @@ class Session:
     def _rescue_journal(self) -> None:
         self.journal.flush()
         if not self.journal.complete_copy:
-            spare = platformdirs.user_data_path("engagekit", appauthor=False, ensure_exists=True)
+            (spare := rescue_folder()).mkdir(parents=True, exist_ok=True)
             self.journal.copy_to(spare / f"{self.participant}-{time.strftime('%Y%m%d-%H%M%S')}.{JOURNAL}")
         if (complete := self.journal.complete_copy) != self.journal.path:
             self.rescued.append(

@@ -3,7 +3,6 @@
 How the signals follow the ratings is invented, so a score on this data says nothing about real accuracy.
 """
 
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from engagekit.core.errors import InputError
+from engagekit.core.jobs import choose_jobs
 from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
 from engagekit.devices.base import DeviceSettings
@@ -70,7 +70,7 @@ def simulate_study(
                 roster.append(allocate(study, roster, f"P{number}"))
         tasks = [(study, entry, duration_s, (seed, n), wanted) for n, entry in enumerate(roster, 1)]
         worthwhile = int(participants * videos * duration_s / _WORTH_A_PROCESS_S)
-        if (jobs := min(jobs or min(os.cpu_count() or 1, worthwhile, 8), participants)) > 1:
+        if (jobs := choose_jobs(jobs, participants, worthwhile)) > 1:
             from joblib import Parallel, delayed
 
             results = Parallel(jobs, return_as="generator")(delayed(simulate_participant)(*t) for t in tasks)

@@ -16,12 +16,12 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from engagekit import __version__
 from engagekit.core.errors import EngagekitError
+from engagekit.core.jobs import choose_jobs
 from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress
 from engagekit.core.streams import Array
 
 Key = TypeVar("Key", bound=Hashable)
-_MAX_AUTOMATIC_JOBS = 8
 
 
 def parts_folder(out: Path) -> Path:
@@ -69,8 +69,7 @@ def run_parts(
     failures: dict[Key, str] = {}
     # A pool of one for each job, so that a crash costs only the task that caused it.
     new_pool: Callable[[], Any] = lambda: ProcessPoolExecutor(1, initializer=silence_native_logs)  # noqa: E731
-    jobs = jobs or min(joblib.cpu_count(), _MAX_AUTOMATIC_JOBS)
-    idle = [new_pool() for _ in range(min(jobs, len(waiting)))]
+    idle = [new_pool() for _ in range(choose_jobs(jobs, len(waiting)) if waiting else 0)]
     running: dict[Future[None], tuple[Key, Any]] = {}
     try:
         while waiting or running:

@@ -1,0 +1,12 @@
+"""How many processes a batch gets."""
+
+MOST_AUTOMATIC = 8
+
+
+def choose_jobs(asked: int, tasks: int, worthwhile: int = MOST_AUTOMATIC) -> int:
+    """What was ``asked`` for, or for 0 as many as are ``worthwhile`` and have a core. At most one a task."""
+    if not asked and min(tasks, worthwhile) > 1:
+        from joblib import cpu_count  # it knows a container's limits, but takes a moment to import
+
+        asked = min(cpu_count(), worthwhile, MOST_AUTOMATIC)
+    return max(1, min(asked, tasks))
