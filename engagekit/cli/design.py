@@ -114,7 +114,10 @@ def withdraw(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Erase a participant from a study, its backup and everything derived in it."""
+    """Erase a participant from a study.
+
+    Their backup goes too, and everything in the study that was made from their data.
+    """
     from dataclasses import asdict
 
     from engagekit.probes.withdraw import carry_out, plan_withdrawal

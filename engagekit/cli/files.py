@@ -12,7 +12,10 @@ app = typer.Typer()
 
 @app.command()
 def inspect(
-    file: Annotated[Path, typer.Argument(help="An XDF file, a study or a folder in the EduGage raw layout.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="An XDF file, a study or a folder in the EduGage raw layout."),
+    ],
     as_json: Json = False,
 ) -> None:
     """List a recording's streams, probes and problems."""
@@ -68,7 +71,9 @@ def inspect(
 
 
 @app.command()
-def repair(file: Annotated[Path, typer.Argument(help="A cut or damaged XDF file.")], out: Out) -> None:
+def repair(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A cut or damaged XDF file.")], out: Out
+) -> None:
     """Copy all that is whole to a file that any reader opens."""
     from engagekit.core.xdf import repair_xdf
 

@@ -30,9 +30,12 @@ Normalise = Annotated[
     ),
 ]
 NoContext = Annotated[bool, typer.Option("--no-context", help="Hide the place in the video from the models.")]
-Modalities = Annotated[list[str] | None, typer.Option("--modality", help="Only this one; may be repeated.")]
+Modalities = Annotated[
+    list[str] | None, typer.Option("--modality", metavar="NAME", help="Only this one; may be repeated.")
+]
 Results = Annotated[
-    list[Path] | None, typer.Option("--out", "-o", help="Also write a report (.html) or the results (.json).")
+    list[Path] | None,
+    typer.Option("--out", "-o", metavar="FILE", help="Also write a report (.html) or the results (.json)."),
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 # These are named as the fields of Options, whose defaults they leave alone unless given.
@@ -211,7 +214,7 @@ def train(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Fit a model on all rated windows, and save it for `predict` and live estimates."""
+    """Fit a model on all rated windows, and save it. Use it with `predict`, or for live estimates."""
     from engagekit.analysis import trained
 
     with progress_bar() as progress:

@@ -33,7 +33,7 @@ class Mode(StrEnum):
 
 
 _LSL_HELP = "Who can read the streams: programs on this machine (default), the whole network, or nobody."
-StudyArgument = Annotated[Path | None, typer.Argument(metavar="[STUDY]", help="Use this study's devices.")]
+StudyArgument = Annotated[Path | None, typer.Argument(metavar="STUDY", help="Use this study's devices.")]
 Devices = Annotated[
     list[str] | None,
     typer.Option("--device", metavar="NAME[=UNIT]", help="A device; UNIT is its advertised name or address."),
@@ -116,7 +116,7 @@ def record(
     adapter: Adapter = "",
     json: Json = False,
 ) -> None:
-    """Record devices and LSL streams to XDF, without a study's protocol."""
+    """Record devices and LSL streams to XDF, with no protocol."""
     from engagekit.cli.terminal import run_rig
 
     if out.suffix.lower() != ".xdf":
@@ -126,8 +126,12 @@ def record(
 
 @app.command()
 def decode(
-    device: Annotated[str, typer.Argument(help="The device that sent the packets, such as muse.")],
-    capture: Annotated[Path, typer.Argument(help="Raw packets, as kept beside each recording.")],
+    device: Annotated[
+        str, typer.Argument(metavar="DEVICE", help="The device that sent the packets, such as muse.")
+    ],
+    capture: Annotated[
+        Path, typer.Argument(metavar="CAPTURE", help="Raw packets, as kept beside each recording.")
+    ],
     out: Out,
     study: Annotated[
         Path | None, typer.Option(help="Use this study's delay and options for the device.")
@@ -159,7 +163,10 @@ def decode(
 @app.command()
 def replay(
     file: Annotated[
-        Path, typer.Argument(help="An XDF file, or one participant's folder in the EduGage layout.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="An XDF file, or one participant's folder in the EduGage layout."
+        ),
     ],
     speed: Annotated[float, typer.Option(help="How many times faster than it was recorded.")] = 1.0,
     headless: Annotated[bool, typer.Option("--headless", help="Only publish; open no window.")] = False,
@@ -169,7 +176,7 @@ def replay(
     ] = None,
     wait: Annotated[float, typer.Option(min=0, help="Headless: seconds to wait for a first inlet.")] = 10.0,
 ) -> None:
-    """Play a recording to LSL, and in the app with its video and traces."""
+    """Play a recording to LSL, and with its video in the app."""
     from engagekit.acquisition.replay import check_speed
 
     mode: LslMode = lsl.value if lsl else "machine"
@@ -221,7 +228,7 @@ def scan(
 
 @app.command()
 def doctor(
-    folder: Annotated[Path, typer.Argument(help="Where recordings will go.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where recordings will go.")] = Path(),
     adapter: Adapter = "",
     lsl_config: Annotated[
         Path | None,
@@ -230,7 +237,7 @@ def doctor(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Check this computer: Bluetooth, LSL, Qt, the camera and the disk."""
+    """Check this computer's Bluetooth, LSL, Qt, camera and disk."""
     from engagekit.acquisition.doctor import diagnose, write_lsl_config
 
     if lsl_config:
@@ -267,7 +274,10 @@ def simulate(
     ] = None,
     jobs: Jobs = 0,
 ) -> None:
-    """Make a whole recorded study, with ground truth, on simulated people and devices."""
+    """Make a recorded study of simulated people and devices.
+
+    The ground truth is stored beside each recording.
+    """
     from engagekit.probes.simulate import simulate_study
 
     with progress_bar() as progress:

@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    study: Annotated[Path, typer.Argument(help="The study's folder.", show_default=False)],
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.", show_default=False)],
     participant: Annotated[
         str | None, typer.Option(metavar="ID", help="Start or resume this person, in place of the roster.")
     ] = None,
@@ -34,9 +34,11 @@ def run(
 @app.command()
 def demo(
     headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("engagekit-demo"),
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")] = Path(
+        "engagekit-demo"
+    ),
 ) -> None:
-    """Run a short study on simulated devices, through to windows, an export and a report."""
+    """Run a short study on simulated devices. It goes through to windows, an export and a report."""
     from engagekit.probes.gui.run.launch import run_demo, watchable
     from engagekit.probes.session.demo import make_demo_study
 

@@ -14,23 +14,28 @@ from engagekit.core.errors import InputError
 if TYPE_CHECKING:
     from engagekit.analysis.vision.daisee.recipe import Recipe
 
-app = typer.Typer(
-    help="Engagement from facial emotions in 10 s clips (the DAiSEE method).", no_args_is_help=True
-)
+app = typer.Typer(help="Engagement from facial emotions (the DAiSEE method).", no_args_is_help=True)
 _POLICIES = "E, C, F, E+B, E+C, E+F, C+F or C+F+E"
 _CLASSIFIERS = "knn, xgboost, mlp, svm or logistic"
-ClipsFile = Annotated[Path, typer.Argument(help="A file from 'daisee extract'.")]
+ClipsFile = Annotated[Path, typer.Argument(metavar="CLIPS", help="A file from `daisee extract`.")]
 Policy = Annotated[str, typer.Option(help=f"The label policy: {_POLICIES}.")]
 Classifier = Annotated[str, typer.Option(help=f"{_CLASSIFIERS}.")]
 Step = Annotated[int, typer.Option(min=1, help="Keep every STEP-th face frame.")]
 Evenly = Annotated[int, typer.Option(min=0, help="Keep this many evenly spaced face frames instead.")]
 FaceFrames = Annotated[int, typer.Option(min=1, max=100_000, help="The face frames that a clip must have.")]
-Drop = Annotated[list[str] | None, typer.Option(help="An emotion to leave out, or none. [default: angry]")]
-Weights = Annotated[list[str] | None, typer.Option(help="An emotion's weight, such as happy=0.9.")]
+Drop = Annotated[
+    list[str] | None,
+    typer.Option(metavar="EMOTION", help="An emotion to leave out, or none. [default: angry]"),
+]
+Weights = Annotated[
+    list[str] | None, typer.Option(metavar="EMOTION=W", help="An emotion's weight, such as happy=0.9.")
+]
 WeightAfter = Annotated[
     bool, typer.Option("--weight-after-scaling", help="Weight after standardising, so that weights count.")
 ]
-Parameters = Annotated[list[str] | None, typer.Option(help="For the classifier, such as n_neighbors=7.")]
+Parameters = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="For the classifier, such as n_neighbors=7.")
+]
 Repeats = Annotated[int, typer.Option(min=1, max=10_000, help="How many random balancings to average.")]
 
 
@@ -57,12 +62,14 @@ def _recipe(
 
 @app.command()
 def labels(
-    table: Annotated[Path, typer.Argument(help="AllLabels.csv, or another of DAiSEE's label files.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="AllLabels.csv, or another of DAiSEE's label files.")
+    ],
     out: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Count the clips at each level and under each label policy (the paper's Tables 2 and 4)."""
+    """Count the clips at each level and under each label policy. These are the paper's Tables 2 and 4."""
     from engagekit.analysis.vision.daisee.dataset import read_ratings
     from engagekit.analysis.vision.daisee.policies import count_labels
 
@@ -73,10 +80,12 @@ def labels(
 
 @app.command()
 def extract(
-    dataset: Annotated[Path, typer.Argument(help="The folder that holds DataSet and Labels.")],
+    dataset: Annotated[
+        Path, typer.Argument(metavar="DATASET", help="The folder that holds DataSet and Labels.")
+    ],
     out: Out,
     step: Annotated[
-        list[int] | None, typer.Option(min=1, help="A frame step to prepare for. [default: 30]")
+        list[int] | None, typer.Option(min=1, metavar="N", help="A frame step to prepare for. [default: 30]")
     ] = None,
     evenly: Annotated[int, typer.Option(min=0, help="Also prepare this many evenly spaced frames.")] = 0,
     face_frames: FaceFrames = 300,
@@ -85,7 +94,10 @@ def extract(
     jobs: Jobs = 0,
     force: Force = False,
 ) -> None:
-    """Read each clip's emotions, and count the clips by face frames (Table 1). It resumes if interrupted."""
+    """Read each clip's emotions.
+
+    It also counts the clips by face frames (the paper's Table 1), and resumes if interrupted.
+    """
     from engagekit.analysis.vision.daisee.dataset import extract_clips
     from engagekit.cli.common import print_table
 
@@ -115,9 +127,11 @@ def extract(
 @app.command()
 def evaluate(
     clips: ClipsFile,
-    policy: Annotated[list[str] | None, typer.Option(help=f"{_POLICIES}; or all. [default: E+C]")] = None,
+    policy: Annotated[
+        list[str] | None, typer.Option(metavar="POLICY", help=f"{_POLICIES}; or all. [default: E+C]")
+    ] = None,
     classifier: Annotated[
-        list[str] | None, typer.Option(help=f"{_CLASSIFIERS}; or all. [default: knn]")
+        list[str] | None, typer.Option(metavar="NAME", help=f"{_CLASSIFIERS}; or all. [default: knn]")
     ] = None,
     step: Step = 30,
     evenly: Evenly = 0,
@@ -132,7 +146,10 @@ def evaluate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Train on the training and validation splits, and score on the test split (Tables 5 to 7)."""
+    """Score classifiers on the test split.
+
+    They learn from the training and validation splits, as in the paper's Tables 5 to 7.
+    """
     from engagekit.analysis.vision.daisee import evaluation
     from engagekit.analysis.vision.daisee.dataset import load_clips
     from engagekit.analysis.vision.daisee.policies import POLICIES
@@ -159,7 +176,8 @@ def evaluate(
 def search(
     clips: ClipsFile,
     step: Annotated[
-        list[int], typer.Option(min=1, help="A frame step to try; repeat it.", show_default=False)
+        list[int],
+        typer.Option(min=1, metavar="N", help="A frame step to try; repeat it.", show_default=False),
     ],
     policy: Policy = "E+C",
     classifier: Classifier = "knn",
@@ -172,7 +190,10 @@ def search(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Compare frame steps on people held out from the training data. The test split is not used."""
+    """Compare frame steps, without using the test split.
+
+    They are scored on people held out from the training data.
+    """
     from engagekit.analysis.vision.daisee.dataset import load_clips
     from engagekit.analysis.vision.daisee.evaluation import search_step
 
@@ -203,7 +224,7 @@ def ablate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Leave out each emotion in turn, scoring on people held out from the training data."""
+    """Leave out each emotion in turn. Each is scored on people held out from the training data."""
     from engagekit.analysis.vision.daisee.dataset import load_clips
     from engagekit.analysis.vision.daisee.evaluation import ablate_emotions
 
@@ -237,7 +258,8 @@ def train(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Fit on all splits, and save a model for 'face timeline' and 'face live'."""
+    """Fit on all splits, and save the model. Use it with `face timeline` or `face live`."""
+    from engagekit.analysis.store import check_model_path
     from engagekit.analysis.vision.daisee import evaluation
     from engagekit.analysis.vision.daisee.dataset import load_clips
 
@@ -245,20 +267,23 @@ def train(
     recipe = _recipe(
         drop, weight, parameter, classifier=classifier, weight_after_scaling=weight_after_scaling, **frames
     )
+    check_model_path(out, clips, force=force)
     count = evaluation.train(load_clips(clips), recipe, policy, out, seed=seed, force=force)
     typer.echo(f"{out}: {recipe.classifier}, from {count} balanced clips")
 
 
 @app.command()
 def train_cnn(
-    fer2013: Annotated[Path, typer.Argument(help="The file fer2013.csv.")],
+    fer2013: Annotated[Path, typer.Argument(metavar="FER2013", help="The file fer2013.csv.")],
     out: Out,
-    epochs: Annotated[int, typer.Option(min=1)] = 100,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the training faces.")] = 100,
     hidden: Annotated[int, typer.Option(min=1, max=4096, help="Units in the fully connected layer.")] = 3072,
     second_pool: Annotated[
         bool, typer.Option("--second-pool", help="Pool again: a quarter of the weights.")
     ] = False,
-    learning_rate: Annotated[float, typer.Option(min=1e-9)] = 0.001,
+    learning_rate: Annotated[
+        float, typer.Option(min=1e-9, help="The step size of gradient descent.")
+    ] = 0.001,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,

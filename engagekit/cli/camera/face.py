@@ -13,12 +13,12 @@ from engagekit.cli.common import Force, Jobs, Json, Out, exit_if_failed, print_j
 
 app = typer.Typer(help="Measure faces in videos, and apply a trained camera model.", no_args_is_help=True)
 Emotions = Annotated[str | None, typer.Option(help="The emotion model: fer, emotieff or a model file.")]
-Model = Annotated[Path, typer.Argument(help="A file from 'daisee train' or 'open train'.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `daisee train` or `open train`.")]
 
 
 @app.command()
 def extract(
-    video: Annotated[Path, typer.Argument(help="A video, or a folder of them.")],
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video, or a folder of them.")],
     out: Out,
     hands: Annotated[bool, typer.Option("--hands", help="Add 21 landmarks for each hand.")] = False,
     body: Annotated[bool, typer.Option("--body", help="Add 33 body landmarks.")] = False,
@@ -37,7 +37,7 @@ def extract(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a table with a row per frame: head pose, gaze, expression and landmarks.
+    """Write each frame's head pose, gaze, expression and landmarks.
 
     If it is interrupted, the same command carries on where it stopped.
     """
@@ -65,7 +65,7 @@ def extract(
 @app.command()
 def timeline(
     model: Model,
-    video: Annotated[Path, typer.Argument(help="One person's video or frame table.")],
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="One person's video or frame table.")],
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Also write .csv, .html or .json.")] = None,
     every: Annotated[
         float | None, typer.Option(help="Seconds between estimates. [default: no overlap]")
@@ -97,11 +97,11 @@ def live(
     camera: Annotated[int, typer.Option(min=0, max=99, help="The camera's number.")] = 0,
     video: Annotated[Path | None, typer.Option(help="Play this file in place of a camera.")] = None,
     every: Annotated[float, typer.Option(help="Seconds between estimates.")] = 1.0,
-    seconds: Annotated[float | None, typer.Option(help="Stop after this long. [default: at Ctrl+C]")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this long. [default: at Ctrl-C]")] = None,
     emotions: Emotions = None,
     models: Models = None,
 ) -> None:
-    """Estimate engagement from a camera, printing a CSV row for each estimate. No frame is stored."""
+    """Estimate engagement from a camera, storing no frame. Each estimate is printed as a row of CSV."""
     from engagekit.analysis.vision import timeline as timelines
 
     header = ["start_s,end_s,engaged,state"]
@@ -124,7 +124,7 @@ def live(
 
 @app.command("models")
 def fetch_models(out: Out) -> None:
-    """Download every model file into a folder, for a computer that is offline."""
+    """Download every model file, for a computer that is offline."""
     from engagekit.analysis.vision.face.emotion_models import DOWNLOADS
     from engagekit.core.downloads import download_into
     from engagekit.core.errors import InputError
@@ -141,11 +141,13 @@ def fetch_models(out: Out) -> None:
 
 @app.command()
 def frames(
-    capture: Annotated[Path, typer.Argument(help="A session's part-001.webcam.packets.txt.")],
+    capture: Annotated[
+        Path, typer.Argument(metavar="CAPTURE", help="A session's part-001.webcam.packets.txt.")
+    ],
     out: Out,
     force: Force = False,
 ) -> None:
-    """Turn the camera frames that a study chose to keep into a video (.mkv)."""
+    """Turn the camera frames that a study kept into a video."""
     from engagekit.core.ledger import note_output
     from engagekit.devices.webcam.pictures import export_pictures
 

@@ -12,18 +12,22 @@ from engagekit.core.progress import Progress
 if TYPE_CHECKING:
     from engagekit.analysis.vision.open.samples import Samples
 
-app = typer.Typer(
-    help="Engagement from gaze, pose and landmarks over time (the OPEN method).", no_args_is_help=True
-)
+app = typer.Typer(help="Engagement from gaze, pose and landmarks (the OPEN method).", no_args_is_help=True)
 _MODELS = "minirocket, rocket, lstm, transformer or st-gcn"
 AnnotationFiles = Annotated[
     list[Path], typer.Argument(metavar="ANNOTATIONS...", help="CSV files, or folders.")
 ]
-Tables = Annotated[Path, typer.Argument(help="A folder of frame tables, with a folder for each participant.")]
+Tables = Annotated[
+    Path,
+    typer.Argument(metavar="TABLES", help="A folder of frame tables, with a folder for each participant."),
+]
 Annotations = Annotated[
     list[Path] | None,
     typer.Option(
-        "--annotations", "-a", help="HELP annotations. Without them, each table is a labelled sample."
+        "--annotations",
+        "-a",
+        metavar="PATH",
+        help="HELP annotations. Without them, each table is a labelled sample.",
     ),
 ]
 Features = Annotated[str, typer.Option(help="eg-hp-va, eg-hp-va-au, landmarks, eg-hp or eg-hp-au.")]
@@ -32,10 +36,10 @@ Strategy = Annotated[int, typer.Option(help="1: the majority behaviour. 2: Off-T
 Fps = Annotated[int, typer.Option(help="Frames per second that the model sees.")]
 Task = Annotated[str, typer.Option(help="detect, predict (the next sample) or components.")]
 Rename = Annotated[Path | None, typer.Option(help="A table of from and to, for other headings and codes.")]
-Kernels = Annotated[int, typer.Option(max=100_000, help="Of rocket and minirocket.")]
-Iterations = Annotated[int, typer.Option(help="Of rocket's CatBoost.")]
-Epochs = Annotated[int, typer.Option(help="Of the networks.")]
-LearningRate = Annotated[float, typer.Option(help="Of the networks.")]
+Kernels = Annotated[int, typer.Option(max=100_000, help="Random kernels, for rocket and minirocket.")]
+Iterations = Annotated[int, typer.Option(help="Boosting rounds, for rocket.")]
+Epochs = Annotated[int, typer.Option(help="Passes over the samples, for the networks.")]
+LearningRate = Annotated[float, typer.Option(help="The first step size, for the networks.")]
 
 
 def _samples(
@@ -65,7 +69,10 @@ def agreement(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Report the annotators' agreement, transitions (Table II), run lengths and engagement by context."""
+    """Report the annotators' agreement, and what they labelled.
+
+    That is transitions (the paper's Table II), run lengths and engagement by context.
+    """
     from engagekit.analysis.vision.annotations import read_annotations
     from engagekit.analysis.vision.open.agreement import describe
 
@@ -80,7 +87,7 @@ def agreement(
 
 @app.command()
 def merge(annotations: AnnotationFiles, out: Out, force: Force = False) -> None:
-    """Write each second's majority labels and engagement to one CSV file."""
+    """Write each second's majority labels to one CSV file."""
     from engagekit.analysis.vision import annotations as help_labels
     from engagekit.core.errors import InputError
     from engagekit.core.ledger import note_output
@@ -97,7 +104,7 @@ def merge(annotations: AnnotationFiles, out: Out, force: Force = False) -> None:
 def samples(
     annotations: AnnotationFiles, out: Report = None, force: Force = False, as_json: Json = False
 ) -> None:
-    """Count the samples of each label for every length and strategy (Table III)."""
+    """Count the samples of each label, length and strategy. This is the paper's Table III."""
     from engagekit.analysis.vision import annotations as help_labels
     from engagekit.analysis.vision.open.samples import count_samples
 
@@ -109,7 +116,9 @@ def samples(
 def evaluate(
     tables: Tables,
     annotations: Annotations = None,
-    model: Annotated[list[str] | None, typer.Option(help=f"{_MODELS}. [default: minirocket]")] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"{_MODELS}. [default: minirocket]")
+    ] = None,
     features: Features = "eg-hp-va",
     task: Task = "detect",
     folds: Annotated[str, typer.Option(help="lopo, or the paper's leaky 11-fold.")] = "lopo",
@@ -130,7 +139,7 @@ def evaluate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Score models on people they have not seen, beside the baselines. It resumes if interrupted."""
+    """Score models and baselines on people they have not seen. It resumes if interrupted."""
     from engagekit.analysis.vision.open import evaluation
     from engagekit.analysis.vision.open.settings import Settings
 
@@ -168,7 +177,7 @@ def train(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Fit on every sample, and save a model for 'face timeline' and 'face live'."""
+    """Fit on every sample, and save the model. Use it with `face timeline` or `face live`."""
     from engagekit.analysis.vision.open import evaluation
     from engagekit.analysis.vision.open.settings import Settings
     from engagekit.core.ledger import note_output
