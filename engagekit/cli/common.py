@@ -15,7 +15,7 @@ Force = Annotated[bool, typer.Option("--force", help="Replace the output if it e
 Out = Annotated[Path, typer.Option("--out", "-o", help="Where to write.", show_default=False)]
 Inputs = Annotated[
     list[Path],
-    typer.Argument(metavar="INPUT...", help="A study, XDF files or a folder in the EduGage raw layout."),
+    typer.Argument(metavar="INPUT...", help="Studies, XDF files or folders of raw EduGage data."),
 ]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=0, help="Processes to use; 0 chooses.")]
 

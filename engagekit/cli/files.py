@@ -14,7 +14,7 @@ app = typer.Typer()
 def inspect(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="An XDF file, a study or a folder in the EduGage raw layout."),
+        typer.Argument(metavar="FILE", help="An XDF file, a study or a folder of raw EduGage data."),
     ],
     as_json: Json = False,
 ) -> None:

@@ -32,7 +32,7 @@ class Mode(StrEnum):
     off = "off"
 
 
-_LSL_HELP = "Who can read the streams: programs on this machine (default), the whole network, or nobody."
+_LSL_HELP = "Who can read the streams: programs on this computer (default), the whole network, or nobody."
 StudyArgument = Annotated[Path | None, typer.Argument(metavar="STUDY", help="Use this study's devices.")]
 Devices = Annotated[
     list[str] | None,
@@ -141,7 +141,7 @@ def decode(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Turn raw packets into XDF, through the live decoder and clock."""
+    """Decode a device's raw packets into XDF, as a session does."""
     from engagekit.acquisition.decode import decode_capture
     from engagekit.probes.session.store import STUDY_AS_RUN
 

@@ -1,7 +1,7 @@
 """What happened in a session, and what follows from it: probes, viewings and when a lecture played.
 
-Events travel as JSON in the ``engagekit_events`` marker stream and are appended to the journal. The
-stream alone is enough to cut windows. These kinds have a fixed meaning; others are free.
+Events travel as JSON in the ``engagekit_events`` marker stream and are appended to the journal. Windows
+can be cut without the journal. These kinds have a fixed meaning; others are free.
 
 =================  ===================================================================================
 ``session_start``  participant, session, part, simulated, wall_time (ISO 8601, at this event's time),

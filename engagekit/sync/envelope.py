@@ -1,6 +1,6 @@
 """The lower envelope of arrival delays, on which both the live fit and the offline refit rest.
 
-A packet arrives at its true time plus a delay that is never negative. So the *lag* (arrival minus
+A packet can arrive late, but not early. So the *lag* (arrival minus
 device time) of the quickest packets traces the offset between the two clocks, whatever the others do.
 """
 

@@ -1,4 +1,4 @@
-"""Keeping outlets private. liblsl listens on every interface and has no setting against it, so its
+"""Keeping outlets private. liblsl cannot be told which interface to listen on, so its
 listening sockets are tied to the loopback interface after it has opened them.
 """
 

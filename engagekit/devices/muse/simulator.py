@@ -194,7 +194,7 @@ class CapturedAthena(SimulatedAthena):
 
 
 class SimulatedClassic(_Headband):
-    """A Muse 2. No capture of one was at hand, so its rates and delays are assumptions."""
+    """A Muse 2. Its rates and delays are assumptions, not taken from a capture."""
 
     model = "Muse (classic)"
     start_commands = ("d",)

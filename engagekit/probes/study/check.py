@@ -68,7 +68,7 @@ def _video_problems(study: Study, video: Video, place: Place) -> Iterator[Proble
         yield Problem(
             (*place, "probes_s"),
             f"{video.id!r} ends at {info.duration_s:.1f} s, so a probe at {', '.join(late)} s would never "
-            "appear. Move it, or check that this is the right video.",
+            "appear. Give it an earlier time, unless this is the wrong file.",
         )
     if not info.has_audio:
         yield Problem((*place, "file"), f"{video.id!r} has no sound. Is that intended?", warning=True)

@@ -1,4 +1,4 @@
-"""Signal quality. The live display, the start check, the report and the windows' mask all ask here."""
+"""Signal quality: the only place that decides whether a signal is usable, live or afterwards."""
 
 from engagekit.sync.quality.kinds import KINDS, guess_kind, is_measured, kind_of
 from engagekit.sync.quality.rules import RECENT_S, assess, assess_samples, assess_stream

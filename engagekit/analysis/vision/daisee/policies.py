@@ -1,7 +1,7 @@
 """The eight ways of turning DAiSEE's four ratings into engaged or disengaged.
 
-Their idea is that moderate confusion or frustration shows a learner at work, while none, or an extreme
-amount, does not. In each policy the first rule that matches decides.
+They take the middle levels of confusion and frustration as signs of effort, and both ends of those
+scales as its absence. In each policy the first rule that matches decides.
 """
 
 from typing import Any

@@ -1,7 +1,7 @@
 """Undoing the byte swap in the release's earbud columns.
 
-Its recorder read the earbud's big-endian words as little-endian. The low byte of each reading so became
-the high one, and a calm signal jumps across the whole range. Swapping back makes such a signal far
+The two bytes of each reading changed places in the recorder, which took the wrong byte order. As a
+result a calm signal jumps across the whole range. Swapping back makes such a signal far
 smoother and a sound one far rougher, which is how the two are told apart.
 
 The recorder also subtracted an unrecorded constant from each accelerometer axis. Smoothness gives that

@@ -1,7 +1,7 @@
 """The player's 10 Hz log, and the events that it stands for.
 
-A probe is a run of rows with ``flash_on``, and its answer is on the first row after the run. A rating key
-pressed at any other time is logged as well, but answers nothing.
+``flash_on`` is set for as long as a probe shows, and the row that follows holds the key that ended it. The
+player also logs stray keys, which are not labels.
 """
 
 import math
