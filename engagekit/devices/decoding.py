@@ -118,8 +118,11 @@ def _decode_facts(payload: bytes) -> dict[str, str]:
 class StampedFrames:
     """Follows frames that carry no counter, only the time of their last sample on the device's clock."""
 
-    _AHEAD_S = 2.0
-    """How far a stamp may run ahead of all earlier arrivals before the clock is taken to have jumped."""
+    _JUMP_S = 0.1
+    """A stamp this far off its place, or ahead of all earlier arrivals, is on a clock that has jumped."""
+    _SETTLING_S = 2.0
+    """How late a connection's first frames may all be, and for how long."""
+    _DRIFT = 2e-4
 
     def __init__(self, rate_hz: float, counts: Counter[str]) -> None:
         self.period_s = 1 / rate_hz
@@ -127,7 +130,7 @@ class StampedFrames:
         """How many intervals between frames ``period_s`` rests on."""
         self._counts = counts
         self._last_s: float | None = None
-        self._least_lag_s = math.inf
+        self._least_lag_s = self._settled_s = math.inf
         self._next = 0
         self._run = -1
 
@@ -140,11 +143,16 @@ class StampedFrames:
     def place(self, info: StreamInfo, values: Array, stamp_s: float, arrival_s: float) -> Block:
         count, period_s, lag_s = len(values), self.period_s, arrival_s - stamp_s
         elapsed = self.samples_since_last(stamp_s)
-        if elapsed is not None and 0.4 * count < elapsed < 1.5 * count:
+        if elapsed is None:
+            elapsed, self._settled_s = 0.0, arrival_s + self._SETTLING_S
+        ahead_s = self._JUMP_S if arrival_s > self._settled_s else self._SETTLING_S
+        self._least_lag_s += self._DRIFT * count * period_s
+        on_grid = not self.measured or abs(elapsed - count) * period_s < self._JUMP_S
+        if on_grid and 0.4 * count < elapsed < 1.5 * count:
             period_s *= elapsed / count
             self.measured += 1
             self.period_s += (period_s - self.period_s) / min(self.measured, 20)
-        elif elapsed is not None and elapsed > count and lag_s > self._least_lag_s - self._AHEAD_S:
+        elif elapsed > count and lag_s > self._least_lag_s - ahead_s:
             # The nominal rate can be some percent out, so until it is measured take whole frames as lost.
             lost = (round(elapsed) if self.measured else round(elapsed / count) * count) - count
             self._counts["lost"] += lost

@@ -22,7 +22,11 @@ _DRIFT, _WANDER = 1e-3, 1e-4
 _HULL_NOISE = 5
 _SLEW = 0.05
 """The share by which the spacing of samples may change while the stamps move to a new fit."""
+_FAST_SLEW, _FRESH_S = 0.5, 2.0
+"""The same at the start of a run, whose first packet may have been very late, and for how long."""
 _LATE_S, _LATE_FOR_S = 0.25, 0.6
+_CRYSTAL = 1e-4
+"""How much slower than the host's a device's steady clock may run."""
 
 
 class LiveClock:
@@ -54,6 +58,7 @@ class LiveClock:
         self._usual, self._doubt = 0.0, _DRIFT
         self._late: tuple[float, float] | None = None
         self._countdown: Array = np.empty(0)
+        self._steady_lag_s = self._queued_s = math.inf
 
     def stamp(self, block: Block, arrival_s: float) -> Floats:
         """The times of the block's samples on the host's clock."""
@@ -71,18 +76,25 @@ class LiveClock:
 
         span_s, step_s = (count - 1) * period_s, device_s - self._device_s
         jump = block.run != self._device_run or not 0 < step_s <= arrival_s - self._arrival_s + CLOCK_LEAP_S
+        ready_s = arrival_s
+        if (queued_s := block.queued_s) is not None:
+            # A sensor can pause while its counter runs on. Unlike a stall, that shows on both clocks.
+            pause_s = 1.005 * step_s + _LATE_S
+            jump |= queued_s - self._queued_s > pause_s and arrival_s - self._arrival_s > pause_s
+            ready_s, self._queued_s = self._undelayed(queued_s, arrival_s, jump), queued_s
         if jump:
             self._device_run, self._run = block.run, self._run + 1
             self._seconds_s, self._lags_s = [], []
-            self._anchor(device_s, arrival_s - device_s)
-        jump |= self._observe(device_s, arrival_s)
+            self._anchor(device_s, ready_s - device_s)
+        jump |= self._observe(device_s, ready_s)
 
         stamp_s = device_s + self._lag_s + self._slope * (device_s - self._at_s)
         pace = 1 + self._slope
         if not jump:
             steady_s = self._stamp_s + step_s * pace
-            slew_s = step_s * (0.5 if steady_s > arrival_s + _LATE_S else _SLEW)
-            stamp_s = min(max(stamp_s, steady_s - slew_s), steady_s + slew_s)
+            hurry = steady_s > arrival_s + _LATE_S or device_s < self._since_s + _FRESH_S
+            earliest_s = steady_s - step_s * (_FAST_SLEW if hurry else _SLEW)
+            stamp_s = min(max(stamp_s, earliest_s), steady_s + step_s * _SLEW)
             pace = (stamp_s - self._stamp_s) / step_s
         if stamp_s - span_s * pace <= self._stamp_s:  # a new run that would overlap the old
             stamp_s = max(stamp_s, self._stamp_s + 1e-5 * count)
@@ -91,7 +103,7 @@ class LiveClock:
 
         stamp_s -= self._delay_s
         index = math.nan if block.index is None else block.index
-        queued_s = math.nan if block.queued_s is None else block.queued_s
+        queued_s = math.nan if queued_s is None else queued_s
         self._rows += stamp_s, index, self._run, device_s, arrival_s, span_s, span_s * pace, queued_s
         if count == 1:
             return np.array([stamp_s])
@@ -105,6 +117,15 @@ class LiveClock:
             return None
         rows, self._rows = np.array(self._rows).reshape(-1, len(_TIMING_CHANNELS) + 1), []
         return Chunk(self.timing_info, rows[:, 0], rows[:, 1:])
+
+    def _undelayed(self, queued_s: float, arrival_s: float, new_run: bool) -> float:
+        """When a block would have arrived with the least delay yet seen, on this run or an earlier one."""
+        least_s = self._steady_lag_s + _CRYSTAL * abs(arrival_s - self._arrival_s)
+        late_s = arrival_s - queued_s - least_s
+        if late_s < 0 or (new_run and late_s > _LATE_S):  # or its clock may have started afresh
+            least_s, late_s = arrival_s - queued_s, 0.0
+        self._steady_lag_s = least_s
+        return arrival_s - late_s if late_s < _LATE_S else arrival_s
 
     def _anchor(self, device_s: float, lag_s: float) -> None:
         self._since_s = self._at_s = self._second_ends_s = device_s
@@ -143,12 +164,10 @@ class LiveClock:
             return
         recent = _HISTORY_S if self._fits % 120 == 0 else self._window_s
         seconds_s, lags_s = np.array(self._seconds_s[-recent:]), np.array(self._lags_s[-recent:])
-        if (
-            young
-            and len(lags_s) > 4
-            and abs((slope := typical_slope(seconds_s, lags_s)) - self._usual) > 0.05
-        ):
-            self._usual, self._doubt = slope, 0.05  # the device is far from its nominal rate
+        if young and len(lags_s) > 4:
+            slope = typical_slope(seconds_s, lags_s)
+            if abs(slope - self._usual) > max(0.15 / len(lags_s), 0.01):
+                self._usual, self._doubt = slope, 0.05  # the device is far from its nominal rate
         since = seconds_s >= self._since_s
         seconds_s, lags_s = seconds_s[since], lags_s[since]
         if recent == _HISTORY_S:

@@ -1,7 +1,8 @@
 """Sample times with hindsight: from arrivals, from our own timing records, or from jittery stamps."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from functools import partial
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -15,6 +16,9 @@ _LEAST_HIDDEN_LOSS_S = 0.06
 """A radio link's latency itself can shift by less than this, which is no loss."""
 _SHORT_RUN_S = 12
 _SMOOTHING_S = 60.0
+_CRYSTAL_WINDOW_S = 480
+_RATE_ERROR = 0.05
+"""One real Athena's motion sensor runs 2% slow."""
 
 
 def _between_gaps(
@@ -32,13 +36,13 @@ def _between_gaps(
     return np.asarray(np.add(device_s, origin_s, out=device_s))
 
 
-def _under(device_s: Floats, lag_s: Floats, slope: float) -> Floats:
+def _under(device_s: Floats, lag_s: Floats, slope: float, window_s: int = 0) -> Floats:
     level_s = lag_s - slope * device_s
     seconds_s, least = least_per_second(device_s, level_s)
     if len(least) < _SHORT_RUN_S:
         return slope * device_s + float(least.min())
     return slope * device_s + np.interp(
-        device_s, *envelope(seconds_s, least, best_window_s(seconds_s, least))
+        device_s, *envelope(seconds_s, least, window_s or best_window_s(seconds_s, least))
     )
 
 
@@ -63,16 +67,18 @@ def _through(device_s: Floats, lag_s: Floats, slope: float) -> Floats:
     return fitted_s
 
 
-def fit_times(device_s: Floats, arrival_s: Floats) -> Floats:
+def fit_times(device_s: Floats, arrival_s: Floats, window_s: int = 0) -> Floats:
     """Host times for device times, given when each arrived. Points are in order of arrival.
 
-    The fit starts afresh wherever the device's clock goes back, leaps ahead or stood still.
+    The fit starts afresh wherever the device's clock goes back, leaps ahead or stood still. Its
+    window is chosen from the data unless given.
     """
     device_s, arrival_s = np.asarray(device_s, np.float64), np.asarray(arrival_s, np.float64)
     steps_s = np.diff(device_s)
     restarts = np.flatnonzero((steps_s < 0) | (steps_s > np.diff(arrival_s) + CLOCK_LEAP_S)) + 1
     runs = zip(np.split(device_s, restarts), np.split(arrival_s, restarts), strict=True)
-    return np.concatenate([_between_gaps(*run, _LEAST_HIDDEN_LOSS_S, _under) for run in runs])
+    under = partial(_under, window_s=window_s)
+    return np.concatenate([_between_gaps(*run, _LEAST_HIDDEN_LOSS_S, under) for run in runs])
 
 
 def times_from_arrivals(arrival_s: Floats, rate_hz: float) -> Floats:
@@ -98,20 +104,30 @@ def dejitter(stamps_s: Floats, rate_hz: float) -> Floats:
     return _between_gaps(np.arange(len(stamps_s)) / rate_hz, stamps_s, 0.6 / rate_hz, _through)
 
 
-def _fit_run(device_s: Floats, queued_s: Floats, arrival_s: Floats) -> Floats:
-    """Go by way of the device's steady clock if it has one that keeps pace with the samples.
-
-    The sensor's wander is then followed without the radio's delays, and those are averaged over minutes.
-    """
+def _keeps_pace(device_s: Floats, queued_s: Floats) -> bool:
     steps_s = np.diff(device_s)
     with np.errstate(invalid="ignore", over="ignore"):
         if not len(steps_s) or not (np.abs(np.diff(queued_s) - steps_s) < 0.25 + 0.005 * steps_s).all():
-            return fit_times(device_s, arrival_s)
-    if abs(np.ptp(queued_s) - np.ptp(device_s)) > 0.25 + 0.01 * np.ptp(device_s):
-        return fit_times(device_s, arrival_s)
-    queued_s = np.maximum.accumulate(queued_s - queued_s[0])
-    sampled_s = fit_times(device_s, queued_s)
-    return np.asarray(sampled_s + np.interp(sampled_s, queued_s, fit_times(queued_s, arrival_s) - queued_s))
+            return False
+    return bool(abs(np.ptp(queued_s) - np.ptp(device_s)) < 0.25 + _RATE_ERROR * np.ptp(device_s))
+
+
+def _fit_runs(run: Floats, device_s: Floats, queued_s: Floats, arrival_s: Floats) -> Floats:
+    """Go by way of the device's steady clock in the runs where it keeps pace with the samples.
+
+    The sensor's wander is then followed without the radio's delays. Those are averaged over minutes, and
+    across reconnections if that clock ran on.
+    """
+    times_s, steady_s = np.empty(len(run)), np.full(len(run), np.nan)
+    for part in starmap(slice, pairwise([0, *np.flatnonzero(np.diff(run)) + 1, len(run)])):
+        if _keeps_pace(device_s[part], queued_s[part]):
+            steady_s[part] = np.maximum.accumulate(queued_s[part])
+            times_s[part] = fit_times(device_s[part], steady_s[part])
+        else:
+            times_s[part] = fit_times(device_s[part], arrival_s[part])
+    if (known := np.isfinite(steady_s)).any():
+        times_s[known] += fit_times(steady_s[known], arrival_s[known], _CRYSTAL_WINDOW_S) - steady_s[known]
+    return times_s
 
 
 def refit(live_s: Floats, timing_s: Floats, timing: Floats, delay_s: float) -> tuple[Floats, Floats]:
@@ -121,9 +137,7 @@ def refit(live_s: Floats, timing_s: Floats, timing: Floats, delay_s: float) -> t
     stamps, not by count, so a damaged chunk in either shifts nothing.
     """
     _, run, device_s, arrival_s, device_span_s, live_span_s, queued_s = timing.T
-    restarts = np.flatnonzero(np.diff(run)) + 1
-    runs = zip(*(np.split(column, restarts) for column in (device_s, queued_s, arrival_s)), strict=True)
-    last_s = np.concatenate([_fit_run(*run) for run in runs])
+    last_s = _fit_runs(run, device_s, queued_s, arrival_s)
     with np.errstate(divide="ignore", invalid="ignore"):
         pace = np.diff(last_s, prepend=np.nan) / np.diff(device_s, prepend=np.nan)
     known = np.isfinite(pace)

@@ -195,3 +195,15 @@ def test_the_headbands_own_stamps_bring_the_refit_within_two_milliseconds():
     times_s, _ = refit(np.concatenate(live_s), timing.times_s, timing.values, 0)
     error_s = times_s - simulator.take_truth()["muse_eeg"].times_s
     assert np.percentile(np.abs(error_s - np.median(error_s)), 99) < 0.002
+
+
+def test_a_real_pause_of_the_optics_is_a_gap_at_once_though_their_counter_runs_on(capture):
+    decoder, clock, live_s, queued_s = decoder_for("muse"), None, [], []
+    for packet in capture("amused_172756"):
+        for block in decoder.feed(packet):
+            if block.info.name == "muse_ppg":
+                clock = clock or LiveClock(block.info)
+                live_s.append(clock.stamp(block, packet.arrival_s)[-1])
+                queued_s.append(block.queued_s)
+    assert np.diff(queued_s).max() > 3
+    assert np.ptp(np.subtract(live_s, queued_s)) < 0.2

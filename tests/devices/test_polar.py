@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from engagekit.acquisition.offline import OfflineDevice
 from engagekit.core.errors import DeviceError
 from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
 from engagekit.devices.polar import protocol
 from engagekit.devices.polar.protocol import ACC, DATA, ECG, Frame, HeartRate
+from engagekit.sync.clock import refit
 from tests.support.devices import decode, decoder_for, drive_simulator, simulator_for, values
 
 R_WAVE = bytes.fromhex(
@@ -110,6 +112,23 @@ def test_a_stamp_that_jumps_costs_no_samples_and_counts_no_loss(jump_ns):
     blocks = decode(decoder := decoder_for("polar"), packets)["polar_ecg"]
     assert [block.run for block in blocks] == [0, 0, 0, 1, 2, 2]
     assert not +decoder.counts
+
+
+@pytest.mark.parametrize("jump_s", [0.2, -0.2, 1, -1])
+@pytest.mark.parametrize("frames", [1, 5, 100])
+def test_stamps_that_jump_back_and_forth_move_no_samples(jump_s, frames):
+    true_s = 100 + np.arange(200) * 73 / 130.1
+    stamps_s = true_s + 6e8
+    stamps_s[100 : 100 + frames] += jump_s
+    delays_s = np.random.default_rng(0).uniform(0, 0.05, 200)
+    strap = OfflineDevice(DeviceSettings("polar"))
+    *chunks, timing = strap.take(
+        Packet(at_s, DATA, protocol.encode_frame(Frame(ECG, int(stamp_s * 1e9), np.zeros((73, 1)))))
+        for at_s, stamp_s in zip(true_s + delays_s, stamps_s, strict=True)
+    )
+    times_s, _ = refit(np.concatenate([chunk.times_s for chunk in chunks]), timing.times_s, timing.values, 0)
+    assert np.abs(times_s[72::73] - true_s).max() < 0.05
+    assert not strap.feed.counts()["lost"]
 
 
 def test_a_capture_knows_its_own_acceleration_rate():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from engagekit.core.streams import Block, Channel, StreamInfo
-from engagekit.sync.clock import LiveClock, dejitter, fit_times, times_from_arrivals
+from engagekit.sync.clock import LiveClock, dejitter, fit_times, refit, times_from_arrivals
 from engagekit.sync.envelope import hull_edges
 from tests.support.arrivals import error_ms, make_trace, stamp_trace
 
@@ -60,6 +60,23 @@ def test_a_device_clock_that_is_set_midway_starts_a_new_fit():
     device_s = true_s + np.select([true_s < 600, true_s < 700], [6e8, 9e8], 1e3)
     arrival_s = true_s + np.random.default_rng(1).exponential(0.02, 600)
     np.testing.assert_allclose(fit_times(device_s, arrival_s), true_s, atol=0.003, rtol=0)
+
+
+@pytest.mark.parametrize("clock_runs_on", [True, False])
+def test_a_steady_device_clock_carries_the_fit_over_reconnections(clock_runs_on):
+    """If it runs on, the middle connection has no quick packets, which only the others can reveal."""
+    number = np.tile(np.arange(1500), 3)
+    run = np.repeat(np.arange(3), 1500)
+    true_s = 100 + 40 * run + number / 50.05
+    queued_s = (true_s if clock_runs_on else true_s - 40 * run) * (1 + 45e-6) + 1.7e9
+    delays_s = np.random.default_rng(0).exponential(0.01, len(run)) + 0.04 * clock_runs_on * (run == 1)
+    arrival_s = np.maximum.accumulate(true_s + delays_s)
+    clock, packets = LiveClock(INFO), zip(number, run, queued_s, arrival_s, strict=True)
+    blocks = ((Block(INFO, np.zeros((1, 1)), i, run=r, queued_s=q), at) for i, r, q, at in packets)
+    live_s = np.concatenate([clock.stamp(*block) for block in blocks])
+    assert np.percentile(np.abs(live_s - true_s), 99) < 0.015
+    timing = clock.take_timing()
+    assert np.abs(refit(live_s, timing.times_s, timing.values, 0.0)[0] - true_s).max() < 0.005
 
 
 def uncounted(seed, rate_hz, lost):
