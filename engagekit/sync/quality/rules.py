@@ -24,13 +24,25 @@ _GOOD_OPTICS_SHARE = 0.25
 _FACE_SHARE = 0.25
 _DRY_MICROSIEMENS = 0.01
 _EDA_STILL_S = 8.0
+_EDA_SLOWEST_CHANGE = 2.5e-5
+"""The share by which calm skin's resistance changes in a second, at the least."""
+
+
+def _eda_is_stuck(channel: Array, rate_hz: float) -> bool:
+    """A sensor that reports whole kilo-ohms rightly stands still until the skin has changed by one."""
+    if np.ptp(channel) or (still_s := len(channel) / rate_hz) < _EDA_STILL_S:
+        return False
+    kilo_ohms = 1000 / float(channel[0])
+    whole = abs(kilo_ohms - round(kilo_ohms)) < 1e-6 * kilo_ohms
+    return not whole or still_s * _EDA_SLOWEST_CHANGE * kilo_ohms >= 1
 
 
 def _judge_eda(values: Array, rate_hz: float) -> list[str]:
-    """Whole kilo-ohms can stand still for some seconds, so only a long standstill is flat."""
     dry = ((values >= 0) & (values < _DRY_MICROSIEMENS)).mean(axis=1) > 0.5
-    flat = (np.ptp(values, axis=1) == 0) & (values.shape[1] >= _EDA_STILL_S * rate_hz)
-    return [verdict.FLAT if f else verdict.NO_CONTACT if d else "" for f, d in zip(flat, dry, strict=True)]
+    return [
+        verdict.NO_CONTACT if is_dry else verdict.FLAT if _eda_is_stuck(channel, rate_hz) else ""
+        for channel, is_dry in zip(values, dry, strict=True)
+    ]
 
 
 def _judge_temperature(values: Array, rate_hz: float) -> list[str]:

@@ -122,6 +122,21 @@ def test_reasons(kind, values, reason):
     assert (quality.usable, quality.reason, bool(quality.advice)) == (not reason, reason, bool(reason))
 
 
+@pytest.mark.parametrize(
+    ("microsiemens", "seconds", "reason"),
+    [
+        (1000 / 167, 10, ""),
+        (1000 / 700, 44, ""),
+        (1000 / 700, 120, "flat"),
+        (1000 / 20_000, 10, "flat"),
+        (2.345678, 10, "flat"),
+        (1000 / 340_330, 10, "no contact"),
+    ],
+)
+def test_skin_read_in_whole_kilo_ohms_may_stand_still(microsiemens, seconds, reason):
+    assert assess("eda", np.full((1, 5 * seconds), microsiemens, np.float32), 5).reason == reason
+
+
 def live(one, now_s=None):
     return assess_stream(one.info, one.times_s, one.values, now_s)
 
