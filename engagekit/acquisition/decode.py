@@ -59,6 +59,7 @@ def decode_capture(
     offline = OfflineDevice(settings, simulated=source.simulated)
     samples: Counter[str] = Counter()
     ids: dict[Identity, int] = {}
+    remarks: list[str] = []
     count, packets = 0, iter(source)
 
     def write(chunks: Iterable[Chunk]) -> None:
@@ -76,17 +77,18 @@ def decode_capture(
                 if chunk.info.type != TIMING_TYPE:
                     samples[chunk.info.name] += len(chunk.times_s)
             events = offline.events(arrival_s := batch[-1].arrival_s)
+            remarks += [event.data["reason"] for event in events if event.data.get("remark")]
             write(chunks if merge else chain(chunks, map(event_chunk, events)))
             count += len(batch)
             progress(0, 0, f"{count:,} packets")
         if not samples:
             raise InputError(
                 f"None of the {count:,} packets in {capture} holds {settings.device} samples. "
-                "Check that this is the right device."
+                + (" ".join(remarks) or "Check that this is the right device.")
             )
         if merge:
             _copy_the_rest(merge, original, writer, set(samples), arrival_s)
-    return Decoded(count, dict(samples), dict(offline.feed.counts()), source.problems)
+    return Decoded(count, dict(samples), dict(offline.feed.counts()), source.problems + remarks)
 
 
 def _recorded_delay_s(streams: list[XdfStream], device: str) -> float:
@@ -98,7 +100,7 @@ def _recorded_delay_s(streams: list[XdfStream], device: str) -> float:
 def _copy_the_rest(
     recording: Path, streams: list[XdfStream], writer: XdfWriter, decoded: set[str], last_arrival_s: float
 ) -> None:
-    ours = [stream.stamps_s for stream in streams if len(stream.stamps_s) and not len(stream.offsets)]
+    ours = [stream.stamps_s for stream in streams if len(stream.stamps_s) and not stream.offsets[:, 2].any()]
     if not any(stamps_s[0] - _NEAR_S < last_arrival_s < stamps_s[-1] + _NEAR_S for stamps_s in ours):
         raise InputError(f"The capture was not made with {recording}: their times differ. Check both names.")
     replaced = decoded | {f"{name}_timing" for name in decoded}

@@ -1,8 +1,10 @@
 """From a device's packets to stamped chunks. Live, captured and simulated packets all take this path."""
 
 import logging
+import traceback
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from engagekit.acquisition.identity import Identity, identity
 from engagekit.core.events import Event
@@ -26,13 +28,16 @@ class Feed:
         self._streams: dict[Identity, tuple[StreamInfo, LiveClock]] = {}
         self._crashes = 0
         self._warned = 0
+        self._crash_note: list[str] = []
 
     def chunks(self, packet: Packet) -> list[Chunk]:
         try:
             blocks = self._decoder.feed(packet)
             return [self._stamp(block, packet.arrival_s) for block in blocks if len(block.values)]
-        except Exception:  # the raw packet is kept, so a mended decoder can still recover it
+        except Exception as error:
             _log.debug("A decoder failed on %r", packet, exc_info=True)
+            if not self._crashes:
+                self._crash_note.append(_describe_crash(error))
             self._crashes += 1
             return []
 
@@ -49,18 +54,29 @@ class Feed:
         """The decoder's doubts about the data since the last call."""
         new = self._decoder.warnings[self._warned :]
         self._warned += len(new)
-        return new
+        note, self._crash_note = self._crash_note, []
+        return new + note
 
     def _stamp(self, block: Block, arrival_s: float) -> Chunk:
-        if block.values.shape[1:] != (len(block.info.channels),):
+        values = block.values.copy()  # it is written later, and a decoder may use its buffer again
+        if values.shape[1:] != (channels := len(block.info.channels),):
             raise ValueError(
-                f"{block.info.name} has {len(block.info.channels)} channels: {block.values.shape}"
+                f"{block.info.name} needs values of shape (samples, {channels}), not {values.shape}"
             )
         if (stream := self._streams.get(key := identity(block.info))) is None:
             info = replace(block.info, simulated=True) if self._simulated else block.info
             stream = self._streams[key] = info, LiveClock(info, self._delay_s)
         info, clock = stream
-        return Chunk(info, clock.stamp(block, arrival_s), block.values)
+        return Chunk(info, clock.stamp(block, arrival_s), values)
+
+
+def _describe_crash(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = "" if place.filename == __file__ else f" at {Path(place.filename).name}, line {place.lineno}"
+    return (
+        f"Its decoder failed{where} ({type(error).__name__}: {error}). Such packets count as garbled; "
+        "once it is mended, 'engagekit decode' can recover them from a recording's raw packets."
+    )
 
 
 @dataclass(slots=True)

@@ -14,9 +14,10 @@ from engagekit.acquisition.alarms import Alarms, Concern, device_concerns, disk_
 from engagekit.acquisition.hub import Hub, Monitor
 from engagekit.acquisition.lsl.inlets import OutsideSource
 from engagekit.acquisition.lsl.setup import LslMode, local_clock
+from engagekit.acquisition.radio import Radio, Turn
 from engagekit.acquisition.recording.files import RecordingFiles
 from engagekit.acquisition.recording.recorder import Recorder, require_space
-from engagekit.acquisition.runner import DeviceRunner, Radio
+from engagekit.acquisition.runner import DeviceRunner
 from engagekit.acquisition.source import Source
 from engagekit.acquisition.status import Alarm, DeviceStatus, RecordingStatus
 from engagekit.core.errors import InputError, OutputError
@@ -25,7 +26,7 @@ from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Chunk, Clock, StreamInfo
 from engagekit.devices.base import DeviceSettings, Simulator
 from engagekit.devices.person import Person
-from engagekit.devices.registry import check_devices, get_device
+from engagekit.devices.registry import check_devices, get_device, is_built_in
 from engagekit.sync.quality import RECENT_S, kind_of
 
 CHECK_EVERY_S = 0.1
@@ -74,11 +75,13 @@ class Rig:
                 make = get_device(entry.device).simulator
                 self.simulators[entry.device] = make(entry, self.person, self.clock(), settings.seed)
         self._hub = Hub(settings.history_s)
-        self._radio = Radio(settings.adapter)
-        self._sources: list[Source] = [
-            DeviceRunner(entry, self.simulators.get(entry.device), self._radio, self._hub, self.clock)
-            for entry in settings.devices
-        ]
+        self._radios = [Radio(settings.adapter, turn := Turn())]
+        self._sources: list[Source] = []
+        for entry in settings.devices:
+            if is_plug_in := not is_built_in(entry.device):
+                self._radios.append(Radio(settings.adapter, turn))
+            radio, simulator = self._radios[-1 if is_plug_in else 0], self.simulators.get(entry.device)
+            self._sources.append(DeviceRunner(entry, simulator, radio, self._hub, self.clock))
         for name in dict.fromkeys(settings.lsl_streams):
             self._sources.append(OutsideSource(name, settings.lsl, self._hub, self.clock))
         self._alarms = Alarms()
@@ -97,7 +100,8 @@ class Rig:
     def start(self) -> None:
         with self._lock:
             if self._watcher.ident is None:
-                self._radio.start()
+                for radio in self._radios:
+                    radio.start()
                 for source in self._sources:
                     source.start()
                 self._watcher.start()
@@ -119,7 +123,8 @@ class Rig:
                 if self._hub.recorder:
                     self.stop_recording()
                 self._hub.close()
-                self._radio.stop()
+                for radio in self._radios:
+                    radio.stop()
                 self._alarms.update((), self.clock())
 
     def start_recording(self, path: Path, expected_s: float = 3600.0) -> None:

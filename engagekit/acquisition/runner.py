@@ -3,12 +3,12 @@
 import asyncio
 import concurrent.futures
 import logging
-import threading
 from collections import Counter
 
 from engagekit.acquisition.feed import Feed
 from engagekit.acquisition.health import Health
 from engagekit.acquisition.hub import Hub
+from engagekit.acquisition.radio import CLEAN_UP_S, Radio
 from engagekit.acquisition.recording.recorder import Recorder
 from engagekit.acquisition.source import Source
 from engagekit.core.errors import EngagekitError
@@ -16,45 +16,9 @@ from engagekit.core.streams import Clock
 from engagekit.devices.base import CONNECTED, DeviceSettings, Link, Packet, Simulator
 from engagekit.devices.registry import get_device
 
-CLEAN_UP_S = 5.0
-"""How long a cancelled driver gets to stop its streams and disconnect."""
 MAX_SET_UP_PACKETS = 256
 
 _log = logging.getLogger(__name__)
-
-
-class Radio:
-    """What the drivers of one rig share: an event loop, the adapter, and the turn to use it."""
-
-    def __init__(self, adapter: str) -> None:
-        self._loop: concurrent.futures.Future[asyncio.AbstractEventLoop] = concurrent.futures.Future()
-        self.adapter = adapter
-        self.connecting = asyncio.Lock()
-        self._thread = threading.Thread(target=self._run, name="engagekit-devices", daemon=True)
-
-    @property
-    def loop(self) -> asyncio.AbstractEventLoop:
-        return self._loop.result(0)
-
-    def start(self) -> None:
-        self._thread.start()
-        self._loop.result()
-
-    def stop(self) -> None:
-        if self._thread.ident is not None:
-            self.loop.call_soon_threadsafe(self.loop.stop)
-            self._thread.join(CLEAN_UP_S)
-
-    def _run(self) -> None:
-        # Made here: on Windows, a loop made on the main thread takes over the wake-up for Ctrl-C.
-        self._loop.set_result(asyncio.new_event_loop())
-        self.loop.run_forever()
-        if left := asyncio.all_tasks(self.loop):
-            for task in left:
-                task.cancel()
-            self.loop.run_until_complete(asyncio.wait(left, timeout=1.0))
-        self.loop.run_until_complete(self.loop.shutdown_asyncgens())
-        self.loop.close()
 
 
 class DeviceRunner(Source):

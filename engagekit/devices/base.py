@@ -63,14 +63,14 @@ class Simulator(Protocol):
 
 @dataclass(slots=True)
 class Link:
-    """What the rig hands a driver. Drivers run on the rig's asyncio loop."""
+    """What the rig hands a driver. Drivers run on an asyncio loop of the rig's."""
 
     settings: DeviceSettings
     clock: Clock
     deliver: Callable[[str, bytes], None]
     """Takes (channel, payload) and stamps the arrival. Call it on the loop's thread."""
     connecting: Any
-    """An ``asyncio.Lock`` to hold while scanning and connecting: adapters manage one at a time."""
+    """A lock to hold, by ``async with``, while scanning and connecting: adapters manage one at a time."""
     started: Callable[[], None]
     """Call once the device has been told to stream; the wait for data begins then."""
     report: Callable[[str], None]

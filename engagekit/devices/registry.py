@@ -27,6 +27,10 @@ def _installed() -> dict[str, EntryPoint]:
     return _BUILT_IN | dict(sorted(added.items()))
 
 
+def is_built_in(name: str) -> bool:
+    return name in _BUILT_IN
+
+
 def device_names() -> list[str]:
     """The built-in devices, then those that other packages add."""
     return list(_installed())
@@ -72,7 +76,8 @@ def check_devices(devices: Iterable[DeviceSettings]) -> None:
     senders: dict[str, str] = {}
     for settings in devices:
         check_settings(settings)
-        for stream in get_device(settings.device).silence_s:
+        device = get_device(settings.device)
+        for stream in {**device.silence_s, **device.optional_silence_s}:
             if stream in senders:
                 raise InputError(
                     f"The devices {senders[stream]} and {settings.device} would both record {stream}. "

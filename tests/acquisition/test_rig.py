@@ -106,6 +106,43 @@ def test_a_packet_that_breaks_the_decoder_is_counted_and_kept(running, tmp_path)
     assert b"x" in [packet.payload for packet in read_capture(capture_path(path, "left"))]
 
 
+def test_a_decoders_first_exception_is_shown_with_its_place(running):
+    rig, left, _ = running
+    left.deliver(b"x")
+    message = wait_for(lambda: alarm(rig, "notice:left")).message
+    assert "decoder failed at rig.py, line" in message
+    assert "buffer of 4 bytes" in message
+
+
+def test_a_plug_in_that_blocks_its_loop_holds_up_no_other_device(running, tmp_path):
+    rig, left, right = running
+    rig.start_recording(path := tmp_path / "a.xdf")
+    left.loop.call_soon_threadsafe((release := threading.Event()).wait)
+    try:
+        right.send(3)
+    finally:
+        release.set()
+    rig.stop()
+    assert counted(path, "right_count") == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("fields", "value", "cause"),
+    [({"format": "float64"}, 1.0, "double64"), ({"meta": {"a b": "c"}}, 1.0, "XML"), ({}, "high", "high")],
+)
+def test_a_stream_that_cannot_be_stored_leaves_the_others_reaching_the_disk(
+    running, tmp_path, fields, value, cause
+):
+    rig, left, _ = running
+    rig.start_recording(path := tmp_path / "a.xdf")
+    info = StreamInfo("odd", "Odd", (Channel("a"),), **fields)
+    for _ in range(2):
+        rig.publish(Chunk(info, np.array([rig.clock()]), np.array([[value]])))
+    assert cause in wait_for(lambda: alarm(rig, "disk")).message
+    left.send(2)
+    wait_for(lambda: [0, 1] in [stream.values[:, 0].tolist() for stream in read_recording(path).streams])
+
+
 def test_monitors_that_raise_hang_or_scribble_harm_nothing(running, tmp_path):
     rig, left, _ = running
     release, seen = threading.Event(), []

@@ -158,7 +158,7 @@ def test_a_description_keeps_its_text():
 
 
 @pytest.mark.parametrize("kind", ["int8", "int16", "int32", "int64", "float32", "double64", "string"])
-def test_pyxdf_reads_what_we_write(tmp_path, kind):
+def test_pyxdf_reads_what_we_write(tmp_path, kind, caplog):
     times_s = np.delete(np.arange(9000) / 100, np.s_[400:430]) + 5
     values = np.random.default_rng(0).integers(-100, 100, (len(times_s), 2))
     if kind == "string":
@@ -170,7 +170,7 @@ def test_pyxdf_reads_what_we_write(tmp_path, kind):
             writer.flush()
     (theirs,), _ = pyxdf.load_xdf(tmp_path / "a.xdf")
     contents = read_xdf(tmp_path / "a.xdf")
-    assert contents.problems == []
+    assert (contents.problems, caplog.messages) == ([], [])
     for got_s, got in [
         (theirs["time_stamps"], theirs["time_series"]),
         (contents.streams[0].stamps_s, contents.streams[0].values),

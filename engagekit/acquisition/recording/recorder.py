@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from engagekit.acquisition.recording.files import RecordingFiles
 from engagekit.acquisition.status import RecordingStatus
-from engagekit.core.errors import OutputError
+from engagekit.core.errors import EngagekitError, OutputError
 from engagekit.core.places import rescue_folder
 
 FLUSH_EVERY_S = 0.2
@@ -111,7 +111,8 @@ class Recorder:
                     job(self._files)
                 except Exception as error:  # one malformed chunk must not end the recording
                     _log.debug("A write failed", exc_info=True)
-                    self._lost = f"Some samples could not be recorded: {error!r}."
+                    cause = str(error) if isinstance(error, EngagekitError) else f"{error!r}."
+                    self._lost = f"Some samples could not be recorded. {cause}"
             self._files.flush()
 
     @contextmanager

@@ -41,6 +41,15 @@ def header_xml(info: StreamInfo) -> str:
     return '<?xml version="1.0"?>' + tostring(root, encoding="unicode")
 
 
+def readable_header_xml(info: StreamInfo) -> str:
+    """The header, unless it could not be read back, as with a plug-in's misspelt format."""
+    try:
+        parse_header(xml := header_xml(info))
+    except InputError as error:
+        raise InputError(f"The stream {info.name} cannot be stored: {error}.") from None
+    return xml
+
+
 def parse_header(xml: str) -> StreamInfo:
     """Read anyone's stream header. Channels it does not describe are called ``ch1``, ``ch2`` and so on."""
     if len(xml) > MAX_HEADER_BYTES or "<!DOCTYPE" in xml:
@@ -58,7 +67,9 @@ def parse_header(xml: str) -> StreamInfo:
     if not 0 < count <= MAX_CHANNELS:
         raise InputError(f"it declares {count:,} channels, and the limit is 1 to {MAX_CHANNELS:,}")
     if (kind := text("channel_format")) not in {*VALUE_TYPES, "string"}:
-        raise InputError(f"it declares the unknown format {kind[:40]!r}")
+        raise InputError(
+            f"it declares the unknown format {kind[:40]!r}, not string, {', '.join(VALUE_TYPES)}"
+        )
     described = root.findall("desc/channels/channel")[:count]
     described += [Element("channel")] * (count - len(described))
     return StreamInfo(

@@ -13,7 +13,7 @@ from engagekit.core.outputs import sync_folder, sync_to_disk
 from engagekit.core.streams import Array, Floats, StreamInfo
 from engagekit.core.xdf import chunks
 from engagekit.core.xdf.chunks import Tag
-from engagekit.core.xdf.headers import header_xml
+from engagekit.core.xdf.headers import readable_header_xml
 
 _CHUNK_SAMPLES = 4096
 """Damage costs a whole chunk, so even a file written in one go is cut into small ones."""
@@ -62,10 +62,11 @@ class XdfWriter:
 
     def add_stream(self, info: StreamInfo, xml: str | None = None) -> int:
         """Give a stream its id. ``xml`` is an outside stream's own header, to keep it whole."""
+        header = (xml or readable_header_xml(info)).encode()
         self._streams.append(_Stream(info))
-        self._unwritten += chunks.chunk(
-            Tag.STREAM_HEADER, (xml or header_xml(info)).encode(), len(self._streams)
-        )
+        self._unwritten += chunks.chunk(Tag.STREAM_HEADER, header, len(self._streams))
+        if not xml:  # It is on the recorder's clock. Without being told so, pyxdf warns about each stream.
+            self.write_offset(len(self._streams), 0.0, 0.0)
         return len(self._streams)
 
     def write(self, stream_id: int, times_s: Floats, values: Array) -> None:
@@ -76,8 +77,10 @@ class XdfWriter:
                 f"{stream.info.name} has {len(stream.info.channels)} channels, "
                 f"but got values of shape {values.shape} for {len(times_s)} stamps."
             )
+        if stream.info.format != "string" and values.dtype.kind not in "biuf":
+            values = values.astype(chunks.VALUE_TYPES[stream.info.format])  # fails now, and not in a flush
         if len(times_s):
-            stream.times_s.append(times_s)
+            stream.times_s.append(np.asarray(times_s, np.float64))
             stream.values.append(values)
 
     def write_offset(self, stream_id: int, time_s: float, offset_s: float) -> None:
