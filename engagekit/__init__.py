@@ -21,6 +21,7 @@ _PUBLIC = {
     "feature_table": "analysis.features",
     "write_report": "analysis.report",
     "Windows": "sync.windows",
+    "WindowDataset": "analysis.dataset",
     "probes_of": "core.events",
     "export": "sync.formats.export",
     "evaluate": "analysis.evaluation",
@@ -31,7 +32,7 @@ _PUBLIC = {
     "plan_probes": "probes.plan.lecture",
     "simulate_study": "probes.simulate",
 }
-__all__ = list(_PUBLIC)
+__all__ = [name for name in _PUBLIC if name != "WindowDataset"]  # `import *` must work without torch
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from engagekit.analysis import examples as prepare
-from engagekit.analysis.evaluation import completed, describe, folds_of, gather, score, score_mean
+from engagekit.analysis.evaluation import (
+    completed,
+    describe,
+    folds_of,
+    gather,
+    score,
+    score_mean,
+    unread_modalities,
+)
 from engagekit.analysis.folds import Fold
 from engagekit.analysis.metrics import round_ratings
 from engagekit.analysis.models import Examples, Options, Prediction, make_model
@@ -23,6 +31,7 @@ from engagekit.analysis.tasks import resumable
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.windows import Modality, Windows
+from engagekit.sync.windows.store import as_windows
 
 Subset: TypeAlias = tuple[str, ...]
 
@@ -66,7 +75,7 @@ def ablate(
     """The best subset of each size, with a score from people who did not choose it, as plain JSON values."""
     if by not in ("modality", "device") or search not in SEARCHES:
         raise InputError(f"--by is modality or device, and --search is one of {', '.join(SEARCHES)}.")
-    windows, options = prepare.as_windows(windows), options or Options()
+    windows, options = as_windows(windows), options or Options()
     unfitted = make_model(model, options)
     if not unfitted.uses_sensors or unfitted.forecast:
         raise InputError(f"{model} is not a sensor-only model. Ablate one that is, such as gated or ridge.")
@@ -111,7 +120,9 @@ def ablate(
             **score(outcome, examples, splits, options.seed),
         }
 
-    return describe(ABLATION, windows, examples, splits, folds, normalise, options.seed) | {
+    result = describe(ABLATION, windows, examples, splits, folds, normalise, options.seed)
+    result["notes"] += unread_modalities(model, examples)
+    return result | {
         "model": model,
         "by": by,
         "search": search,

@@ -19,6 +19,7 @@ from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
 from engagekit.sync.windows import Windows
+from engagekit.sync.windows.store import as_windows
 
 _DEFAULT_FOLDS = 5
 
@@ -49,7 +50,7 @@ def evaluate(
 
     ``folds`` is ``paper``, ``lopo`` or a number; by default five, or one for each of fewer people.
     """
-    windows, options = prepare.as_windows(windows), options or Options()
+    windows, options = as_windows(windows), options or Options()
     names = list(dict.fromkeys([*([models] if isinstance(models, str) else models), "mean"]))
     unfitted = [make_model(name, options) for name in names]
     chosen = prepare.choose_modalities(windows, modalities)
@@ -77,6 +78,7 @@ def evaluate(
             result["models"][name] = scores | score(outcome, examples, tested, options.seed)
             if model.forecast:
                 result["models"][name]["mean_on_same_windows"] = score_mean(examples, tested, options)
+            result["notes"] += unread_modalities(name, examples)
             predicted = np.full(len(windows), None)
             predicted[outcome.rows] = outcome.prediction.rating.round(4).tolist()
             result["predictions"][name] = predicted.tolist()
@@ -108,6 +110,13 @@ def describe(
             f"Inputs were normalised per {normalise}, which uses the test person's own unlabelled data, "
             "later windows included. These scores do not describe live use."
         )
+    given = np.unique(examples.ratings[examples.ratings > 0])
+    if given[0] >= windows.high_from or given[-1] < windows.high_from:
+        notes.append(
+            f"Every rating is {'high' if given[0] >= windows.high_from else 'low'} (high begins at "
+            f"{windows.high_from}, and they run from {given[0]} to {given[-1]}), "
+            "so the binary scores mean nothing."
+        )
     return {
         "format": kind,
         "format_version": FORMAT_VERSION,
@@ -124,6 +133,12 @@ def describe(
         "seed": seed,
         "notes": notes,
     }
+
+
+def unread_modalities(name: str, examples: Examples) -> list[str]:
+    """A note on usable signals from which the model got nothing, such as an ECG too slow to show beats."""
+    unread = ", ".join(modality for modality, present in examples.present.items() if not present.any())
+    return [f"{name} got no input from {unread}, so its scores say nothing about it."] if unread else []
 
 
 def predict_fold(name: str, options: Options, examples: Examples, fold: Fold) -> Prediction:

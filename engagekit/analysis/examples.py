@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,24 +11,16 @@ from engagekit.analysis.models.scaling import fit_standard, standardise
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
-from engagekit.sync.windows import Modality, Signal, Windows, open_windows
+from engagekit.sync.windows import Modality, Signal, Windows
 from engagekit.sync.windows.store import batches
+from engagekit.sync.windows.windows import check_counted_from_one
 
 NORMALISATIONS = {"none": (), "participant": ("participant",), "session": ("participant", "session")}
 
 
-def as_windows(source: Windows | str | Path) -> Windows:
-    return source if isinstance(source, Windows) else open_windows(source)
-
-
 def choose_modalities(windows: Windows, wanted: Iterable[str] | None) -> list[str]:
     """Those asked for (by default all) that are usable in some window, in the file's order."""
-    names = list(wanted or windows.modalities)
-    if unknown := [name for name in names if name not in windows]:
-        raise InputError(
-            f"{windows.path or 'The windows'} has no modality {unknown[0]!r}. "
-            f"Choose from {', '.join(windows.modalities) or 'none'}."
-        )
+    names = windows.chosen(wanted or None)
     return [name for name in windows.modalities if name in names and windows.signals[name].present.any()]
 
 
@@ -202,6 +193,7 @@ def earlier_ratings(columns: Mapping[str, Array]) -> Array:
 def labelled_rows(windows: Windows) -> Indices:
     if not len(rows := np.flatnonzero(windows.columns["rating"] > 0)):
         raise InputError(f"{windows.path or 'The windows'} has no rated window to learn from or to score.")
+    check_counted_from_one(windows.columns["rating"], f"The ratings in {windows.path or 'these windows'}")
     return rows
 
 
@@ -211,7 +203,8 @@ def seen_modalities(examples: Examples) -> list[str]:
     if examples.present and not seen:
         raise InputError(
             f"No training participant has a usable window of {', '.join(examples.present)}. "
-            "Choose other modalities or, with --embeddings, check that the window ids are this file's."
+            "Choose other modalities, try --features paper if ours find nothing in them, or with "
+            "--embeddings check that the window ids are this file's."
         )
     return seen
 

@@ -64,8 +64,8 @@ def inner_folds(people: ArrayLike, count: int, seed: int = 0) -> list[Fold]:
     available = len(np.unique(np.asarray(people).astype(str)))
     if available < 2:
         raise InputError(
-            "This model keeps some training participants apart for validation, so it needs at least two "
-            "to train on. Add participants, use more folds, or choose a statistical model such as ridge."
+            "Networks, history+NAME and ablations keep some training participants apart for validation, so "
+            "they need at least two to train on. Add participants, use more folds, or evaluate ridge alone."
         )
     return make_folds(people, min(count, available), seed)
 

@@ -94,5 +94,5 @@ def bootstrap_people(
     for name in results[0]:
         values = [result[name] for result in results if math.isfinite(result[name])]
         low, high = np.percentile(values, [2.5, 97.5]) if values and len(rows) > 1 else (math.nan, math.nan)
-        intervals[name] = float(low), float(high)
+        intervals[name] = round(float(low), 12), round(float(high), 12)  # weights may sum to a hair over 1
     return intervals

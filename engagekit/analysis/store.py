@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from engagekit import __version__
-from engagekit.core.errors import InputError, require_version
-from engagekit.core.outputs import staged
+from engagekit.core.errors import InputError, OutputError, require_version
+from engagekit.core.outputs import check_output, staged
 from engagekit.core.text import in_natural_order
 
 FORMAT = "engagekit-model"
@@ -30,6 +30,13 @@ class SavedModel:
     participants: tuple[str, ...]
     """Whose data it was trained on."""
     content: dict[str, Any]
+
+
+def check_model_path(path: Path, source: Path | None, *, force: bool) -> None:
+    """Before training: a model may go under any name, but never over the data it learns from."""
+    if source and path.resolve() == source.resolve():
+        raise OutputError(f"{path} is the data to train on. Give the model another name.")
+    check_output(path, force=force)
 
 
 def save_model(

@@ -14,12 +14,13 @@ from engagekit.analysis.folds import Indices
 from engagekit.analysis.metrics import round_ratings
 from engagekit.analysis.models import Model, Options, Prediction, make_model
 from engagekit.analysis.ordinal import rating_sd
-from engagekit.analysis.store import load_model, save_model
+from engagekit.analysis.store import check_model_path, load_model, save_model
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.ledger import note_output
-from engagekit.core.outputs import check_output, staged
+from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.windows import Modality, Windows
+from engagekit.sync.windows.store import as_windows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -124,8 +125,8 @@ def train(
     progress: Progress = no_progress,
 ) -> Trained:
     """Fit ``model`` on every rated window and save it. :func:`evaluate` says how good it is."""
-    out, windows, options = Path(out), prepare.as_windows(windows), options or Options()
-    check_output(out, force=force)
+    out, windows, options = Path(out), as_windows(windows), options or Options()
+    check_model_path(out, windows.path, force=force)
     fitted = make_model(model, options)
     if not fitted.can_be_saved:
         raise InputError(f"{model} learns nothing that could be saved. Score it with `engagekit evaluate`.")
@@ -195,7 +196,7 @@ def predict(
     if out and Path(out).suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{out} must end in .csv or .parquet.")
     trained = model if isinstance(model, Trained) else load_trained(model)
-    windows = prepare.as_windows(windows)
+    windows = as_windows(windows)
     rows, prediction = trained.predict(windows, progress)
     values = {"predicted": round_ratings(prediction.rating, trained.levels)}
     values["estimate"] = np.clip(prediction.rating, 1, trained.levels)

@@ -66,9 +66,9 @@ def export(
     if as_json:
         print_json(asdict(result))
     else:
-        for note in result.notes:
-            warn(note)
         count = len(result.participants)
         who = f"{count} {'simulated ' * result.simulated}participant{'s' * (count != 1)}"
         typer.echo(f"Wrote {who} to {result.out} ({format.value}).")
+        for note in result.notes:
+            warn(f"Note: {note}")
     exit_if_failed(result.failures)

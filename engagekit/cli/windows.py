@@ -40,6 +40,13 @@ def windows(
         str | None,
         typer.Option(metavar="REGEX", help="Only markers that contain this. (?P<rating>...) labels them."),
     ] = None,
+    rating_levels: Annotated[
+        int | None, typer.Option(help="The highest rating that --match can find. [default: 5]")
+    ] = None,
+    high_from: Annotated[
+        int | None,
+        typer.Option(help="The lowest of those that counts as high. [default: over half the scale]"),
+    ] = None,
     stride: Annotated[
         float | None, typer.Option(help="Also slide back from each probe in steps of so many seconds.")
     ] = None,
@@ -65,6 +72,8 @@ def windows(
             match=match,
             stride_s=stride,
             unlabelled=unlabelled,
+            rating_levels=rating_levels,
+            high_from=high_from,
             alignment=alignment,
             jobs=jobs,
             force=force,

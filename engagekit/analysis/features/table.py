@@ -15,7 +15,7 @@ from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.windows import Modality, Windows, open_windows
-from engagekit.sync.windows.store import batches
+from engagekit.sync.windows.store import as_windows, batches
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ def window_features(
     """A row per window and a column ``<modality>_<feature>``; NaN where the modality is not present."""
     import pandas as pd
 
-    signals = {name: windows.signal(name) for name in (windows.signals if modalities is None else modalities)}
+    signals = windows.chosen(modalities)
     columns: dict[str, Floats] = {}
     for done, (name, signal) in enumerate(signals.items()):
         names = list(signal_features(signal.modality, np.empty((len(signal.channels), 0))))
@@ -65,9 +65,13 @@ def window_features(
 
 
 def feature_table(
-    windows: Windows, modalities: Iterable[str] | None = None, *, progress: Progress = no_progress
+    windows: Windows | str | Path,
+    modalities: Iterable[str] | None = None,
+    *,
+    progress: Progress = no_progress,
 ) -> "pd.DataFrame":
     """The windows' own table, whether they are simulated, and then their features."""
+    windows = as_windows(windows)
     features = window_features(windows, modalities, progress=progress)
     return windows.table.assign(simulated=windows.simulated).join(features, rsuffix="_feature")
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ from engagekit.core.folder import DERIVED, STUDY_FILE
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
+from engagekit.sync.batches import Paths, given_paths
 from engagekit.sync.inputs import find_sessions, map_sessions
 
 _SAVED_RESULT = re.compile(rb'"format":\s*"engagekit-(evaluation|ablation|camera-results)"')
 
 
 def write_report(
-    inputs: Iterable[Path | str],
+    inputs: Paths,
     out: Path | str,
     *,
     force: bool = False,
@@ -32,7 +34,9 @@ def write_report(
 
     Inputs that end in ``.json`` are saved results. A study's own, in its ``derived`` folder, are added.
     """
-    paths, out = [Path(path) for path in inputs], Path(out)
+    paths, out = given_paths(inputs), Path(out)
+    if out.suffix.lower() not in {".html", ".htm"}:
+        raise InputError(f"{out} must end in .html. For a PDF, print the page from a browser.")
     check_output(out, force=force)
     for path in paths:
         if path.suffix.lower() in {".h5", ".hdf5"}:
@@ -50,12 +54,23 @@ def write_report(
     simulated = [(digest.participant, digest.simulated) for digest in digests]
     simulated += [(path.name, made) for path, (_, made) in results.items()]
     _check_alike(digests, simulated)
-    sections = [*_sections(digests, failures), *(one for found, _ in results.values() for one in found)]
+    sections = [
+        *_sections(digests, failures),
+        *_told_apart({path: found for path, (found, _) in results.items()}),
+    ]
     write_page(
         out, _title(digests, paths), sections, _subtitle(digests), any(made for _, made in simulated), force
     )
     note_output(out, "report", paths)
     return failures
+
+
+def _told_apart(results: dict[Path, list[Section]]) -> Iterator[Section]:
+    """Results of one kind have the same headings, so among several each section names its file."""
+    names = [path.name for path in results]
+    for path, sections in results.items():
+        name = path.name if names.count(path.name) == 1 else f"{path.parent.name}/{path.name}"
+        yield from (replace(section, source=name if len(names) > 1 else "") for section in sections)
 
 
 def _derived_results(paths: list[Path]) -> list[Path]:

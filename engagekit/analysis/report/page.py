@@ -34,6 +34,8 @@ class Section:
     title: str
     blocks: Sequence[Markup]
     lead: str = ""
+    source: str = ""
+    """The file it came from, which then stands for all of its sections in the menu."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from engagekit.analysis.report.digest import Digest, Lane, Part, clock_text, counted, labels_of
 from engagekit.analysis.report.page import Cell, Section, bullets, details, note, paragraph, table, tiles
 from engagekit.analysis.report.timeline import timeline
+from engagekit.sync.batches import merged_notes
 from engagekit.sync.quality.verdict import TOO_LITTLE
 from engagekit.sync.windows.modalities import Modality, settle_names
 
@@ -72,11 +73,12 @@ def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
     for label, digest in zip(labels_of(digests), digests, strict=True):
         if len(digest.parts) > 1:
             yield f"{label} was interrupted, and is recorded in {len(digest.parts)} parts."
-    problems: dict[str, list[str]] = {}
-    for label, digest in zip(labels_of(digests), digests, strict=True):
-        for problem in dict.fromkeys(problem for part in digest.parts for problem in part.problems):
-            problems.setdefault(problem, []).append(label)
-    yield from (f"{', '.join(labels)}: {problem}" for problem, labels in problems.items())
+    yield from merged_notes(
+        (label, problem)
+        for label, digest in zip(labels_of(digests), digests, strict=True)
+        for part in digest.parts
+        for problem in part.problems
+    )
 
 
 def overview(digests: list[Digest], failures: list[str]) -> Section:
@@ -181,7 +183,8 @@ def clocks(digests: list[Digest]) -> Section:
             " Delay is how long after its fitted time a packet arrived; the fit takes it out of the data."
         )
     if "Lowest" in columns:
-        caption += " Figures are medians over the recordings, but the 99% is the worst one's."
+        caption += " Figures are medians over the recordings."
+        caption += " The 99% is the worst one's." * any("99%" in column for column in columns)
     block = table(columns, ([row[column] for column in columns] for row in rows), caption)
     return Section("Clock fit", [block], "Each device's clock, measured against the computer's.")
 

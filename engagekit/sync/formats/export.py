@@ -15,6 +15,7 @@ from engagekit.core.folder import part_number
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import check_output, staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.sync.batches import Paths, given_paths, merged_notes
 from engagekit.sync.formats.naming import Naming, name_sessions
 from engagekit.sync.formats.writer import Writer, Written
 from engagekit.sync.inputs import ALIGNMENTS, Session, find_sessions, map_sessions
@@ -41,7 +42,7 @@ class Exported:
 
 
 def export(
-    inputs: Sequence[Path | str] | Path | str,
+    inputs: Paths,
     out: Path | str,
     format: str,
     alignment: str = "onset",
@@ -54,15 +55,13 @@ def export(
     ``format`` is ``"edugage"``, ``"edugage-raw"`` or ``"bids"``. With ``alignment="published"``,
     ``edugage`` follows the authors' timing rule and makes no repairs.
     """
-    paths = [Path(inputs)] if isinstance(inputs, Path | str) else [Path(path) for path in inputs]
-    out = Path(out)
+    paths, out = given_paths(inputs), Path(out)
     _check_options(format, alignment)
     sessions = find_sessions(paths)
     _check_target(out, sessions, force=force)
     failures: list[str] = []
     namings = _name(sessions, failures)
     kept = {path.name for path in out.glob("*") if not _OURS.fullmatch(path.name)}
-    notes: list[str] = []
     written: list[Written] = []
     with _staged_beside(out, kept, force=force) as folder:
         folder.mkdir()
@@ -74,7 +73,7 @@ def export(
                 _refuse_mixing(written[0], result)
             _move_files(scratch, folder)
             written.append(result)
-            notes += [f"{result.naming.participant}: {note}" for note in result.notes]
+        notes = list(merged_notes((one.naming.participant, note) for one in written for note in one.notes))
         notes += _writer(format).finish(written, folder)
         if written[0].simulated and format != "bids":  # a BIDS dataset says so in its own files
             text = "This data is simulated. No person and no device produced it.\n"

@@ -13,6 +13,7 @@ from engagekit.sync.windows.modalities import MODALITIES, Modality
 from engagekit.sync.windows.windows import (
     Signal,
     Windows,
+    check_counted_from_one,
     check_labels,
     check_length,
     check_size,
@@ -85,6 +86,7 @@ def windows_from_arrays(
         **{_checked_name(name): _per_window(name, values, count) for name, values in (columns or {}).items()},
     }
     table["rating"] = check_labels(table["rating"], rating_levels, high_from, "rating")
+    check_counted_from_one(table["rating"], "rating")
     return Windows(table, built, float(window_s), rating_levels, high_from, simulated)
 
 

@@ -46,15 +46,17 @@ def cut_windows(
     match: str | None = None,
     stride_s: float | None = None,
     unlabelled: bool = False,
+    rating_levels: int | None = None,
+    high_from: int | None = None,
 ) -> Windows:
     """Cut a window that ends at each probe, from one recording or several, into memory.
 
     ``seconds`` is by default the study's own length, or else 44. With ``markers``, windows end at the
     markers of that stream instead, or at those in which the regular expression ``match`` is found; a group
-    named ``rating`` labels them. ``stride_s`` adds earlier windows under the same label, back to the
-    previous probe. ``unlabelled`` ignores probes and cuts at even steps.
+    named ``rating`` labels them, from 1 to ``rating_levels``. ``stride_s`` adds earlier windows under the
+    same label, back to the previous probe. ``unlabelled`` ignores probes and cuts at even steps.
     """
-    options = Options(seconds, markers, match, stride_s, unlabelled)
+    options = Options(seconds, markers, match, stride_s, unlabelled, rating_levels, high_from)
     recordings = [recording] if isinstance(recording, Recording) else list(recording)
     if not recordings or not all(isinstance(one, Recording) for one in recordings):
         raise InputError("cut_windows takes recordings. Open a file with engagekit.read_recording first.")
@@ -88,12 +90,19 @@ def cut_session(parts: Sequence[Recording], options: Options, spool: Path | None
 def _cut_part(
     recording: Recording, places: list[Place], options: Options, spool: Path | None, notes: list[str]
 ) -> Piece:
-    info = recording.session_info
     seconds = options.seconds_for(recording)
     check_length(seconds, f"{where(recording)}: a window")
-    settings = Settings(seconds, info.get("rating_levels", 5), info.get("high_from", 3), recording.simulated)
+    settings = Settings(seconds, *options.scale_for(recording), recording.simulated)
     columns = _columns(recording, places, options)
     check_labels(columns["rating"], settings.rating_levels, settings.high_from, where(recording))
+    if options.by_markers and (
+        odd := [place.answer for place in places if place.answer and not place.rating]
+    ):
+        some = ", ".join(repr(text[:20]) for text in list(dict.fromkeys(odd))[:5])
+        notes.append(
+            f"{where(recording)}: {len(odd)} of {len(places)} windows have no label, because a rating is a "
+            f"whole number from 1 and theirs are {some}."
+        )
     streams = _signals(recording, places, options, notes)
     _check_room(
         4 * len(places) * sum(len(m.channels) * m.samples(seconds) for m in streams), spool, recording

@@ -94,9 +94,13 @@ def join(pieces: Sequence[Piece], options: Options, **provenance: str) -> Window
         found = [next((s for s in piece.signals if s.modality == wanted), None) for piece in pieces]
         signals[modality.name] = _joined(modality, found, counts, settings.window_s)
     notes += _unlike_sources(named, pieces)
-    chosen = {
-        name: value for name, value in asdict(options).items() if value and name not in {"seconds", "markers"}
-    }
+    if signals and not any(signal.present.any() for signal in signals.values()):
+        notes.append(
+            f"No window has a usable signal. If {settings.window_s:g} s is long for these recordings, "
+            "try a smaller --seconds; `engagekit report` shows where each signal is usable."
+        )
+    given = {"match": options.match, "stride_s": options.stride_s, "unlabelled": options.unlabelled}
+    chosen = {name: value for name, value in given.items() if value}
     return Windows(columns, signals, **asdict(settings), provenance={**chosen, **provenance}, notes=notes)
 
 

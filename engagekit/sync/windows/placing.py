@@ -17,6 +17,7 @@ DEFAULT_SECONDS = 44.0
 SHORTEST_STRIDE_S = 0.1
 _CLOCKS_APART_S = 600.0
 _SLOWEST_TRIGGER_HZ = 20.0
+_WHOLE_NUMBER = re.compile(r"(\d{1,8})(?:[.,]0*)?")  # sliders send 3 as 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,8 @@ class Options:
     match: str | None = None
     stride_s: float | None = None
     unlabelled: bool = False
+    rating_levels: int | None = None
+    high_from: int | None = None
 
     def __post_init__(self) -> None:
         if self.seconds is not None:
@@ -37,9 +40,14 @@ class Options:
         if self.unlabelled and self.by_markers:
             raise InputError("--unlabelled cuts at even steps, so it cannot go with --markers or --match.")
         try:
-            re.compile(self.match or "")
+            pattern = re.compile(self.match or "")
         except re.error as error:
             raise InputError(f"--match {self.match!r} is not a regular expression: {error}.") from None
+        if (self.rating_levels, self.high_from) != (None, None) and "rating" not in pattern.groupindex:
+            raise InputError(
+                "--rating-levels and --high-from describe the ratings that --match finds, so give it a "
+                "(?P<rating>...) group. Probes bring their own scale."
+            )
 
     @property
     def by_markers(self) -> bool:
@@ -47,6 +55,14 @@ class Options:
 
     def seconds_for(self, recording: Recording) -> float:
         return float(self.seconds or recording.session_info.get("window_s") or DEFAULT_SECONDS)
+
+    def scale_for(self, recording: Recording) -> tuple[int, int]:
+        """The number of rating levels, and the lowest that counts as high."""
+        info = recording.session_info
+        levels, high_from = info.get("rating_levels", 5), info.get("high_from", 3)
+        if self.rating_levels is not None:
+            levels, high_from = self.rating_levels, self.rating_levels // 2 + 1
+        return levels, high_from if self.high_from is None else self.high_from
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,11 +162,17 @@ def _marker_stream(recording: Recording, name: str | None) -> Stream:
 def _at_markers(recording: Recording, options: Options) -> list[Place]:
     stream = _marker_stream(recording, options.markers)
     pattern = re.compile(options.match or "")
+    levels, _ = options.scale_for(recording)
     places = []
     for index, (time_s, text) in enumerate(zip(stream.times_s.tolist(), marker_texts(stream), strict=True)):
         if found := pattern.search(text):
-            answer = found.groupdict().get("rating") or ""
-            rating = int(answer) if answer.isdecimal() and len(answer) < 9 else 0
+            answer = (found.groupdict().get("rating") or "").strip()
+            rating = int(whole[1]) if (whole := _WHOLE_NUMBER.fullmatch(answer)) else 0
+            if rating > levels:
+                raise InputError(
+                    f"{where(recording)}: the marker {text[:40]!r} has the rating {rating}, but the scale "
+                    f"runs from 1 to {levels}. Give its highest rating with --rating-levels."
+                )
             places.append(Place(f"marker:{index}", time_s, rating=rating, answer=answer, marker=text))
     return places
 

@@ -169,6 +169,10 @@ def _column(dataset: h5py.Dataset, count: int, path: Path, *, text: bool = False
     return np.array(_texts(values), dtype=object) if text or values.dtype.kind in "OS" else values
 
 
+def as_windows(source: Windows | str | Path) -> Windows:
+    return source if isinstance(source, Windows) else open_windows(source)
+
+
 def open_windows(path: str | Path) -> Windows:
     """Open a windows file. The table and the masks are read now, and the signals when asked for."""
     path = Path(path)

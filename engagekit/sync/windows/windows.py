@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
+import engagekit
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
 from engagekit.sync.windows.modalities import Modality
@@ -23,6 +24,7 @@ MAX_CHANNELS = 4096
 MAX_WINDOW_VALUES = 2**26
 """Channels times samples in one window of one modality: 256 MB."""
 MAX_WINDOWS = 5_000_000
+MAX_LEVELS = 101
 
 
 class UnknownModalityError(InputError, KeyError):
@@ -122,27 +124,29 @@ class Windows:
             )
         return self.signals[name]
 
-    def select(self, rows: Rows = slice(None), modalities: Iterable[str] | None = None) -> "Windows":
+    def select(self, rows: Rows = slice(None), modalities: str | Iterable[str] | None = None) -> "Windows":
         """Some windows and modalities, read into memory."""
         rows = np.atleast_1d(np.arange(len(self))[rows])
         signals = {
             name: Signal(s.modality, s.read(rows), s.present[rows], s.coverage[rows], s.reasons[rows])
-            for name, s in self._chosen(modalities).items()
+            for name, s in self.chosen(modalities).items()
         }
         columns = {name: column[rows] for name, column in self.columns.items()}
         return replace(self, columns=columns, signals=signals, path=None)
 
-    def dataset(self, modalities: Iterable[str] | None = None) -> "WindowDataset":
-        """A map-style dataset, which ``torch.utils.data.DataLoader`` takes as it is."""
-        return WindowDataset(self._chosen(modalities), self.columns["rating"])
+    def dataset(self, modalities: str | Iterable[str] | None = None) -> Any:
+        """A ``torch.utils.data.Dataset``. It needs the ``train`` extra."""
+        return engagekit.WindowDataset(self, modalities)  # the package supplies it, as torch is a layer above
 
     def save(self, path: str | Path, *, force: bool = False) -> None:
         from engagekit.sync.windows.store import save_windows
 
         save_windows(self, Path(path), force=force)
 
-    def _chosen(self, modalities: Iterable[str] | None) -> dict[str, Signal]:
-        return {name: self.signal(name) for name in (self.signals if modalities is None else modalities)}
+    def chosen(self, modalities: str | Iterable[str] | None) -> dict[str, Signal]:
+        """The signals with this name or these names; all of them for None."""
+        names = [modalities] if isinstance(modalities, str) else modalities
+        return {name: self.signal(name) for name in (self.signals if names is None else names)}
 
     def __len__(self) -> int:
         return len(self.columns["window_id"])
@@ -157,25 +161,6 @@ class Windows:
         people = len(set(self.columns["participant"]))
         what = f"{len(self)} of {self.window_s:g} s from {people} {'simulated ' * self.simulated}participants"
         return f"<Windows: {what}; {', '.join(self.signals)}>"
-
-
-@dataclass(frozen=True)
-class WindowDataset:
-    """Reads one window at a time. It holds no open file, so worker processes can share it."""
-
-    signals: dict[str, Signal]
-    ratings: Array
-
-    def __len__(self) -> int:
-        return len(self.ratings)
-
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        return {
-            "signals": {name: signal.read(index) for name, signal in self.signals.items()},
-            "present": {name: bool(signal.present[index]) for name, signal in self.signals.items()},
-            "rating": int(self.ratings[index]),
-            "index": index,
-        }
 
 
 def check_length(seconds: float, what: str = "A window") -> None:
@@ -196,6 +181,10 @@ def check_size(modality: Modality, seconds: float) -> None:
 
 def check_labels(ratings: Array, rating_levels: int, high_from: int, where: object) -> Array:
     """The ratings as integers, with 0 for a missing one."""
+    if not 2 <= rating_levels <= MAX_LEVELS:
+        raise InputError(
+            f"{where}: rating_levels is {rating_levels}, but it must lie from 2 to {MAX_LEVELS}."
+        )
     if not 2 <= high_from <= rating_levels:
         raise InputError(
             f"{where}: high_from is {high_from}, but it must lie from 2 to rating_levels ({rating_levels}). "
@@ -211,6 +200,15 @@ def check_labels(ratings: Array, rating_levels: int, high_from: int, where: obje
             f"from 1 to rating_levels ({rating_levels}), and 0 means no label."
         )
     return np.asarray(numbers, dtype=np.int64)
+
+
+def check_counted_from_one(ratings: Array, where: object) -> None:
+    """Two classes coded 0 and 1 would leave a single class, on which every model is perfect."""
+    if set(ratings.tolist()) == {0, 1}:
+        raise InputError(
+            f"{where}: every value is 0 or 1, but 0 means no label, which leaves one class. Count classes "
+            "from 1: rating + 1, with rating_levels=2 and high_from=2."
+        )
 
 
 def coverage_of(data: Array) -> Array:

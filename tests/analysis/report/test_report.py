@@ -7,6 +7,7 @@ import pytest
 
 from engagekit.analysis.report import write_report
 from engagekit.analysis.report.learning import moments_by_video, quiz_gains
+from engagekit.core.errors import InputError
 from engagekit.core.events import Event, Probe
 from engagekit.core.recording import Recording
 from engagekit.sync.windows import windows_from_arrays
@@ -119,6 +120,12 @@ def test_saved_results_are_reported(cli, tmp_path):
     assert cli("evaluate", tmp_path / "w.h5", "--model", "mean", "-o", tmp_path / "e.json").returncode == 0
     assert cli("report", tmp_path / "e.json", "-o", tmp_path / "r.html").returncode == 0
     assert any(row[0].startswith("mean") and "1.00" in row[1] for row in Page(tmp_path / "r.html").rows)
+    (tmp_path / "again.json").write_bytes((tmp_path / "e.json").read_bytes())
+    write_report([tmp_path / "e.json", tmp_path / "again.json"], tmp_path / "two.html")
+    for name in ("e.json", "again.json"):
+        assert f"<h2>Models compared <small>{name}<" in (tmp_path / "two.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match=r"must end in \.html"):
+        write_report(str(tmp_path / "e.json"), tmp_path / "r.pdf")
     (tmp_path / "other.json").write_text(json.dumps([1]))
     assert cli("report", tmp_path / "other.json", "-o", tmp_path / "s.html").returncode == 2
 

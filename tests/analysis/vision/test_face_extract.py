@@ -47,6 +47,14 @@ def test_a_folder_of_real_clips_gives_their_known_values(cli, shared, models, tm
     assert sorted(path.name for path in tmp_path.iterdir()) == ["clips", "out"]
 
 
+def test_the_plain_command_needs_only_the_face_model(cli, shared, models, tmp_path, monkeypatch):
+    shutil.copyfile(models / "face_landmarker.task", tmp_path / "face_landmarker.task")
+    monkeypatch.setenv("ENGAGEKIT_MODELS", str(tmp_path))
+    done = cli("face", "extract", shared("data/faces/head_turn.mp4"), "-o", tmp_path / "out.csv")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert pd.read_csv(tmp_path / "out.csv").yaw_deg[2] == pytest.approx(-43, abs=1.5)
+
+
 def test_hands_and_body_are_found_and_frames_without_a_face_counted(cli, shared, models, tmp_path):
     (clips := tmp_path / "clips").mkdir()
     for name in ("hands_body.mkv", "small_face.mkv"):

@@ -10,7 +10,18 @@ from engagekit.core.errors import InputError
 from engagekit.core.events import playing_of
 from engagekit.core.recording import Recording
 from engagekit.sync.windows import HISTORY_S, MODALITIES, cut_window, cut_windows
-from tests.support.handmade import START_S, eeg, gaze, lecture, markers, opening, recording, stream, wave
+from tests.support.handmade import (
+    START_S,
+    eeg,
+    gaze,
+    lecture,
+    markers,
+    opening,
+    recording,
+    save,
+    stream,
+    wave,
+)
 
 
 def grid_s(onset_s, rate_hz=256, seconds=20):
@@ -170,6 +181,34 @@ def test_markers_are_matched_and_can_carry_a_rating():
         cut_windows(made, 5, match="stim")
     with pytest.raises(InputError, match="'cues' with --markers"):
         cut_windows(made)
+
+
+def test_markers_can_be_rated_on_any_scale(cli, tmp_path):
+    made = Recording([eeg(), markers({20: "rated 7", 30: "rated  3.0", 40: "rated 0", 50: "rated skip"})])
+    command = "windows", save(made, tmp_path / "a.xdf"), "-o", tmp_path / "w.h5", "--match", "d(?P<rating>.+)"
+    assert "--rating-levels" in cli(*command).stderr
+    said = cli(*command, "--rating-levels", "7").stderr
+    assert "2 of 4 windows have no label" in said
+    assert "'0', 'skip'" in said
+    windows = engagekit.open_windows(tmp_path / "w.h5")
+    assert (windows.table.rating.tolist(), windows.rating_levels, windows.high_from) == ([7, 3, 0, 0], 7, 4)
+    assert cut_windows(made, match="d(?P<rating>.+)", rating_levels=7, high_from=6).high_from == 6
+    with pytest.raises(InputError, match="their own scale"):
+        cut_windows(recording(), rating_levels=7)
+
+
+def test_windows_too_long_for_the_recording_get_advice():
+    (note,) = cut_windows(Recording([eeg(), markers({10: "go"})]), markers="cues").notes
+    assert "If 44 s is long" in note
+
+
+def test_a_problem_that_sessions_share_is_said_once(tmp_path):
+    for name in "ab":
+        path = save(Recording([eeg()]), tmp_path / f"{name}.xdf")
+        path.write_bytes(path.read_bytes()[:-20])
+    notes = engagekit.write_windows(str(tmp_path), tmp_path / "w.h5", unlabelled=True).notes
+    assert notes
+    assert all(note.startswith("a.xdf, b.xdf: ") for note in notes)
 
 
 def test_unrelated_clocks_get_a_diagnosis_and_not_empty_windows():

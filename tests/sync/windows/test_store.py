@@ -5,6 +5,7 @@ import h5py
 import numpy as np
 import pytest
 
+import engagekit
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.recording import Recording
 from engagekit.sync.windows import cut_windows, open_windows, windows_from_arrays
@@ -93,7 +94,10 @@ def test_the_file_is_plain_hdf5(tmp_path):
 
 def test_torchs_loader_takes_the_dataset(minimal):
     torch = pytest.importorskip("torch")
-    batch = next(iter(torch.utils.data.DataLoader(open_windows(minimal).dataset(), batch_size=3)))
+    dataset = open_windows(minimal).dataset("wrist_gsr")
+    assert isinstance(dataset, torch.utils.data.Dataset)
+    assert len(dataset + dataset) == 6
+    batch = next(iter(torch.utils.data.DataLoader(pickle.loads(pickle.dumps(dataset)), batch_size=3)))
     assert batch["rating"].tolist() == [1, 0, 5]
     assert batch["present"]["wrist_gsr"].tolist() == [True, False, True]
     np.testing.assert_array_equal(batch["signals"]["wrist_gsr"][2], DATA[2])
@@ -160,3 +164,14 @@ def test_labrecorder_runs_of_one_person_are_one_participant(cli, tmp_path):
         ["07", "A", 1],
         ["07", "A", 2],
     ]
+
+
+@pytest.mark.parametrize("rating", [[0, 1, 0], [False, True, True]])
+def test_classes_counted_from_zero_are_refused_rather_than_half_dropped(rating):
+    with pytest.raises(InputError, match=r"rating \+ 1"):
+        windows_from_arrays({"eda": DATA}, rates_hz=4, participant="A", rating=rating)
+
+
+def test_one_name_or_path_need_not_be_in_a_list(minimal):
+    assert open_windows(minimal).select(modalities="wrist_gsr").modalities == ["wrist_gsr"]
+    assert "wrist_gsr_tonic_mean" in engagekit.feature_table(str(minimal), "wrist_gsr")

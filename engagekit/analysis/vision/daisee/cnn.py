@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from engagekit.analysis import metrics
-from engagekit.analysis.store import load_model, save_model
+from engagekit.analysis.store import check_model_path, load_model, save_model
 from engagekit.analysis.training import (
     Schedule,
     as_tensor,
@@ -23,7 +23,6 @@ from engagekit.analysis.vision.cells import codes, numbers, texts
 from engagekit.analysis.vision.face.columns import EMOTIONS
 from engagekit.analysis.vision.results import result
 from engagekit.core.errors import InputError
-from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
 from engagekit.core.tables import read_table
@@ -79,7 +78,7 @@ def train_cnn(
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Train on the Training rows, save the network, and score it on all the others."""
-    check_output(out, force=force)
+    check_model_path(out, fer2013, force=force)
     faces, emotions, usage = read_fer2013(fer2013)
     train, test = np.flatnonzero(usage == 0), np.flatnonzero(usage > 0)
     if not len(train) or not len(test):
