@@ -88,10 +88,9 @@ class LiveEstimator:
             return None
         row = {"window_id": "live", "participant": "live", "rating": 0}
         if playing:
-            last = playing[-1]
             starts = (e for e in reversed(past) if e.kind == "video_start" and e.time_s < end_s)
             if duration_s := next((event.data.get("duration_s") for event in starts), None):
-                row["video_position_s"] = last.position_s + last.end_s - last.start_s
+                row["video_position_s"] = playing[-1].position_at(end_s)
                 row["video_duration_s"] = duration_s
         signals = {
             name: Signal(cut.modality, cut.data[None], np.array([cut.present]), np.ones(1), np.array([""]))

@@ -100,6 +100,10 @@ class Playing:
     position_s: float
     practice: bool
 
+    def position_at(self, time_s: float) -> float:
+        """The place in the video at a time after the start. It stands still once the stretch has ended."""
+        return self.position_s + min(time_s, self.end_s) - self.start_s
+
 
 def probes_of(events: Iterable[Event]) -> list[Probe]:
     """Each probe with its first answer, in order."""

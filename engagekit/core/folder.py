@@ -1,5 +1,6 @@
 """Where a study keeps things: ``study.toml`` and ``data/<participant>/<session>/part-001.xdf``."""
 
+import re
 from pathlib import Path
 
 STUDY_FILE = "study.toml"
@@ -7,6 +8,8 @@ DATA = "data"
 DERIVED = "derived"
 """Windows, exports and reports that the app makes from the study's data."""
 JOURNAL = "journal.jsonl"
+EDUGAGE_LOG = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
+"""The file by which a session of the EduGage release is found, with its participant and session."""
 
 
 def session_folder(study: Path, participant: str, session: str) -> Path:

@@ -1,13 +1,15 @@
 """A recording in memory: streams and events on one clock."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from engagekit.core.errors import InputError
-from engagekit.core.events import Event
+from engagekit.core.events import EVENTS, Event
 from engagekit.core.streams import Array, Floats, StreamInfo
 
 
@@ -53,6 +55,12 @@ class Stream:
 
     def __repr__(self) -> str:
         return f"<Stream {self.key!r} ({self.type}): {len(self.times_s)} samples of {self.channels}>"
+
+
+def events_stream(events: Sequence[Event]) -> Stream:
+    """Events as the marker stream that carries them."""
+    texts = np.array([[event.encode()] for event in events], dtype=object)
+    return Stream(EVENTS, np.array([event.time_s for event in events]), texts)
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -44,6 +44,10 @@ class StreamInfo:
     def labels(self) -> list[str]:
         return [channel.label for channel in self.channels]
 
+    @property
+    def holds_markers(self) -> bool:
+        return self.format == "string" or "marker" in self.type.lower()
+
 
 @dataclass(slots=True)
 class Chunk:

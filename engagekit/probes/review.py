@@ -9,7 +9,7 @@ import numpy as np
 from engagekit.core.errors import EngagekitError
 from engagekit.core.events import EVENTS, Event, Playing, playing_of, probes_of
 from engagekit.core.folder import DATA, STUDY_FILE
-from engagekit.core.recording import Recording, Stream
+from engagekit.core.recording import Recording, Stream, events_stream
 from engagekit.core.streams import Floats
 from engagekit.probes.media import video_info
 from engagekit.probes.session.store import study_as_run
@@ -49,11 +49,7 @@ class Review:
         if not (count := bisect_right(self.playing, time_s, key=lambda stretch: stretch.start_s)):
             return None
         stretch = self.playing[count - 1]
-        return (
-            stretch.video,
-            stretch.position_s + min(time_s, stretch.end_s) - stretch.start_s,
-            time_s < stretch.end_s,
-        )
+        return stretch.video, stretch.position_at(time_s), time_s < stretch.end_s
 
 
 def load_review(path: Path) -> Review:
@@ -64,13 +60,13 @@ def load_review(path: Path) -> Review:
         recording = read_recording(path)
         study = _study_of(recording.path or path)
         videos = {video.id: study.path(video.file) for _, video in placed_videos(study)} if study else {}
-    signals = [s for s in recording if len(s.times_s) and not _is_marker(s) and s.type != "Battery"]
+    signals = [s for s in recording if len(s.times_s) and not s.info.holds_markers and s.type != "Battery"]
     gaps_s = {stream.key: _gaps(stream) for stream in signals}
     videos = {name: file for name, file in videos.items() if file.is_file()}
     problems = recording.problems + [
         f"Only the first {_MOST_MARKERS:,} markers of {stream.key} are listed."
         for stream in recording
-        if _is_marker(stream) and stream.name != EVENTS.name and len(stream.times_s) > _MOST_MARKERS
+        if stream.info.holds_markers and stream.name != EVENTS.name and len(stream.times_s) > _MOST_MARKERS
     ]
     return Review(
         recording, study, videos, signals, gaps_s, playing_of(recording.events), _moments(recording), problems
@@ -86,18 +82,13 @@ def _gaps(stream: Stream) -> Floats:
     return np.column_stack([stream.times_s[before], stream.times_s[before + 1]])
 
 
-def _is_marker(stream: Stream) -> bool:
-    return stream.info.format == "string" or "marker" in stream.type.lower()
-
-
 def _as_recording(video: Path) -> Recording:
     end_s = video_info(video).duration_s
     events = [
         Event(0.0, "video_start", {"video": video.stem, "position_s": 0.0, "duration_s": end_s}),
         Event(end_s, "video_end", {"video": video.stem, "position_s": end_s}),
     ]
-    markers = Stream(EVENTS, np.array([0.0, end_s]), np.array([[event.encode()] for event in events], object))
-    return Recording([markers], events, path=video)
+    return Recording([events_stream(events)], events, path=video)
 
 
 def _study_of(file: Path) -> Study | None:
@@ -127,7 +118,7 @@ def _moments(recording: Recording) -> list[Moment]:
             text = f"{data.get('device')} {data.get('state')}: {data['reason']}"
             moments.append(Moment(event.time_s, text, marked=False))
     for stream in recording:
-        if _is_marker(stream) and stream.name != EVENTS.name:
+        if stream.info.holds_markers and stream.name != EVENTS.name:
             markers = zip(stream.times_s[:_MOST_MARKERS].tolist(), stream.values, strict=False)
             moments += [Moment(time_s, " ".join(map(str, values))[:200]) for time_s, values in markers]
     return sorted(moments, key=lambda moment: moment.time_s)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.folder import DATA, DERIVED, STUDY_FILE, part_number
+from engagekit.core.folder import DATA, DERIVED, EDUGAGE_LOG, STUDY_FILE, part_number
 from engagekit.core.jobs import choose_jobs
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
@@ -17,7 +17,6 @@ from engagekit.sync.reading import read_xdf_recording
 
 ALIGNMENTS = ("onset", "published")
 _XDF = re.compile(r".*\.(xdf|xdfz|xdf\.gz)", re.IGNORECASE)
-_EDUGAGE_LOG = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
 _WORTH_A_PROCESS_BYTES = 40 * 2**20
 _MOST_IN_MEMORY = 4
 
@@ -62,7 +61,7 @@ def _files_under(folder: Path) -> list[Path]:
             folders[:] = [DATA]
         if Path(parent) != folder and "preprocessed_data" in Path(parent).relative_to(folder).parts:
             continue
-        wanted = (name for name in names if _XDF.fullmatch(name) or _EDUGAGE_LOG.fullmatch(name))
+        wanted = (name for name in names if _XDF.fullmatch(name) or EDUGAGE_LOG.fullmatch(name))
         found += [Path(parent, name) for name in wanted if name[0] != "."]
     return sorted(found, key=lambda path: [natural_key(part.casefold()) for part in path.parts])
 
@@ -89,7 +88,7 @@ def find_sessions(inputs: Iterable[Path | str]) -> list[Session]:
 
 
 def _session(place: Path, files: list[Path]) -> Session:
-    if log := _EDUGAGE_LOG.fullmatch(files[0].name):
+    if log := EDUGAGE_LOG.fullmatch(files[0].name):
         return Session(f"P{int(log[1])}/{int(log[2])}", "edugage", tuple(files))
     if part_number(files[0]) is None:
         return Session(files[0].name, "xdf", tuple(files))

@@ -43,8 +43,7 @@ def read_xdf_recording(path: Path, *, refit: bool = True) -> Recording:
                 _refit(timed, stored, recording.problems)
             continue
         stream = Stream(info, to_recorder_clock(stored.stamps_s, stored.offsets), stored.values)
-        is_marker = info.format == "string" or "marker" in info.type.lower()
-        if refit and info.rate_hz and not info.can_drop_samples and not is_marker:
+        if refit and info.rate_hz and not info.can_drop_samples and not info.holds_markers:
             stream.times_s = clock.dejitter(stream.times_s, info.rate_hz)
         recording.streams.append(stream)
         latest[info.name] = stream

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import signal
 
+from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 
 Features: TypeAlias = dict[str, float]
@@ -38,11 +39,6 @@ def slope_per_min(values: Floats, rate_hz: float) -> float:
     known = np.flatnonzero(np.isfinite(values))
     centred = known - mean(known)
     return 60 * rate_hz * ratio(float(centred @ (values[known] - mean(values))), float(centred @ centred))
-
-
-def runs(mask: Array) -> Array:
-    """(start, stop) of each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def unbroken(values: Floats, shortest: float) -> list[slice]:

@@ -6,7 +6,8 @@ import re
 import numpy as np
 from scipy import fft
 
-from engagekit.analysis.features.basics import Features, mean, ratio, runs, sd
+from engagekit.analysis.features.basics import Features, mean, ratio, sd
+from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.windows import Modality
 

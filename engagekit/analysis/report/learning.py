@@ -13,16 +13,19 @@ def normalised_gain(pre: float, post: float, out_of: float) -> float | None:
     return (post - pre) / (out_of - pre) if pre < out_of else None
 
 
-def quiz_gains(events: Iterable[Event]) -> dict[str, float]:
-    """By video, for those quizzed both before and after with something left to learn."""
-    quizzes = {
-        (event.data["video"], event.data["phase"]): event.data for event in events if event.kind == "quiz"
-    }
-    gains = {
-        video: normalised_gain(pre["score"], post["score"], post["out_of"])
+def quiz_results(events: Iterable[Event]) -> dict[str, tuple[int, int, int]]:
+    """By video quizzed both times: the scores before and after, and the number of questions."""
+    quizzes = {(e.data["video"], e.data["phase"]): e.data for e in events if e.kind == "quiz"}
+    return {
+        video: (pre["score"], post["score"], post["out_of"])
         for (video, phase), post in quizzes.items()
         if phase == "post" and (pre := quizzes.get((video, "pre")))
     }
+
+
+def quiz_gains(events: Iterable[Event]) -> dict[str, float]:
+    """By video, for those with something left to learn."""
+    gains = {video: normalised_gain(*scores) for video, scores in quiz_results(events).items()}
     return {video: gain for video, gain in gains.items() if gain is not None}
 
 

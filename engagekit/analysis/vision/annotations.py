@@ -32,7 +32,7 @@ LABELS = {
     "engagement": (*ENGAGEMENTS, NOT_VISIBLE),
 }
 """A label is held as its position here."""
-OFF_TASK, BORED, NOT_ENGAGED, UNRATED = 1, 0, 1, -1
+OFF_TASK, BORED, UNRATED = 1, 0, -1
 FORMAT_VERSION = 1
 MAX_SECONDS = 24 * 3600
 _WHO = ["participant", "session", "annotator"]

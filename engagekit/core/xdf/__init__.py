@@ -3,13 +3,12 @@
 from engagekit.core.xdf.headers import header_xml, parse_header
 from engagekit.core.xdf.reader import XdfContents, XdfStream, read_xdf
 from engagekit.core.xdf.repair import repair_xdf
-from engagekit.core.xdf.writer import XdfWriter, create_recording_file
+from engagekit.core.xdf.writer import XdfWriter
 
 __all__ = [
     "XdfContents",
     "XdfStream",
     "XdfWriter",
-    "create_recording_file",
     "header_xml",
     "parse_header",
     "read_xdf",

@@ -4,8 +4,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QUrl
-from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from engagekit.core.folder import session_folders
@@ -17,6 +15,7 @@ from engagekit.probes.gui.widgets import (
     card,
     column,
     label,
+    open_path,
     row,
     scrolling,
     set_role,
@@ -30,9 +29,7 @@ _MODELS = ("ridge", "forest", "svm", "lightgbm", "gated")
 
 def reveal(path: Path) -> None:
     """Open a page in the browser, and anything else's folder in the file manager."""
-    QDesktopServices.openUrl(
-        QUrl.fromLocalFile(str(path if path.is_dir() or path.suffix == ".html" else path.parent))
-    )
+    open_path(path if path.is_dir() or path.suffix == ".html" else path.parent)
 
 
 class ResultsPage(QWidget):

@@ -1,9 +1,11 @@
 """Small builders that keep screens short and alike. Text given to them is never read as markup."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QUrl
+from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import (
     QBoxLayout,
     QDialog,
@@ -118,11 +120,10 @@ def fill_table(target: QTreeWidget, rows: Iterable[Sequence[str]]) -> list[QTree
     return items
 
 
-def confirm(parent: QWidget | None, question: str, action: str, *, details: str = "") -> bool:
+def confirm(parent: QWidget | None, question: str, action: str) -> bool:
     """Ask before something that is hard to undo. Cancel is the default."""
     box = QMessageBox(QMessageBox.Icon.NoIcon, "engagekit", question, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setDetailedText(details)
     agree = box.addButton(action.replace("&", "&&"), QMessageBox.ButtonRole.AcceptRole)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.exec()
@@ -147,3 +148,7 @@ def text_box(text: str) -> QPlainTextEdit:
     box = QPlainTextEdit(text)
     box.setReadOnly(True)
     return box
+
+
+def open_path(path: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))

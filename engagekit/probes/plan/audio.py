@@ -9,6 +9,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.lib.stride_tricks import sliding_window_view
 
+from engagekit.core.arrays import runs
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array, Floats
 from engagekit.probes.media import open_video, start_of
@@ -92,7 +93,7 @@ def find_pauses(change: Floats) -> Floats:
         return np.empty((0, 2))
     # Where nothing stands out from the background, nobody is speaking.
     quiet = ~spoken | (level_db < floor_db + 0.3 * (speech_db - floor_db))
-    edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2) * STEP_S
+    edges = runs(quiet) * STEP_S
     return np.asarray(edges[edges[:, 1] - edges[:, 0] >= SHORTEST_PAUSE_S])
 
 

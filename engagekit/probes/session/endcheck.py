@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyxdf
 
-from engagekit.analysis.report.learning import normalised_gain
+from engagekit.analysis.report.learning import normalised_gain, quiz_results
 from engagekit.core.errors import EngagekitError
 from engagekit.core.events import EVENTS, Event, probes_of
 from engagekit.core.folder import part_paths
@@ -73,12 +73,10 @@ def check_session(study: Study, folder: Path, entries: Sequence[Entry]) -> EndCh
 
 
 def _quiz_results(events: Sequence[Event]) -> Iterator[str]:
-    quizzes = {(e.data["video"], e.data["phase"]): e.data for e in events if e.kind == "quiz"}
-    for (video, phase), post in quizzes.items():
-        if phase == "post" and (pre := quizzes.get((video, "pre"))):
-            gain = normalised_gain(pre["score"], post["score"], post["out_of"])
-            learnt = "nothing left to gain" if gain is None else f"normalised gain {gain:.2f}"
-            yield f"Quiz on {video}: {pre['score']}, then {post['score']} of {post['out_of']}; {learnt}."
+    for video, (pre, post, out_of) in quiz_results(events).items():
+        gain = normalised_gain(pre, post, out_of)
+        learnt = "nothing left to gain" if gain is None else f"normalised gain {gain:.2f}"
+        yield f"Quiz on {video}: {pre}, then {post} of {out_of}; {learnt}."
 
 
 def _count(recording: Recording, totals: defaultdict[str, Counter[str]]) -> None:

@@ -186,10 +186,6 @@ class Screen(Section):
     def size_m(self) -> list[float] | None:
         return [self.width_cm / 100, self.height_cm / 100] if self.width_cm and self.height_cm else None
 
-    @property
-    def distance_m(self) -> float | None:
-        return self.distance_cm / 100 or None
-
 
 class Study(Section):
     version: int = STUDY_VERSION

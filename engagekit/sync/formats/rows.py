@@ -5,12 +5,6 @@ import numpy as np
 from engagekit.core.streams import Array, Floats
 
 
-def stretches_of(flags: Array) -> list[tuple[int, int]]:
-    """The half-open ranges of rows in which a flag is set."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
 def nearest_rows(times_s: Floats, wanted_s: Floats, within_s: float = np.inf) -> tuple[Array, Array]:
     """For each wanted time the row nearest to it, and whether that is near enough."""
     rows = np.searchsorted((times_s[1:] + times_s[:-1]) / 2, wanted_s)

@@ -18,6 +18,8 @@ _WORDS = {  # in order of precedence: "ecg_battery" is a battery, and "heart_rat
     "face": "face",
 }
 KINDS = (*_WORDS, "other")
+NOT_WAVEFORMS = frozenset({"gaze", "face", "hr", "temperature"})
+"""Kinds whose values jump, and would ring in a band-limited filter."""
 
 
 def guess_kind(name: str, *details: str) -> str:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engagekit.core.arrays import runs
 from engagekit.core.errors import InputError, require_extra
 from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording, Stream
@@ -63,7 +64,7 @@ def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray"
     raw = mne.io.RawArray(filled, info, verbose=False)
 
     lost = missing[~missing.all(axis=1)].any(axis=0)
-    gaps = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2) / rate_hz
+    gaps = runs(lost) / rate_hz
     notes = [(begin, end - begin, "BAD_gap") for begin, end in gaps.tolist()]
     notes += [(s - start_s, 0.0, text) for s, text in _marks(recording) if 0 <= s - start_s < count / rate_hz]
     if notes:

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engagekit.core.arrays import within
 from engagekit.core.events import Playing
 from engagekit.core.recording import Stream
-from engagekit.core.streams import Array, Floats
+from engagekit.core.streams import Array
 from engagekit.sync.quality import Quality, assess, assess_samples
+from engagekit.sync.quality.kinds import NOT_WAVEFORMS
 from engagekit.sync.windows.grid import to_grid
 from engagekit.sync.windows.modalities import Modality, columns_for, modalities_of, settle_names
 from engagekit.sync.windows.windows import check_length, check_size, coverage_of
@@ -20,7 +22,6 @@ from engagekit.sync.windows.windows import check_length, check_size, coverage_of
 HISTORY_S = 10.0
 """How far before a window's start its samples are looked at."""
 _LEAST_PLAYING_S = 5.0
-_LINEAR_KINDS = {"gaze", "face", "hr", "temperature"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,16 +99,16 @@ def cut_signal(
         count,
         modality.rate_hz,
         source_hz=stream.rate_hz,
-        smooth=stream.rate_hz > 0 and modality.kind not in _LINEAR_KINDS,
+        smooth=stream.rate_hz > 0 and modality.kind not in NOT_WAVEFORMS,
         held=[i for i, label in enumerate(labels) if label == "locked" or label.endswith("confidence")],
     )
     if playing is not None:
-        data[:, ~_within(start_s + np.arange(count) / modality.rate_hz, spans)] = np.nan
+        data[:, ~within(start_s + np.arange(count) / modality.rate_hz, spans)] = np.nan
     if playing_s < min(_LEAST_PLAYING_S, seconds / 2) or not count:
         return Cut(modality, data, assess(modality.kind, data[:, :0], modality.rate_hz))
 
     # The rule sees the samples as they were taken, in which a rail is still exactly flat.
-    judged = _within(times_s, spans)
+    judged = within(times_s, spans)
     taken = values.compress(judged, axis=1).astype(np.float64, copy=False)
     quality = assess_samples(modality.kind, times_s[judged], taken, playing_s, stream.rate_hz, labels)
     return Cut(modality, data, quality)
@@ -116,10 +117,3 @@ def cut_signal(
 def _overlaps(playing: Sequence[Playing], start_s: float, end_s: float) -> list[tuple[float, float]]:
     clipped = ((max(stretch.start_s, start_s), min(stretch.end_s, end_s)) for stretch in playing)
     return [(begin, end) for begin, end in clipped if end > begin]
-
-
-def _within(times_s: Floats, spans: Sequence[tuple[float, float]]) -> Array:
-    inside = np.zeros(len(times_s), dtype=bool)
-    for span in spans:
-        inside[slice(*np.searchsorted(times_s, span))] = True
-    return inside

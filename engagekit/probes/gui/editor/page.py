@@ -91,7 +91,8 @@ class ProbesPage(QWidget):
         timelines = card(self.overview, self.close_up, margin=8)
         self.setLayout(layout := column(heading, middle, controls, timelines, self.note, spacing=10))
         layout.setStretch(1, 1)
-        keys = {"Space": self._toggle, "Del": self._remove, "A": self._audition}
+        # The key that a Mac calls delete is Backspace.
+        keys = {"Space": self._toggle, "Del": self._remove, "Backspace": self._remove, "A": self._audition}
         for key, action in (
             keys | {"Left": partial(self._nudge, -0.1), "Right": partial(self._nudge, 0.1)}
         ).items():

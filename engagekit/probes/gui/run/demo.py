@@ -6,9 +6,8 @@ from pathlib import Path
 from engagekit.acquisition.lsl.setup import LslMode, can_stay_on_machine
 from engagekit.probes.gui.run.autopilot import Autopilot
 from engagekit.probes.gui.run.console import Console
-from engagekit.probes.gui.run.end_page import open_path
 from engagekit.probes.gui.tasks import run_with_progress
-from engagekit.probes.gui.widgets import button, card, label, row
+from engagekit.probes.gui.widgets import button, card, label, open_path, row
 from engagekit.probes.session.demo import PARTICIPANT, make_demo_outputs
 
 _PATIENCE_S = 2.0

@@ -1,23 +1,16 @@
 """The console's last page: what was captured, and whether it is safe."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QUrl
-from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QWidget
 
 from engagekit.core.text import clock_text
 from engagekit.probes.gui.run.panels import Lines
-from engagekit.probes.gui.widgets import button, card, column, label, row, scrolling, table
+from engagekit.probes.gui.widgets import button, card, column, label, open_path, row, scrolling, table
 
 if TYPE_CHECKING:
     from engagekit.probes.session.endcheck import EndCheck
-
-
-def open_path(path: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
 
 
 class EndPage(QWidget):

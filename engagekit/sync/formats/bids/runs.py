@@ -110,12 +110,7 @@ def _whole_runs(recording: Recording) -> list[Run]:
 
 
 def marker_streams(recording: Recording) -> list[Stream]:
-    return [
-        stream
-        for stream in recording
-        if stream.name not in _OUR_TEXT
-        and (stream.info.format == "string" or "marker" in stream.type.lower())
-    ]
+    return [stream for stream in recording if stream.name not in _OUR_TEXT and stream.info.holds_markers]
 
 
 def event_rows(recording: Recording, run: Run) -> list[Row]:

@@ -9,14 +9,15 @@ from typing import IO, Any, cast
 
 import numpy as np
 
+from engagekit.core.arrays import runs
 from engagekit.core.errors import InputError
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
 from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
 from engagekit.sync.formats.bids.runs import Run
 from engagekit.sync.formats.delimited import TSV
-from engagekit.sync.formats.rows import stretches_of
 from engagekit.sync.formats.writer import Row
+from engagekit.sync.quality.kinds import NOT_WAVEFORMS
 from engagekit.sync.quality.spacing import spacing_of
 from engagekit.sync.windows.grid import to_grid
 from engagekit.sync.windows.modalities import Modality, scrub
@@ -47,7 +48,6 @@ _UNITS = {  # ours -> BIDS's, and the factor between them
     "": ("n/a", 1.0),
 }
 _WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest"}
-_NOT_WAVEFORMS = {"gaze", "face", "hr", "temperature"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class Gridded:
         return [
             {"onset": first / self.rate_hz, "duration": (end - first) / self.rate_hz}
             | {"trial_type": kind, "source": self.modality.source}
-            for first, end in stretches_of(np.asarray(np.isnan(self.data).all(axis=0)))
+            for first, end in runs(np.asarray(np.isnan(self.data).all(axis=0))).tolist()
         ]
 
 
@@ -92,7 +92,7 @@ def on_grid(stream: Stream, modality: Modality, run: Run) -> Gridded | None:
     count = int((run.end_s - run.start_s) * rate_hz + 1e-6) + 1
     if count * len(stream.channels) > MOST_VALUES:
         raise InputError(f"{stream.key} has more than {MOST_VALUES:,} values in one run, which is the limit.")
-    smooth = bool(stream.rate_hz) and modality.kind not in _NOT_WAVEFORMS
+    smooth = bool(stream.rate_hz) and modality.kind not in NOT_WAVEFORMS
     held = [i for i, unit in enumerate(stream.units) if unit in {"level", "boolean"}]
     data = to_grid(
         times_s,

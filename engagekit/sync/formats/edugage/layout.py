@@ -7,7 +7,6 @@ from engagekit.core.streams import Array, Floats
 
 FILE_PREFIX = re.compile(r"^(\d+)_(\d+)_")
 """The participant and the session."""
-LOG_NAME = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
 DETAILS = "engagekit.json"
 """Our own addition to a raw export: what the layout has no place for, such as that it is simulated."""
 DETAILS_VERSION = 1

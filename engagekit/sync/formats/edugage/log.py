@@ -13,10 +13,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from engagekit.core.arrays import runs
 from engagekit.core.events import DISTRACTED, Event
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.formats.edugage.layout import Sheet
-from engagekit.sync.formats.rows import stretches_of
 
 _ROW_S = 0.1
 _CLOSED_S = 5.0
@@ -56,7 +56,7 @@ def log_of_sheet(sheet: Sheet) -> Log:
         flash = _flags(columns["flash_on"])
     else:
         flash = np.zeros(len(keys), dtype=bool)
-        for first, after in stretches_of(paused):
+        for first, after in runs(paused).tolist():
             flash[first:after] = after < len(keys) and keys[after] != ""
     return Log(_one_spelling(columns["video_uid"]), positions_s, times_s, paused, flash, keys)
 
@@ -84,7 +84,7 @@ def _flags(texts: Array) -> Array:
 def _standing_still(positions_s: Floats, times_s: Floats, keys: Array) -> Array:
     """Where the position is frozen, up to the first key press, which ends a probe."""
     still = np.zeros(len(times_s), dtype=bool)
-    for first, last in stretches_of(np.diff(positions_s) == 0):
+    for first, last in runs(np.diff(positions_s) == 0).tolist():
         if times_s[last] - times_s[first] > _FROZEN_S:
             still[first : last + 1] = np.cumsum(keys[first : last + 1] != "") == 0
     return still

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from engagekit.core.arrays import within
 from engagekit.core.errors import InputError
 from engagekit.core.events import playing_of, probes_of
 from engagekit.core.recording import Recording
-from engagekit.core.streams import Array, Floats
+from engagekit.core.streams import Floats
 from engagekit.sync.formats.delimited import CSV
 from engagekit.sync.formats.edugage import layout, raw
 from engagekit.sync.formats.edugage.layout import Sheet
@@ -70,7 +71,7 @@ def write_session(session: Session, naming: Naming, folder: Path, alignment: str
     bounds = np.array([(window["t_start_sec"], window["t_end_sec"]) for window in windows])
     for sheet in sorted(sheets, key=lambda sheet: sheet.kind.modality):
         modality = sheet.kind.modality
-        if not len(kept := sheet.take(_within(sheet.times_s, spans))):
+        if not len(kept := sheet.take(within(sheet.times_s, spans))):
             continue
         for window, (first, end) in zip(windows, np.searchsorted(kept.times_s, bounds), strict=True):
             window[f"has_{modality}"] = bool(end > first)
@@ -153,13 +154,6 @@ def _windows(parts: Sequence[Recording], naming: Naming) -> tuple[list[Row], Flo
                 | {f"has_{kind.modality}": False for kind in layout.SENSORS}
             )
     return rows, np.array([span for span in spans if span[0] < span[1]]).reshape(-1, 2)
-
-
-def _within(times_s: Floats, spans: Floats) -> Array:
-    inside = np.zeros(len(times_s), dtype=bool)
-    for first, end in np.searchsorted(times_s, spans):
-        inside[first:end] = True
-    return inside
 
 
 def _count_apart(spans: Floats) -> int:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from engagekit.core.errors import InputError, require_version
-from engagekit.core.events import EVENTS, Event
-from engagekit.core.recording import Recording, Stream
+from engagekit.core.events import Event
+from engagekit.core.folder import EDUGAGE_LOG
+from engagekit.core.recording import Recording, Stream, events_stream
 from engagekit.core.streams import Floats
 from engagekit.sync.formats.edugage import layout
 from engagekit.sync.formats.edugage.clocks import in_arrival_order, with_sample_times
@@ -118,7 +119,7 @@ def _during(sheet: Sheet, log: Log, problems: list[str]) -> Sheet:
 
 
 def _opening(log_path: Path, log: Log, **more: str) -> Event:
-    if not (named := layout.LOG_NAME.fullmatch(log_path.name)):
+    if not (named := EDUGAGE_LOG.fullmatch(log_path.name)):
         raise InputError(f"{log_path} is not named like an EduGage log, such as 4_1_engagement_log.csv.")
     start_s = float(np.floor(log.times_s[0]))
     data = {"participant": f"P{int(named[1])}", "session": str(int(named[2])), "part": 1, "study": "EduGage"}
@@ -142,9 +143,7 @@ def _details(path: Path) -> dict[str, Any]:
 
 def _with_streams(recording: Recording, streams: Iterator[Stream]) -> Recording:
     """Events also become the usual marker stream, so that a replay carries them."""
-    events = sorted(recording.events, key=lambda event: event.time_s)
-    texts = np.array([[event.encode()] for event in events], dtype=object)
-    every = [*streams, Stream(EVENTS, np.array([event.time_s for event in events]), texts)]
+    every = [*streams, events_stream(sorted(recording.events, key=lambda event: event.time_s))]
     sources = recording.session_info.get("sources", {})
     renamed = {"beam_gaze": sources.get("eye"), "band_hr": sources.get("hr")}
     for stream in every:  # our own exports say where another device stood in for the study's
