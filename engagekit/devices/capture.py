@@ -60,11 +60,7 @@ def parse_line(line: str, clock_zero_unix_s: int = 0) -> Packet:
     if not (match := _LINE.match(line.replace('"', ""))):
         raise ValueError("The line does not begin with a time and a channel.")
     whole = _second_value(match[1], match[3]) - clock_zero_unix_s
-    channel = match[4]
-    arrival_s = float(whole + Decimal(f"0.{match[2] or 0}"))
-    return Packet(
-        arrival_s, channel.lower() if len(channel) == _UUID_LENGTH else channel, bytes.fromhex(match[5])
-    )
+    return Packet(float(whole + Decimal(f"0.{match[2] or 0}")), match[4], bytes.fromhex(match[5]))
 
 
 class CaptureWriter:
@@ -136,6 +132,8 @@ class Capture:
                     break
                 continue
             found = True
+            if not self.device and len(packet.channel) == _UUID_LENGTH:  # Ours are as the driver spelt them.
+                packet = packet._replace(channel=packet.channel.lower())
             yield packet
         if skipped > _MAX_PROBLEMS:
             self.problems.append(f"{self.path.name}: {skipped - _MAX_PROBLEMS} more lines were skipped.")

@@ -12,7 +12,7 @@ from engagekit.devices.ble.peripheral import Peripheral, Profile
 from engagekit.devices.decoding import BaseDecoder, require_length
 from engagekit.devices.simulation import SampleClock, Sent, in_packets
 
-SERVICE, DATA = (f"7e1a000{i}-5b1c-4c0e-9d2f-3a6b8c4d2e10" for i in (0, 1))
+SERVICE, DATA = (f"7E1A000{i}-5B1C-4C0E-9D2F-3A6B8C4D2E10" for i in (0, 1))
 PROFILE = Profile("breathing belt", advertised="^Belt", service=SERVICE, advice="Switch it on.")
 PACKET = struct.Struct("<Hh")
 CHANNELS = (Channel("stretch", "counts", "Respiration"),)

@@ -66,13 +66,13 @@ def test_a_strap_is_found_paired_recorded_lost_and_found_again(bus):
     asyncio.run(run())
 
 
-def test_a_strap_that_a_crash_left_connected_is_taken_over(bus):
+@pytest.mark.parametrize("trouble", [{"left_connected": True}, {"aborts": 1}])
+def test_a_strap_streams_after_a_crash_left_it_connected_or_interference_broke_a_first_try(bus, trouble):
     async def run():
-        await FakeBluez(strap := simulator_for("polar", address=ADDRESS), SERVICE, left_connected=True).serve(
-            bus
-        )
+        await FakeBluez(strap := simulator_for("polar", address=ADDRESS), SERVICE, **trouble).serve(bus)
         async with (bench := Bench(settings=strap.settings)).driving() as driving:
-            await until(lambda: bench.starts or driving.done())
+            await until(lambda: "polar_ecg" in bench.streams() or driving.done())
+            assert not driving.done()
         return bench.starts
 
     assert asyncio.run(run()) == 1

@@ -20,8 +20,8 @@ def _variants(properties):
 
 
 class FakeBluez:
-    def __init__(self, unit, service, *, adapter="hci0", powered=True, left_connected=False):
-        self.unit, self.calls, self.pump = unit, [], None
+    def __init__(self, unit, service, *, adapter="hci0", powered=True, left_connected=False, aborts=0):
+        self.unit, self.calls, self.pump, self.aborts = unit, [], None, aborts
         self.device = f"/org/bluez/{adapter}/dev_{ADDRESS.replace(':', '_')}"
         service_path = f"{self.device}/service0001"
         self.paths = {uuid: f"{service_path}/char{i:04x}" for i, uuid in enumerate(unit.characteristics, 2)}
@@ -90,9 +90,14 @@ class FakeBluez:
             return Message.new_method_return(message, "ay", [self.unit.on_read(uuid)])
         if member == "StartDiscovery" and not self.connected:
             self._change(self.device, RSSI=-50)
+        elif member == "Connect" and self.aborts:
+            self.aborts -= 1
+            self._change(self.device, Connected=True)
+            self._change(self.device, Connected=False)
+            return Message.new_error(message, "org.bluez.Error.Failed", "le-connection-abort-by-local")
         elif member == "Connect":
             self._connect()
-        elif member == "Disconnect":
+        elif member == "Disconnect" and self.pump:
             self.pump.cancel()
         elif member == "Pair":
             self.unit.paired = True

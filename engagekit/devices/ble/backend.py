@@ -14,6 +14,7 @@ from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, AdvertisementDataCallback, BaseBleakScanner
 from bleak.backends.service import BleakGATTService, BleakGATTServiceCollection
 from bleak.exc import BleakError, BleakGATTProtocolError
+from bleak.uuids import normalize_uuid_str
 
 from engagekit.core.streams import Clock
 from engagekit.devices.ble import standard_uuid
@@ -88,7 +89,9 @@ class SimulatedClient(BaseBleakClient):
         for handle, (uuid, properties) in enumerate(unit.characteristics.items(), 2):
             names = cast(Any, properties.split())
             self.services.add_characteristic(
-                BleakGATTCharacteristic(None, handle, uuid, names, lambda: _MTU - 3, service)
+                BleakGATTCharacteristic(
+                    uuid, handle, normalize_uuid_str(uuid), names, lambda: _MTU - 3, service
+                )
             )
         self._pump = asyncio.create_task(unit.pump(self._clock, self._notify))
         self._pump.add_done_callback(self._disconnected)
@@ -120,7 +123,7 @@ class SimulatedClient(BaseBleakClient):
         if not set(any_of) & set(characteristic.properties):
             raise BleakGATTProtocolError(_NOT_SUPPORTED)
         try:
-            yield characteristic.uuid
+            yield characteristic.obj  # the UUID as the simulator spells it
         except RefusedError as error:
             raise BleakGATTProtocolError(*error.args) from None
 
@@ -148,8 +151,8 @@ class SimulatedClient(BaseBleakClient):
             self._unit.subscribed |= {uuid}
 
     async def stop_notify(self, characteristic: BleakGATTCharacteristic) -> None:
-        self._callbacks.pop(characteristic.uuid, None)
-        self._unit.subscribed -= {characteristic.uuid}
+        self._callbacks.pop(characteristic.obj, None)
+        self._unit.subscribed -= {characteristic.obj}
 
     async def read_gatt_descriptor(self, descriptor: BleakGATTDescriptor, **kwargs: Any) -> bytearray:
         raise BleakGATTProtocolError(_NOT_SUPPORTED)

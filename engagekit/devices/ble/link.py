@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from bleak import BleakClient
 from bleak.backends.device import BLEDevice
-from bleak.exc import BleakDBusError, BleakError, BleakGATTProtocolError
+from bleak.exc import BleakCharacteristicNotFoundError, BleakDBusError, BleakError, BleakGATTProtocolError
 
 from engagekit.core.errors import DeviceError
 from engagekit.devices.base import Link
@@ -35,6 +35,13 @@ class Connection:
         """Stops the device's streams. Awaited before disconnecting, however the driver ends."""
         self._lost = asyncio.Event()
         self.client = BleakClient(unit, lambda _: self._lost.set(), timeout=_CONNECT_S, **radio.client)
+
+    async def open(self) -> None:
+        await self.client.connect()
+        if (
+            self.client.is_connected
+        ):  # On BlueZ, bleak also reports the failed tries that it repeats by itself.
+            self._lost.clear()
 
     def has(self, uuid: str) -> bool:
         return self.client.services.get_characteristic(uuid) is not None
@@ -129,11 +136,15 @@ async def connect(link: Link, profile: Profile) -> AsyncIterator[Connection]:
         async with link.connecting:
             unit = await _choose(link, profile, radio)
             connection = Connection(link, profile, unit, radio)
-            await connection.client.connect()
+            await connection.open()
         link.memory["address"] = unit.address
         yield connection
     except DeviceError:
         raise
+    except BleakCharacteristicNotFoundError as error:
+        raise DeviceError(
+            f"The {profile.title} lacks the characteristic {error.char_specifier}. Check its firmware."
+        ) from error
     except LINK_ERRORS as error:
         detail = re.sub(r"[0-9A-Fa-f]{2,8}([:_-][0-9A-Fa-f]{2,12}){4,5}", "...", str(error)) or "no answer"
         raise DeviceError(f"The link to the {profile.title} failed ({detail}). {profile.advice}") from error
