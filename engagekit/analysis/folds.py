@@ -1,7 +1,6 @@
 """Splitting by person. Nobody is ever on both sides of a split."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from engagekit.core.errors import InputError
+from engagekit.core.text import in_natural_order
 
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -22,13 +22,6 @@ class Fold:
     """Who is tested."""
     train: Indices
     test: Indices
-
-
-def in_natural_order(names: Iterable[object]) -> list[str]:
-    """Each name once, with P2 before P10."""
-    return sorted(
-        set(map(str, names)), key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name)
-    )
 
 
 def make_folds(people: ArrayLike, scheme: str | int, seed: int = 0) -> list[Fold]:

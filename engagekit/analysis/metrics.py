@@ -28,12 +28,8 @@ def balanced_accuracy(counts: Counts) -> float:
     return float(np.mean(np.diag(counts)[occurs] / counts.sum(1)[occurs]))
 
 
-def macro_f1(counts: Counts) -> float:
-    """The mean F1 of the classes that occur in the truth or in the predictions."""
-    return float(_macro_f1(counts))
-
-
-def _macro_f1(counts: Counts) -> Array:
+def macro_f1(counts: Counts) -> Array:
+    """For each confusion matrix, the mean F1 of the classes that occur in the truth or the predictions."""
     involved = counts.sum(-2) + counts.sum(-1)
     f1 = 2 * counts.diagonal(0, -2, -1) / np.maximum(involved, 1)
     return np.asarray(f1.sum(-1) / (involved > 0).sum(-1))
@@ -65,7 +61,7 @@ def rating_metrics(counts: Counts, high_from: int) -> dict[str, Array]:
         "mae": (shares * distance).sum((-2, -1)),
         "within_1": (shares * (distance <= 1)).sum((-2, -1)),
         "binary_accuracy": (shares * (high[:, None] == high)).sum((-2, -1)),
-        "macro_f1": _macro_f1(sides @ counts @ sides.T),
+        "macro_f1": macro_f1(sides @ counts @ sides.T),
     }
 
 

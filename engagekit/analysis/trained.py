@@ -191,10 +191,10 @@ def predict(
     ``frame.attrs["notes"]`` lists what the reader should know, such as a modality that was missing.
     ``out`` names a CSV or Parquet file to write it to.
     """
-    from engagekit.core.tables import write_table
+    from engagekit.core.tables import check_table_name, write_table
 
-    if out and Path(out).suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{out} must end in .csv or .parquet.")
+    if out:
+        check_table_name(Path(out))
     trained = model if isinstance(model, Trained) else load_trained(model)
     windows = as_windows(windows)
     rows, prediction = trained.predict(windows, progress)

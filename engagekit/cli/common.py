@@ -17,6 +17,10 @@ Inputs = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", help="Studies, XDF files or folders of raw EduGage data."),
 ]
+WindowsFile = Annotated[Path, typer.Argument(metavar="WINDOWS.h5", help="A file made by `windows`.")]
+Modalities = Annotated[
+    list[str] | None, typer.Option("--modality", metavar="NAME", help="Only this one; may be repeated.")
+]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=0, help="Processes to use; 0 chooses.")]
 
 

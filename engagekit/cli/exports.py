@@ -16,6 +16,7 @@ from engagekit.cli.common import (
     progress_bar,
     warn,
 )
+from engagekit.core.text import counted
 
 app = typer.Typer()
 
@@ -66,8 +67,7 @@ def export(
     if as_json:
         print_json(asdict(result))
     else:
-        count = len(result.participants)
-        who = f"{count} {'simulated ' * result.simulated}participant{'s' * (count != 1)}"
+        who = counted(len(result.participants), "simulated " * result.simulated + "participant")
         typer.echo(f"Wrote {who} to {result.out} ({format.value}).")
         for note in result.notes:
             warn(f"Note: {note}")

@@ -7,14 +7,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from engagekit.cli.common import Force, Jobs, Json, Out, print_json, print_table, progress_bar, warn
+from engagekit.cli.common import (
+    Force,
+    Jobs,
+    Json,
+    Modalities,
+    Out,
+    WindowsFile,
+    print_json,
+    print_table,
+    progress_bar,
+    warn,
+)
 
 if TYPE_CHECKING:
     from engagekit.analysis.models import Options
 
 app = typer.Typer()
 
-WindowsFile = Annotated[Path, typer.Argument(metavar="WINDOWS.h5", help="A file made by `windows`.")]
 OneModel = Annotated[
     str, typer.Option("--model", metavar="NAME", help="See `evaluate --help` for the names.")
 ]
@@ -30,9 +40,6 @@ Normalise = Annotated[
     ),
 ]
 NoContext = Annotated[bool, typer.Option("--no-context", help="Hide the place in the video from the models.")]
-Modalities = Annotated[
-    list[str] | None, typer.Option("--modality", metavar="NAME", help="Only this one; may be repeated.")
-]
 Results = Annotated[
     list[Path] | None,
     typer.Option("--out", "-o", metavar="FILE", help="Also write a report (.html) or the results (.json)."),

@@ -11,13 +11,16 @@ from engagekit.cli.common import (
     Inputs,
     Jobs,
     Json,
+    Modalities,
     Out,
+    WindowsFile,
     exit_if_failed,
     print_json,
     print_table,
     progress_bar,
     warn,
 )
+from engagekit.core.text import counted
 
 if TYPE_CHECKING:
     from engagekit.sync.windows import Windows
@@ -60,7 +63,7 @@ def windows(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Cut a window that ends at each probe, and write them all to one HDF5 file."""
+    """Cut a window that ends at each probe, into one HDF5 file."""
     from engagekit.sync.windows import write_windows
 
     with progress_bar() as progress:
@@ -122,23 +125,23 @@ def _print_summary(summary: dict[str, Any], out: Path) -> None:
     ]
     if rows:
         print_table(["Modality", "Stream", "Channels", "Usable", "Not usable"], rows)
-    count, people = summary["windows"], summary["participants"]
+    count = summary["windows"]
+    people = counted(summary["participants"], "simulated " * summary["simulated"] + "participant")
     typer.echo(
-        f"Wrote {out}: {count} window{'s' * (count != 1)} of {summary['window_s']:g} s "
-        f"({summary['labelled']} labelled) from {people} {'simulated ' * summary['simulated']}"
-        f"participant{'s' * (people != 1)}."
+        f"Wrote {out}: {counted(count, 'window')} of {summary['window_s']:g} s "
+        f"({summary['labelled']} labelled) from {people}."
     )
 
 
 @app.command()
 def features(
-    source: Annotated[Path, typer.Argument(metavar="WINDOWS.h5", help="A file made by `windows`.")],
+    source: WindowsFile,
     out: Annotated[Path, typer.Option("--out", "-o", help="A .csv or .parquet file.", show_default=False)],
-    modality: Annotated[list[str] | None, typer.Option(help="Only this modality; may be repeated.")] = None,
+    modality: Modalities = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Write a table of interpretable features, with a row for each window."""
+    """Write a table of interpretable features for each window."""
     from engagekit.analysis.features import write_features
 
     with progress_bar() as progress:
@@ -160,7 +163,7 @@ def report(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Write one HTML file on the quality of the signals, the ratings, and any model results."""
+    """Write an HTML report on signals, ratings and model results."""
     from engagekit.analysis.report import write_report
 
     with progress_bar() as progress:

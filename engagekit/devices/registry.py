@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.text import did_you_mean
 from engagekit.devices.base import Device, DeviceSettings
 
 GROUP = "engagekit.devices"
@@ -40,7 +40,7 @@ def device_names() -> list[str]:
 def get_device(name: str) -> Device:
     entry = _BUILT_IN.get(name) or _installed().get(name)
     if entry is None:
-        raise InputError(f"There is no device called {name!r}. {_suggest(name, device_names())}")
+        raise InputError(f"There is no device called {name!r}. {did_you_mean(name, device_names())}")
     try:
         device = entry.load()
     except EngagekitError:
@@ -63,7 +63,7 @@ def check_settings(settings: DeviceSettings) -> None:
         )
     for option, value in settings.options.items():
         if option not in device.options:
-            advice = _suggest(option, list(device.options)) if device.options else "It takes none."
+            advice = did_you_mean(option, device.options) if device.options else "It takes none."
             raise InputError(f"{device.name} has no option {option!r}. {advice}")
         if wanted := _wanted_instead(value, device.options[option], device.choices.get(option)):
             raise InputError(f"{device.name}: the option {option} is {value!r}, but must be {wanted}.")
@@ -96,8 +96,3 @@ def _wanted_instead(value: Any, default: Any, choices: Sequence[Any] | None) -> 
     if kind in _KINDS and (not fits or (isinstance(value, float) and not math.isfinite(value))):
         return _KINDS[kind]
     return None
-
-
-def _suggest(word: str, known: list[str]) -> str:
-    close = get_close_matches(word.lower(), known, n=1)
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from: {', '.join(known)}."

@@ -9,7 +9,6 @@ import numpy as np
 
 from engagekit.analysis.features import eeg, heart, movement, skin
 from engagekit.analysis.features.basics import Features
-from engagekit.core.errors import InputError
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
@@ -85,10 +84,9 @@ def write_features(
     progress: Progress = no_progress,
 ) -> "pd.DataFrame":
     """From a windows file to CSV or Parquet, by the ending of ``out``."""
-    from engagekit.core.tables import write_table
+    from engagekit.core.tables import check_table_name, write_table
 
-    if out.suffix.lower() not in {".csv", ".parquet"}:
-        raise InputError(f"{out} must end in .csv or .parquet.")
+    check_table_name(out)
     windows = open_windows(source)
     with staged(out, force=force) as scratch:
         table = feature_table(windows, modalities, progress=progress)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from engagekit.analysis.report.digest import Digest, clock_text, counted, labels_of
+from engagekit.analysis.report.digest import Digest, labels_of
 from engagekit.analysis.report.learning import Moment, moments_by_video, quiz_gains
 from engagekit.analysis.report.page import COLOURS, INK, MUTED, Section, chart, details, figure, table
 from engagekit.core.events import Probe
+from engagekit.core.text import clock_text, counted
 
 _HARDEST = 6
 _LONGEST_RESPONSE_S = 15.0

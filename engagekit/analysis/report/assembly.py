@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from engagekit.analysis.report import answers, signals
-from engagekit.analysis.report.digest import Digest, counted, digest_session
+from engagekit.analysis.report.digest import Digest, digest_session
 from engagekit.analysis.report.page import Section, write_page
 from engagekit.analysis.vision import results as camera
 from engagekit.core.errors import InputError, require_version
@@ -16,6 +16,7 @@ from engagekit.core.folder import DERIVED, STUDY_FILE
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.text import counted
 from engagekit.sync.batches import Paths, given_paths
 from engagekit.sync.inputs import find_sessions, map_sessions
 

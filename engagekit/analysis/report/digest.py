@@ -164,17 +164,7 @@ def _verdicts(stream: Stream, start_s: float, end_s: float) -> list[tuple[float,
     return [(steps[0] * step_s, (steps[-1] + 1) * step_s, reason) for reason, steps in runs]
 
 
-def clock_text(seconds: float) -> str:
-    """As a player shows it: 4:07, or 1:04:07."""
-    minutes, rest = divmod(max(0, round(seconds)), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-
-
 def labels_of(digests: list[Digest]) -> list[str]:
     """The participant, with the session where someone has several."""
     sessions = Counter(digest.participant for digest in digests)
     return [d.participant + f", session {d.session}" * (sessions[d.participant] > 1) for d in digests]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

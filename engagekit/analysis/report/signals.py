@@ -8,9 +8,10 @@ from statistics import median
 import numpy as np
 from markupsafe import Markup
 
-from engagekit.analysis.report.digest import Digest, Lane, Part, clock_text, counted, labels_of
+from engagekit.analysis.report.digest import Digest, Lane, Part, labels_of
 from engagekit.analysis.report.page import Cell, Section, bullets, details, note, paragraph, table, tiles
 from engagekit.analysis.report.timeline import timeline
+from engagekit.core.text import clock_text, counted
 from engagekit.sync.batches import merged_notes
 from engagekit.sync.quality.verdict import TOO_LITTLE
 from engagekit.sync.windows.modalities import Modality, settle_names

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from engagekit.analysis.report.digest import Lane, Part, clock_text
+from engagekit.analysis.report.digest import Lane, Part
 from engagekit.analysis.report.page import render
+from engagekit.core.text import clock_text
 
 _LEFT, _RIGHT, _TOP, _ROW = 128.0, 996.0, 20, 20
 _THINNEST = 1.2

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engagekit.core.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -19,6 +21,12 @@ def as_text(cell: str) -> str:
 def from_text(cell: str) -> str:
     """Undo :func:`as_text`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def check_table_name(path: Path) -> None:
+    """Call this before the work, so that a bad name does not cost its result."""
+    if path.suffix.lower() not in {".csv", ".parquet"}:
+        raise InputError(f"{path} must end in .csv or .parquet.")
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:

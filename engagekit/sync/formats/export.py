@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from pathlib import Path
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import part_number
 from engagekit.core.ledger import note_output
-from engagekit.core.outputs import check_output, staged
+from engagekit.core.outputs import check_output, scratch_folder, staged
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.batches import Paths, given_paths, merged_notes
 from engagekit.sync.formats.naming import Naming, name_sessions
@@ -113,10 +112,10 @@ def _staged_beside(out: Path, kept: set[str], *, force: bool) -> Iterator[Path]:
         with staged(out, force=force) as folder:
             yield folder
         return
-    with tempfile.TemporaryDirectory(prefix=".engagekit-", dir=out) as scratch:
-        yield (folder := Path(scratch, "new"))
+    with scratch_folder(out) as scratch:
+        yield (folder := scratch / "new")
         for old in [path for path in out.iterdir() if _OURS.fullmatch(path.name)]:
-            old.rename(Path(scratch, old.name))
+            old.rename(scratch / old.name)
         for new in list(folder.iterdir()):
             new.rename(out / new.name)
 
@@ -159,7 +158,7 @@ def _write_session(
     format: str, alignment: str, namings: dict[Session, Naming], within: Path, session: Session
 ) -> tuple[Path, Written]:
     """Each session is written apart from the rest, so that a failed one leaves nothing behind."""
-    scratch = Path(tempfile.mkdtemp(dir=within))
+    (scratch := within / f".{namings[session].prefix}").mkdir()
     return scratch, _writer(format).write_session(session, namings[session], scratch, alignment)
 
 

@@ -64,7 +64,7 @@ def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray"
     raw = mne.io.RawArray(filled, info, verbose=False)
 
     lost = np.asarray(missing[~missing.all(axis=1)].any(axis=0))
-    gaps = runs(lost) / rate_hz
+    gaps = runs(np.asarray(lost)) / rate_hz
     notes = [(begin, end - begin, "BAD_gap") for begin, end in gaps.tolist()]
     notes += [(s - start_s, 0.0, text) for s, text in _marks(recording) if 0 <= s - start_s < count / rate_hz]
     if notes:

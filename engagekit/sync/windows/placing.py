@@ -130,8 +130,7 @@ def _at_probes(recording: Recording) -> list[Place]:
 
 
 def marker_streams(recording: Recording) -> list[Stream]:
-    texts = [s for s in recording if s.info.format == "string" or "marker" in s.type.lower()]
-    return [stream for stream in texts if len(stream.times_s)]
+    return [stream for stream in recording if stream.info.holds_markers and len(stream.times_s)]
 
 
 def marker_texts(stream: Stream) -> list[str]:
@@ -196,7 +195,7 @@ def why_none(recording: Recording, options: Options) -> str:
 
 def _position_s(playing: Sequence[Playing] | None, time_s: float) -> float:
     begun = [stretch for stretch in playing or () if stretch.start_s <= time_s]
-    return begun[-1].position_s + min(time_s, begun[-1].end_s) - begun[-1].start_s if begun else math.nan
+    return begun[-1].position_at(time_s) if begun else math.nan
 
 
 def _steps(length_s: float, seconds: float, stride_s: float) -> range:
