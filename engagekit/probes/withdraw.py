@@ -101,11 +101,16 @@ def carry_out(withdrawal: Withdrawal, *, skip_backup: bool = False) -> None:
         roster.remove(withdrawal.study, withdrawal.participant)
 
 
+def _is_link(path: Path) -> bool:
+    """A junction counts too. It is how folders are linked on Windows, and ``is_symlink`` misses it."""
+    return path.is_symlink() or path.resolve() != path.parent.resolve() / path.name
+
+
 def _erase(path: Path, *, follow: bool) -> None:
     """``follow`` is for a participant's folder that was moved to another disk and linked back."""
-    if follow and path.is_symlink():
+    if follow and _is_link(path):
         _erase(path.resolve(), follow=False)
-    if path.is_dir() and not path.is_symlink():
+    if path.is_dir() and not _is_link(path):
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
@@ -128,7 +133,7 @@ def _sweep(folder: Path, name: str, theirs: set[Path], spared: set[Path]) -> Ite
         if whole and not any(other.is_relative_to(path) for other in spared):
             yield path, True
         elif path.is_dir():
-            if not path.is_symlink():
+            if not _is_link(path):
                 yield from _sweep(path, name, theirs, spared)
         elif holds_data_of(path, name):
             yield path, True

@@ -163,7 +163,9 @@ def test_a_mistake_gets_one_message_and_touches_nothing(cli, tmp_path, monkeypat
     (tmp_path / "kept.xdf").write_text("precious")
     ended = cli(*arguments.split())
     assert (ended.returncode, told in ended.stderr) == (2, True)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept.xdf", "precious")]
+    assert [(path.name, path.read_text(encoding="utf-8")) for path in tmp_path.iterdir()] == [
+        ("kept.xdf", "precious")
+    ]
 
 
 def test_a_unit_is_chosen_by_name_or_address_and_keeps_the_studys_settings():
@@ -203,7 +205,7 @@ def test_doctor_names_each_problem_with_what_to_do(cli, tmp_path, monkeypatch):
     assert all(finding["advice"] for finding in findings.values() if not finding["ok"])
     assert "libEGL.so.1" in findings["Qt"]["detail"]
     assert "LSLAPICFG" in cli("doctor", "--lsl-config", tmp_path / "lsl_api.cfg").stdout
-    assert "ResolveScope=machine" in (tmp_path / "lsl_api.cfg").read_text()
+    assert "ResolveScope=machine" in (tmp_path / "lsl_api.cfg").read_text(encoding="utf-8")
 
 
 def test_decoding_again_keeps_the_devices_delay(cli, tmp_path):
@@ -213,7 +215,7 @@ def test_decoding_again_keeps_the_devices_delay(cli, tmp_path):
     capture, first_s = capture_path(original, "esense"), read_recording(original)["esense_imu"].times_s[0]
     cli("decode", "esense", capture, "--merge", original, "-o", tmp_path / "merged.xdf")
     study = '[[videos]]\nfile = "a.mp4"\n[[devices]]\ndevice = "esense"\ndelay_s = 0.25\n'
-    (tmp_path / "study-as-run.toml").write_text(study)
+    (tmp_path / "study-as-run.toml").write_text(study, encoding="utf-8")
     cli("decode", "esense", capture, "-o", tmp_path / "alone.xdf")
     for name in ("merged.xdf", "alone.xdf"):
         assert read_recording(tmp_path / name)["esense_imu"].times_s[0] == pytest.approx(first_s, abs=1e-3)

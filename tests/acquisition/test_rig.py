@@ -217,7 +217,7 @@ def test_a_recording_is_never_replaced_and_needs_room(running, tmp_path, monkeyp
     (tmp_path / "a.right.packets.txt").write_text("precious")
     with pytest.raises(OutputError, match="never replaced"):
         rig.start_recording(tmp_path / "a.xdf")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+    assert [(path.name, path.read_text(encoding="utf-8")) for path in tmp_path.iterdir()] == [
         ("a.right.packets.txt", "precious")
     ]
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=50e6))

@@ -13,7 +13,7 @@ from engagekit.core.outputs import staged
 def write(target, text, **options):
     with staged(target, **options) as path:
         path.mkdir()
-        (path / "a.txt").write_text(text)
+        (path / "a.txt").write_text(text, encoding="utf-8")
         if text == "half":
             raise KeyboardInterrupt
 
@@ -24,9 +24,9 @@ def test_an_output_is_replaced_only_with_force_and_only_whole(tmp_path):
         write(target, "new")
     with pytest.raises(KeyboardInterrupt):
         write(target, "half", force=True)
-    assert (target / "a.txt").read_text() == "old"
+    assert (target / "a.txt").read_text(encoding="utf-8") == "old"
     write(target, "new", force=True)
-    assert (target / "a.txt").read_text() == "new"
+    assert (target / "a.txt").read_text(encoding="utf-8") == "new"
     assert list(tmp_path.iterdir()) == [target]
 
 

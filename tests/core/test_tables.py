@@ -83,7 +83,7 @@ def test_a_word_among_a_logs_numbers_is_named(saved):
 
 def test_formulas_are_written_as_text(tmp_path):
     write_table(pd.DataFrame({"=a": ["=1+1", "@x", "-3"], "n": [-1, 2, 3]}), tmp_path / "t.csv")
-    assert (tmp_path / "t.csv").read_text() == "'=a,n\n'=1+1,-1\n'@x,2\n-3,3\n"
+    assert (tmp_path / "t.csv").read_text(encoding="utf-8") == "'=a,n\n'=1+1,-1\n'@x,2\n-3,3\n"
 
 
 @given(

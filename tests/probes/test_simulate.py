@@ -40,7 +40,7 @@ def test_it_is_a_finished_study_that_is_marked_as_simulated(study):
 
 def test_windows_hold_all_eleven_modalities_and_the_true_answers(study):
     windows = cut_windows(read_recording(study / "data/P1/1/part-001.xdf"))
-    truth = json.loads((study / "data/P1/1/truth.json").read_text())
+    truth = json.loads((study / "data/P1/1/truth.json").read_text(encoding="utf-8"))
     assert list(windows.columns["answer"]) == [probe["answer"] for probe in truth["probes"]]
     assert all(windows.signals[name].present.all() for name in MODALITIES)
 

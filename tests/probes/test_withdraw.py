@@ -104,7 +104,9 @@ def test_nothing_is_erased_for_a_wrong_id_a_running_session_or_a_missing_backup(
 def test_an_earlier_backup_is_found_and_another_studys_namesake_is_spared(cli, study, tmp_path):
     earlier = shutil.copytree(study / "data" / "P2", tmp_path / "old" / "study" / "data" / "P2")
     namesake = shutil.copytree(study / "data" / "P3", tmp_path / "new" / "study" / "data" / "P2")
-    (study / "data/P2/1/study-as-run.toml").write_text(save_study(study, {"backup": "../old"}).source)
+    (study / "data/P2/1/study-as-run.toml").write_text(
+        save_study(study, {"backup": "../old"}).source, encoding="utf-8"
+    )
     save_study(study, {"backup": "../new"})
 
     succeed(cli, "withdraw", study, "P2", "--yes")
@@ -117,7 +119,7 @@ def test_the_ledger_follows_a_moved_study_and_ignores_other_inputs(study, tmp_pa
     note_output(study / "a.csv", "features", [study / "a.h5"])
     note_output(study / "b.h5", "windows", [tmp_path / "elsewhere" / "x.xdf"])
     note_output(study / "labels.csv", "annotations", [study / "videos" / "lecture-1.mp4"])
-    with (study / "outputs.jsonl").open("a") as file:
+    with (study / "outputs.jsonl").open("a", encoding="utf-8") as file:
         file.write('{"v": 1, "pa')
     note_output(study / "c.h5", "windows", [study])
     moved = study.rename(study.with_name("moved"))

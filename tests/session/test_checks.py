@@ -85,7 +85,9 @@ def test_a_backup_follows_a_growing_session_but_never_replaces_another(tmp_path)
     for content in (b"one", b"one two"):
         (session / "journal.jsonl").write_bytes(content)
         copy_session(session, target, checksums_of(session))
-    assert (target / "SHA256SUMS").read_text() == f"{hashlib.sha256(b'one two').hexdigest()}  journal.jsonl\n"
+    assert (target / "SHA256SUMS").read_text(
+        encoding="utf-8"
+    ) == f"{hashlib.sha256(b'one two').hexdigest()}  journal.jsonl\n"
     (session / "journal.jsonl").write_bytes(b"someone else")
     with pytest.raises(OutputError, match="left alone"):
         copy_session(session, target, checksums_of(session))

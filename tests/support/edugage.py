@@ -25,7 +25,9 @@ def make_raw(shared, out, participant=1, **options):
     tool = _generator(shared("tools/make_edugage_raw.py"))
     settings = {"videos": 1, "minutes": 1.7, "probe_every_s": 50, "practice_s": 0, "break_s": 6} | options
     tool["make_participant"](out, participant, tool["Options"](**settings))
-    return out / f"P{participant}", json.loads((out / "truth" / f"P{participant}.json").read_text())
+    return out / f"P{participant}", json.loads(
+        (out / "truth" / f"P{participant}.json").read_text(encoding="utf-8")
+    )
 
 
 def true_times(clock, count):

@@ -95,7 +95,7 @@ def test_an_answer_that_reached_only_the_journal_is_not_lost(tmp_path):
         texts = np.array([[event.encode()] for event in events], object)
         writer.write(writer.add_stream(EVENTS), np.array([10.0, 70.0]), texts)
     append_entry(tmp_path / "journal.jsonl", 1, events[1])
-    with (tmp_path / "journal.jsonl").open("a") as journal:
+    with (tmp_path / "journal.jsonl").open("a", encoding="utf-8") as journal:
         journal.write('{"v": 1, "kind": "ans')
     for part, time_s, answer in [(1, 71.5, "4"), (1, 71.6, "2"), (2, 5.0, "1")]:
         append_entry(tmp_path / "journal.jsonl", part, Event(time_s, "answer", where | {"answer": answer}))

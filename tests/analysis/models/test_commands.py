@@ -110,7 +110,9 @@ def test_the_documented_plug_in_is_found_scored_and_saved(
     cli, planted_file, tmp_path, monkeypatch, pytestconfig
 ):
     manual = (pytestconfig.rootpath / "docs/models.md").read_text(encoding="utf-8")
-    (tmp_path / "my_models.py").write_text(re.search(r"```python\n(# my_models.py.*?)```", manual, re.S)[1])
+    (tmp_path / "my_models.py").write_text(
+        re.search(r"```python\n(# my_models.py.*?)```", manual, re.S)[1], encoding="utf-8"
+    )
     (about := tmp_path / "my_models-1.dist-info").mkdir()
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: my-models\nVersion: 1\n")
     (about / "entry_points.txt").write_text("[engagekit.models]\nneighbours = my_models:Neighbours\n")

@@ -126,7 +126,7 @@ def test_saved_results_are_reported(cli, tmp_path):
         assert f"<h2>Models compared <small>{name}<" in (tmp_path / "two.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match=r"must end in \.html"):
         write_report(str(tmp_path / "e.json"), tmp_path / "r.pdf")
-    (tmp_path / "other.json").write_text(json.dumps([1]))
+    (tmp_path / "other.json").write_text(json.dumps([1]), encoding="utf-8")
     assert cli("report", tmp_path / "other.json", "-o", tmp_path / "s.html").returncode == 2
 
 

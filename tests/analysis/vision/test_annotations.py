@@ -66,7 +66,7 @@ def test_a_typed_file_lists_only_the_changes(tmp_path):
     ],
 )
 def test_mistakes_are_named(tmp_path, rows, message):
-    (tmp_path / "a.csv").write_text(HEADER + rows)
+    (tmp_path / "a.csv").write_text(HEADER + rows, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         read_annotations([tmp_path / "a.csv"])
 
@@ -115,7 +115,7 @@ def test_transitions_runs_contexts_and_sample_counts(cli, tmp_path):
         (20, "On-Task,Bored"),
     )
     (path := tmp_path / "a.csv").write_text(
-        HEADER + "".join(f"P1,w1,<A>,{s},{state}\n" for s, state in states)
+        HEADER + "".join(f"P1,w1,<A>,{s},{state}\n" for s, state in states), encoding="utf-8"
     )
     (context := tmp_path / "context.csv").write_text(
         "session,start_s,end_s,context\nw1,0,16,Clinician to all\nw1,16,99,slides"

@@ -152,7 +152,9 @@ def test_from_video_files_to_a_report_and_a_timeline(cli, models, smiling, turni
             (folder := tmp_path / f"DAiSEE/DataSet/{split}/{person}/{person}{number}0").mkdir(parents=True)
             shutil.copyfile(sources[number % 2], folder / f"{folder.name}.avi")
             rows.append(f"{folder.name}.mp4,0,{0 if number % 2 else 3},0,0")
-        (labels / f"{split}Labels.csv").write_text("\n".join([*rows, f"{person}99.avi,0,2,0,0"]))
+        (labels / f"{split}Labels.csv").write_text(
+            "\n".join([*rows, f"{person}99.avi,0,2,0,0"]), encoding="utf-8"
+        )
     clips, short = tmp_path / "clips.npz", ("--face-frames", 8, "--step", 4)
     done = cli("daisee", "extract", tmp_path / "DAiSEE", "-o", clips, *short, "--evenly", 2, "-j", 1)
     assert "12 clips of 3 people" in done.stdout

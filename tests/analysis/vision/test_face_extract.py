@@ -143,7 +143,7 @@ def test_tiles_give_a_table_for_each_person_who_consented(cli, models, smiling, 
     rows = ["ann,0,1,0", "Ann,1,2,480", "ben,0,1,480", "ben,1,2,0"]
     refusing = "cy,0,1,960,0,480,270,yes\nCY,1,2,960,0,480,270,No\n"
     (tiles := tmp_path / "tiles.csv").write_text(
-        TILES + "".join(f"{r},0,480,270,yes\n" for r in rows) + refusing
+        TILES + "".join(f"{r},0,480,270,yes\n" for r in rows) + refusing, encoding="utf-8"
     )
     options = "--tiles", tiles, "--emotions", "emotieff", "--models", folder
     done = cli("face", "extract", video, "-o", tmp_path / "out", *options)
@@ -186,7 +186,7 @@ def test_the_tile_of_someone_who_refused_is_blacked_out_of_its_neighbour():
     ],
 )
 def test_mistakes_in_a_tile_table_are_named(tmp_path, row, message):
-    (tmp_path / "tiles.csv").write_text(TILES + row)
+    (tmp_path / "tiles.csv").write_text(TILES + row, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         read_tiles(tmp_path / "tiles.csv", [tmp_path / "a.mp4"])
 
@@ -206,7 +206,7 @@ def test_outputs_and_inputs_are_not_replaced_by_accident(cli, models, tmp_path):
         done = cli("face", "extract", *arguments)
         assert done.returncode == 2
         assert message in done.stderr
-    assert (tmp_path / "a.csv").read_text() == "mine"
+    assert (tmp_path / "a.csv").read_text(encoding="utf-8") == "mine"
 
 
 @pytest.mark.parametrize(("name", "count"), [("exploface_video2", 608), ("pyfeat_test", 100)])

@@ -93,7 +93,7 @@ def test_subtitles_beside_the_video_are_used_and_a_bare_video_gets_even_probes(t
     assert "never closer than one window" in plan_probes(video, 2, 5).notes[-1]
     assert "too short" in plan_probes(video).notes[-1]
 
-    (tmp_path / "a [1].en.SRT").write_text(SRT)
+    (tmp_path / "a [1].en.SRT").write_text(SRT, encoding="utf-8")
 
     assert plan_probes(video, 9, 5).probes_s == [7.3, 18.8]
     with pytest.raises(InputError, match="1 s or more"):
@@ -174,7 +174,7 @@ def test_probe_lists_as_people_save_them(tmp_path, text):
     ],
 )
 def test_unclear_probe_lists_are_refused(tmp_path, text, message):
-    (tmp_path / "a.csv").write_text(text)
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
 
     with pytest.raises(InputError, match=message):
         read_probe_list(tmp_path / "a.csv", "ice")

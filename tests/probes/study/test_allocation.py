@@ -100,7 +100,9 @@ def test_a_playlist_once_given_survives_changes_to_the_study(study):
 
 
 def test_videos_assigned_without_a_slot_still_count_towards_the_balance(study):
-    (study.folder / "roster.csv").write_text(f"participant,videos\nP1,{' '.join(playlist_for(study, 1))}\n")
+    (study.folder / "roster.csv").write_text(
+        f"participant,videos\nP1,{' '.join(playlist_for(study, 1))}\n", encoding="utf-8"
+    )
 
     assert roster.enrol(study, "P2").slot == 2
 
@@ -148,8 +150,8 @@ def test_a_roster_back_from_a_spreadsheet_means_the_same_and_keeps_the_labs_colu
     ],
 )
 def test_an_unclear_roster_is_refused_and_left_alone(study, rows, message):
-    (study.folder / "roster.csv").write_text(rows)
+    (study.folder / "roster.csv").write_text(rows, encoding="utf-8")
 
     with pytest.raises(InputError, match=message):
         roster.enrol(study, "P2")
-    assert (study.folder / "roster.csv").read_text() == rows
+    assert (study.folder / "roster.csv").read_text(encoding="utf-8") == rows

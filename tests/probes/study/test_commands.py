@@ -22,11 +22,13 @@ def test_from_a_folder_of_videos_to_a_study_that_is_ready(cli, clip, tmp_path):
 
     assert cli("init", tmp_path).returncode == 0
     assert "has no probes" in cli("check", tmp_path).stderr
-    file.write_text(file.read_text().replace("window_s = 44", "window_s = 5  # short"))
+    file.write_text(
+        file.read_text(encoding="utf-8").replace("window_s = 44", "window_s = 5  # short"), encoding="utf-8"
+    )
     planned = json.loads(cli("plan", video, "--every", 8, "--save", "--json").stdout)["probes_s"]
 
     assert load_study(tmp_path).videos[0].probes_s == planned == pytest.approx([8, 16, 24], abs=2)
-    assert "window_s = 5  # short" in file.read_text()
+    assert "window_s = 5  # short" in file.read_text(encoding="utf-8")
     assert "ready to run: 1 video, 3 probes, 1 playlist" in cli("check", file).stdout
     assert "--force" in cli("plan", video, "--save").stderr
     assert cli("init", tmp_path).returncode == 2

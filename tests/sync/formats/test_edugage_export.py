@@ -93,7 +93,7 @@ def test_the_gated_model_finds_raw_columns_with_right_times(exported):
     manifest = table(exported.out / "artifacts/manifests/session_manifest.csv").iloc[0]
     index = table(exported.out / "artifacts/windows/window_index.csv")
     eeg, ecg = (table(exported.out / manifest[f"{name}_path"]) for name in ("eeg", "ecg"))
-    lines = (exported.out / manifest["ring_path"]).read_text().splitlines()
+    lines = (exported.out / manifest["ring_path"]).read_text(encoding="utf-8").splitlines()
     packets = [bytes.fromhex(line.split(":")[1]) for line in lines if line.startswith("# Raw data:")]
     first_s, last_s = (int.from_bytes(packets[i][17:25], "little") / 1000 - BEGAN_S for i in (0, -1))
     infrared = np.array(
@@ -158,7 +158,7 @@ def test_a_videos_name_stays_text_and_never_makes_it_practice(tmp_path, video):
 
 
 def test_details_from_a_newer_version_are_refused(folder, cli):
-    (folder / "1_1_engagekit.json").write_text(json.dumps({"version": 2}))
+    (folder / "1_1_engagekit.json").write_text(json.dumps({"version": 2}), encoding="utf-8")
 
     assert "newer engagekit" in cli("inspect", folder).stderr
 

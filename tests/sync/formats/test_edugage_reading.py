@@ -151,8 +151,11 @@ def test_a_file_cut_in_mid_row_keeps_its_times(folder, clean, name, cut_bytes):
 def test_a_band_file_keeps_only_this_run(folder):
     keep_only(folder, "gsr.csv")
     path = folder / "1_1_msband_gsr.csv"
-    whole, text = read(folder)["band_eda"], path.read_text()
-    path.write_text(text.replace("17724", "17722") + text + text.replace("17724", "17726").split("\n", 1)[1])
+    whole, text = read(folder)["band_eda"], path.read_text(encoding="utf-8")
+    path.write_text(
+        text.replace("17724", "17722") + text + text.replace("17724", "17726").split("\n", 1)[1],
+        encoding="utf-8",
+    )
 
     recording = read(folder)
 
@@ -304,7 +307,9 @@ def test_a_retyped_video_name_and_a_band_clock_in_seconds_change_nothing(folder)
         lambda table: table.assign(BandTime=table["BandTime"].astype(int) / 1000),
     )
     log = folder / "1_1_engagement_log.csv"
-    log.write_text(log.read_text().replace("paleoclimate", "Paleoclimate", 3))
+    log.write_text(
+        log.read_text(encoding="utf-8").replace("paleoclimate", "Paleoclimate", 3), encoding="utf-8"
+    )
 
     after = read(folder)
 

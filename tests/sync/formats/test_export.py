@@ -43,7 +43,10 @@ def test_simulated_data_is_marked_and_never_mixed_with_real(tmp_path, format):
         export([tmp_path / "in"], tmp_path / "out", format)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
     out = export([tmp_path / "in/a"], tmp_path / "out", format).out
-    assert "simulated" in (out / ("README" if format == "bids" else "SIMULATED.txt")).read_text().lower()
+    assert (
+        "simulated"
+        in (out / ("README" if format == "bids" else "SIMULATED.txt")).read_text(encoding="utf-8").lower()
+    )
 
 
 def test_force_replaces_an_export_but_neither_other_files_nor_the_input(folder, tmp_path, cli):

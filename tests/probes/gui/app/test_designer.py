@@ -114,7 +114,9 @@ def test_every_key_has_a_field_and_looking_changes_nothing(user, window, tmp_pat
 
 def test_a_problem_leads_to_its_field_or_line_and_edits_can_be_undone(user, window, lecture, tmp_path):
     file = tmp_path / "study.toml"
-    file.write_text(f"[[videos]]\nfile = '{lecture}'\n[[videos]]\nfile = 'gone.mp4'\ncolour = 1\n")
+    file.write_text(
+        f"[[videos]]\nfile = '{lecture}'\n[[videos]]\nfile = 'gone.mp4'\ncolour = 1\n", encoding="utf-8"
+    )
     window.open_study(tmp_path)
     page, state = window.workspace.page, window.workspace.state
     user.wait(lambda: state.problems)
@@ -131,7 +133,7 @@ def test_a_problem_leads_to_its_field_or_line_and_edits_can_be_undone(user, wind
     user.click(page, "Remove")
     assert len(saved(user, window).videos) == 1
     user.click(page, "Undo")
-    assert len(tomllib.loads(file.read_text())["videos"]) == 2
+    assert len(tomllib.loads(file.read_text(encoding="utf-8"))["videos"]) == 2
 
 
 def test_an_edit_in_another_program_is_taken_over_not_overwritten(user, window, tmp_path):

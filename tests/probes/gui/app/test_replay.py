@@ -27,7 +27,7 @@ def frame_on_screen(video):
 
 
 def journal(study, kind):
-    lines = (study / "data" / "P1" / "1" / "journal.jsonl").read_text().splitlines()
+    lines = (study / "data" / "P1" / "1" / "journal.jsonl").read_text(encoding="utf-8").splitlines()
     return [event for event in map(json.loads, lines) if event["kind"] == kind]
 
 
