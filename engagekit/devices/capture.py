@@ -7,18 +7,16 @@ with as many digits as it takes to get the same float back.
 
 import lzma
 import math
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Self
 
-from engagekit.core.errors import InputError, OutputError, require_version
+from engagekit.core.errors import InputError, require_version
 from engagekit.devices.base import Packet
 
 VERSION = 1
@@ -61,45 +59,6 @@ def parse_line(line: str, clock_zero_unix_s: int = 0) -> Packet:
         raise ValueError("The line does not begin with a time and a channel.")
     whole = _second_value(match[1], match[3]) - clock_zero_unix_s
     return Packet(float(whole + Decimal(f"0.{match[2] or 0}")), match[4], bytes.fromhex(match[5]))
-
-
-class CaptureWriter:
-    """Writes a new capture. A name ending in ``.xz`` is compressed, and is complete only once closed."""
-
-    def __init__(self, path: Path, device: str, simulated: bool = False, clock_zero_unix_s: int = 0) -> None:
-        self.path = Path(path)
-        self._zero_s = int(clock_zero_unix_s)
-        try:
-            self._raw = self.path.open("xb")
-        except OSError as error:
-            raise OutputError(f"{path} cannot be created: {error.strerror}. Choose another place.") from error
-        self._file: IO[bytes] = self._raw
-        if self.path.suffix.lower() == ".xz":
-            self._file = lzma.LZMAFile(self._raw, "w", preset=0)  # noqa: SIM115
-        self._file.write(format_header(device, simulated, self._zero_s).encode())
-
-    def write(self, packet: Packet) -> None:
-        self._file.write(format_line(packet, self._zero_s).encode())
-
-    def write_all(self, packets: Iterable[Packet]) -> None:
-        self._file.write("".join([format_line(packet, self._zero_s) for packet in packets]).encode())
-
-    def flush(self) -> None:
-        self._raw.flush()
-
-    def sync(self) -> None:
-        self.flush()
-        os.fsync(self._raw.fileno())
-
-    def close(self) -> None:
-        with self._raw:
-            self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 @dataclass

@@ -4,19 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engagekit.core.errors import InputError, OutputError
+from engagekit.core.errors import InputError
 from engagekit.devices.base import CONNECTED, Packet
-from engagekit.devices.capture import MAX_LINE, CaptureWriter, format_line, parse_line, read_capture
+from engagekit.devices.capture import MAX_LINE, format_header, format_line, parse_line, read_capture
 
 PACKETS = [Packet(12.1, CONNECTED, b""), *(Packet(12.3 + i / 7, "Abc", bytes([i] * 9)) for i in range(200))]
 FOREIGN = "2025-09-25T08:11:28.994204+00:00\t273E0013-4C4D-454D-96BE-F03BAC821358\tD900\n"
 
 
 def write(path, packets=PACKETS):
-    with CaptureWriter(path, "polar", simulated=True, clock_zero_unix_s=1_767_225_600) as writer:
-        writer.write(packets[0])
-        writer.sync()
-        writer.write_all(packets[1:])
+    zero_s = 1_767_225_600
+    text = format_header("polar", True, zero_s) + "".join(format_line(packet, zero_s) for packet in packets)
+    path.write_bytes(lzma.compress(text.encode()) if path.suffix == ".xz" else text.encode())
     return path
 
 
@@ -42,8 +41,6 @@ def test_round_trip(tmp_path, name):
         True,
         [],
     )
-    with pytest.raises(OutputError):
-        CaptureWriter(tmp_path / name, "polar")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 
 from engagekit.core.errors import DeviceError
 from engagekit.devices.base import DeviceSettings, Link, Packet
-from engagekit.devices.capture import CaptureWriter
+from engagekit.devices.capture import format_header, format_line
 from engagekit.devices.webcam import DEVICE
 from engagekit.devices.webcam.calibration import GazeMap
 from engagekit.devices.webcam.channels import FACE_LABELS
@@ -53,8 +53,8 @@ def test_a_turning_head_is_tracked_and_no_frame_leaves_the_child(shared):
 def test_frames_are_kept_when_the_study_asks(shared, tmp_path, cli):
     frames = frames_of(shared("data/faces/smile.mp4"))[:12]
     packets, _ = run_to_the_end(video=str(write_video(tmp_path / "a.mp4", frames)), keep_frames_hz=10)
-    with CaptureWriter(capture := tmp_path / "part-001.webcam.packets.txt", "webcam") as writer:
-        writer.write_all(packets)
+    capture = tmp_path / "part-001.webcam.packets.txt"
+    capture.write_text(format_header("webcam") + "".join(map(format_line, packets)), encoding="utf-8")
     assert cli("face", "frames", capture, "-o", tmp_path / "kept.mkv").returncode == 0
     kept = list(Video(tmp_path / "kept.mkv").frames())
     assert 1 <= len(kept) == sum(packet.channel == "picture" for packet in packets) <= 4
