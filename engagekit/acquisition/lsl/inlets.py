@@ -46,6 +46,8 @@ class _Slot:
     inlet: Any = None
     offset_s: float | None = None
     offset_due_s: float = 0.0
+    least_lag_s: float = np.inf
+    """Arrival minus stamp at its smallest, which stands in for the offset until that is measured."""
 
 
 def _shape(info: StreamInfo) -> tuple[object, ...]:
@@ -102,7 +104,7 @@ class OutsideSource(Source):
                 self._stopping.wait(RETRY_S)
             finally:
                 for slot in self._slots:
-                    slot.inlet = None
+                    self._drop_inlet(slot)
 
     def _receive(self, pylsl: Any) -> None:
         resolver = pylsl.ContinuousResolver(forget_after=FORGET_S)
@@ -150,6 +152,7 @@ class OutsideSource(Source):
         slot = self._slot_for(xml, (found.hostname(), found.source_id()))
         with self.lock:
             slot.uid, slot.inlet, slot.offset_s, slot.offset_due_s = found.uid(), inlet, None, -np.inf
+            slot.least_lag_s = np.inf
         try:
             self._measure_offset(pylsl, slot, OPEN_TIMEOUT_S)
         except pylsl.util.LostError:
@@ -185,7 +188,8 @@ class OutsideSource(Source):
                 self.heard(slot.key, chunk, now_s)
                 if recorder := self.recorder():
                     recorder.submit(lambda files, chunk=chunk: files.write(chunk, slot.xml))  # type: ignore[misc]
-            offset_s = now_s - times_s[-1] if slot.offset_s is None else slot.offset_s
+            slot.least_lag_s = min(slot.least_lag_s, now_s - times_s[-1])
+            offset_s = slot.least_lag_s if slot.offset_s is None else slot.offset_s
             self.hub.show(Chunk(slot.info, chunk.times_s + offset_s, chunk.values))
             if len(times_s) < PULL_SAMPLES:
                 return
@@ -201,7 +205,11 @@ class OutsideSource(Source):
                 "Its clock cannot be read, so its samples may be misaligned. Let UDP through the firewall."
             )
             self.notice = self.clock(), advice
+            slot.offset_due_s = self.clock() + LOOK_EVERY_S
             return
+        self._keep_offset(slot, offset_s)
+
+    def _keep_offset(self, slot: _Slot, offset_s: float) -> None:
         with self.lock:
             recorder = self.recorder()
             slot.offset_s = offset_s
@@ -213,8 +221,14 @@ class OutsideSource(Source):
             sender_s = self.clock() - offset_s
             recorder.submit(lambda files: files.write_offset(slot.info, slot.xml, sender_s, offset_s))
 
-    def _close(self, slot: _Slot, reason: str) -> None:
+    def _drop_inlet(self, slot: _Slot) -> None:
+        """A sender that never answered a clock query must not inherit its predecessor's offset."""
+        if slot.inlet and slot.offset_s is None and slot.least_lag_s < np.inf:
+            self._keep_offset(slot, float(slot.least_lag_s))
         slot.inlet = None
+
+    def _close(self, slot: _Slot, reason: str) -> None:
+        self._drop_inlet(slot)
         if not any(other.inlet for other in self._slots):
             self._fail(reason)
 
