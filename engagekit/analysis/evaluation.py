@@ -154,6 +154,8 @@ def predict_fold(name: str, options: Options, examples: Examples, fold: Fold) ->
 
 def completed(name: str, prediction: Prediction, test: Examples, everything: Examples) -> Prediction:
     """Check a model's answer, and give it a gate for every modality and a mark on each guess."""
+    if not isinstance(prediction, Prediction):
+        raise EngagekitError(f"The model {name} must return a Prediction, not a {type(prediction).__name__}.")
     rating = np.asarray(prediction.rating, float)
     if rating.shape != (len(test),) or not np.isfinite(rating).all():
         raise EngagekitError(

@@ -49,7 +49,10 @@ def save_model(
             if isinstance(value, np.generic):
                 return value.item()
             if not isinstance(value, np.ndarray):
-                raise TypeError(f"A saved model holds JSON values and arrays, not {type(value).__name__}.")
+                raise OutputError(
+                    f"The model keeps a {type(value).__name__} in its state, which cannot be saved. "
+                    "Keep only JSON values and numeric arrays there."
+                )
             name = f"arrays/{len(archive.filelist)}.npy"
             with archive.open(name, "w") as file:
                 np.save(file, value, allow_pickle=False)

@@ -32,7 +32,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a redirected Windows console cannot encode every name
     try:
-        app(prog_name="engagekit")
+        app(prog_name="engagekit", windows_expand_args=False)  # it would take --match ".*" for file names
     except (EngagekitError, OSError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:

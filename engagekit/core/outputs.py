@@ -1,6 +1,7 @@
 """Writing results: whole or not at all, and never over something by accident."""
 
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -12,19 +13,23 @@ from pathlib import Path
 from typing import IO, Any
 
 from engagekit.core.errors import OutputError
-from engagekit.core.folder import JOURNAL, STUDY_FILE
+from engagekit.core.folder import EDUGAGE_LOG, JOURNAL, STUDY_FILE
 
 SCRATCH_PREFIX = ".engagekit-"
 _IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", JOURNAL, STUDY_FILE)
-_EDUGAGE_LOG = "_engagement_log.csv"
 _WAITS_FOR_READERS_S = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 """Windows cannot replace a file while it is open, as it is for a moment in a virus scanner or in a thread."""
 
 
 def _is_recording(path: Path) -> bool:
-    if (name := path.name.lower()).endswith(_EDUGAGE_LOG):  # unless it is our own export
-        return not path.with_name(name.replace(_EDUGAGE_LOG, "_engagekit.json")).exists()
-    return name.endswith(_IRREPLACEABLE)
+    """A file of ours that cannot be made again, or any file of an EduGage session that we did not export."""
+    if session := re.match(r"\d+_\d+_", path.name):
+        log, export_note = (
+            path.with_name(session[0] + name) for name in ("engagement_log.csv", "engagekit.json")
+        )
+        if (log.exists() or EDUGAGE_LOG.fullmatch(path.name)) and not export_note.exists():
+            return True
+    return path.name.lower().endswith(_IRREPLACEABLE)
 
 
 def check_output(target: Path, *, force: bool = False) -> None:

@@ -38,6 +38,13 @@ def test_force_never_replaces_a_folder_that_holds_a_recording(tmp_path, name):
         write(tmp_path, "new", force=True)
 
 
+def test_force_never_replaces_a_sensor_file_of_the_edugage_release(tmp_path):
+    for name in ("2_1_engagement_log.csv", "2_1_EEG.csv"):
+        (tmp_path / name).touch()
+    with pytest.raises(OutputError, match="never replaced"):
+        write(tmp_path / "2_1_EEG.csv", "new", force=True)
+
+
 def test_importing_and_help_load_no_heavy_library():
     script = (
         "import sys, engagekit.cli as cli; cli.app(['--help'], standalone_mode=False);"
