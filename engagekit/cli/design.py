@@ -36,6 +36,7 @@ def check(study: StudyPath, as_json: Json = False) -> None:
     from engagekit.probes.study.allocation import playlists
     from engagekit.probes.study.check import check_study
     from engagekit.probes.study.file import StudyFileError, load_study, study_file
+    from engagekit.probes.study.units import ready_to
 
     problems = check_study(study)
     mistakes = [problem for problem in problems if not problem.warning]
@@ -57,7 +58,8 @@ def check(study: StudyPath, as_json: Json = False) -> None:
         "playlist": len(playlists(loaded)),
         "device": len(loaded.devices),
     }
-    typer.echo(f"{loaded.name} is ready to run: {', '.join(counted(n, what) for what, n in counts.items())}.")
+    held = ", ".join(counted(n, what) for what, n in counts.items())
+    typer.echo(f"{loaded.name} is ready to {ready_to(loaded)}: {held}.")
 
 
 @app.command()
@@ -110,7 +112,7 @@ def withdraw(
     participant: Annotated[str, typer.Argument(metavar="ID", help="Whom to erase.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
     skip_backup: Annotated[
-        bool, typer.Option("--skip-backup", help="Go on although the backup folder cannot be reached.")
+        bool, typer.Option("--skip-backup", help="Go on although a folder with a copy cannot be reached.")
     ] = False,
     as_json: Json = False,
 ) -> None:

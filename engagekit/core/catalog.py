@@ -35,3 +35,31 @@ HEAD_ROTATION = tuple(Channel(f"rot_m{row}{column}", "", "Rotation") for row in 
 def optics(count: int) -> tuple[Channel, ...]:
     """A headband's optical channels, labelled by position because their wavelengths are unconfirmed."""
     return tuple(Channel(f"ppg{i + 1}", "counts", "PPG") for i in range(count))
+
+
+_TITLES = {
+    "EEG": ("muse_eeg", "eeg"),
+    "Head PPG": ("muse_ppg", "ppg"),
+    "Head motion": ("muse_imu", "imu_muse"),
+    "ECG": ("polar_ecg", "ecg"),
+    "Chest motion": ("polar_acc",),
+    "Chest heart rate": ("polar_hr",),
+    "Beat intervals": ("polar_rr",),
+    "Ear motion": ("esense_imu", "imu_esense"),
+    "Ring PPG": ("ring_ppg",),
+    "Ring motion": ("ring_imu",),
+    "Ring temperature": ("ring_temp",),
+    "EDA": ("band_eda", "eda"),
+    "Heart rate": ("band_hr", "hr"),
+    "Gaze": ("beam_gaze", "eye"),
+    "Webcam gaze": ("webcam_gaze",),
+    "Face": ("webcam_face", "face"),
+    "Battery": ("muse_battery", "polar_battery", "esense_battery", "ring_battery"),
+    "Estimate": ("engagekit_estimate",),
+}
+_TITLE_OF = {name: title for title, names in _TITLES.items() for name in names}
+
+
+def signal_title(name: str) -> str:
+    """What people call one of our streams, or the modality it fills. Any other keeps its name."""
+    return _TITLE_OF.get(name, name)

@@ -1,7 +1,7 @@
 """A study's list of what was made from it, so that a withdrawal can find every copy of someone's data."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,8 @@ from engagekit.core.places import state_folder
 
 LEDGER = "outputs.jsonl"
 LEDGER_VERSION = 1
+STRAYS = "strays.jsonl"
+"""Lists the recordings that had to be kept outside their study."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,28 @@ def note_output(path: Path | str, kind: str, sources: Iterable[Path | str]) -> N
                     state_folder() / LEDGER,
                     {"v": LEDGER_VERSION, "path": path.as_posix(), "study": str(study)},
                 )
+
+
+def note_stray(path: Path, study: Path, participant: str, began: str) -> None:
+    """Record that ``path`` holds part of a session that began at that wall time, and nothing else.
+
+    The study's disk has just failed, so this computer keeps a list too.
+    """
+    line = {"v": LEDGER_VERSION, "path": path.resolve().as_posix(), "study": str(study.resolve())}
+    for folder in (state_folder(), study):
+        if folder != study or study.is_dir():  # never recreate a study on the mount point of its drive
+            with suppress(OSError):
+                _append(folder / STRAYS, line | {"participant": participant, "began": began})
+
+
+def find_strays(study: Path, participant: str, began: Collection[str]) -> list[Path]:
+    """Studies share ids and get moved, so a session is known by when it began, unless its journal is lost."""
+    lines = _lines(study / STRAYS) + [
+        line
+        for line in _lines(state_folder() / STRAYS)
+        if (line.get("began") in began if began else line.get("study") == str(study.resolve()))
+    ]
+    return sorted({Path(str(line["path"])) for line in lines if line.get("participant") == participant})
 
 
 def read_ledger(study: Path) -> list[Output]:
@@ -95,8 +119,14 @@ def forget_participant(study: Path, participant: str, erased: Iterable[Path]) ->
     for line in lines:
         if isinstance(people := line.get("participants"), list):
             line["participants"] = [name for name in people if name != participant]
-    if (study / LEDGER).exists():
-        with rewritten(study / LEDGER) as unfinished:
+    _replace(study / LEDGER, lines)
+    for path in (study / STRAYS, state_folder() / STRAYS):
+        _replace(path, [line for line in _lines(path) if Path(str(line["path"])) not in gone])
+
+
+def _replace(path: Path, lines: list[dict[str, object]]) -> None:
+    if path.exists():
+        with rewritten(path) as unfinished:
             unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
 
 

@@ -19,11 +19,8 @@ def _distinctive(participant: str) -> bool:
 
 
 def is_named_after(path: Path, participant: str) -> bool:
-    """``P07``, ``P07.json``, ``P07_1_labels.csv`` or ``sub-P07``."""
-    name = re.escape(participant)
-    if _distinctive(participant):
-        return bool(re.fullmatch(rf"(sub-)?{name}([._].*)?", path.name, re.IGNORECASE))
-    return bool(re.fullmatch(rf"sub-{name}", path.name))
+    """``P07``, ``P07.json``, ``P07 consent.pdf`` or ``sub-P07``."""
+    return bool(re.fullmatch(rf"(sub-)?{re.escape(participant)}([._ -].*)?", path.name, re.IGNORECASE))
 
 
 def mentions(path: Path, participant: str) -> bool:

@@ -7,17 +7,20 @@ from pathlib import Path
 
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA, JOURNAL
-from engagekit.core.ledger import LEDGER, forget_participant, read_ledger
+from engagekit.core.journal import read_journal
+from engagekit.core.ledger import LEDGER, STRAYS, find_strays, forget_participant, read_ledger
 from engagekit.core.outputs import SCRATCH_PREFIX
-from engagekit.core.places import rescue_folder
 from engagekit.core.text import did_you_mean
 from engagekit.probes.remnants import holds_data_of, is_named_after, mentions
 from engagekit.probes.session.backup import backup_folder
-from engagekit.probes.session.store import STUDY_AS_RUN, study_lock
+from engagekit.probes.session.rehearsals import REHEARSALS
+from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN, study_lock
 from engagekit.probes.study import roster
 from engagekit.probes.study.file import examine, load_study, read_source, study_file
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_videos
+
+_SESSION_FILES = ("part-*", ".*", "truth.json", JOURNAL, STUDY_AS_RUN, CHECKSUMS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,31 +32,40 @@ class Withdrawal:
     redo: list[Path]
     """Exports and models outside the study that hold the participant's data. They are not touched."""
     review: list[Path]
-    """The lab's own files that mention the id, and recordings rescued from a failed disk. Not touched."""
+    """The lab's own files that carry the id. Not touched: a signed consent form may have to be kept."""
+    enclosed: list[Path]
+    """The lab's own files inside the participant's folder, which go with it."""
     unreachable: list[Path]
-    """Backup folders that may hold a copy but are not there now."""
+    """Folders that may hold a backup, or a recording moved there mid-session, but are not there now."""
+    strays: list[Path]
+    """Where the session was ever moved or rescued to, apart from places that are unreachable."""
 
     def require_backup(self, skip: bool = False) -> None:
         if self.unreachable and not skip:
             raise OutputError(
-                f"The backup folder {self.unreachable[0]} cannot be reached, so nothing was erased. "
+                f"{self.unreachable[0]} may hold a copy and cannot be reached, so nothing was erased. "
                 "Connect its drive. If it is gone for good, use --skip-backup."
             )
 
     def question(self) -> str:
         title = f"Withdrawing {self.participant} erases their roster entry and:"
-        return (
+        parts = [
+            _listed(
+                "Files of your own are in their folder. First move out any you must keep:", self.enclosed
+            ),
             _listed(title, self.erased)
-            or f"{self.participant} has only a roster entry, which will be erased."
-        )
+            or f"{self.participant} has only a roster entry, which will be erased.",
+            _listed("These files of your own carry the id, and are kept:", self.review),
+        ]
+        return "\n".join(filter(None, parts))
 
     def outcome(self) -> str:
         parts = [
             _listed(f"{self.participant} is withdrawn. Erased:", self.erased)
             or f"{self.participant} is withdrawn.",
             _listed("Made elsewhere from their data. Delete these and make them again:", self.redo),
-            _listed("Other files that carry the id. Look through them:", self.review),
-            _listed("Backups that could not be reached and may still hold their data:", self.unreachable),
+            _listed("Files of your own that carry the id were kept. Look through them:", self.review),
+            _listed("Folders that could not be reached and may still hold their data:", self.unreachable),
         ]
         return "\n".join(filter(None, parts))
 
@@ -74,21 +86,24 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
     outputs = [output for output in read_ledger(folder) if output.path.exists()]
     theirs = [output.path for output in outputs if output.participants is None or name in output.participants]
     others = {output.path for output in outputs} - set(theirs)
-    found = dict(_sweep(folder, name, set(theirs), others | _inputs(study)))
+    found = dict(_sweep(folder, name, _openings(data), set(theirs), others | _inputs(study)))
     derived = [path for path, erase in found.items() if erase]
 
-    # Every study on this computer shares that folder, so the same id there may be someone else.
-    rescued = [path for path in sorted(rescue_folder().rglob("*.xdf")) if holds_data_of(path, name)]
-    rescued += sorted(rescue_folder().glob(f"{name}-[0-9]*.{JOURNAL}"))
+    starts = (entry.event.data for path in data.glob(f"*/{JOURNAL}") for entry in read_journal(path)[:1])
+    strays = find_strays(folder, name, {start.get("wall_time", "") for start in starts})
+    unplugged = [stray.parent for stray in strays if not stray.parent.is_dir()]
+    inside = (path for place in (data, *strays) for path in sorted(place.rglob("*")))
     backups = _backups(study, data)
     copies = [copy for backup in backups for copy in _copies(backup, folder, name)]
     return Withdrawal(
         folder,
         name,
-        erased=[*copies, *derived, *([data] if data.exists() else [])],
+        erased=[*copies, *derived, *filter(Path.exists, [*strays, data])],
         redo=[path for path in theirs if not path.resolve().is_relative_to(folder)],
-        review=[path for path, erase in found.items() if not erase] + rescued,
-        unreachable=[backup for backup in backups if data.exists() and not backup.is_dir()],
+        review=[path for path, erase in found.items() if not erase],
+        enclosed=[p for p in inside if p.is_file() and not any(map(p.match, _SESSION_FILES))],
+        unreachable=[backup for backup in backups if data.exists() and not backup.is_dir()] + unplugged,
+        strays=[stray for stray in strays if stray.parent not in unplugged],
     )
 
 
@@ -97,7 +112,7 @@ def carry_out(withdrawal: Withdrawal, *, skip_backup: bool = False) -> None:
     with study_lock(withdrawal.study):
         for path in withdrawal.erased:
             _erase(path, follow=path.parent == withdrawal.study / DATA)
-        forget_participant(withdrawal.study, withdrawal.participant, withdrawal.erased)
+        forget_participant(withdrawal.study, withdrawal.participant, withdrawal.erased + withdrawal.strays)
         roster.remove(withdrawal.study, withdrawal.participant)
 
 
@@ -119,25 +134,29 @@ def _erase(path: Path, *, follow: bool) -> None:
 def _inputs(study: Study) -> set[Path]:
     """What the study needs in order to run. A lecture is never erased, whatever it is called."""
     files = [file for _, video in placed_videos(study) for file in (video.file, video.subtitles) if file]
-    own = [study.folder / name for name in (DATA, LEDGER, roster.ROSTER)]
+    own = [study.folder / name for name in (DATA, REHEARSALS, LEDGER, STRAYS, roster.ROSTER)]
     return {*own, study_file(study.folder), *map(study.path, files), *filter(None, [study.backup_folder])}
 
 
-def _sweep(folder: Path, name: str, theirs: set[Path], spared: set[Path]) -> Iterator[tuple[Path, bool]]:
+def _sweep(
+    folder: Path, name: str, openings: set[bytes], theirs: set[Path], spared: set[Path]
+) -> Iterator[tuple[Path, bool]]:
     """Each path that concerns the participant, and whether to erase it or only to mention it."""
     for path in sorted(folder.iterdir()):
         if path in spared or path.name in {".git", ".venv"}:
             continue
         unfinished = path.name.startswith(SCRATCH_PREFIX)  # an output that a crash left half written
-        whole = path in theirs or unfinished or is_named_after(path, name)
+        whole = path in theirs or unfinished or (path.is_dir() and _opening(path) in openings)
         if whole and not any(other.is_relative_to(path) for other in spared):
             yield path, True
         elif path.is_dir():
+            if is_named_after(path, name):
+                yield path, False
             if not _is_link(path):
-                yield from _sweep(path, name, theirs, spared)
+                yield from _sweep(path, name, openings, theirs, spared)
         elif holds_data_of(path, name):
             yield path, True
-        elif mentions(path, name):
+        elif is_named_after(path, name) or mentions(path, name):
             yield path, False
 
 
@@ -159,5 +178,9 @@ def _copies(backup: Path, study_folder: Path, name: str) -> Iterator[Path]:
 
 
 def _openings(participant_folder: Path) -> set[bytes]:
-    """The first line of each journal, which holds the moment its session began."""
-    return {path.read_bytes().partition(b"\n")[0] for path in participant_folder.glob(f"*/{JOURNAL}")}
+    return set(filter(None, map(_opening, participant_folder.glob("*/"))))
+
+
+def _opening(session: Path) -> bytes:
+    """The first line of a session's journal, which holds the moment it began; empty for any other folder."""
+    return (session / JOURNAL).read_bytes().partition(b"\n")[0] if (session / JOURNAL).is_file() else b""

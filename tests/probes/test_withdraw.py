@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from engagekit.core.ledger import note_output, read_ledger
+from engagekit.core.journal import read_journal
+from engagekit.core.ledger import note_output, note_stray, read_ledger
 from engagekit.probes.session.store import study_lock
 from engagekit.probes.simulate import simulate_study
 from engagekit.probes.study import roster
@@ -21,7 +22,6 @@ def recorded(tmp_path_factory):
 @pytest.fixture
 def study(recorded, tmp_path, monkeypatch):
     monkeypatch.setenv("ENGAGEKIT_STATE", str(tmp_path / "state"))
-    monkeypatch.setattr("engagekit.probes.withdraw.rescue_folder", lambda: tmp_path / "rescued")
     return shutil.copytree(recorded, tmp_path.resolve() / "study")
 
 
@@ -54,9 +54,8 @@ def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_
         study / "data/P2/1/part-001.xdf",
     ):
         shutil.copy(copied, out / f"copy{copied.suffix}")
-    rescued = shutil.copytree(study / "data" / "P2" / "1", tmp_path / "rescued") / "part-001.xdf"
-    (answers := rescued.with_name("P2-20270105-101500.journal.jsonl")).touch()
-    (study / "P2_photo.png").write_bytes(b"png")
+    shutil.copytree(study / "data" / "P2" / "1", out / "session copy")
+    (study / "P2_consent.pdf").write_bytes(b"signed")
     (study / "notes.txt").write_text("engagekit lost P2 for a while")
     (study / "P20.txt").write_text("about P20")
     others = (
@@ -69,21 +68,25 @@ def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_
     result = json.loads(succeed(cli, "withdraw", study, "p2", "--yes", "--json"))
 
     assert sorted(path.name for path in out.iterdir()) == ["first.h5"]
-    assert [path.name for path in [*study.rglob("P2*"), *backup.rglob("P2*")]] == ["P20.txt"]
+    assert {path.name for path in [*study.rglob("P2*"), *backup.rglob("P2*")]} == {
+        "P20.txt",
+        "P2_consent.pdf",
+    }
     assert all(b"P2" not in (study / name).read_bytes() for name in ("roster.csv", "outputs.jsonl"))
     assert all(path.read_bytes() == content for path, content in others.items())
     assert result["redo"] == [str(away / "all.h5"), str(away / "ridge.model")]
-    assert result["review"] == [str(study / "notes.txt"), str(rescued), str(answers)]
+    assert result["review"] == [str(study / "P2_consent.pdf"), str(study / "notes.txt")]
     assert [entry.participant for entry in roster.read_roster(study)] == ["P1", "P3"]
 
 
 @pytest.mark.parametrize(("typed", "gone"), [("n\n", False), ("", False), ("y\n", True)])
 def test_it_asks_first(cli, study, monkeypatch, typed, gone):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    (own := study / "data" / "P2" / "consent.pdf").touch()
 
     result = cli("withdraw", study, "P2")
 
-    assert str(study / "data" / "P2") in result.stderr
+    assert f"First move out any you must keep:\n  {own}\nWithdrawing" in result.stderr
     assert (result.returncode == 0, not (study / "data" / "P2").exists()) == (gone, gone)
 
 
@@ -112,6 +115,22 @@ def test_an_earlier_backup_is_found_and_another_studys_namesake_is_spared(cli, s
     succeed(cli, "withdraw", study, "P2", "--yes")
 
     assert (earlier.exists(), namesake.exists()) == (False, True)
+
+
+def test_a_recording_on_another_drive_is_found_though_the_study_could_not_note_it(cli, study, tmp_path):
+    began = read_journal(study / "data/P2/1/journal.jsonl")[0].event.data["wall_time"]
+    drive = tmp_path.resolve() / "drive"
+    for name, start in (("theirs", began), ("namesake", "2020-01-01T00:00:00")):
+        (drive / name).mkdir(parents=True)
+        note_stray(drive / name, tmp_path / "where the study was", "P2", start)
+
+    unplugged = drive.rename(tmp_path / "unplugged")
+    assert f"{drive} may hold a copy" in cli("withdraw", study, "P2", "--yes").stderr
+    unplugged.rename(drive)
+    succeed(cli, "withdraw", study, "P2", "--yes")
+
+    assert [path.name for path in drive.iterdir()] == ["namesake"]
+    assert b"theirs" not in (tmp_path / "state" / "strays.jsonl").read_bytes()
 
 
 def test_the_ledger_follows_a_moved_study_and_ignores_other_inputs(study, tmp_path):

@@ -20,8 +20,10 @@ from engagekit.probes.gui.application import report_uncaught
 from engagekit.probes.gui.run import network
 from engagekit.probes.gui.run.autopilot import Autopilot
 from engagekit.probes.session.status import participant_status
+from engagekit.probes.session.store import is_locked
 from engagekit.probes.study.file import save_study
 from engagekit.probes.study.roster import read_roster
+from engagekit.probes.withdraw import carry_out, plan_withdrawal
 from engagekit.sync.reading import read_recording
 from engagekit.sync.windows import MODALITIES, windows_from_arrays
 from tests.support.studies import FPS, clip, journal_of, make_full_study, make_study, shown_frame, video
@@ -356,9 +358,12 @@ def test_an_answer_survives_a_journal_that_cannot_be_written(operator, qtbot, tm
     (rescued,) = tmp_path.glob("rescued/P1-*.journal.jsonl")
     assert str(rescued) in " ".join(console.end_page.check.problems)
     assert [probe.answer for probe in probes_of(entry.event for entry in read_journal(rescued))] == ["4"]
+    journal.rmdir()
+    assert rescued.resolve() in plan_withdrawal(folder, "P1").erased
 
 
-def test_a_session_can_carry_on_in_another_folder(operator, tmp_path):
+def test_a_session_can_carry_on_in_another_folder(operator, tmp_path, monkeypatch):
+    monkeypatch.setenv("ENGAGEKIT_STATE", str(tmp_path / "state"))
     folder, spare = tmp_path / "study", tmp_path / "spare"
     spare.mkdir()
     make_study(folder, videos=[video(folder, "a", 1.5, [1])])
@@ -369,3 +374,34 @@ def test_a_session_can_carry_on_in_another_folder(operator, tmp_path):
     assert str(moved) in check.problems[0]
     assert [probe.answer for probe in probes_of(read_recording(moved).events)] == ["2"]
     assert read_journal(next(spare.rglob("*.jsonl")))[-1].event.kind == "session_end"
+    carry_out(plan_withdrawal(folder, "P1"))
+    assert list(spare.iterdir()) == []
+
+
+def test_a_real_session_waits_until_each_bluetooth_unit_is_named(operator, tmp_path):
+    devices = [{"device": "polar"}, {"device": "ring", "name": "Ours"}, {"device": "band"}]
+    make_study(tmp_path, devices=devices)
+    console = operator.open(tmp_path)
+    operator.until(console.roster.message.text)
+    assert "which unit is yours: Polar H10. " in console.roster.message.text()
+    assert not (tmp_path / "data").exists()
+
+
+def test_on_one_screen_a_lecture_waits_only_while_it_is_out_of_sight(operator, tmp_path):
+    make_study(tmp_path, videos=[video(tmp_path, "a", 20, [19])])
+    console = operator.open(tmp_path)
+    conductor = start_watching(operator, console)
+    conductor.window.operator_wanted.emit()
+    assert conductor.playback.paused
+    console.dashboard.show_participant.click()
+    assert not conductor.playback.paused
+
+
+def test_a_session_is_closed_when_the_app_ends_under_it(operator, tmp_path, qapp):
+    make_study(tmp_path)
+    console = operator.open(tmp_path, distance_cm=65)
+    start_watching(operator, console)
+    qapp.aboutToQuit.emit()
+    first, *_, last = journal_of(tmp_path)
+    assert (first.data["viewing_distance_m"], last.data) == (0.65, {"outcome": "stopped"})
+    assert not is_locked(tmp_path)

@@ -14,7 +14,7 @@ from engagekit.probes.gui.application import application, show_error
 from engagekit.probes.gui.equipment import check_computer
 from engagekit.probes.gui.home import HomePage, remember_study
 from engagekit.probes.gui.tasks import run_with_progress
-from engagekit.probes.gui.widgets import confirm
+from engagekit.probes.gui.widgets import confirm, size_to_fit
 
 if TYPE_CHECKING:
     from engagekit.acquisition.lsl.setup import LslMode
@@ -49,14 +49,20 @@ class MainWindow(QMainWindow):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.home)
         self.setCentralWidget(self._stack)
-        self.resize(1240, 800)
+        size_to_fit(self, 1240, 800)
         self.close_study()
 
     def open_study(self, path: Path) -> None:
         from engagekit.probes.gui.workspace import Workspace
+        from engagekit.probes.study.file import StudyFileError, study_file
 
         try:
             workspace = Workspace(path)
+        except StudyFileError:
+            from engagekit.probes.gui.designer.source import mend_file
+
+            mend_file(self, study_file(path), lambda: self.open_study(path))
+            return
         except (EngagekitError, OSError) as error:
             show_error(self, error)
             return
@@ -145,12 +151,13 @@ class MainWindow(QMainWindow):
 
         run_with_progress(self, "Demo", work, run)
 
-    def _run(self, participant: str, simulate: bool) -> None:
+    def _run(self, participant: str, simulate: bool, distance_cm: int) -> None:
         from engagekit.probes.gui.run.console import Console
 
         if self.workspace and self.workspace.state.save():
             try:
-                self._hand_over(Console(self.workspace.state.folder, participant, simulate=simulate))
+                folder = self.workspace.state.folder
+                self._hand_over(Console(folder, participant, simulate=simulate, distance_cm=distance_cm))
             except EngagekitError as error:
                 show_error(self, error)
 

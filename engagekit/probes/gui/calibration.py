@@ -136,7 +136,7 @@ class CalibrationWidget(QWidget):
         degrees = "" if found["error_deg"] is None else f" ({found['error_deg']:.1f}°)"
         good = found["error_px"] < _POOR_SHARE * math.hypot(*screen_px)
         self._offer(
-            f"Error: {found['error_px']:.0f} pixels{degrees}",
+            f"Gaze is accurate to about {found['error_px']:.0f} pixels{degrees}",
             "This is the mean distance from the last four dots, which the tracker did not learn from. "
             "Orange marks where it placed your gaze.",
             "That is enough to tell parts of the screen apart."

@@ -1,6 +1,5 @@
-"""Finding devices, and checking this computer."""
+"""Checking this computer."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,49 +15,11 @@ from engagekit.probes.gui.widgets import (
     row,
     scrolling,
     show_dialog,
-    table,
     text_box,
 )
 
 if TYPE_CHECKING:
     from engagekit.acquisition.doctor import Finding
-    from engagekit.acquisition.lsl.setup import LslMode
-    from engagekit.acquisition.scan import Scan
-
-
-def choose_unit(parent: QWidget, adapter: str, lsl: "LslMode", use: Callable[[str, str], object]) -> None:
-    """Scan, and call ``use(device, name)`` for each find that is picked. An LSL stream has no device."""
-    window = parent.window() or parent
-
-    def work(progress: Progress) -> "Scan":
-        from engagekit.acquisition.scan import scan
-
-        progress(0, 0, "Listening for five seconds. Switch the devices on.")
-        return scan(adapter=adapter, lsl=lsl)
-
-    def show(found: "Scan") -> None:
-        units = [(unit.device, unit.name, f"{unit.rssi} dBm") for unit in found.devices if unit.device]
-        finds = units + [("", stream.name, stream.type) for stream in found.streams]
-        listed = table(["Kind", "Name", "Signal"], ((kind or "LSL stream", *rest) for kind, *rest in finds))
-
-        def pick() -> None:
-            use(*finds[listed.currentIndex().row()][:2])
-            add.setEnabled(False)
-
-        add = button("Use in this study", pick, "primary")
-        add.setEnabled(False)
-        listed.itemSelectionChanged.connect(lambda: add.setEnabled(True))
-        notes = [label(problem, "warn", wrap=True) for problem in found.problems]
-        body = (
-            listed
-            if finds
-            else label(
-                "Nothing was found. Switch the devices on and close their phone apps.", "muted", wrap=True
-            )
-        )
-        show_dialog(window, "In range", *notes, body, actions=[add] if finds else [])
-
-    run_with_progress(window, "Scanning", work, show)
 
 
 def check_computer(parent: QWidget, folder: Path, adapter: str = "") -> None:

@@ -5,16 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import pyqtSignal
-from PyQt6.QtGui import QColor
+from PyQt6.QtGui import QColor, QGuiApplication
 from PyQt6.QtWidgets import QCheckBox, QInputDialog, QLineEdit, QWidget
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.folder import DATA, part_paths
 from engagekit.core.progress import Progress
-from engagekit.core.text import counted
+from engagekit.core.text import counted, natural_key
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.application import show_error
+from engagekit.probes.gui.designer.scanning import choose_units
 from engagekit.probes.gui.open_study import OpenStudy
+from engagekit.probes.gui.run.roster_page import distance_box
 from engagekit.probes.gui.tasks import Task, run_with_progress
 from engagekit.probes.gui.widgets import (
     button,
@@ -28,8 +30,9 @@ from engagekit.probes.gui.widgets import (
     table,
     text_box,
 )
-from engagekit.probes.session.status import Status, participant_status
+from engagekit.probes.session.status import NOBODY, Attendance, Status, read_attendance
 from engagekit.probes.study import roster
+from engagekit.probes.study.units import why_unnamed
 
 if TYPE_CHECKING:
     from engagekit.probes.withdraw import Withdrawal
@@ -38,14 +41,14 @@ _COLOURS = {"finished": theme.GOOD, "running": theme.ACCENT, "interrupted": them
 
 
 class ParticipantsPage(QWidget):
-    run = pyqtSignal(str, bool)
-    """A participant to start or resume, and whether on simulated devices."""
+    run = pyqtSignal(str, bool, int)
+    """A participant to start or resume, whether on simulated devices, and their distance in cm."""
     replay = pyqtSignal(Path)
 
     def __init__(self, state: OpenStudy) -> None:
         super().__init__()
         self._state = state
-        self.people: list[tuple[roster.Entry, Status]] = []
+        self._attendance = NOBODY
         self._reading: Task | None = None
         self.participant = QLineEdit()
         self.participant.setFixedWidth(150)
@@ -53,6 +56,11 @@ class ParticipantsPage(QWidget):
         self.participant.textChanged.connect(self._preview)
         self.participant.returnPressed.connect(self._start_typed)
         self.simulate = QCheckBox("Rehearse on simulated devices")
+        self.simulate.toggled.connect(self._suggest)
+        self.distance = distance_box(state.study)
+        self._stated_cm = self.distance.value()
+        self._scan = button("Scan and choose…", lambda: choose_units(self, state))
+        self._one_screen = label("With one screen, F12 brings you back from the participant's view.", "hint")
         self.start = button("Start", self._start_typed, "primary")
         self.next = label("", "muted", wrap=True)
         self.tally = label("", "muted")
@@ -62,9 +70,10 @@ class ParticipantsPage(QWidget):
         self._replay = button("Replay", self._with_chosen(self._replay_chosen))
         self._dropout = button("Mark as dropout", self._with_chosen(self._toggle_dropout))
         self._withdraw = button("Withdraw…", self._with_chosen(self._plan_withdrawal), "danger")
+        fields = self.participant, label("Eyes to screen"), self.distance, self.simulate
         starter = card(
-            label("Next participant", "heading"),
-            row(self.participant, self.start, self.simulate, None, spacing=12),
+            row(label("Next participant", "heading"), None, self._one_screen),
+            row(*fields, None, self._scan, self.start, spacing=12),
             self.next,
         )
         actions = row(self._resume, self._replay, self._dropout, None, self._withdraw)
@@ -73,23 +82,26 @@ class ParticipantsPage(QWidget):
         state.checked.connect(self._preview)
         self._enable()
 
+    @property
+    def people(self) -> list[tuple[roster.Entry, Status]]:
+        return self._attendance.people
+
     def refresh(self) -> None:
         folder = self._state.folder
-
-        def read(progress: Progress) -> tuple[list[tuple[roster.Entry, Status]], str]:
-            entries = roster.read_roster(folder)
-            return [(e, participant_status(folder, e.participant)) for e in entries], roster.next_id(folder)
-
+        self._one_screen.setVisible(len(QGuiApplication.screens()) == 1)
+        if (stated_cm := round(self._state.study.screen.distance_cm)) != self._stated_cm:
+            self._stated_cm = stated_cm
+            self.distance.setValue(stated_cm)
         if self._reading:
             self._reading.cancel()
-        task = self._reading = Task(read, self)
+        task = self._reading = Task(lambda _: read_attendance(folder), self)
         task.succeeded.connect(self._show)
         task.failed.connect(lambda error: self.tally.setText("The roster cannot be read."))
         task.start()
 
-    def _show(self, found: tuple[list[tuple[roster.Entry, Status]], str]) -> None:
+    def _show(self, attendance: Attendance) -> None:
         chosen = self._chosen
-        self.people, next_id = found
+        self._attendance = attendance
         rows = []
         for entry, status in self.people:
             marks = [status.summary, "dropout" * entry.dropout, "simulated" * status.simulated]
@@ -110,10 +122,13 @@ class ParticipantsPage(QWidget):
         finished = sum(status.state == "finished" and not entry.dropout for entry, status in self.people)
         dropouts = counted(sum(entry.dropout for entry, _ in self.people), "dropout")
         self.tally.setText(f"{finished} of {len(self.people)} finished · {dropouts}" if self.people else "")
-        if not self.participant.isModified():
-            self.participant.setText(next_id)
-        self._preview()
+        self._suggest()
         self._enable()
+
+    def _suggest(self) -> None:
+        if not self.participant.isModified():
+            self.participant.setText(self._attendance.suggestion(self.simulate.isChecked()))
+        self._preview()
 
     @property
     def _chosen(self) -> tuple[roster.Entry, Status] | None:
@@ -138,19 +153,27 @@ class ParticipantsPage(QWidget):
     def _preview(self) -> None:
         """Say what Start would do, or why it cannot."""
         typed, role, status = self.participant.text(), "muted", None
+        simulate = self.simulate.isChecked()
+        unnamed = "" if simulate else why_unnamed(self._state.study.device_settings)
+        self._scan.setVisible(bool(unnamed))
         try:
             if self._state.mistakes:
                 text, role = f"First fix this under Design: {self._state.mistakes[0]}", "bad"
+            elif unnamed:
+                text, role = f"{unnamed} Switch them on, then scan.", "warn"
             elif self._state.problems is None or not typed.strip():
                 text = ""
             else:
-                entry = roster.allocate(self._state.study, [entry for entry, _ in self.people], typed)
-                status = next(
-                    (s for e, s in self.people if e.participant == entry.participant), Status("new", "")
-                )
+                people = self._attendance.counting(simulate)
+                entry = roster.allocate(self._state.study, [entry for entry, _ in people], typed)
+                statuses = {other.participant: status for other, status in people}
+                status = statuses.pop(entry.participant, Status("new", ""))
+                key = natural_key(entry.participant.casefold())
                 text = f"Slot {entry.slot}: {', '.join(entry.videos)}"
                 if status.state != "new":
                     text, role = f"{entry.participant} has been here already. {status.summary}.", "warn"
+                elif alike := [name for name in statuses if natural_key(name.casefold()) == key]:
+                    text, role = f"This would be a new participant. Did you mean {alike[0]}?", "warn"
         except EngagekitError as error:
             text, role = str(error), "bad"
         self.next.setText(text)
@@ -161,12 +184,11 @@ class ParticipantsPage(QWidget):
     def _start_typed(self) -> None:
         if self.start.isEnabled():
             self.participant.setModified(False)
-            self.run.emit(self.participant.text().strip(), self.simulate.isChecked())
+            self.run.emit(self.participant.text().strip(), self.simulate.isChecked(), self.distance.value())
 
     def _resume_chosen(self, entry: roster.Entry, status: Status) -> None:
-        self.run.emit(
-            entry.participant, self.simulate.isChecked() if status.state == "new" else status.simulated
-        )
+        simulate = self.simulate.isChecked() if status.state == "new" else status.simulated
+        self.run.emit(entry.participant, simulate, self.distance.value())
 
     def _replay_chosen(self, entry: roster.Entry, status: Status) -> None:
         parts = {f"{path.parent.name}/{path.name}": path for path in self._recordings(entry)}
@@ -214,13 +236,15 @@ class ParticipantsPage(QWidget):
         )
         warnings = [
             label(
-                f"The backup {folder} cannot be reached, so its copy would stay. Connect it first.",
+                f"{folder} cannot be reached, so any copy in it would stay. Connect it first.",
                 "bad",
                 wrap=True,
             )
             for folder in withdrawal.unreachable
         ]
         asking = label(f"This cannot be undone. Type {withdrawal.participant} to confirm.")
-        parts = column(text_box(withdrawal.question()), *warnings, row(asking, typed))
+        listing = text_box(withdrawal.question())
+        listing.setMinimumSize(760, 300)
+        parts = column(listing, *warnings, row(asking, typed))
         dialog = show_dialog(self, f"Withdraw {withdrawal.participant}", parts, actions=[agree])
         typed.setFocus()

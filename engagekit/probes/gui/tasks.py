@@ -9,7 +9,7 @@ from PyQt6.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
 from PyQt6.QtWidgets import QDialog, QProgressBar, QWidget
 
 from engagekit.core.progress import Progress
-from engagekit.probes.gui.application import show_error
+from engagekit.probes.gui.application import application, show_error
 from engagekit.probes.gui.widgets import button, column, label, row
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ class _Cancelled(BaseException):
 class Task(QObject):
     """Runs ``work(progress)`` on a thread. Its signals arrive on the main thread, ``finished`` last.
 
-    Cancelling, or deleting the parent, stops the work at its next report of progress.
+    Cancelling, deleting the parent or quitting the app stops the work at its next report of progress.
     """
 
     progressed = pyqtSignal(float, float, str)
@@ -36,6 +36,7 @@ class Task(QObject):
         self._cancelled = threading.Event()
         self.destroyed.connect(self._cancelled.set)
         self.finished.connect(self.deleteLater)
+        application().aboutToQuit.connect(self.cancel)
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="engagekit task").start()

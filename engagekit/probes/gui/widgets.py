@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from PyQt6.QtCore import Qt, QUrl
+from PyQt6.QtCore import QSize, Qt, QUrl
 from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import (
     QBoxLayout,
@@ -35,6 +35,12 @@ def set_role(widget: QWidget, role: str) -> None:
         if style := widget.style():
             style.unpolish(widget)
             style.polish(widget)
+
+
+def size_to_fit(window: QWidget, width: int, height: int) -> None:
+    """As large as asked or as the screen allows, leaving room for the frame, which is not known yet."""
+    if screen := window.screen():
+        window.resize(QSize(width, height).boundedTo(screen.availableSize() - QSize(16, 48)))
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:

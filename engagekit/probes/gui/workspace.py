@@ -19,7 +19,7 @@ PAGES = ("Design", "Probes", "Participants", "Results")
 
 
 class Workspace(QWidget):
-    run = pyqtSignal(str, bool)
+    run = pyqtSignal(str, bool, int)
     replay = pyqtSignal(Path)
     left = pyqtSignal()
 

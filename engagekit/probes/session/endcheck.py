@@ -15,6 +15,7 @@ from engagekit.core.events import EVENTS, Event, probes_of
 from engagekit.core.folder import part_paths
 from engagekit.core.journal import Entry
 from engagekit.core.recording import Recording
+from engagekit.devices.registry import get_device
 from engagekit.probes.session.backup import backup_folder, checksums_of, copy_session, write_checksums
 from engagekit.probes.study.model import Study
 from engagekit.sync.quality import kind_of
@@ -67,7 +68,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[Entry]) -> EndCh
     check.captured = [Captured(name, n["samples"], n["ms"] / 1000, n["gaps"]) for name, n in totals.items()]
     for settings in study.device_settings:
         if not any(name.startswith(settings.device.partition("-")[0]) for name in totals):
-            check.problems.append(f"Nothing was recorded from {settings.device}.")
+            check.problems.append(f"Nothing was recorded from the {get_device(settings.device).title}.")
     _back_up(study, check)
     return check
 

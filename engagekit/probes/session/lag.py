@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Floats
 
@@ -32,11 +33,12 @@ class Lag:
         return self.lag_s is not None and abs(self.lag_s) <= TOLERANCE_S
 
     def __str__(self) -> str:
+        title = signal_title(self.stream)
         if self.lag_s is None:
-            return f"{self.stream}: no clear movement"
+            return f"{title}: no clear movement"
         if self.stream == self.reference:
-            return f"{self.stream}: the reference"
-        return f"{self.stream}: {abs(self.lag_s) * 1000:.0f} ms {'late' if self.lag_s >= 0 else 'early'}"
+            return f"{title}: the reference"
+        return f"{title}: {abs(self.lag_s) * 1000:.0f} ms {'late' if self.lag_s >= 0 else 'early'}"
 
 
 def measure_lags(streams: Iterable[Stream], start_s: float, end_s: float) -> list[Lag]:

@@ -14,8 +14,9 @@ from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.acquisition.status import Alarm
 from engagekit.core.errors import InputError
 from engagekit.core.events import Event
-from engagekit.core.folder import JOURNAL, part_number, part_path, part_paths
+from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths
 from engagekit.core.journal import Entry
+from engagekit.core.ledger import note_stray
 from engagekit.core.places import rescue_folder
 from engagekit.devices.base import Simulator
 from engagekit.probes.media import video_info
@@ -37,6 +38,7 @@ from engagekit.probes.session.store import (
 )
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import enrol, preview, set_dropout
+from engagekit.probes.study.units import why_unnamed
 
 _UNSCRIPTED_S = 1800.0
 """Fitting, forms and breaks, for judging whether the disk has room."""
@@ -82,8 +84,8 @@ class Session:
             self.journal = Journal(self.folder / JOURNAL)
             held.callback(self.journal.close)
             self.state = flow.rebuild(self.journal.entries)
-            self._refuse_unless_resumable()
             self._plan(self.last("session_start").get("videos", entry.videos))
+            self._refuse_unless_resumable()
             self.unplayable = list(self._video_problems())
             self.rig = Rig(self._rig_settings(), simulators=options.simulators)
             held.callback(self.rig.stop)
@@ -193,8 +195,10 @@ class Session:
         self.rig.stop_devices()
 
     def move_to(self, folder: Path) -> None:
-        """Carry on in another folder after the disk has failed."""
-        moved = self.rig.move_recording(folder)
+        """Carry on in another folder after the disk has failed. It may serve several sessions."""
+        own = folder / f"{self.study.folder.name}-{self._stamped_name()}"
+        self._note_stray(own)
+        moved = self.rig.move_recording(own)
         self.journal.copy_to(moved.with_name(f"{moved.stem}.{JOURNAL}"))
 
     def close(self, outcome: str = "stopped") -> None:
@@ -209,6 +213,7 @@ class Session:
             self.rig.stop()
             recording = self.rig.stop_recording()
             if recording.path.parent != self.folder:
+                self._note_stray(recording.path.parent)
                 self.rescued.append(f"The recording is in {recording.path}. Move it to {self.folder}.")
             elif recording.problem:
                 self.rescued.append(recording.problem)
@@ -249,13 +254,26 @@ class Session:
             return  # opened only to be checked and backed up again
         if participant_status(self.study.folder, self.participant).state == "finished":
             raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
+        real = [] if self.options.simulate else self._rig_settings().devices
+        if unnamed := why_unnamed(each for each in real if each.device not in self.options.simulators):
+            raise InputError(
+                f"{unnamed} Someone else's could be recorded otherwise. Use Design > Devices > Scan in the "
+                f'app, or copy the names from "engagekit scan" into {STUDY_FILE}.'
+            )
         refuse_to_mix(self.study.folder, self.options.simulated)
+
+    def _stamped_name(self) -> str:
+        return f"{self.participant}-{time.strftime('%Y%m%d-%H%M%S')}"
+
+    def _note_stray(self, path: Path) -> None:
+        note_stray(path, self.study.folder, self.participant, self.journal.entries[0].event.data["wall_time"])
 
     def _rescue_journal(self) -> None:
         self.journal.flush()
         if not self.journal.complete_copy:
             (spare := rescue_folder()).mkdir(parents=True, exist_ok=True)
-            self.journal.copy_to(spare / f"{self.participant}-{time.strftime('%Y%m%d-%H%M%S')}.{JOURNAL}")
+            self._note_stray(copy := spare / f"{self._stamped_name()}.{JOURNAL}")
+            self.journal.copy_to(copy)
         if (complete := self.journal.complete_copy) != self.journal.path:
             self.rescued.append(
                 f"The whole journal is in {complete}. Copy it over {self.journal.path}."

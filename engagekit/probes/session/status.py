@@ -7,6 +7,7 @@ from typing import Literal
 from engagekit.core.folder import JOURNAL, part_paths
 from engagekit.core.journal import read_journal
 from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN, folder_of, is_locked
+from engagekit.probes.study.roster import Entry, next_id, read_roster
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,32 @@ class Status:
     answered: int = 0
     probes: int = 0
     simulated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Attendance:
+    people: list[tuple[Entry, Status]]
+    next_ids: dict[bool, str]
+    """The next unused id, for a rehearsal (True) and for a real session."""
+
+    def counting(self, simulate: bool) -> list[tuple[Entry, Status]]:
+        """Rehearsals give up their ids and playlists to the first real session."""
+        return [(entry, status) for entry, status in self.people if simulate or not status.simulated]
+
+    def suggestion(self, simulate: bool) -> str:
+        """Whoever a crash interrupted, or else the next new participant."""
+        people = self.counting(simulate)
+        waiting = [e.participant for e, status in people if status.state == "interrupted" and not e.dropout]
+        return waiting[-1] if waiting else self.next_ids[simulate]
+
+
+NOBODY = Attendance([], {True: "", False: ""})
+
+
+def read_attendance(folder: Path) -> Attendance:
+    people = [(entry, participant_status(folder, entry.participant)) for entry in read_roster(folder)]
+    rehearsed = [entry.participant for entry, status in people if status.simulated]
+    return Attendance(people, {True: next_id(folder), False: next_id(folder, rehearsed)})
 
 
 def participant_status(study_folder: Path, participant: str) -> Status:

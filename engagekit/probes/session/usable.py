@@ -9,26 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from engagekit.acquisition.status import Alarm
+from engagekit.core.catalog import signal_title
 from engagekit.core.events import Event, playing_of
 from engagekit.core.recording import Stream
 from engagekit.core.text import clock_text, counted
 from engagekit.sync.windows import cut_window
 
-_TITLES = {
-    "eeg": "EEG",
-    "ecg": "ECG",
-    "ppg": "Head PPG",
-    "eda": "EDA",
-    "eye": "Gaze",
-    "imu_muse": "Head motion",
-    "imu_esense": "Ear motion",
-    "hr": "Heart rate",
-    "ring_ppg": "Ring PPG",
-    "ring_temp": "Ring temperature",
-    "ring_imu": "Ring motion",
-    "polar_acc": "Chest motion",
-    "face": "Face",
-}
 _DERIVED = {"polar_hr", "polar_rr"}
 """The strap works these out from its ECG, so they would only repeat that verdict."""
 
@@ -74,7 +60,7 @@ def tallies(events: Iterable[Event]) -> list[Tally]:
 def _tally(name: str, windows: Sequence[Mapping[str, Any]]) -> Tally:
     absent = {"reason": "no data", "from_s": 0.0}
     verdicts = [window["signals"].get(name, absent) for window in windows]
-    counts = _TITLES.get(name, name), verdicts.count(None), len(verdicts)
+    counts = signal_title(name), verdicts.count(None), len(verdicts)
     if (latest := verdicts[-1]) is None:
         return Tally(*counts)
     first = max((index + 1 for index, verdict in enumerate(verdicts) if verdict is None), default=0)

@@ -17,6 +17,7 @@ from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study, Video
 from engagekit.probes.study.roster import playlist_of, read_roster
 from engagekit.probes.study.rules import Problem, placed_videos
+from engagekit.probes.study.units import why_unnamed
 
 
 def check_study(study: Path | str) -> list[Problem]:
@@ -39,9 +40,19 @@ def _missing(study: Study, written: str, place: Place) -> Problem | None:
     path = study.path(written)
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         return None
-    others = [file.name for file in path.parent.glob("*") if file.is_file()] if len(written) < 200 else []
-    advice = did_you_mean(path.name, others)
-    advice = advice if advice.startswith("Did") else "Copy it there, or correct the path."
+    nearby = (
+        [*path.parent.glob("*"), *study.folder.glob("*"), *study.folder.glob("*/*")]
+        if len(written) < 200
+        else []
+    )
+    # Another lecture's name is often close to this one's, and is never what was meant.
+    used = {study.path(video.file) for _, video in placed_videos(study)}
+    spare = [file for file in nearby if file not in used and file.is_file()]
+    advice = did_you_mean(path.name, (file.name for file in spare if file.parent == path.parent))
+    if moved := [file for file in spare if file.name == path.name]:
+        advice = f"Did you mean {moved[0].relative_to(study.folder).as_posix()!r}?"
+    elif not advice.startswith("Did"):
+        advice = "Copy it there, or correct the path."
     return Problem(place, f"There is no file {written!r}. {advice}")
 
 
@@ -87,6 +98,9 @@ def _device_problems(study: Study) -> Iterator[Problem]:
                 for option, value in settings.options.items()
             )
             yield from [problem for problem in singly if problem] or [whole]
+        if unnamed := why_unnamed([settings]):
+            message = f"{unnamed} Scan to find its name. Rehearsals need none."
+            yield Problem(("devices", number, "name"), message, warning=True)
         try:
             check_devices((sound | {settings.device: bare}).values())
             sound[settings.device] = bare

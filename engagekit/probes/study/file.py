@@ -161,6 +161,8 @@ def _syntax_problem(error: Exception, source: str) -> Problem:
         advice = 'Use straight quotes (") and plain spaces; a word processor may have changed them.'
     elif "\\" in line:
         advice = "Write paths with / in place of a backslash."
+    elif "Unterminated string" in what or what.endswith(r"character '\n'"):
+        advice = "A closing quote is missing."
     elif "overwrite" in what or "twice" in what:
         advice = "Each key and [table] may appear only once."
     else:

@@ -163,7 +163,7 @@ class DeviceEntry(Section):
     device: str = ""
     """Which kind of device."""
     name: str = ""
-    """The unit's advertised name. With neither name nor address, a lone unit in range is used."""
+    """The name that your unit advertises. A real session needs this or its address."""
     address: str = ""
     """The unit's Bluetooth address, or where to listen for it."""
     required: bool = True

@@ -1,7 +1,7 @@
 """``roster.csv``: who takes part, and which playlist each was given. People may edit it in a spreadsheet."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -66,9 +66,9 @@ def read_roster(folder: Path) -> list[Entry]:
     return [*entries.values(), *unlisted]
 
 
-def next_id(folder: Path) -> str:
+def next_id(folder: Path, without: Collection[str] = ()) -> str:
     """The first person listed who has not started, or else the id after the highest: P07 gives P08."""
-    entries = read_roster(folder)
+    entries = [entry for entry in read_roster(folder) if entry.participant not in without]
     for entry in entries:
         if not (entry.videos or entry.dropout or (folder / DATA / entry.participant).exists()):
             return entry.participant

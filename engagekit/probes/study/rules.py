@@ -149,8 +149,13 @@ def _position_problems(study: Study) -> Iterator[Problem]:
         if length and not 1 <= position <= length:
             message = f"A playlist has the places 1 to {length}, so there is no place {position}."
             yield Problem(("quiz_positions",), message)
-    if study.quiz_positions and study.order == "williams":
-        for number, video in enumerate(study.videos):
-            if not video.quiz:
-                message = f"{video.id!r} can come at a quizzed place but has no quiz. Add one."
-                yield Problem(("videos", number, "quiz"), message, warning=True)
+    anywhere = study.quiz_positions and study.order == "williams"
+    quizzed = {
+        video.id for variants in study.topics.values() if any(v.quiz for v in variants) for video in variants
+    }
+    for number, video in enumerate(study.videos):
+        if not video.quiz and (anywhere or video.id in quizzed):
+            why = "can come at a quizzed place" if anywhere else "is a variant of a quizzed lecture"
+            yield Problem(
+                ("videos", number, "quiz"), f"{video.id!r} {why} but has no quiz. Add one.", warning=True
+            )

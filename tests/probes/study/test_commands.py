@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engagekit.probes.study.file import load_study, section_at
+from engagekit.probes.study.file import load_study, save_study, section_at
 from tests.support.speech import RATE_HZ, write_video
 
 
@@ -37,6 +37,7 @@ def test_from_a_folder_of_videos_to_a_study_that_is_ready(cli, clip, tmp_path):
 def test_check_names_every_file_and_device_at_fault(cli, clip, tmp_path):
     for name, content in {
         "lecture.mp4": clip,
+        "second.mp4": clip,
         "cut.mp4": clip[: len(clip) // 2],
         "text.mp4": b"hello",
     }.items():
@@ -44,7 +45,7 @@ def test_check_names_every_file_and_device_at_fault(cli, clip, tmp_path):
     (tmp_path / "study.toml").write_text(
         """live_model = "gone.model"
 [[videos]]
-file = "lectur.mp4"
+file = "secnd.mp4"
 [[videos]]
 file = "lecture.mp4"
 probes_s = [10, 31]
@@ -70,7 +71,7 @@ device = "muse-osc"
     found = {p["line"]: p["message"] for p in json.loads(result.stdout)["problems"] if not p["warning"]}
     expected = {
         1: "no file",
-        3: "Did you mean 'lecture.mp4'?",
+        3: "Did you mean 'second.mp4'?",
         6: "a probe at 31 s would never appear",
         8: "its end is missing",
         10: "cannot be played",
@@ -100,3 +101,22 @@ def test_the_manual_lists_every_key(place):
     manual = (Path(__file__).parents[3] / "docs" / "study-file.md").read_text(encoding="utf-8")
 
     assert set(section_at(place).model_fields) <= set(re.findall(r"`\[*(?:\w+\.)?(\w+)\]*`", manual))
+
+
+def test_check_finds_a_moved_video_an_unnamed_unit_and_a_variant_without_its_quiz(cli, tmp_path):
+    videos = [{"file": f"ice {variant}.mp4"} for variant in "ABC"]
+    quiz = [{"text": "?", "options": ["a", "b"], "correct": "a"}]
+    videos[:2] = videos[0] | {"topic": "ice", "quiz": quiz}, videos[1] | {"topic": "ice"}
+    save_study(tmp_path, {"videos": videos, "devices": [{"device": "beam"}, {"device": "muse"}]})
+    (tmp_path / "moved").mkdir()
+    for name in ("ice A.mp4", "moved/ice B.mp4"):
+        (tmp_path / name).touch()
+
+    found = {p["key"]: p for p in json.loads(cli("check", tmp_path, "--json").stdout)["problems"]}
+
+    assert "Did you mean 'moved/ice B.mp4'?" in found["videos[2].file"]["message"]
+    assert "Did you mean" not in found["videos[3].file"]["message"]
+    assert [(key, p["warning"]) for key, p in found.items() if "devices" in key] == [
+        ("devices[2].name", True)
+    ]
+    assert [key for key in found if key.endswith("quiz")] == ["videos[2].quiz"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtCore import QSize, Qt, QTimer
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget, QScrollArea, QWidget
 
@@ -143,6 +143,15 @@ class Questions(QWidget):
     def _add(self) -> None:
         with self._state.editing() as document:
             document.append(self._place, {"text": ""})
+        QTimer.singleShot(0, self._enter_last)  # once it has been laid out
+
+    def _enter_last(self) -> None:
+        forms = self._body.findChildren(Form)
+        for form in forms[-1:]:
+            form.editors["text"].setFocus()
+            for area in (self.window() or self).findChildren(QScrollArea):
+                if area.isAncestorOf(form):
+                    area.ensureWidgetVisible(form)
 
     def _remove(self, position: int) -> None:
         with self._state.editing() as document:

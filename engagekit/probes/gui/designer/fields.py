@@ -66,6 +66,26 @@ class Choice(QComboBox):
         e.ignore()
 
 
+class RightAnswer(Choice):
+    """Offers a quiz question's options as they are typed."""
+
+    def __init__(self, state: OpenStudy, question: Place, store: Callable[[Any], None]) -> None:
+        super().__init__()
+        self._state, self._question = state, question
+        self.setPlaceholderText("Choose one of the options")
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.textActivated.connect(store)
+        state.edited.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        options = self._state.document.get((*self._question, "options"))
+        correct = self._state.document.get((*self._question, "correct"), "")
+        self.clear()
+        self.addItems(str(option).strip() for option in (options if isinstance(options, list) else ()))
+        self.setCurrentIndex(self.findText(str(correct).strip()))
+
+
 def _choice(value: Any, choices: Sequence[Any], store: Callable[[Any], None]) -> QWidget:
     box = Choice()
     box.addItems(map(str, choices))
@@ -133,7 +153,12 @@ class Form(QWidget):
 
     def add(self, key: str, kind: Any, default: Any, help_text: str = "") -> None:
         value = self.state.document.get((*self.place, key), default)
-        editor = self.editors[key] = _editor(kind, value, partial(self._store, key), long=key in _LONG)
+        store = partial(self._store, key)
+        editor = self.editors[key] = (
+            RightAnswer(self.state, self.place, store)
+            if key == "correct"
+            else _editor(kind, value, store, long=key in _LONG)
+        )
         editor.setAccessibleName(title_of(key))
         line = row(editor)
         if isinstance(editor, QLineEdit) and key in _FILES:

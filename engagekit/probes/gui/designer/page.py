@@ -1,47 +1,21 @@
 """The designer: tabs of forms, the file's own text, and what the check finds."""
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QColor, QFontDatabase, QTextCursor
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit, QScrollArea, QTabBar, QWidget
+from PyQt6.QtGui import QColor
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QScrollArea, QTabBar, QWidget
 
-from engagekit.core.errors import EngagekitError
 from engagekit.core.text import counted
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.designer.entries import Entries
 from engagekit.probes.gui.designer.fields import Form
+from engagekit.probes.gui.designer.source import SourceEditor, file_tab, mend_file
 from engagekit.probes.gui.designer.tabs import TAB_OF_KEY, TABS
 from engagekit.probes.gui.open_study import OpenStudy
 from engagekit.probes.gui.widgets import button, column, label, row, set_role
 from engagekit.probes.study.rules import Problem
+from engagekit.probes.study.units import ready_to
 
 _NAMES = [*TABS, "File"]
-
-
-class SourceEditor(QWidget):
-    """The file as text. It is taken over whenever it is valid TOML."""
-
-    def __init__(self, state: OpenStudy) -> None:
-        super().__init__()
-        self._state = state
-        self.text = QPlainTextEdit(state.document.text)
-        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.text.textChanged.connect(self._take)
-        self.note = label("", "bad", wrap=True)
-        self.setLayout(column(self.text, self.note))
-
-    def go_to(self, line: int) -> None:
-        if document := self.text.document():
-            self.text.setTextCursor(QTextCursor(document.findBlockByNumber(line - 1)))
-        self.text.centerCursor()
-        self.text.setFocus()
-
-    def _take(self) -> None:
-        try:
-            with self._state.editing() as document:
-                document.text = self.text.toPlainText()
-            self.note.clear()
-        except EngagekitError as error:
-            self.note.setText(f"Not saved: {getattr(error, 'problems', [error])[0]}")
 
 
 class DesignPage(QWidget):
@@ -58,6 +32,7 @@ class DesignPage(QWidget):
         self.verdict = label("Checking…", "muted")
         self.problems = QListWidget()
         self.problems.setWordWrap(True)
+        self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.problems.setFixedHeight(104)
         self.problems.hide()
         self.problems.itemClicked.connect(lambda item: self.reveal(item.data(Qt.ItemDataRole.UserRole)))
@@ -76,7 +51,7 @@ class DesignPage(QWidget):
 
     def refresh(self) -> None:
         """Only the tab on show exists, so no form can hold a stale value."""
-        old, self.body = self.body, TABS.get(_NAMES[self._tabs.currentIndex()], SourceEditor)(self._state)
+        old, self.body = self.body, TABS.get(_NAMES[self._tabs.currentIndex()], file_tab)(self._state)
         if isinstance(old, Entries) and isinstance(self.body, Entries) and self.sender() is not self._tabs:
             self.body.select(max(old.list.currentRow(), 0))
         self._layout.replaceWidget(old, self.body)
@@ -86,6 +61,8 @@ class DesignPage(QWidget):
     def reveal(self, problem: Problem) -> None:
         """Go to the field that has a problem or, if no form shows it, to its line in the file."""
         if not (place := problem.place):
+            if problem.line:  # another program left the file unreadable
+                mend_file(self, self._state.document.path, self._state.save)
             return
         self.show_tab(TAB_OF_KEY.get(str(place[0]), "Session"))
         if isinstance(self.body, Entries):
@@ -111,7 +88,12 @@ class DesignPage(QWidget):
         mistakes = len(self._state.mistakes)
         warnings = f" · {counted(len(problems) - mistakes, 'warning')}" if len(problems) > mistakes else ""
         self.verdict.setText(
-            (f"{counted(mistakes, 'mistake')} to fix" if mistakes else "✓ Ready to run") + warnings
+            (
+                f"{counted(mistakes, 'mistake')} to fix"
+                if mistakes
+                else f"✓ Ready to {ready_to(self._state.study)}"
+            )
+            + warnings
         )
         set_role(self.verdict, "bad" if mistakes else "good")
         self.problems.clear()

@@ -9,16 +9,19 @@ from PyQt6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.text import counted
+from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import device_names, get_device
 from engagekit.probes.gui.designer.entries import Entries, Questions
 from engagekit.probes.gui.designer.fields import VIDEO_FILES, Form, written_path
-from engagekit.probes.gui.equipment import choose_unit
+from engagekit.probes.gui.designer.scanning import choose_units
 from engagekit.probes.gui.open_study import OpenStudy
 from engagekit.probes.gui.widgets import button, card, column, label, row, scrolling, table
+from engagekit.probes.session.flow import CAMERAS
 from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import Item, ProbeSettings, Screen, Video
+from engagekit.probes.study.model import DeviceEntry, Item, ProbeSettings, Screen, Video
 from engagekit.probes.study.texts import Texts
+from engagekit.probes.study.units import is_unnamed
 
 _ITEM_KEYS = {"scale": ("levels", "low", "high"), "choice": ("options",)}
 
@@ -122,7 +125,8 @@ def _device_details(state: OpenStudy, place: Place) -> list[QWidget]:
         device = get_device(name)
     except EngagekitError:
         return [_group("Unknown device", state, place, ["device"])]
-    parts = [_group(device.title, state, place, ["name", "address", "required", "delay_s"])]
+    unit = [] if name in CAMERAS else ["name", "address"] if device.reconnects else ["address"]
+    parts = [_group(device.title, state, place, [*unit, "required", "delay_s"])]
     if device.options:
         options = Form(state, (*place, "options"))
         for key, default in device.options.items():
@@ -134,27 +138,20 @@ def _device_details(state: OpenStudy, place: Place) -> list[QWidget]:
 
 
 def _devices(state: OpenStudy) -> QWidget:
-    def found(device: str, name: str) -> None:
-        listed = [entry.device for entry in state.study.devices]
-        with state.editing() as document:
-            if not device:
-                document.set(("lsl_streams",), list(dict.fromkeys([*state.study.lsl_streams, name])))
-            elif device in listed:
-                document.set(("devices", listed.index(device), "name"), name)
-            else:
-                document.append(("devices",), {"device": device, "name": name})
-        state.replaced.emit()
+    def name_of(entry: DeviceEntry) -> str:
+        unchosen = "no unit chosen" * is_unnamed(DeviceSettings(entry.device))
+        return f"{_device_title(entry.device)}\n{entry.name or entry.address or unchosen}".strip()
 
     add = button("Add a device", role="primary")
     menu = QMenu(add)
     for name in device_names():
         menu.addAction(_device_title(name), lambda name=name: entries.add({"device": name}))
     add.setMenu(menu)
-    scan = button("Scan…", lambda: choose_unit(entries, state.study.adapter, state.study.lsl, found))
+    scan = button("Scan…", lambda: choose_units(entries, state))
     entries: Entries = Entries(
         state,
         "devices",
-        lambda entry: f"{_device_title(entry.device)}\n{entry.name or entry.address or 'any unit'}",
+        name_of,
         partial(_device_details, state),
         [add, scan],
         "Add what the participant wears, or switch the devices on and scan for them.",

@@ -3,11 +3,12 @@
 from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter
 
+from engagekit.core.catalog import signal_title
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.time_axis import TimeAxis, tinted
 from engagekit.probes.review import Review
 
-_NAMES_PX, _PROBES_PX, _LANES_PX = 110, 22, 156
+_NAMES_PX, _PROBES_PX, _LANES_PX = 124, 22, 156
 
 
 class Overview(TimeAxis):
@@ -21,12 +22,16 @@ class Overview(TimeAxis):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def draw(self, painter: QPainter, area: QRectF) -> None:
-        lane = self._lane(painter, area, _PROBES_PX, 12, "lecture" if self._review.playing else "")
+        lane = self._lane(painter, area, _PROBES_PX, 12, "Lecture" if self._review.playing else "")
         for stretch in self._review.playing:
             self._fill(painter, lane, stretch.start_s, stretch.end_s, QColor(theme.ACCENT))
         for number, stream in enumerate(self._review.signals):
             lane = self._lane(
-                painter, area, _PROBES_PX + 14 + number * self._lane_px, self._lane_px, stream.key
+                painter,
+                area,
+                _PROBES_PX + 14 + number * self._lane_px,
+                self._lane_px,
+                signal_title(stream.key),
             )
             self._fill(painter, lane, stream.times_s[0], stream.times_s[-1], tinted(theme.ACCENT, 70))
             gaps_s = self._review.gaps_s[stream.key]

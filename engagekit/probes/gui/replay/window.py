@@ -12,7 +12,7 @@ from engagekit.core.progress import Progress
 from engagekit.probes.gui.application import application
 from engagekit.probes.gui.replay.player import Player
 from engagekit.probes.gui.tasks import Task
-from engagekit.probes.gui.widgets import label, set_role
+from engagekit.probes.gui.widgets import label, set_role, size_to_fit
 from engagekit.probes.review import Review, load_review
 
 
@@ -36,7 +36,7 @@ class ReplayWindow(QMainWindow):
         self._lsl, self._model, self._play = lsl, model, play
         self.setWindowTitle(f"{path.name} – engagekit replay")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1280, 840)
+        size_to_fit(self, 1280, 840)
         self.waiting = label(f"Opening {path.name}…", "muted", wrap=True)
         self.waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setCentralWidget(self.waiting)

@@ -7,6 +7,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QSizePolicy
 
 from engagekit.acquisition.status import DeviceStatus
+from engagekit.core.catalog import signal_title
 from engagekit.probes.gui.widgets import button, column, label, row, set_role
 from engagekit.probes.session.readiness import why_not_ready
 
@@ -67,7 +68,8 @@ class DeviceCard(QFrame):
         self.reconnect.setVisible(needed and role in {"bad", "muted"})
         self.give_up.setVisible(needed and device.state != "streaming" and role == "bad")
         lines = (
-            f"{s.name}: {s.rate_hz:.1f} of {s.nominal_hz:g} Hz, {s.loss:.0%} lost" for s in device.streams
+            f"{signal_title(s.name)}: {s.rate_hz:.1f} of {s.nominal_hz:g} Hz, {s.loss:.0%} lost"
+            for s in device.streams
         )
         detail = "\n".join([*lines, f"Reconnections: {device.reconnections}"])
         self.setToolTip(f"<pre>{html.escape(detail)}</pre>")

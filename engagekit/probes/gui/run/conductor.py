@@ -59,6 +59,7 @@ class Conductor(QObject):
         self.playback.probed.connect(stage.give_keyboard)
         self.window.operator_wanted.connect(self._to_operator)
         self._leave: Callable[[], object] | None = None
+        self._paused_by_switch = False
 
     def start(self) -> None:
         if self.step != CONSENT:
@@ -130,7 +131,14 @@ class Conductor(QObject):
         self.session.record("start_check", overridden=self.session.not_ready())
         self.finish_step()
 
+    def to_participant(self) -> None:
+        """A lecture that was paused only because it went out of sight carries on."""
+        self.stage.to_participant()
+        if self._paused_by_switch:
+            self.set_paused(False)
+
     def set_paused(self, paused: bool) -> None:
+        self._paused_by_switch = False
         if self.playback.video:
             if not paused:
                 self.stage.to_participant()
@@ -182,8 +190,9 @@ class Conductor(QObject):
         self.window.call_sign.hide()
 
     def _to_operator(self) -> None:
-        if self.stage.shared:  # the lecture is about to be out of sight
+        if self.stage.shared and not self.playback.paused:  # the lecture is about to be out of sight
             self.set_paused(True)
+            self._paused_by_switch = self.playback.paused
         self.stage.to_operator()
 
     def _decline(self) -> None:
@@ -271,7 +280,7 @@ class Conductor(QObject):
                 self.finish_step()
                 return
             found = "; ".join(map(str, lags)) or "No motion data"
-            text = f"{found}. Try a sharper movement. Add a lag that stays to that device's delay_s."
+            text = f"{found}. Try a sharper movement. If a lag stays the same, add it to that device's Delay."
             actions = [("Continue anyway", self.finish_step), ("Try again", self.show_step)]
             self._show(TextPage("", self._texts.please_wait), Prompt(text, actions))
 

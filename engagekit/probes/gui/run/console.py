@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PyQt6.QtCore import QSize, Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PyQt6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget, QWidget
 
@@ -22,7 +22,7 @@ from engagekit.probes.gui.run.participant import SWITCH_KEYS, ParticipantWindow
 from engagekit.probes.gui.run.roster_page import RosterPage
 from engagekit.probes.gui.run.stage import Stage, participant_screen, screen_facts
 from engagekit.probes.gui.tasks import Task
-from engagekit.probes.gui.widgets import column, label, panel, row
+from engagekit.probes.gui.widgets import column, label, panel, row, size_to_fit
 from engagekit.probes.session.rehearsals import RehearsalsInTheWayError, set_aside
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.roster import set_dropout
@@ -53,6 +53,7 @@ class Console(QMainWindow):
         *,
         simulate: bool = False,
         lsl: LslMode | None = None,
+        distance_cm: int | None = None,
         full_screen: bool = True,
         simulators: Mapping[str, Simulator] | None = None,
     ) -> None:
@@ -69,6 +70,8 @@ class Console(QMainWindow):
         self._busy = self._closing = False
 
         self.roster = RosterPage(self.study, simulate)
+        if distance_cm is not None:
+            self.roster.distance.setValue(distance_cm)
         self.roster.chosen.connect(self.open_participant)
         self._doing, bar = label("", "heading"), QProgressBar()
         bar.setMaximum(0)
@@ -79,10 +82,10 @@ class Console(QMainWindow):
         self._pages = QStackedWidget()
         self.setCentralWidget(self._pages)
         self.setWindowTitle(f"{self.study.name} – engagekit")
-        if screen := self.screen():
-            self.resize(QSize(1280, 800).boundedTo(screen.availableSize()))
+        size_to_fit(self, 1280, 800)
         for keys in SWITCH_KEYS:
             QShortcut(QKeySequence(keys), self).activated.connect(self._to_participant)
+        application().aboutToQuit.connect(self._let_go)
         self._show(self.roster)
         if participant is None:
             self.roster.reload()
@@ -128,6 +131,13 @@ class Console(QMainWindow):
             return
         self._dismiss_participant_window()
         self.closed.emit()
+
+    def _let_go(self) -> None:
+        """The app is ending under a session, which must not outlive it. It can be resumed."""
+        if (conductor := self.conductor) and not conductor.starting:
+            conductor.halt()
+            self._leave_session()
+            conductor.session.close()
 
     def _show(self, page: QWidget) -> None:
         self._pages.addWidget(page)
@@ -205,7 +215,7 @@ class Console(QMainWindow):
 
     def _to_participant(self) -> None:
         if self.conductor:
-            self.conductor.stage.to_participant()
+            self.conductor.to_participant()
 
     def _confirm_stop(self, closing: bool = False) -> None:
         def stop(dropout: bool) -> None:

@@ -56,7 +56,7 @@ class Dashboard(QWidget):
     def _build(self) -> None:
         session, conductor = self._session, self.conductor
         self.recording = label()
-        self.show_participant = _button("Participant’s screen (F12)", self._stage.to_participant)
+        self.show_participant = _button("Participant’s screen (F12)", conductor.to_participant)
         self.pause = _button("Pause", lambda: conductor.set_paused(not conductor.playback.paused))
         self.skip = _button("Skip…", self._confirm_skip)
         self.stop = _button("Stop…", self.stop_wanted.emit, "danger")

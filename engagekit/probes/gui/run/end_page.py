@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtWidgets import QWidget
 
+from engagekit.core.catalog import signal_title
 from engagekit.core.text import clock_text
 from engagekit.probes.gui.run.panels import Lines
 from engagekit.probes.gui.widgets import button, card, column, label, open_path, row, scrolling, table
@@ -34,10 +35,13 @@ class EndPage(QWidget):
         if usable:
             self.cards.addWidget(card(label("Usable windows", "heading"), windows))
             windows.show_lines(usable)
-        rows = [(c.stream, f"{c.samples:,}", clock_text(c.seconds), str(c.gaps)) for c in check.captured]
+        rows = [
+            (signal_title(c.stream), f"{c.samples:,}", clock_text(c.seconds), str(c.gaps))
+            for c in check.captured
+        ]
         body = row(scrolling(column(self.cards, None)), spacing=12)
         if rows:
-            captured = table(["Stream", "Samples", "Length", "Gaps"], sorted(rows))
+            captured = table(["Signal", "Samples", "Length", "Gaps"], sorted(rows))
             captured.setFixedWidth(440)
             body.addWidget(captured)
         self.again = button("Check and back up again", again)

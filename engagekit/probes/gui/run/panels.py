@@ -8,8 +8,10 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QFrame, QLabel, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout
 
+from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
+from engagekit.core.text import counted
 from engagekit.probes.gui import theme
 from engagekit.probes.gui.run.traces import TracesView
 from engagekit.probes.gui.widgets import button, column, label, row, set_role
@@ -55,14 +57,16 @@ class Lines(QVBoxLayout):
 
 def usable_lines(session: Session) -> list[tuple[str, str]]:
     """A line for each signal that has lost a window, and one for all the others."""
-    counted = tallies(entry.event for entry in session.journal.entries)
+    signals = tallies(entry.event for entry in session.journal.entries)
     lines = []
-    for tally in counted:
+    for tally in signals:
         if tally.usable < tally.probes:
             lines.append((f"{tally}.", "bad" if tally.trouble else "warn"))
-    if whole := [tally for tally in counted if tally.usable == tally.probes]:
+    if whole := [tally for tally in signals if tally.usable == tally.probes]:
         names = ", ".join(tally.signal for tally in whole)
-        lines.append((f"Usable in {whole[0].usable} of {whole[0].probes} probes: {names}.", "good"))
+        lines.append(
+            (f"Usable in {whole[0].usable} of {counted(whole[0].probes, 'probe')}: {names}.", "good")
+        )
     return lines
 
 
@@ -130,7 +134,7 @@ class NotesPanel(Panel):
                 text = f"Started without {', '.join(data['overridden'])} being ready"
             elif event.kind == "sync_check":
                 lags = (
-                    f"{name} {'?' if s is None else f'{s * 1000:+.0f} ms'}"
+                    f"{signal_title(name)} {'?' if s is None else f'{s * 1000:+.0f} ms'}"
                     for name, s in data["lags_s"].items()
                 )
                 text = f"Lags: {', '.join(lags) or 'no motion data'}"

@@ -5,11 +5,21 @@ from PyQt6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QTreeWidgetItem, QWi
 
 from engagekit.probes.gui.tasks import Task
 from engagekit.probes.gui.widgets import button, card, column, fill_table, label, row, set_role, table
-from engagekit.probes.session.status import Status, participant_status
+from engagekit.probes.session.status import NOBODY, Attendance, Status, read_attendance
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import Entry, find, next_id, read_roster
+from engagekit.probes.study.roster import find
 
 _VERBS = {"interrupted": "Resume", "aborted": "Resume", "finished": "Check again"}
+
+
+def distance_box(study: Study) -> QSpinBox:
+    box = QSpinBox()
+    box.setAccessibleName("Eyes to screen")
+    box.setMaximum(2000)
+    box.setSuffix(" cm")
+    box.setSpecialValueText("unknown")
+    box.setValue(round(study.screen.distance_cm))
+    return box
 
 
 class RosterPage(QWidget):
@@ -18,21 +28,17 @@ class RosterPage(QWidget):
     def __init__(self, study: Study, simulate: bool) -> None:
         super().__init__()
         self._study = study
-        self._people: dict[str, tuple[Entry, Status]] = {}
+        self._attendance = NOBODY
         self._suggested = ""
         self.participant = QLineEdit()
         self.participant.setPlaceholderText("Participant ID")
         self.participant.setFixedWidth(200)
         self.participant.textChanged.connect(self._describe)
         self.participant.returnPressed.connect(self._choose)
-        self.distance = QSpinBox()
-        self.distance.setMaximum(2000)
-        self.distance.setSuffix(" cm")
-        self.distance.setSpecialValueText("unknown")
-        self.distance.setValue(round(study.screen.distance_cm))
+        self.distance = distance_box(study)
         self.simulate = QCheckBox("Rehearse on simulated devices")
         self.simulate.setChecked(simulate)
-        self.simulate.toggled.connect(self._describe)
+        self.simulate.toggled.connect(self._suggest)
         self.start = button("Start", self._choose, "primary")
         self.about, self.message = label("", "muted"), label(wrap=True)
         self.people = table(["Participant", "Progress", "Videos"])
@@ -49,31 +55,23 @@ class RosterPage(QWidget):
 
     def reload(self) -> None:
         """Read the roster and every journal, off the main thread."""
-        folder = self._study.folder
-
-        def read() -> tuple[dict[str, tuple[Entry, Status]], str]:
-            entries = read_roster(folder)
-            return {e.participant: (e, participant_status(folder, e.participant)) for e in entries}, next_id(
-                folder
-            )
-
-        task = Task(lambda _: read(), self)
+        task = Task(lambda _: read_attendance(self._study.folder), self)
         task.succeeded.connect(self._show_people)
         task.failed.connect(lambda error: self.say(str(error)))
         task.start()
 
-    def _show_people(self, found: tuple[dict[str, tuple[Entry, Status]], str]) -> None:
-        self._people, following = found
+    def _show_people(self, attendance: Attendance) -> None:
+        self._attendance = attendance
         rows = []
-        for name, (entry, status) in self._people.items():
+        for entry, status in attendance.people:
             marks = " (dropout)" * entry.dropout + " (simulated)" * status.simulated
-            rows.append((name, status.summary + marks, " → ".join(entry.videos)))
+            rows.append((entry.participant, status.summary + marks, " → ".join(entry.videos)))
         fill_table(self.people, rows)
-        waiting = [
-            n for n, (e, status) in self._people.items() if status.state == "interrupted" and not e.dropout
-        ]
+        self._suggest()
+
+    def _suggest(self) -> None:
         if self.participant.text() in {"", self._suggested}:
-            self._suggested = waiting[-1] if waiting else following
+            self._suggested = self._attendance.suggestion(self.simulate.isChecked())
             self.participant.setText(self._suggested)
         self._describe()
 
@@ -82,8 +80,9 @@ class RosterPage(QWidget):
             self.participant.setText(item.text(0))
 
     def _describe(self) -> None:
-        entry = find([entry for entry, _ in self._people.values()], self.participant.text())
-        status = self._people[entry.participant][1] if entry else Status("new", "A new participant")
+        people = self._attendance.people
+        theirs = (status for entry, status in people if find([entry], self.participant.text()))
+        status = next(theirs, Status("new", "A new participant"))
         self.about.setText(f"{status.summary}.")
         self.start.setText(_VERBS.get(status.state, "Start"))
         self.start.setEnabled(bool(self.participant.text().strip()))

@@ -13,11 +13,12 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QPalette, QResizeEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
+from engagekit.core.catalog import signal_title
 from engagekit.core.streams import Array, Floats
 
 _COLOURS = ("#2563eb", "#0d9488", "#c026d3", "#ea580c")
 _MAX_POINTS = 1200
-_LABEL_PX = 120
+_LABEL_PX = 132
 
 
 def lane_points(times_s: Floats, values: Array) -> tuple[Floats, Floats, Array]:
@@ -105,7 +106,9 @@ class TracesView(QWidget):
         self._lanes = {}
         for lane, name in enumerate(names):
             self._lanes[name] = [self._add(pg.PlotCurveItem(pen=pg.mkPen(colour))) for colour in _COLOURS]
-            self._add(pg.TextItem(f"{name}  ", self._ink(190), anchor=(1, 0.5))).setPos(0, lane + 0.5)
+            self._add(pg.TextItem(f"{signal_title(name)}  ", self._ink(190), anchor=(1, 0.5))).setPos(
+                0, lane + 0.5
+            )
             if lane:
                 self._add(pg.InfiniteLine(lane, angle=0, pen=pg.mkPen(self._ink(28))))
         self._fit()

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 from PyQt6.QtCore import QPoint, Qt
-from PyQt6.QtWidgets import QMenu, QMessageBox, QTreeWidget
+from PyQt6.QtWidgets import QMenu, QMessageBox, QPlainTextEdit, QTreeWidget
 
 from engagekit.acquisition import scan
 from engagekit.devices.ble.scanning import Sighting
@@ -52,7 +52,7 @@ def test_a_study_is_designed_from_nothing(user, window, lecture, tmp_path):
     user.click(page, "Add a question")
     user.type(field(user, window, "videos", 0, "quiz", 0, "text"), "What is <b>ice</b>?")
     field(user, window, "videos", 0, "quiz", 0, "options").setPlainText("Water\nRock\n")
-    user.type(field(user, window, "videos", 0, "quiz", 0, "correct"), "Water")
+    user.qtbot.keyClick(field(user, window, "videos", 0, "quiz", 0, "correct"), "w")
     page.show_tab("Devices")
     next(a for a in page.findChild(QMenu).actions() if "Band" in a.text()).trigger()
     field(user, window, "devices", 0, "options", "vibrate").toggle()
@@ -147,6 +147,18 @@ def test_an_edit_in_another_program_is_taken_over_not_overwritten(user, window, 
     window.close()
 
     assert (load_study(tmp_path).title, load_study(tmp_path).seed) == ("Theirs", 8)
+
+
+def test_a_file_with_a_syntax_error_is_mended_in_the_app(user, window, tmp_path):
+    (tmp_path / "study.toml").write_text('seed = 3\ntitle = "Ice\n', encoding="utf-8")
+    window.open_study(tmp_path)
+    (text,) = user.sees(window, QPlainTextEdit)
+    assert text.textCursor().selectedText() == 'title = "Ice'
+
+    user.qtbot.keyClicks(text, 'title = "Ice"')
+    user.click(window, "Save and open")
+
+    assert (window.workspace.state.study.title, window.workspace.state.study.seed) == ("Ice", 3)
 
 
 def test_a_folder_without_a_study_is_explained(user, window, tmp_path):

@@ -4,23 +4,27 @@ import threading
 
 import h5py
 import pandas as pd
-from PyQt6.QtWidgets import QDialog, QLineEdit, QMessageBox, QPlainTextEdit
+from PyQt6.QtWidgets import QDialog, QLineEdit, QMessageBox, QPlainTextEdit, QTreeWidget
 
+from engagekit.acquisition import scan
 from engagekit.core.errors import InputError
+from engagekit.devices.ble.scanning import Sighting
 from engagekit.probes.gui.tasks import ProgressDialog, run_with_progress
-from engagekit.probes.study.file import save_study
+from engagekit.probes.study.file import load_study, save_study
 from engagekit.probes.study.roster import read_roster
 
 
 def participants(user, window, study):
     window.open_study(study)
     page = window.workspace.page
-    user.wait(lambda: page.people and page.start.isEnabled())
+    user.wait(lambda: page.people and page.next.text())
     return page
 
 
 def test_the_roster_shows_progress_and_reissues_a_dropouts_slot(user, window, study):
     page = participants(user, window, study)
+    page.simulate.setChecked(True)
+    user.wait(page.start.isEnabled)
     assert (page.participant.text(), page.next.text()) == ("P4", "Slot 4: lecture-1")
     assert page.table.topLevelItem(1).text(1).startswith("Finished; 2 of 2 probes")
 
@@ -32,6 +36,27 @@ def test_the_roster_shows_progress_and_reissues_a_dropouts_slot(user, window, st
         user.type(page.participant, typed)
         assert reason in page.next.text()
         assert not page.start.isEnabled()
+    user.type(page.participant, "p01")
+    assert "Did you mean P1?" in page.next.text()
+
+
+def test_the_first_real_participant_needs_a_chosen_unit_and_starts_afresh(user, window, study, monkeypatch):
+    save_study(study, {"devices": [{"device": "polar"}, {"device": "band"}]})
+    twins = [Sighting("polar", "Polar H10", "far", -80), Sighting("polar", "Polar H10", "near", -40)]
+    monkeypatch.setattr(scan, "scan", lambda **_: scan.Scan(twins, [], []))
+    page = participants(user, window, study)
+    assert "which unit is yours: Polar H10." in page.next.text()
+    assert not page.start.isEnabled()
+
+    user.click(page, "Scan and choose…")
+    user.wait(lambda: len(user.sees(window, QTreeWidget)) == 2)
+    listed = next(table for table in user.sees(window, QTreeWidget) if table is not page.table)
+    listed.setCurrentItem(listed.topLevelItem(0))
+    user.click(window, "Use in this study")
+    user.wait(page.start.isEnabled)
+
+    assert load_study(study).devices[0].address == "near"
+    assert (page.participant.text(), page.next.text()) == ("P01", "Slot 1: lecture-1")
 
 
 def test_start_hands_over_to_the_console_and_comes_back(user, window, study):
