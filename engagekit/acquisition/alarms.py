@@ -6,6 +6,7 @@ import numpy as np
 
 from engagekit.acquisition.recording.recorder import RESERVE_BYTES
 from engagekit.acquisition.status import Alarm, DeviceStatus, RecordingStatus, StreamStatus
+from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
 from engagekit.sync.quality import RECENT_S, assess_stream, kind_of
 
@@ -51,7 +52,8 @@ def device_concerns(device: DeviceStatus, others_flow: bool) -> Iterator[Concern
             message = f"{device.title} has {device.battery:.0f}% battery left. Charge it at the next break."
             yield f"battery:{device.name}", message, False
         elif stream.usable is False and device.state == "streaming":
-            yield f"quality:{stream.name}", f"{stream.name}: {stream.reason}. {stream.advice}".strip(), False
+            message = f"{signal_title(stream.name)}: {stream.reason}. {stream.advice}"
+            yield f"quality:{stream.name}", message.strip(), False
 
 
 def disk_concerns(recording: RecordingStatus, free_bytes: int | None) -> Iterator[Concern]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from engagekit.acquisition.status import State
+from engagekit.core.catalog import signal_title
 from engagekit.core.events import Event
 from engagekit.devices.base import Device
 
@@ -123,7 +124,7 @@ class Health:
         return events
 
     def _judge_silence(self, now_s: float, overdue_s: Mapping[str, float]) -> str:
-        reason = f"No data from {', '.join(overdue_s)}."
+        reason = f"No data from {', '.join(map(signal_title, overdue_s))}."
         self._change(now_s, "silent", reason, tuple(overdue_s))
         longest_s = max(overdue_s.values())
         link_is_quiet = all(now_s - heard_s > STALL_S for heard_s in self.heard_s.values())

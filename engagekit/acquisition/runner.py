@@ -154,6 +154,9 @@ class DeviceRunner(Source):
         )
         return link
 
+    def unit(self) -> str:
+        return str(self._memory.get("unit", ""))
+
     def _report(self, text: str) -> None:
         now_s = self.clock()
         self.notice = now_s, text

@@ -84,7 +84,12 @@ class Source(ABC):
             for event in self.health.take_events() + self._tally.events(now_s, self.counts(), final=final):
                 self.hub.emit(event)
 
+    def unit(self) -> str:
+        return ""
+
     def status(self) -> DeviceStatus:
         health = self.health
         facts = self.battery, dict(self.counts()), health.reconnections, self.streams, self.samples
-        return DeviceStatus(self.name, self.title, self.required, health.state, health.reason, *facts)
+        return DeviceStatus(
+            self.name, self.title, self.required, health.state, health.reason, *facts, self.unit()
+        )

@@ -35,6 +35,8 @@ class DeviceStatus:
     reconnections: int
     streams: tuple[StreamStatus, ...]
     samples: int = 0
+    unit: str = ""
+    """The Bluetooth unit that was reached. It is shown, and never recorded."""
 
     @property
     def ready(self) -> bool:

@@ -48,7 +48,8 @@ def _follow(rig: Rig, seconds: float | None, interrupted: Callable[[], bool]) ->
         }
         for device in rig.status():
             if device.state == "streaming":
-                news[device.name] = True, f"{device.title} is streaming."
+                unit = f" The unit is {device.unit!r}." if device.unit else ""
+                news[device.name] = True, f"{device.title} is streaming.{unit}"
         if told.get("disk") and "disk" not in news:
             news["disk"] = None, "The disk works again, and everything that was held has been written."
         for key, (token, message) in news.items():

@@ -61,7 +61,7 @@ def load_review(path: Path) -> Review:
         study = _study_of(recording.path or path)
         videos = {video.id: study.path(video.file) for _, video in placed_videos(study)} if study else {}
     signals = [s for s in recording if len(s.times_s) and not s.info.holds_markers and s.type != "Battery"]
-    gaps_s = {stream.key: _gaps(stream) for stream in signals}
+    gaps_s = {stream.key: silences_of(stream) for stream in signals}
     videos = {name: file for name, file in videos.items() if file.is_file()}
     problems = recording.problems + [
         f"Only the first {_MOST_MARKERS:,} markers of {stream.key} are listed."
@@ -73,7 +73,7 @@ def load_review(path: Path) -> Review:
     )
 
 
-def _gaps(stream: Stream) -> Floats:
+def silences_of(stream: Stream) -> Floats:
     """An irregular stream has no gaps to count, but a silence far beyond its habit should still show."""
     if stream.rate_hz or len(stream.times_s) < 2:
         return gaps_of(stream)
@@ -115,7 +115,7 @@ def _moments(recording: Recording) -> list[Moment]:
         elif event.kind == "note":
             moments.append(Moment(event.time_s, f"Note: {data.get('text')}"))
         elif event.kind == "device" and data.get("reason"):
-            text = f"{data.get('device')} {data.get('state')}: {data['reason']}"
+            text = f"{str(data.get('device')).capitalize()} {data.get('state')}: {data['reason']}"
             moments.append(Moment(event.time_s, text, marked=False))
     for stream in recording:
         if stream.info.holds_markers and stream.name != EVENTS.name:

@@ -14,6 +14,7 @@ from engagekit.core.text import did_you_mean
 from engagekit.probes.remnants import holds_data_of, is_named_after, mentions
 from engagekit.probes.session.backup import backup_folder
 from engagekit.probes.session.rehearsals import REHEARSALS
+from engagekit.probes.session.status import participant_status
 from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN, study_lock
 from engagekit.probes.study import roster
 from engagekit.probes.study.file import examine, load_study, read_source, study_file
@@ -61,11 +62,11 @@ class Withdrawal:
 
     def outcome(self) -> str:
         parts = [
-            _listed(f"{self.participant} is withdrawn. Erased:", self.erased)
-            or f"{self.participant} is withdrawn.",
+            f"{self.participant} is withdrawn.",
             _listed("Made elsewhere from their data. Delete these and make them again:", self.redo),
             _listed("Files of your own that carry the id were kept. Look through them:", self.review),
             _listed("Folders that could not be reached and may still hold their data:", self.unreachable),
+            _listed("Erased:", self.erased),
         ]
         return "\n".join(filter(None, parts))
 
@@ -110,6 +111,8 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
 def carry_out(withdrawal: Withdrawal, *, skip_backup: bool = False) -> None:
     withdrawal.require_backup(skip_backup)
     with study_lock(withdrawal.study):
+        if not participant_status(withdrawal.study, withdrawal.participant).simulated:
+            roster.keep_counting(withdrawal.study)
         for path in withdrawal.erased:
             _erase(path, follow=path.parent == withdrawal.study / DATA)
         forget_participant(withdrawal.study, withdrawal.participant, withdrawal.erased + withdrawal.strays)

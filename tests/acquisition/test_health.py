@@ -52,7 +52,7 @@ def test_a_stall_is_flagged_but_clears_without_reconnecting():
     assert silent.data == {
         "device": "strap",
         "state": "silent",
-        "reason": "No data from ecg.",
+        "reason": "No data from ECG.",
         "stream": "ecg",
     }
     assert (back.data["state"], health.reconnections) == ("streaming", 0)
@@ -63,7 +63,7 @@ def test_lasting_silence_reconnects_and_the_reason_stays_until_data_is_back():
     health.failed(5.1, health.check(5.1))
     health.attempt(6.0)
     health.started(7.0)
-    assert health.reason == "No data from ecg."
+    assert health.reason == "No data from ECG."
     health.heard_s["ecg"] = 8.0
     health.check(8.0)
     assert states(health) == ["silent", "reconnecting", "waiting", "streaming"]
@@ -110,7 +110,7 @@ def test_an_optional_stream_is_watched_only_once_it_has_sent():
     assert health.state == "streaming"
     health.heard_s.update(eeg=25.0, ppg=21.0)
     health.check(25.0)
-    assert health.reason == "No data from ppg."
+    assert health.reason == "No data from Head PPG."
 
 
 def test_a_connection_attempt_that_hangs_is_abandoned():

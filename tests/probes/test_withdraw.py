@@ -9,7 +9,7 @@ from engagekit.core.ledger import note_output, note_stray, read_ledger
 from engagekit.probes.session.store import study_lock
 from engagekit.probes.simulate import simulate_study
 from engagekit.probes.study import roster
-from engagekit.probes.study.file import save_study
+from engagekit.probes.study.file import load_study, save_study
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +131,12 @@ def test_a_recording_on_another_drive_is_found_though_the_study_could_not_note_i
 
     assert [path.name for path in drive.iterdir()] == ["namesake"]
     assert b"theirs" not in (tmp_path / "state" / "strays.jsonl").read_bytes()
+
+
+def test_the_id_of_someone_who_withdrew_is_not_offered_again(cli, study):
+    roster.enrol(load_study(study), "P4")
+    succeed(cli, "withdraw", study, "P4", "--yes")
+    assert roster.next_id(study) == "P5"
 
 
 def test_the_ledger_follows_a_moved_study_and_ignores_other_inputs(study, tmp_path):

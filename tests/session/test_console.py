@@ -215,11 +215,9 @@ def test_a_second_copy_and_a_repeated_id_cannot_harm_a_recording(operator, tmp_p
 
 
 def test_rehearsals_and_real_sessions_never_share_a_study(operator, tmp_path):
-    make_study(tmp_path)
+    make_study(tmp_path, videos=[video(tmp_path, "a", 1.5, [1])])
     rehearsal = operator.open(tmp_path, simulate=True)
-    operator.at(rehearsal, "instructions")
-    rehearsal.stop()
-    operator.until(lambda: rehearsal.end_page)
+    finish(operator, rehearsal)
 
     real = operator.open(tmp_path)
     operator.choose(real, "Move them and start")
@@ -395,6 +393,15 @@ def test_on_one_screen_a_lecture_waits_only_while_it_is_out_of_sight(operator, t
     assert conductor.playback.paused
     console.dashboard.show_participant.click()
     assert not conductor.playback.paused
+
+
+def test_quitting_while_the_participants_window_is_up_asks_to_stop(operator, tmp_path):
+    make_study(tmp_path)
+    console = operator.open(tmp_path)
+    operator.at(console, "instructions").window.close()
+    operator.choose(console, "Stop")
+    operator.until(console.isHidden)
+    assert journal_of(tmp_path)[-1].data == {"outcome": "stopped"}
 
 
 def test_a_session_is_closed_when_the_app_ends_under_it(operator, tmp_path, qapp):

@@ -137,7 +137,7 @@ async def connect(link: Link, profile: Profile) -> AsyncIterator[Connection]:
             unit = await _choose(link, profile, radio)
             connection = Connection(link, profile, unit, radio)
             await connection.open()
-        link.memory["address"] = unit.address
+        link.memory.update(address=unit.address, unit=unit.name or unit.address)
         yield connection
     except DeviceError:
         raise

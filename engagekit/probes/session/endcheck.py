@@ -16,11 +16,11 @@ from engagekit.core.folder import part_paths
 from engagekit.core.journal import Entry
 from engagekit.core.recording import Recording
 from engagekit.devices.registry import get_device
+from engagekit.probes.review import silences_of
 from engagekit.probes.session.backup import backup_folder, checksums_of, copy_session, write_checksums
 from engagekit.probes.study.model import Study
 from engagekit.sync.quality import kind_of
 from engagekit.sync.reading import read_recording
-from engagekit.sync.summary import summarise_stream
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,9 +83,9 @@ def _quiz_results(events: Sequence[Event]) -> Iterator[str]:
 def _count(recording: Recording, totals: defaultdict[str, Counter[str]]) -> None:
     for stream in recording:
         if stream.name != EVENTS.name and kind_of(stream.info) != "battery" and len(stream.times_s):
-            summary = summarise_stream(stream)
-            covered_ms = round(1000 * (summary["duration_s"] - summary["gap_s"]))
-            totals[stream.key].update(samples=summary["samples"], ms=covered_ms, gaps=summary["gaps"])
+            gaps_s = np.diff(silences_of(stream))
+            covered_ms = round(1000 * (stream.times_s[-1] - stream.times_s[0] - gaps_s.sum()))
+            totals[stream.key].update(samples=len(stream.times_s), ms=covered_ms, gaps=len(gaps_s))
 
 
 def _differences(path: Path, recording: Recording) -> Iterator[str]:

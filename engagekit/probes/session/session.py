@@ -250,10 +250,10 @@ class Session:
         self.probes = probe_count(self.study, self.playlist)
 
     def _refuse_unless_resumable(self) -> None:
-        if self.finished and self.study is not self._latest:
+        status = participant_status(self.study.folder, self.participant)
+        same_kind = status.simulated == self.options.simulated
+        if same_kind and self.finished and self.study is not self._latest:
             return  # opened only to be checked and backed up again
-        if participant_status(self.study.folder, self.participant).state == "finished":
-            raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
         real = [] if self.options.simulate else self._rig_settings().devices
         if unnamed := why_unnamed(each for each in real if each.device not in self.options.simulators):
             raise InputError(
@@ -261,6 +261,8 @@ class Session:
                 f'app, or copy the names from "engagekit scan" into {STUDY_FILE}.'
             )
         refuse_to_mix(self.study.folder, self.options.simulated)
+        if status.state == "finished":
+            raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
 
     def _stamped_name(self) -> str:
         return f"{self.participant}-{time.strftime('%Y%m%d-%H%M%S')}"

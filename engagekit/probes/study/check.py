@@ -99,7 +99,7 @@ def _device_problems(study: Study) -> Iterator[Problem]:
             )
             yield from [problem for problem in singly if problem] or [whole]
         if unnamed := why_unnamed([settings]):
-            message = f"{unnamed} Scan to find its name. Rehearsals need none."
+            message = f"{unnamed} Scan to find its name."
             yield Problem(("devices", number, "name"), message, warning=True)
         try:
             check_devices((sound | {settings.device: bare}).values())

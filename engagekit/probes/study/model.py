@@ -52,7 +52,7 @@ class Question(Section):
     options: list[str] = []
     """The answers to choose from."""
     correct: str = ""
-    """The right answer, spelled as in the options."""
+    """The option that scores."""
 
 
 class Video(Section):

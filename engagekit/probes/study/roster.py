@@ -1,8 +1,9 @@
 """``roster.csv``: who takes part, and which playlist each was given. People may edit it in a spreadsheet."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -12,13 +13,14 @@ from filelock import FileLock, Timeout
 from engagekit.core.errors import InputError, OutputError, require_version
 from engagekit.core.folder import DATA
 from engagekit.core.outputs import rewritten
-from engagekit.core.text import did_you_mean
+from engagekit.core.text import did_you_mean, natural_key
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.values import NAME_RULE, is_safe_name
 
 ROSTER = "roster.csv"
 ROSTER_VERSION = 1
+_COUNTER = ".next-id.json"
 _COLUMNS = ("participant", "slot", "videos", "dropout", "note")
 _YES = {"yes", "y", "true", "1", "x", "dropout"}
 _NO = {"no", "n", "false", "0", "-", ""}
@@ -56,7 +58,8 @@ def find(entries: Sequence[Entry], participant: str) -> Entry | None:
 
 def read_roster(folder: Path) -> list[Entry]:
     """Everyone in the roster, and anyone else who has data. Ids are spelled as their data folder is."""
-    recorded = {id_key(path.name): path.name for path in sorted((folder / DATA).glob("*")) if path.is_dir()}
+    names = sorted((path.name for path in (folder / DATA).glob("*") if path.is_dir()), key=natural_key)
+    recorded = {id_key(name): name for name in names}
     entries: dict[str, Entry] = {}
     for entry in _read(folder / ROSTER):
         if (key := id_key(entry.participant)) in entries:
@@ -72,11 +75,29 @@ def next_id(folder: Path, without: Collection[str] = ()) -> str:
     for entry in entries:
         if not (entry.videos or entry.dropout or (folder / DATA / entry.participant).exists()):
             return entry.participant
-    numbered = [found for entry in entries if (found := re.fullmatch(r"(.*?)(\d+)", entry.participant))]
-    if not numbered:
-        return "P01"
-    prefix, digits = max(numbered, key=lambda found: int(found[2])).groups()
-    return f"{prefix}{int(digits) + 1:0{len(digits)}}"
+    return _following(folder, entries)
+
+
+def keep_counting(folder: Path) -> None:
+    """Note the next id before someone is erased, so that theirs, still on paper, is not offered again."""
+    following = _following(folder, read_roster(folder))
+    with rewritten(folder / _COUNTER) as unfinished:
+        unfinished.write_text(json.dumps({"v": ROSTER_VERSION, "next": following}), encoding="utf-8")
+
+
+def _following(folder: Path, entries: Sequence[Entry]) -> str:
+    names = [(entry.participant, 1) for entry in entries]
+    with suppress(OSError, ValueError, KeyError):  # it only improves a suggestion
+        noted = json.loads((folder / _COUNTER).read_text(encoding="utf-8"))
+        require_version(noted["v"], ROSTER_VERSION, folder / _COUNTER)
+        names.append((noted["next"], 0))
+    numbered = [
+        (int(found[2]) + step, found[1], len(found[2]))
+        for name, step in names
+        if (found := re.fullmatch(r"(.*?)(\d+)", name))
+    ]
+    number, prefix, digits = max(numbered, default=(1, "P", 2))
+    return f"{prefix}{number:0{digits}}"
 
 
 def allocate(study: Study, entries: Sequence[Entry], participant: str) -> Entry:

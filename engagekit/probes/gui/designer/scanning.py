@@ -33,6 +33,7 @@ def _offer(window: QWidget, state: OpenStudy, found: "Scan") -> None:
     rows = [(get_device(u.device).title, u.name, u.address, f"{u.rssi} dBm", "") for u in units]
     rows += [("LSL stream", stream.name, stream.host, "", "") for stream in found.streams]
     listed = table(["Kind", "Name", "Address", "Signal", "In this study"], rows)
+    listed.setMinimumSize(720, 260)
 
     def mark() -> None:
         entries = state.study.devices

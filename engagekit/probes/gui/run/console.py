@@ -202,6 +202,7 @@ class Console(QMainWindow):
 
         assert self.session
         self.participant_window = ParticipantWindow(self.session.study.texts)
+        self.participant_window.close_refused.connect(self._offer_to_quit, Qt.ConnectionType.QueuedConnection)
         stage = Stage(self, self.participant_window, full_screen=self._full_screen)
         self.conductor = Conductor(self.session, stage)
         self.conductor.ended.connect(self._end, Qt.ConnectionType.QueuedConnection)
@@ -216,6 +217,10 @@ class Console(QMainWindow):
     def _to_participant(self) -> None:
         if self.conductor:
             self.conductor.to_participant()
+
+    def _offer_to_quit(self) -> None:
+        if self.conductor:  # afterwards the end check is there to be read
+            self._confirm_stop(closing=True)
 
     def _confirm_stop(self, closing: bool = False) -> None:
         def stop(dropout: bool) -> None:
@@ -236,6 +241,8 @@ class Console(QMainWindow):
             self.dashboard = None
             dashboard.notes.submit()
             errors.raised.disconnect(dashboard.report_fault)
+            for timer in dashboard.findChildren(QTimer):
+                timer.stop()
             dashboard.deleteLater()
         return session
 

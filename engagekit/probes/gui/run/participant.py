@@ -45,6 +45,8 @@ def _style(unit: float) -> str:
 
 class ParticipantWindow(QWidget):
     operator_wanted = pyqtSignal()
+    close_refused = pyqtSignal()
+    """Quitting and Ctrl-C get no further than this window, so the console must take them up."""
 
     def __init__(self, texts: Texts) -> None:
         super().__init__()
@@ -94,6 +96,7 @@ class ParticipantWindow(QWidget):
         if event and not self.closable:
             event.ignore()
             self.operator_wanted.emit()
+            self.close_refused.emit()
 
     def _place_signs(self) -> None:
         for sign in (self.camera_sign, self.call_sign):
