@@ -12,10 +12,17 @@ WINDOWS_S = (15, 30, 60, 120, 240, 480)
 _PLAIN_WINDOW_S = 120
 
 
+def second_starts(device_s: Floats) -> Array:
+    """The first point in each second of ``device_s``, which must not decrease."""
+    if (span_s := device_s[-1] - device_s[0]) < len(device_s):
+        starts = np.unique(np.searchsorted(device_s, device_s[0] + np.arange(int(span_s) + 1)))
+        return starts[starts < len(device_s)]
+    return np.unique(np.floor(device_s - device_s[0]), return_index=True)[1]  # far more seconds than points
+
+
 def least_per_second(device_s: Floats, lag_s: Floats) -> tuple[Floats, Floats]:
-    """The point with the least lag in each second of ``device_s``, which must not decrease."""
-    seconds = (device_s - device_s[0]).astype(np.int64)
-    starts = np.append(0, np.flatnonzero(seconds[1:] != seconds[:-1]) + 1)
+    """The point with the least lag in each second."""
+    starts = second_starts(device_s)
     least = np.minimum.reduceat(lag_s, starts)
     hits = np.flatnonzero(lag_s == np.repeat(least, np.diff(starts, append=len(lag_s))))
     return device_s[hits[np.searchsorted(hits, starts)]], least

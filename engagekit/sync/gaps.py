@@ -7,7 +7,7 @@ in a burst and the lag returns to where it was. So a loss is a step in the least
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
-from engagekit.sync.envelope import least_per_second, typical_slope
+from engagekit.sync.envelope import second_starts, typical_slope
 
 _LONGEST_STALL_S = 15.0
 _SETTLED_S = 2.0
@@ -25,13 +25,15 @@ def _least_ahead(values: Floats, count: int) -> Floats:
 def _is_level(level_s: Floats, least_s: float) -> bool:
     """Whether per-second minima show no lasting step. One step can be shared between two of them."""
     ahead_s = _least_ahead(level_s, round(_LONGEST_STALL_S))
-    return len(level_s) > 4 and bool((ahead_s[2:] - ahead_s[:-2]).max() < least_s)
+    return len(level_s) > 4 and bool(
+        (ahead_s[2:] - ahead_s[:-2]).max() < least_s and np.diff(level_s).min() > -0.5
+    )
 
 
-def find_gaps(device_s: Floats, arrival_s: Floats, least_s: float) -> tuple[Array, float]:
+def find_gaps(device_s: Floats, lag_s: Floats, least_s: float) -> tuple[Array, float]:
     """The points that follow an uncounted loss of ``least_s`` or more, and the lag's slope elsewhere."""
-    lag_s = arrival_s - device_s
-    seconds_s, least = least_per_second(device_s, lag_s)
+    starts = second_starts(device_s)
+    seconds_s, least = device_s[starts], np.minimum.reduceat(lag_s, starts)
     slope = typical_slope(seconds_s, least) if len(least) >= 4 else 0.0
     if len(least) < 30 and abs(slope) < 0.01:  # too short to tell a real drift from the delays
         slope = 0.0
@@ -40,11 +42,11 @@ def find_gaps(device_s: Floats, arrival_s: Floats, least_s: float) -> tuple[Arra
     level_s = least - slope * seconds_s
     noise_s = float(np.median(np.abs(np.diff(level_s)))) if len(least) > 1 else 0.0
     least_s = max(least_s, 4 * noise_s)
-    # A clock that was set back also starts afresh.
-    found = (np.flatnonzero(np.diff(arrival_s) < -1) + 1).tolist()
     if _is_level(level_s, least_s):  # the usual case, and far cheaper
-        return np.array(found, np.int64), slope
+        return np.empty(0, np.int64), slope
 
+    arrival_s = device_s + lag_s
+    found = (np.flatnonzero(np.diff(arrival_s) < -1) + 1).tolist()  # a clock that was set back starts afresh
     lag_s = lag_s - slope * (device_s - device_s[0])
     per_second = len(lag_s) / len(least)
     steps_s = np.diff(_least_ahead(lag_s, max(round(_LONGEST_STALL_S * per_second), 4)))

@@ -27,13 +27,13 @@ def _between_gaps(
     """Apply ``fit(device_s, lag_s, slope) -> fitted lag`` to each unbroken stretch."""
     if not len(device_s):
         return np.empty(0)
-    origin_s = arrival_s[0]  # Unix times have too few digits left for sums of products
-    device_s, arrival_s = device_s - device_s[0], arrival_s - origin_s
-    gaps, slope = find_gaps(device_s, arrival_s, least_s)
-    lag_s = arrival_s - device_s
+    device_s = device_s - device_s[0]
+    lag_s = arrival_s - arrival_s[0]  # Unix times have too few digits left for sums of products
+    lag_s -= device_s
+    gaps, slope = find_gaps(device_s, lag_s, least_s)
     for start, end in pairwise([0, *gaps, len(device_s)]):
         device_s[start:end] += fit(device_s[start:end], lag_s[start:end], slope)
-    return np.asarray(np.add(device_s, origin_s, out=device_s))
+    return np.asarray(np.add(device_s, arrival_s[0], out=device_s))
 
 
 def _under(device_s: Floats, lag_s: Floats, slope: float, window_s: int = 0) -> Floats:
@@ -52,18 +52,19 @@ def _through(device_s: Floats, lag_s: Floats, slope: float) -> Floats:
     if len(device_s) < 3 or span_s + lag_s[-1] - lag_s[0] < 1:
         return slope * device_s + float(np.mean(lag_s - slope * device_s))
     pieces = min(max(round(span_s / _SMOOTHING_S), 1), len(device_s) // 2)
-    knots_s, levels_s = [], []
-    for piece, (x, y) in enumerate(zip(*(np.array_split(a, pieces) for a in (device_s, lag_s)), strict=True)):
-        middle_s, level_s = x.mean(), y.mean()
-        knots_s.append(middle_s)
-        levels_s.append(level_s)
-        for outermost, end_s in ((0, x[0]), (pieces - 1, x[-1])):
-            if piece == outermost:
-                tilt = np.dot(x - middle_s, y - level_s) / np.sum((x - middle_s) ** 2)
-                knots_s.append(end_s)
-                levels_s.append(level_s + tilt * (end_s - middle_s))
-    order = np.argsort(knots_s)
-    fitted_s: Floats = np.interp(device_s, np.take(knots_s, order), np.take(levels_s, order))
+    edges = np.linspace(0, len(device_s), pieces + 1).astype(int)
+    middles_s, levels_s = (
+        np.add.reduceat(values, edges[:-1]) / np.diff(edges) for values in (device_s, lag_s)
+    )
+
+    def at_end(end: int, piece: slice) -> float:
+        x = device_s[piece] - middles_s[end]
+        return float(levels_s[end] + np.sum(x * (lag_s[piece] - levels_s[end])) / np.sum(x * x) * x[end])
+
+    ends_s = at_end(0, slice(edges[1])), at_end(-1, slice(edges[-2], None))
+    fitted_s: Floats = np.interp(
+        device_s, [device_s[0], *middles_s, device_s[-1]], [ends_s[0], *levels_s, ends_s[1]]
+    )
     return fitted_s
 
 

@@ -9,6 +9,8 @@ from engagekit.core.streams import Array, Floats
 from engagekit.core.xdf.chunks import STAMPED, VALUE_TYPES
 from engagekit.core.xdf.index import IndexedStream
 
+_CACHED_SAMPLES = 4096
+"""Flags, stamps and values are gathered this many at a time, while their bytes are in the cache."""
 _FEW_CHUNKS = 48
 """With fewer chunks left than this, a plain loop beats numpy's cost per call."""
 
@@ -32,32 +34,36 @@ def _at_any_byte(data: bytes, dtype: str) -> Array:
 
 
 def _numbers(data: bytes, stream: IndexedStream) -> Samples:
-    size, raw = stream.value_bytes, np.frombuffer(data, np.uint8)
+    size, stride = stream.value_bytes, stream.stamped_bytes
     starts, ends, counts = np.frombuffer(stream.chunks, np.int64).reshape(-1, 3).T
     firsts = np.cumsum(counts) - counts
-    stride = stream.stamped_bytes
     positions = np.repeat(starts - firsts * stride, counts)
     positions += np.arange(0, len(positions) * stride, stride)
     mixed = ends - starts != counts * stride
     _walk_mixed(data, size, starts[mixed], counts[mixed], firsts[mixed], positions)
 
-    flags = raw.take(positions, mode="clip")
-    positions += flags
-    positions += 1
+    flags, stamps_s = np.empty(len(positions), np.uint8), np.empty(len(positions))
+    values = np.empty(len(positions), f"V{size}")
+    raw, any_stamp, any_values = (_at_any_byte(data, kind) for kind in ("u1", "<f8", f"V{size}"))
+    for first in range(0, len(positions), _CACHED_SAMPLES):
+        rows = slice(first, first + _CACHED_SAMPLES)
+        flags[rows] = raw.take(at := positions[rows], mode="clip")
+        at += flags[rows] + np.int64(1)
+        inside = np.minimum(at, len(any_values) - 1)  # a damaged chunk can point anywhere
+        stamps_s[rows], values[rows] = any_stamp[inside - STAMPED], any_values[inside]
+
     whole = positions[firsts + counts - 1] + size == ends
-    wrong = np.flatnonzero(flags & ~np.uint8(STAMPED) if mixed.any() else flags != STAMPED)
-    whole[np.searchsorted(firsts, wrong, "right") - 1] = False
-    if mixed.any() and not mixed.all():
+    if (flags != STAMPED).any():
+        whole[np.searchsorted(firsts, np.flatnonzero(flags & ~np.uint8(STAMPED)), "right") - 1] = False
         whole &= mixed | (np.minimum.reduceat(flags, firsts) == STAMPED)
+        np.copyto(stamps_s, np.nan, where=flags == 0)
     if not whole.all():
         keep = np.repeat(whole, counts)
-        positions, flags = positions[keep], flags[keep]
-
-    stamps_s = _at_any_byte(data, "<f8")[positions - 8]
-    stamps_s[flags == 0] = np.nan
-    values = _at_any_byte(data, f"V{size}")[positions].view(VALUE_TYPES[stream.info.format])
-    bad_chunks = list(zip(starts[~whole].tolist(), ends[~whole].tolist(), strict=True))
-    return Samples(positions, stamps_s, values.reshape(-1, len(stream.info.channels)), bad_chunks)
+        positions, stamps_s, values = positions[keep], stamps_s[keep], values[keep]
+    table = values.view(VALUE_TYPES[stream.info.format]).reshape(-1, len(stream.info.channels))
+    return Samples(
+        positions, stamps_s, table, list(zip(starts[~whole].tolist(), ends[~whole].tolist(), strict=True))
+    )
 
 
 def _walk_mixed(data: bytes, size: int, starts: Array, counts: Array, firsts: Array, out: Array) -> None:
