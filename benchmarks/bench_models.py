@@ -56,14 +56,14 @@ def published_epoch_s(windows: Windows) -> float:
 
 
 def live_ms(windows: Windows, folder: Path) -> float:
-    """The median, from raw samples: cutting, the quality rule, features and the ensemble."""
+    """The median wall time, from raw samples: cutting, the quality rule, features and the ensemble."""
     train(windows.select(slice(None, None, 8)), folder / "live.model", options=Options(epochs=1))
     estimator, streams = LiveEstimator(folder / "live.model"), full_size_streams(seconds=100)
     times_s = []
     for end_s in np.linspace(60, 99, 40):
-        start = time.process_time()
+        start = time.perf_counter()
         estimate = estimator.estimate(streams, end_s)
-        times_s.append(time.process_time() - start)
+        times_s.append(time.perf_counter() - start)
         assert estimate
         assert all(estimate.gates.values()), f"Some modality was not usable: {estimate.gates}"
     return 1000 * float(np.median(times_s))

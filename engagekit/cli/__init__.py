@@ -1,6 +1,7 @@
 """The ``engagekit`` command. Each module holds a group of thin commands, which import what they run."""
 
 import io
+import os
 import sys
 
 import typer
@@ -28,6 +29,8 @@ def engagekit(
 
 def main() -> None:
     """A user's mistake ends in one message and status 2, never a traceback."""
+    # Our matrices are small, and OpenBLAS's idle threads spin on cores that a session needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a redirected Windows console cannot encode every name
