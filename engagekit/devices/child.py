@@ -78,14 +78,17 @@ async def run_child(
         assert process.stdout is not None
         process.stdin.write(pickle.dumps((target, args)))
         forwarding = asyncio.create_task(_forward(commands or link.commands, process.stdin))
+        relaying = asyncio.create_task(_relay(process.stdout, link))
         try:
-            await _relay(process.stdout, link)
+            await asyncio.shield(relaying)
         finally:
             forwarding.cancel()
             process.stdin.close()
             try:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(process.communicate(), GRACE_S + 1)
+                    async with asyncio.timeout(GRACE_S + 1):
+                        await asyncio.gather(relaying, return_exceptions=True)  # what is still in the pipe
+                        await process.communicate()
             finally:
                 if process.returncode is None:
                     with suppress(ProcessLookupError):
