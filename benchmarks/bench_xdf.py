@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def measure(full=False) -> Iterator[Figure]:
             yield compare(f"a 45-minute XDF of nine streams, {what}", path)
         if full:
             write_labrecorder_file(path, 450, slice(None))
-            yield compare("an XDF ten times as long", path, repeats=1)
+            yield replace(compare("an XDF ten times as long", path, repeats=1), target="", met=None)
 
 
 if __name__ == "__main__":

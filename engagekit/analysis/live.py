@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from engagekit.analysis.features import signal_features
 from engagekit.analysis.ordinal import rating_sd
@@ -66,6 +67,7 @@ class LiveEstimator:
             if modality.kind in ("ecg", "ppg"):
                 noise = np.random.default_rng(0).random((len(modality.channels), modality.samples(10)))
                 signal_features(modality, noise)
+        self._threads = ThreadpoolController()
 
     def estimate(
         self, streams: Iterable[Stream | Chunk], end_s: float, events: Iterable[Event] = ()
@@ -75,6 +77,12 @@ class LiveEstimator:
         With a study's ``events``, only time in which the lecture played counts, and the model is told
         the place in the video.
         """
+        with self._threads.limit(limits=1, user_api="blas"):  # more only slow matrices this small
+            return self._estimate(streams, end_s, events)
+
+    def _estimate(
+        self, streams: Iterable[Stream | Chunk], end_s: float, events: Iterable[Event]
+    ) -> Estimate | None:
         trained, past = self.trained, [event for event in events if event.time_s <= end_s]
         playing = [stretch for stretch in playing_of(past, end_s) if stretch.start_s < end_s]
         cuts = cut_window(
