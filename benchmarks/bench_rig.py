@@ -82,8 +82,11 @@ def _p99_ms(errors_s: list[Floats]) -> float:
 
 
 def _apart_s(recording: Recording, stream: str, reference: str) -> Floats:
+    """Only where both have samples: within a gap of the reference there is nothing to be apart from."""
     true_s, error_s = _errors_s(recording, stream)
-    return error_s - np.interp(true_s, *_errors_s(recording, reference))
+    other_s, other_error_s = _errors_s(recording, reference)
+    nearest = np.searchsorted(other_s, true_s).clip(max=len(other_s) - 1)
+    return (error_s - other_error_s[nearest])[np.abs(other_s[nearest] - true_s) < 0.05]
 
 
 def _alignment(paths: list[Path], condition: str) -> Iterator[Figure]:
