@@ -43,7 +43,8 @@ def batches(count: int, modality: Modality, window_s: float) -> Iterator[slice]:
 
 def _write_array(group: h5py.Group, name: str, values: Array) -> None:
     if values.dtype.kind in "OU":
-        text = [str(value).replace("\0", "") for value in values]  # HDF5 text cannot hold NUL
+        # HDF5 text cannot hold NUL, nor the stray bytes of a file name that is not UTF-8.
+        text = [str(value).replace("\0", "").encode(errors="replace") for value in values]
         group.create_dataset(name, data=np.array(text, dtype=object), dtype=h5py.string_dtype())
     else:
         group.create_dataset(name, data=values)
@@ -65,7 +66,8 @@ def save_windows(windows: Windows, path: Path, *, force: bool = False) -> None:
             _write_array(table, name, column)
         signals = file.create_group("signals", track_order=True)
         for name, signal in windows.signals.items():
-            _write_signal(signals.create_group(name), signal, windows.window_s)
+            # Without track_order an attribute holds 64 KB, too little for the labels of 4,096 channels.
+            _write_signal(signals.create_group(name, track_order=True), signal, windows.window_s)
 
 
 def _write_signal(group: h5py.Group, signal: Signal, window_s: float) -> None:
