@@ -213,7 +213,7 @@ def score(
         weights = weights[weights > 0] / weights.sum()
         high = truth[rows] >= high_from
         return {name: float(values @ weights) for name, values in by_fold.items()} | {
-            "roc_auc": metrics.roc_auc(high, prediction.ranking[rows]),
+            "roc_auc": metrics.auc_of_resampling(high, prediction.ranking[rows]),
             "balanced_accuracy": metrics.balanced_accuracy(
                 metrics.confusion(high, predicted[rows] >= high_from, 2)
             ),
@@ -225,6 +225,7 @@ def score(
     means, deviations = metrics.over_folds(per_fold)
     result: dict[str, Any] = statistic(everyone) | means
     result |= {
+        "roc_auc": metrics.roc_auc(truth >= high_from, prediction.ranking),
         "windows": len(truth),
         "guessed": 0 if prediction.guessed is None else int(prediction.guessed.sum()),
         "sd": deviations,

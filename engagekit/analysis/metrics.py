@@ -1,9 +1,4 @@
-"""Scores, and how far they would move with another sample of people.
-
-What is computed once comes from scikit-learn. The scores of ratings are computed on 1,000 resamplings for
-every model, where scikit-learn's checks of its input (3 ms a call) would make ``evaluate`` several times
-slower than its benchmark. So those are written out here, and tested against scikit-learn's.
-"""
+"""Scores, and how far they would move with another sample of people."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -53,14 +48,24 @@ def macro_f1(counts: Counts) -> Array:
     return np.asarray(f1.sum(-1) / (involved > 0).sum(-1))
 
 
-def roc_auc(positive: ArrayLike, score: ArrayLike) -> float:
+def roc_auc(positive: Array, score: Array) -> float:
     """The chance that a positive outscores a negative, ties counting half. NaN without both."""
-    is_positive, scores = np.asarray(positive, bool), np.asarray(score)
-    positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
-    if not len(positives) or not len(negatives):
-        return math.nan
-    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return float(beaten.mean() / (2 * len(negatives)))
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(positive, score)) if 0 < positive.sum() < len(positive) else math.nan
+
+
+def auc_of_resampling(positive: Array, score: Array) -> float:
+    """The same from SciPy's ranks, as Mann and Whitney's U, for the 1,000 resamplings of an interval.
+
+    ``roc_auc_score`` takes 2.5 ms a call, 20 times as long. That is 2.5 s for each model, where the whole
+    benchmark of ``evaluate`` takes 3 s for two.
+    """
+    from scipy.stats import rankdata
+
+    positives, negatives = int(positive.sum()), int((~positive).sum())
+    wins = float(rankdata(score)[positive].sum()) - positives * (positives + 1) / 2
+    return wins / (positives * negatives) if positives and negatives else math.nan
 
 
 def round_ratings(ratings: ArrayLike, levels: int) -> Counts:

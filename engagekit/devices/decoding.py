@@ -182,16 +182,10 @@ class StampedFrames:
 
 
 def head_rotations(angles_deg: Array) -> Floats:
-    """Yaw, pitch and roll (..., 3) as matrices (..., 3, 3) that turn about y, x and z in that order.
+    """Yaw, pitch and roll (n, 3) as matrices (n, 3, 3) that turn about y, x and z in that order."""
+    from scipy.spatial.transform import Rotation
 
-    This is scipy's ``Rotation.from_euler("YXZ")``, which takes half a second to import. The webcam's decoder
-    would spend that in mid-recording, on the thread that stamps every device's packets.
-    """
-    radians = np.radians(np.moveaxis(angles_deg, -1, 0), dtype=float)
-    (sy, sp, sr), (cy, cp, cr) = np.sin(radians), np.cos(radians)
-    rows = [
-        [cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, sy * cp],
-        [cp * sr, cp * cr, -sp],
-        [cy * sp * sr - sy * cr, sy * sr + cy * sp * cr, cy * cp],
-    ]
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    matrices = np.full((len(angles_deg), 3, 3), np.nan)
+    if (known := np.isfinite(angles_deg).all(axis=1)).any():
+        matrices[known] = Rotation.from_euler("YXZ", angles_deg[known], degrees=True).as_matrix()
+    return matrices

@@ -79,6 +79,7 @@ class WebcamDecoder(BaseDecoder):
         self._gaze_map: GazeMap | None = None
         self._next: int | None = None
         self._run = -1
+        head_rotations(np.zeros((1, 3)))  # loads SciPy now, and not while packets are being stamped
 
     def restart(self) -> None:
         self._next = None

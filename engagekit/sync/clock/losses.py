@@ -74,11 +74,7 @@ def _lasting_steps(
 
 
 def _least_ahead(values: Floats, count: int) -> Floats:
-    """The minimum of each value and the ``count - 1`` after it, in linear time.
+    """The minimum of each value and the ``count - 1`` after it."""
+    from scipy.ndimage import minimum_filter1d
 
-    This is SciPy's ``minimum_filter1d``. Importing that takes longer than reading a whole recording.
-    """
-    blocks = np.append(values, np.full(count + -len(values) % count, np.inf)).reshape(-1, count)
-    to_end = np.minimum.accumulate(blocks[:, ::-1], axis=1)[:, ::-1].ravel()
-    from_start = np.minimum.accumulate(blocks, axis=1).ravel()
-    return np.asarray(np.minimum(to_end[: len(values)], from_start[count - 1 : count - 1 + len(values)]))
+    return np.asarray(minimum_filter1d(values, count, mode="nearest", origin=-(count // 2)))

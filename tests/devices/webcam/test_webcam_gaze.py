@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
 
 from engagekit.core.catalog import GAZE
 from engagekit.core.errors import InputError
@@ -93,11 +92,10 @@ def test_random_bytes_are_counted_and_give_no_sample(channel, payload):
     assert decoder.counts.total() == 1
 
 
-def test_rotations_agree_with_scipy():
-    angles = np.random.default_rng(0).uniform(-60, 60, (5, 3))
-    assert head_rotations(angles) == pytest.approx(
-        Rotation.from_euler("YXZ", angles, degrees=True).as_matrix()
-    )
+def test_a_quarter_turn_of_yaw_takes_z_to_x_and_a_lost_face_has_no_rotation():
+    turned, lost = head_rotations(np.array([[90.0, 0, 0], [np.nan] * 3]))
+    assert turned @ [0, 0, 1] == pytest.approx([1, 0, 0])
+    assert np.isnan(lost).all()
 
 
 def test_the_simulated_person_is_tracked_through_faults():

@@ -13,14 +13,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from engagekit.analysis.crossvalidation import Estimator
 from engagekit.analysis.folds import Indices
 from engagekit.analysis.models import Prediction
 from engagekit.analysis.vision.cells import choose
-from engagekit.analysis.vision.daisee.steps import Extractor, Flatten, FrameFilter, Select, Weight
+from engagekit.analysis.vision.daisee.steps import (
+    Extractor,
+    Flatten,
+    FrameFilter,
+    Select,
+    Standardise,
+    Weight,
+)
 from engagekit.analysis.vision.face.columns import EMOTIONS
 from engagekit.core.errors import InputError, require_extra
 from engagekit.core.streams import Array
@@ -103,7 +109,7 @@ class Recipe:
         """
         weights = np.array([(PUBLISHED_WEIGHTS | self.weights)[name] for name in EMOTIONS])
         kept = [index for index, name in enumerate(EMOTIONS) if name not in self.drop]
-        steps = [("drop", Select(kept)), ("flatten", Flatten()), ("scale", StandardScaler())]
+        steps = [("drop", Select(kept)), ("flatten", Flatten()), ("scale", Standardise())]
         if self.weight_after_scaling:
             steps.append(("weight", Weight(np.tile(weights[kept], self.frame_filter.count))))
         else:

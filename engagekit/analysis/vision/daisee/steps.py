@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from engagekit.analysis.models.scaling import fit_standard, standardise
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
 
@@ -109,6 +110,17 @@ class Weight(_Step):
 
     def inverse_transform(self, values: Array) -> Array:
         return np.asarray(values / np.asarray(self.weights))
+
+
+class Standardise(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """An encoding: gives each column of the training rows a mean of 0 and a standard deviation of 1."""
+
+    def fit(self, values: Array, labels: object = None) -> Self:
+        self.scaler_ = fit_standard(values)
+        return self
+
+    def transform(self, values: Array) -> Array:
+        return standardise(values, self.scaler_)
 
 
 class Flatten(_Step):
