@@ -14,7 +14,8 @@ from pydantic import BaseModel, ValidationError
 
 from engagekit import __version__
 from engagekit.core.errors import InputError, OutputError, require_version
-from engagekit.core.outputs import check_output, staged
+from engagekit.core.outputs import check_output
+from engagekit.core.register import output
 from engagekit.core.text import in_natural_order
 
 FORMAT = "engagekit-model"
@@ -42,10 +43,19 @@ def check_model_path(path: Path, source: Path | None, *, force: bool) -> None:
 
 
 def save_model(
-    path: Path, kind: str, participants: Iterable[object], content: Mapping[str, Any], *, force: bool = False
+    path: Path,
+    kind: str,
+    participants: Iterable[object],
+    content: Mapping[str, Any],
+    *,
+    sources: Iterable[Path] = (),
+    force: bool = False,
 ) -> None:
     """Write ``content``: JSON values and numeric numpy arrays, nested in any way."""
-    with staged(path, force=force) as written, zipfile.ZipFile(written, "w", zipfile.ZIP_DEFLATED) as archive:
+    with (
+        output(path, "model", sources, force=force) as draft,
+        zipfile.ZipFile(draft.path, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
 
         def put_aside(value: object) -> object:
             if isinstance(value, np.generic):

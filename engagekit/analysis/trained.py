@@ -17,9 +17,8 @@ from engagekit.analysis.models import Model, Options, Prediction, make_model
 from engagekit.analysis.models.calibration import rating_sd
 from engagekit.analysis.store import check_model_path, load_model, require_fields, save_model
 from engagekit.core.errors import InputError
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import output
 from engagekit.sync.windows import Modality, Windows
 from engagekit.sync.windows.windows import as_windows
 
@@ -166,8 +165,7 @@ def train(
         },
         "state": fitted.state,
     }
-    save_model(out, KIND, examples.people, content, force=force)
-    note_output(out, "model", [windows.path] if windows.path else [])
+    save_model(out, KIND, examples.people, content, sources=windows.sources, force=force)
     return load_trained(out, embeddings=options.embeddings)
 
 
@@ -269,9 +267,8 @@ def predict(
     frame["predicted"] = frame["predicted"].astype("Int64")
     frame.attrs["notes"] = _notes(trained, windows, frame)
     if out:
-        with staged(Path(out), force=force) as written:
-            write_table(frame, written)
-        note_output(out, "predictions", [trained.path, *([windows.path] if windows.path else [])])
+        with output(Path(out), "predictions", [trained.path, *windows.sources], force=force) as draft:
+            write_table(frame, draft.path)
     return frame
 
 

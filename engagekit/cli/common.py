@@ -31,6 +31,18 @@ Jobs = Annotated[int, typer.Option("--jobs", "-j", min=0, help="Processes to use
 ModelsFolder = Annotated[
     Path | None, typer.Option("--models", help="A folder of model files, used in place of downloading them.")
 ]
+Signal = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--signal",
+        metavar="STREAM[CHANNELS]=KIND[:UNIT]",
+        help="Say what a stream measures, such as 'Data[1-8]=eeg:uV'; may be repeated.",
+    ),
+]
+Shift = Annotated[
+    list[str] | None,
+    typer.Option("--shift", metavar="STREAM=S", help="Add seconds to a stream's times; may be repeated."),
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="For everything random.")]
 
 

@@ -14,6 +14,8 @@ from engagekit.cli.common import (
     Json,
     Modalities,
     Out,
+    Shift,
+    Signal,
     WindowsFile,
     exit_if_failed,
     print_json,
@@ -36,14 +38,19 @@ def inspect(
         Path,
         typer.Argument(metavar="FILE", help="An XDF file, a study or a folder of raw EduGage data."),
     ],
+    signal: Signal = None,
+    shift: Shift = None,
     as_json: Json = False,
 ) -> None:
     """List a recording's streams, probes and problems."""
+    from engagekit.sync.channels.corrections import Corrections
     from engagekit.sync.inputs import find_sessions, map_sessions
     from engagekit.sync.summary import summarise_session
 
     failures: list[str] = []
-    sessions = map_sessions(summarise_session, find_sessions([file]), failures)
+    sessions = map_sessions(
+        summarise_session, find_sessions([file], Corrections.given(signal, shift)), failures
+    )
     summaries = [summary for _, parts in sessions for summary in parts]
     if as_json:
         print_json(
@@ -118,6 +125,17 @@ def windows(
         str | None,
         typer.Option(metavar="REGEX", help="Only markers that contain this. (?P<rating>...) labels them."),
     ] = None,
+    after: Annotated[
+        float, typer.Option(metavar="S", help="End each window so many seconds after its marker.")
+    ] = 0.0,
+    between: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="START END", help="Fill the time between two markers (regular expressions)."),
+    ] = None,
+    classes: Annotated[
+        str | None,
+        typer.Option(metavar="WORD,WORD", help="Only markers with these words, labelled 1, 2... in order."),
+    ] = None,
     rating_levels: Annotated[
         int | None, typer.Option(help="The highest rating that --match can find. [default: 5]")
     ] = None,
@@ -134,6 +152,8 @@ def windows(
     alignment: Annotated[
         str, typer.Option(metavar="onset|published", help="`published` is the EduGage authors' timing rule.")
     ] = "onset",
+    signal: Signal = None,
+    shift: Shift = None,
     jobs: Jobs = 0,
     force: Force = False,
     json: Json = False,
@@ -153,6 +173,11 @@ def windows(
             unlabelled=unlabelled,
             rating_levels=rating_levels,
             high_from=high_from,
+            after_s=after,
+            between=between,
+            classes=None if classes is None else classes.split(","),
+            signal=signal,
+            shift=shift,
             alignment=alignment,
             jobs=jobs,
             force=force,
@@ -215,6 +240,8 @@ def report(
         typer.Argument(metavar="INPUT...", help="A study, recordings, or results saved as JSON."),
     ],
     out: Out,
+    signal: Signal = None,
+    shift: Shift = None,
     jobs: Jobs = 0,
     force: Force = False,
     json: Json = False,
@@ -223,7 +250,9 @@ def report(
     from engagekit.analysis.report import write_report
 
     with progress_bar() as progress:
-        failures = write_report(inputs, out, jobs=jobs, force=force, progress=progress)
+        failures = write_report(
+            inputs, out, signal=signal, shift=shift, jobs=jobs, force=force, progress=progress
+        )
     if json:
         print_json({"out": out, "failures": failures})
     else:
@@ -263,6 +292,8 @@ def export(
             "repairs, for comparison with their results (edugage only).",
         ),
     ] = ExportAlignment.ONSET,
+    signal: Signal = None,
+    shift: Shift = None,
     force: Force = False,
     jobs: Jobs = 0,
     as_json: Json = False,
@@ -271,7 +302,9 @@ def export(
     from engagekit.sync.formats.export import export as write
 
     with progress_bar() as progress:
-        result = write(inputs, out, format.value, alignment.value, force, jobs, progress)
+        result = write(
+            inputs, out, format.value, alignment.value, force, jobs, progress, signal=signal, shift=shift
+        )
     if as_json:
         print_json(asdict(result))
     else:

@@ -28,6 +28,8 @@ class Stream:
         values: (n, channels).
         key: Unique in its recording: the name, with the type and then a number added where names repeat.
         arrival_delays_s: If the times were fitted, how long after its last sample each packet arrived.
+        spoiled_s: The (start, end) of each stretch whose times could not be put right. Windows that touch
+            one are not usable.
     """
 
     info: StreamInfo
@@ -35,6 +37,7 @@ class Stream:
     values: Array
     key: str = ""
     arrival_delays_s: Floats | None = None
+    spoiled_s: Sequence[tuple[float, float]] = ()
 
     def __post_init__(self) -> None:
         self.key = self.key or self.info.name

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
@@ -17,6 +17,7 @@ from engagekit.core.jobs import choose_jobs, in_parallel
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
 from engagekit.core.text import natural_key
+from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
 
 _XDF = re.compile(r".*\.(xdf|xdfz|xdf\.gz)", re.IGNORECASE)
 _WORTH_A_PROCESS_BYTES = 40 * 2**20  # less is read before another process has started
@@ -36,6 +37,7 @@ class SessionFiles:
     paths: tuple[Path, ...]
     study: Path | None = None
     """The study folder it lies in, if any."""
+    corrections: Corrections = NO_CORRECTIONS
 
 
 def given_paths(inputs: Paths) -> list[Path]:
@@ -61,7 +63,9 @@ def _files_under(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: [natural_key(part.casefold()) for part in path.parts])
 
 
-def find_sessions(inputs: Iterable[Path | str]) -> list[SessionFiles]:
+def find_sessions(
+    inputs: Iterable[Path | str], corrections: Corrections = NO_CORRECTIONS
+) -> list[SessionFiles]:
     """The sessions in studies, folders, XDF files and EduGage raw folders; each once, in order."""
     groups: dict[Path, dict[Path, Path]] = {}
     for path in map(Path, inputs):
@@ -77,9 +81,8 @@ def find_sessions(inputs: Iterable[Path | str]) -> list[SessionFiles]:
         for file in files:
             real = file.resolve()
             groups.setdefault(real if part_number(file) is None else real.parent, {}).setdefault(real, file)
-    return [
-        _session(place, sorted(files.values(), key=lambda file: file.name)) for place, files in groups.items()
-    ]
+    found = (_session(place, sorted(files.values(), key=lambda f: f.name)) for place, files in groups.items())
+    return [replace(session, corrections=corrections) for session in found]
 
 
 def _session(place: Path, files: list[Path]) -> SessionFiles:

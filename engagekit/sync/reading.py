@@ -1,31 +1,26 @@
 """Opening a recording, with every stream on one clock."""
 
-import math
 from collections import Counter
 from pathlib import Path
-
-import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.events import EVENTS, Event, decode_event
 from engagekit.core.folder import JOURNAL, part_number
 from engagekit.core.journal import read_journal
 from engagekit.core.recording import Recording, Stream
-from engagekit.core.streams import Array
-from engagekit.core.xdf import XdfStream, read_xdf
-from engagekit.sync import clock
-from engagekit.sync.clock.offsets import to_recorder_clock
+from engagekit.core.xdf import read_xdf
+from engagekit.sync.channels import describe_streams
+from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections, ShiftsGiven, SignalsGiven
+from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.inputs import SessionFiles, find_sessions
+from engagekit.sync.meaning import tell_versions_apart
 
 ALIGNMENTS = ("onset", "published")
 
-# No real timing record comes near these, and garbled bytes nearly always pass one.
-_LARGEST_DEVICE_S = 1e13
-_LONGEST_PACKET_S = 600
-_LATEST_ARRIVAL_S = 86_400
 
-
-def read_recording(path: Path | str, *, refit: bool = True) -> Recording:
+def read_recording(
+    path: Path | str, *, refit: bool = True, signal: SignalsGiven = None, shift: ShiftsGiven = None
+) -> Recording:
     """Read an XDF file, or the folder of one recording (ours, or in the EduGage raw layout).
 
     What was damaged or skipped is listed in the result's ``problems``.
@@ -35,14 +30,16 @@ def read_recording(path: Path | str, *, refit: bool = True) -> Recording:
         refit: Fit our own streams' clocks again with hindsight, and smooth other recorders' regular streams
             between their gaps. Without it, times are the stored stamps plus any clock offsets. Markers are
             never moved.
+        signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
+        shift: Seconds to add to a stream's times, by stream.
     """
-    sessions = find_sessions([path])
+    sessions = find_sessions([path], Corrections.given(signal, shift))
     if len(files := [file for session in sessions for file in session.paths]) > 1:
         raise InputError(
             f"{path} holds {len(files)} recordings, each on its own clock. Name one, such as {files[0]}."
         )
     if sessions[0].kind == "xdf":
-        return read_xdf_recording(files[0], refit=refit)
+        return read_xdf_recording(files[0], refit=refit, corrections=sessions[0].corrections)
     return read_parts(sessions[0])[0]
 
 
@@ -53,10 +50,12 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
     if session.kind == "edugage":
         from engagekit.sync.formats.edugage import read_session  # loads pyarrow
 
-        return [read_session(session.paths[0], alignment)]
+        recording = read_session(session.paths[0], alignment)
+        describe_streams(recording, session.corrections)
+        return [recording]
     # A part that died before its first byte holds nothing, and must not cost the others.
     paths = [path for path in session.paths if path.stat().st_size] or session.paths
-    recordings = [read_xdf_recording(path) for path in paths]
+    recordings = [read_xdf_recording(path, corrections=session.corrections) for path in paths]
     if alignment == "published":
         from engagekit.sync.formats.edugage import as_published
 
@@ -64,56 +63,17 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
     return recordings
 
 
-def read_xdf_recording(path: Path, *, refit: bool = True) -> Recording:
+def read_xdf_recording(
+    path: Path, *, refit: bool = True, corrections: Corrections = NO_CORRECTIONS
+) -> Recording:
     contents = read_xdf(path)
-    recording = Recording([], problems=contents.problems, path=path)
-    latest: dict[str, Stream] = {}
-    for stored in contents.streams:
-        info = stored.info
-        if info.type == clock.TIMING_TYPE:
-            if refit and (timed := latest.get(info.meta.get("stream", ""))):
-                _refit(timed, stored, recording.problems)
-            continue
-        stream = Stream(info, to_recorder_clock(stored.stamps_s, stored.offsets), stored.values)
-        if refit and info.rate_hz and not info.can_drop_samples and not info.holds_markers:
-            stream.times_s = clock.dejitter(stream.times_s, info.rate_hz)
-        recording.streams.append(stream)
-        latest[info.name] = stream
+    streams = timed_streams(contents.streams, contents.problems, refit=refit)
+    recording = Recording(streams, problems=contents.problems, path=path)
     _give_keys(recording.streams)
     recording.events = _events(recording, path)
+    tell_versions_apart(recording)
+    describe_streams(recording, corrections)
     return recording
-
-
-def _refit(stream: Stream, timing: XdfStream, problems: list[str]) -> None:
-    if not len(stream.times_s) or not len(timing.stamps_s):
-        return
-    delay_s, rows = _delay_s(timing), _sound_rows(timing)
-    if not math.isfinite(delay_s) or not rows.any():
-        problems.append(f"{stream.name} keeps its live stamps: its timing records are damaged.")
-        return
-    stream.times_s, stream.arrival_delays_s = clock.refit(
-        stream.times_s, timing.stamps_s[rows], timing.values[rows], delay_s
-    )
-
-
-def _delay_s(timing: XdfStream) -> float:
-    try:
-        return float(timing.info.meta.get("delay_s", ""))
-    except ValueError:
-        return math.nan
-
-
-def _sound_rows(timing: XdfStream) -> Array:
-    """XDF has no checksums, and one garbled arrival would pull the whole envelope down."""
-    if timing.info.format != "double64" or len(timing.info.channels) != len(clock.TIMING_CHANNELS):
-        return np.zeros(len(timing.stamps_s), dtype=bool)
-    _, run, device_s, arrival_s, device_span_s, live_span_s, _ = timing.values.T
-    with np.errstate(invalid="ignore", over="ignore"):
-        late_s = arrival_s - timing.stamps_s
-        sound = np.abs(run) + np.abs(device_s) < _LARGEST_DEVICE_S
-        sound &= np.abs(device_span_s) + np.abs(live_span_s) < _LONGEST_PACKET_S
-        sound &= (late_s > -_LONGEST_PACKET_S) & (late_s < _LATEST_ARRIVAL_S)
-    return np.asarray(sound)
 
 
 def _give_keys(streams: list[Stream]) -> None:

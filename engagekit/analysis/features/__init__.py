@@ -9,9 +9,8 @@ import numpy as np
 
 from engagekit.analysis.features import eeg, heart, movement, skin
 from engagekit.analysis.features.basics import Features
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import output
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.windows import Modality, Windows, open_windows
 from engagekit.sync.windows.store import batches
@@ -95,8 +94,8 @@ def write_features(
 
     check_table_name(out)
     windows = open_windows(source)
-    with staged(out, force=force) as scratch:
+    with output(out, "features", [source], force=force) as draft:
         table = feature_table(windows, modalities, progress=progress)
-        write_table(table, scratch)
-    note_output(out, "features", [source])
+        draft.participants = set(windows.columns["participant"])
+        write_table(table, draft.path)
     return table

@@ -16,10 +16,11 @@ from engagekit.analysis.report.page import render_page
 from engagekit.analysis.report.result import Result, read_result
 from engagekit.core.errors import InputError
 from engagekit.core.folder import DERIVED, STUDY_FILE
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import check_output, staged
+from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import output
 from engagekit.core.text import counted
+from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.inputs import Paths, find_sessions, given_paths, map_sessions, refuse_mixing
 
 _SAVED_RESULT = re.compile(rb'"format":\s*"engagekit-(evaluation|ablation|camera-results)"')
@@ -29,6 +30,8 @@ def write_report(
     inputs: Paths,
     out: Path | str,
     *,
+    signal: SignalsGiven = None,
+    shift: ShiftsGiven = None,
     force: bool = False,
     jobs: int = 0,
     progress: Progress = no_progress,
@@ -39,6 +42,8 @@ def write_report(
         inputs: Studies, recordings, and saved results, which end in ``.json``. A study's own results, in
             its ``derived`` folder, are added.
         out: The page to write, ending in ``.html``.
+        signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
+        shift: Seconds to add to a stream's times, by stream.
         force: Replace it if it exists.
         jobs: How many processes read the sessions; 0 chooses.
         progress: Called with ``(done, total, what)``.
@@ -52,7 +57,7 @@ def write_report(
             raise InputError(f"{path} holds windows. Give the recordings, or results saved by `evaluate`.")
     saved = [path for path in paths if path.suffix.lower() == ".json"]
     results = {path.resolve(): read_result(path) for path in saved}
-    sessions = find_sessions(path for path in paths if path not in saved)
+    sessions = find_sessions((path for path in paths if path not in saved), Corrections.given(signal, shift))
     failures: list[str] = []
     digests = [digest for _, digest in map_sessions(digest_session, sessions, failures, jobs, progress)]
     for path in _derived_results(paths):
@@ -65,9 +70,8 @@ def write_report(
     _check_alike(digests, simulated)
     sections = [*_sections(digests, failures), *_told_apart(results)]
     page = render_page(_title(digests, paths), sections, _subtitle(digests), any(s for _, s in simulated))
-    with staged(out, force=force) as written:
-        written.write_text(page, encoding="utf-8")
-    note_output(out, "report", paths)
+    with output(out, "report", paths, force=force) as draft:
+        draft.path.write_text(page, encoding="utf-8")
     return failures
 
 

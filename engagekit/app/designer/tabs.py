@@ -166,7 +166,7 @@ def _devices(state: OpenStudy) -> QWidget:
 def _recording(state: OpenStudy) -> QWidget:
     return _page(
         _group("Recording", state, (), ["backup", "mains_hz", "adapter", "live_model"]),
-        _group("Lab Streaming Layer", state, (), ["lsl", "lsl_streams"]),
+        _group("Lab Streaming Layer", state, (), ["lsl", "lsl_streams", "signals", "shifts"]),
         _group("Screen", state, ("screen",), list(Screen.model_fields)),
     )
 
@@ -203,7 +203,8 @@ TAB_OF_KEY = {
     "texts": "Texts",
     **dict.fromkeys(["probe", "practice"], "Question"),
     **dict.fromkeys(
-        ["backup", "mains_hz", "adapter", "live_model", "lsl", "lsl_streams", "screen"], "Recording"
+        ["backup", "mains_hz", "adapter", "live_model", "lsl", "lsl_streams", "signals", "shifts", "screen"],
+        "Recording",
     ),
 }
 """Any other key is on the Session tab."""

@@ -38,6 +38,8 @@ _UNITS = {"s": "s", "cm": "cm", "hz": "Hz"}
 _TITLES = {
     "lsl": "Share over LSL",
     "lsl_streams": "Other LSL streams",
+    "signals": "What they measure",
+    "shifts": "Clock shifts",
     "sync_check": "Nod and tap",
     "allow_distracted": "Offer X",
     "distracted_label": "Label of X",

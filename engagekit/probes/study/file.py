@@ -1,7 +1,6 @@
 """Reading ``study.toml``, with every mistake found in one pass and placed on its line."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydantic_core import ErrorDetails
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.text import did_you_mean
+from engagekit.core.toml import TooDeepError, parse_toml
 from engagekit.probes.study.lines import Place, line_numbers, line_of
 from engagekit.probes.study.model import STUDY_VERSION, Study, StudySection
 from engagekit.probes.study.rules import Problem, study_problems
@@ -77,8 +77,8 @@ def load_study(study: Path | str, *, draft: bool = False) -> Study:
 def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | None, list[Problem]]:
     """The study with defaults in place of its wrong values (None if it is not TOML), and what is wrong."""
     try:
-        data = tomllib.loads(source)
-    except (ValueError, RecursionError) as error:
+        data = parse_toml(source)
+    except ValueError as error:
         return None, [_syntax_problem(error, source)]
     require_version(data.get("version", STUDY_VERSION), STUDY_VERSION, folder / STUDY_FILE)
     problems: list[Problem] = []
@@ -142,8 +142,8 @@ def _value_problem(details: ErrorDetails) -> Problem:
 
 
 def _syntax_problem(error: Exception, source: str) -> Problem:
-    if isinstance(error, RecursionError):
-        return Problem((), "The brackets are nested too deeply. Is this the right file?")
+    if isinstance(error, TooDeepError):
+        return Problem((), "Keys or brackets are nested too deeply. Is this the right file?", line=error.line)
     what, _, where = str(error).partition(" (at ")
     lines = source.split("\n")
     number = int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(lines)

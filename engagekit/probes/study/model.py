@@ -19,6 +19,7 @@ from pydantic import (
 from engagekit.core.events import DISTRACTED
 from engagekit.devices.base import DeviceSettings
 from engagekit.probes.study.values import parse_time
+from engagekit.sync.channels.corrections import Corrections
 
 STUDY_VERSION = 1
 
@@ -42,6 +43,16 @@ def _numbered(entries: Any) -> Any:
     return [
         e | {"id": e.get("id") or f"q{n}"} if isinstance(e, dict) else e for n, e in enumerate(entries, 1)
     ]
+
+
+def _well_formed_signals(texts: list[str]) -> list[str]:
+    Corrections.given(signal=texts)
+    return texts
+
+
+def _well_formed_shifts(texts: list[str]) -> list[str]:
+    Corrections.given(shift=texts)
+    return texts
 
 
 Seconds = Annotated[float, BeforeValidator(_seconds)]
@@ -300,6 +311,10 @@ class Study(StudySection):
     """Who can read the live signals: programs on this computer, the whole network, or nobody."""
     lsl_streams: list[str] = []
     """The names of other programs' LSL streams to record too."""
+    signals: Annotated[list[str], AfterValidator(_well_formed_signals)] = []
+    """What such streams measure, where that is not recognised, such as "Data[1-8]=eeg:uV"."""
+    shifts: Annotated[list[str], AfterValidator(_well_formed_shifts)] = []
+    """Seconds to add to a stream's times when it is read, such as "PolarBand=-0.12"."""
     adapter: str = ""
     """The Bluetooth adapter on Linux, such as hci1. Empty: the default."""
     mains_hz: Literal[50, 60] = 50

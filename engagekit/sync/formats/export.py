@@ -4,17 +4,18 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from engagekit.core.errors import InputError, OutputError
-from engagekit.core.folder import part_number
 from engagekit.core.ledger import note_output
 from engagekit.core.outputs import check_output, scratch_folder, staged
 from engagekit.core.progress import Progress, no_progress
-from engagekit.sync.formats.writer import ExportedSession, Naming, Writer, name_sessions
+from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
+from engagekit.sync.formats.naming import named_sessions
+from engagekit.sync.formats.writer import ExportedSession, Naming, Writer
 from engagekit.sync.inputs import (
     Paths,
     SessionFiles,
@@ -24,7 +25,7 @@ from engagekit.sync.inputs import (
     merged_notes,
     refuse_mixing,
 )
-from engagekit.sync.reading import ALIGNMENTS, read_parts
+from engagekit.sync.reading import ALIGNMENTS
 
 _WRITERS = {"edugage": "edugage.preprocessed", "edugage-raw": "edugage.raw", "bids": "bids.dataset"}
 FORMATS = tuple(_WRITERS)
@@ -55,6 +56,9 @@ def export(
     force: bool = False,
     jobs: int = 0,
     progress: Progress = no_progress,
+    *,
+    signal: SignalsGiven = None,
+    shift: ShiftsGiven = None,
 ) -> Exported:
     """Write studies, XDF files or EduGage recordings to the folder ``out``, whole or not at all.
 
@@ -66,13 +70,15 @@ def export(
         force: Replace an earlier export in ``out``.
         jobs: How many processes to use. 0 chooses by the size of the inputs.
         progress: Called with ``(done, total, what)``.
+        signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
+        shift: Seconds to add to a stream's times, by stream.
     """
     paths, out = given_paths(inputs), Path(out)
     _check_options(format, alignment)
-    sessions = find_sessions(paths)
+    sessions = find_sessions(paths, Corrections.given(signal, shift))
     _check_target(out, sessions, force=force)
     failures: list[str] = []
-    namings = _name(sessions, failures)
+    namings = named_sessions(sessions, failures)
     kept = {path.name for path in out.glob("*") if not _OURS.fullmatch(path.name)}
     written: list[ExportedSession] = []
     with _staged_beside(out, kept, force=force) as folder:
@@ -134,34 +140,6 @@ def _staged_beside(out: Path, kept: set[str], *, force: bool) -> Iterator[Path]:
             old.rename(scratch / old.name)
         for new in list(folder.iterdir()):
             new.rename(out / new.name)
-
-
-def _identity(session: SessionFiles) -> tuple[str, str, int]:
-    """Participant, session and first part. Only a loose XDF file has to be opened to learn them."""
-    if session.kind == "edugage" or session.study:
-        participant, visit = session.name.split("/")
-        return participant, visit, part_number(session.paths[0]) or 1
-    first = read_parts(session)[0]
-    return first.participant, first.session, first.part
-
-
-def _name(sessions: Sequence[SessionFiles], failures: list[str]) -> dict[SessionFiles, Naming]:
-    """The sessions, with parts that were given as separate files joined, and the names of each.
-
-    Names go inside files, so they are settled before any file is written.
-    """
-    found: dict[tuple[str, str], dict[int, SessionFiles]] = {}
-    for session, (participant, visit, part) in map_sessions(_identity, sessions, failures, jobs=1):
-        if (other := found.setdefault((participant, visit), {}).setdefault(part, session)) is not session:
-            raise InputError(
-                f"{other.paths[0]} and {session.paths[0]} are both session {visit} of participant "
-                f"{participant}. Export them to separate folders."
-            )
-    ordered = [[parts[part] for part in sorted(parts)] for parts in found.values()]
-    joined = [
-        replace(parts[0], paths=tuple(path for part in parts for path in part.paths)) for parts in ordered
-    ]
-    return dict(zip(joined, name_sessions(list(found)), strict=True))
 
 
 def _writer(format: str) -> Writer:

@@ -11,6 +11,7 @@ NO_HEARTBEAT = "no heartbeat"
 NO_FACE = "no face"
 NO_CONTACT = "no contact"
 LOW_BATTERY = "low battery"
+UNSURE_TIMING = "unsure timing"
 
 _ADVICE = {
     TOO_LITTLE: "Check that the device is on, charged and near the computer.",

@@ -11,11 +11,11 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 
 from engagekit.core.errors import InputError, OutputError
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording, Stream
+from engagekit.core.register import output
 from engagekit.core.streams import Array
+from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.clock.spans import on_other_clocks
 from engagekit.sync.inputs import Paths, SessionFiles, find_sessions, given_paths, map_sessions, merged_notes
 from engagekit.sync.reading import read_parts
@@ -64,6 +64,9 @@ def cut_windows(
     unlabelled: bool = False,
     rating_levels: int | None = None,
     high_from: int | None = None,
+    after_s: float = 0.0,
+    between: tuple[str, str] | None = None,
+    classes: Sequence[str] | None = None,
 ) -> Windows:
     """Cut a window that ends at each probe, from one recording or several, into memory.
 
@@ -78,8 +81,14 @@ def cut_windows(
         unlabelled: Ignore probes, and cut at even steps.
         rating_levels: The highest rating that ``match`` can find. Ratings count from 1.
         high_from: The lowest of those ratings that counts as high.
+        after_s: End each window this long after its marker or probe, rather than at it.
+        between: Two regular expressions. Windows then fill the time from each marker in which the first is
+            found to the next in which the second is.
+        classes: Words that markers hold. Only those markers get a window, labelled 1, 2... in this order.
     """
-    options = CutOptions(seconds, markers, match, stride_s, unlabelled, rating_levels, high_from)
+    options = CutOptions(
+        seconds, markers, match, stride_s, unlabelled, rating_levels, high_from, after_s, between, classes
+    )
     recordings = [recording] if isinstance(recording, Recording) else list(recording)
     if not recordings or not all(isinstance(one, Recording) for one in recordings):
         raise InputError("cut_windows takes recordings. Open a file with engagekit.read_recording first.")
@@ -88,6 +97,7 @@ def cut_windows(
         raise InputError(cut.notes[-1])
     windows = join(cut.pieces, options).select()
     windows.notes[:0] = cut.notes
+    windows.sources = [one.path for one in recordings if one.path]
     return windows
 
 
@@ -102,6 +112,11 @@ def write_windows(
     unlabelled: bool = False,
     rating_levels: int | None = None,
     high_from: int | None = None,
+    after_s: float = 0.0,
+    between: tuple[str, str] | None = None,
+    classes: Sequence[str] | None = None,
+    signal: SignalsGiven = None,
+    shift: ShiftsGiven = None,
     alignment: str = "onset",
     jobs: int = 0,
     force: bool = False,
@@ -119,23 +134,31 @@ def write_windows(
         unlabelled: Ignore probes, and cut at even steps.
         rating_levels: The highest rating that ``match`` can find.
         high_from: The lowest of those ratings that counts as high.
+        after_s: End each window this long after its marker or probe, rather than at it.
+        between: Two regular expressions. Windows then fill the time from each marker in which the first is
+            found to the next in which the second is.
+        classes: Words that markers hold. Only those markers get a window, labelled 1, 2... in this order.
+        signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
+        shift: Seconds to add to a stream's times, by stream.
         alignment: ``"onset"`` ends a window when its probe appeared; ``"published"`` follows the EduGage
             authors' timing rule.
         jobs: How many processes to use. 0 chooses by the size of the inputs.
         force: Replace ``out`` if it exists.
         progress: Called with ``(done, total, what)``.
     """
-    options = CutOptions(seconds, markers, match, stride_s, unlabelled, rating_levels, high_from)
+    options = CutOptions(
+        seconds, markers, match, stride_s, unlabelled, rating_levels, high_from, after_s, between, classes
+    )
     inputs, out = given_paths(inputs), Path(out)
     if out.is_dir():
         raise OutputError(f"{out} is a folder. Give the name of a file, such as {out / 'windows.h5'}.")
-    sessions = find_sessions(inputs)
+    sessions = find_sessions(inputs, Corrections.given(signal, shift))
     pieces: list[Piece] = []
     problems: list[tuple[str, str]] = []
     notes: list[str] = []
     failures: list[str] = []
-    with staged(out, force=force) as scratch:
-        cut_one = partial(_read_and_cut, options=options, alignment=alignment, spool=scratch.parent)
+    with output(out, "windows", inputs, force=force) as draft:
+        cut_one = partial(_read_and_cut, options=options, alignment=alignment, spool=draft.path.parent)
         for session, (cut, found) in map_sessions(cut_one, sessions, failures, jobs, progress):
             pieces += cut.pieces
             problems += [(session.name, problem) for problem in found]
@@ -146,8 +169,8 @@ def write_windows(
         if not pieces:
             raise InputError("\n".join([*notes, *failures]))
         joined = join(pieces, options, alignment=alignment)
-        joined.save(scratch)
-    note_output(out, "windows", inputs)
+        draft.participants = set(joined.columns["participant"])
+        joined.write(draft.path)
     return WrittenWindows(open_windows(out), notes + joined.notes, failures)
 
 
@@ -161,7 +184,7 @@ def _read_and_cut(
 def cut_session(parts: Sequence[Recording], options: CutOptions, spool: Path | None = None) -> SessionCut:
     """Given the folder ``spool``, the arrays go into files there rather than stay in memory."""
     result = SessionCut()
-    placed = [place_windows(part, options) for part in parts]
+    placed = [place_windows(part, options, result.notes) for part in parts]
     for number, (part, places) in enumerate(zip(parts, placed, strict=True)):
         # A probe that a crash cut short is asked again after resuming, and is one window, not two.
         asked_again = {
@@ -198,7 +221,7 @@ def _cut_part(
     _check_room(values * np.float32().itemsize, spool, recording)
     signals = [_cut_signal(stream, modality, places, seconds, spool) for modality, stream in streams.items()]
     devices = {modality: device_of(stream) for modality, stream in streams.items()}
-    return Piece(where(recording), settings, columns, signals, devices)
+    return Piece(where(recording), recording.info, settings, columns, signals, devices)
 
 
 def _columns(recording: Recording, places: list[Place], options: CutOptions) -> dict[str, Array]:
@@ -228,7 +251,7 @@ def _signals(
     start_s, end_s = min(times_s), max(times_s)
     if options.unlabelled and not recording.events:
         start_s, end_s = signal_span(recording)
-    found = modalities_of(stream for stream in recording if stream.key != options.markers)
+    found = modalities_of(stream for stream in recording if not options.is_marker_source(stream))
     filled = [stream for stream in found.values() if len(stream.times_s)]
     unrelated = on_other_clocks(recording, start_s, end_s)
     apart = [stream for stream in filled if stream in unrelated]

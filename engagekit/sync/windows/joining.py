@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from engagekit.core.errors import InputError
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.streams import Array
 from engagekit.sync.inputs import refuse_mixing
+from engagekit.sync.meaning import refuse_unlike
 from engagekit.sync.quality.verdict import TOO_LITTLE
 from engagekit.sync.windows.modalities import Modality, settle_names
 from engagekit.sync.windows.placing import CutOptions
@@ -21,6 +23,7 @@ class Piece:
     """The windows of one recording. Its modalities' names are not yet settled."""
 
     where: str
+    info: SessionInfo
     settings: WindowSettings
     columns: dict[str, Array]
     signals: list[Signal]
@@ -64,6 +67,7 @@ def check_alike(first: Piece, other: Piece) -> None:
             f"{first.where} is rated 1 to {a.rating_levels} (high from {a.high_from}) and {other.where} 1 to "
             f"{b.rating_levels} (high from {b.high_from}). Cut them into separate files."
         )
+    refuse_unlike([(first.where, first.info), (other.where, other.info)])
 
 
 def join(pieces: Sequence[Piece], options: CutOptions, **provenance: str) -> Windows:
@@ -90,9 +94,9 @@ def join(pieces: Sequence[Piece], options: CutOptions, **provenance: str) -> Win
             f"No window has a usable signal. If {settings.window_s:g} s is long for these recordings, "
             "try a smaller --seconds; `engagekit report` shows where each signal is usable."
         )
-    given = {"match": options.match, "stride_s": options.stride_s, "unlabelled": options.unlabelled}
-    chosen = {name: value for name, value in given.items() if value}
-    return Windows(columns, signals, **asdict(settings), provenance={**chosen, **provenance}, notes=notes)
+    return Windows(
+        columns, signals, **asdict(settings), provenance={**options.provenance, **provenance}, notes=notes
+    )
 
 
 def _unlike_sources(named: Mapping[Modality, Modality], pieces: Sequence[Piece]) -> Iterator[str]:

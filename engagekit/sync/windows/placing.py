@@ -32,6 +32,9 @@ class CutOptions:
     unlabelled: bool = False
     rating_levels: int | None = None
     high_from: int | None = None
+    after_s: float = 0.0
+    between: tuple[str, str] | None = None
+    classes: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if self.seconds is not None:
@@ -53,6 +56,17 @@ class CutOptions:
     @property
     def by_markers(self) -> bool:
         return self.markers is not None or self.match is not None
+
+    @property
+    def provenance(self) -> dict[str, object]:
+        """What a windows file says about how it was cut."""
+        given = {"match": self.match, "stride_s": self.stride_s, "unlabelled": self.unlabelled}
+        return {name: value for name, value in given.items() if value}
+
+    def is_marker_source(self, stream: Stream) -> bool:
+        return self.markers in (stream.key, stream.name) and (
+            stream.key == self.markers or stream.info.holds_markers
+        )
 
     def seconds_for(self, recording: Recording) -> float:
         return float(self.seconds or recording.info.window_s or DEFAULT_SECONDS)
@@ -83,7 +97,7 @@ class Place:
     before_probe_s: float = 0.0
 
 
-def place_windows(recording: Recording, options: CutOptions) -> list[Place]:
+def place_windows(recording: Recording, options: CutOptions, notes: list[str]) -> list[Place]:
     seconds = options.seconds_for(recording)
     if options.unlabelled:
         return list(_evenly(recording, seconds, options.stride_s or seconds))

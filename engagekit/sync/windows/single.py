@@ -15,7 +15,9 @@ from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
 from engagekit.sync.quality import Quality, assess, assess_samples
 from engagekit.sync.quality.kinds import NOT_WAVEFORMS
+from engagekit.sync.quality.verdict import UNSURE_TIMING
 from engagekit.sync.windows.grid import to_grid
+from engagekit.sync.windows.intervals import intervals_to_grid
 from engagekit.sync.windows.modalities import Modality, columns_for, modalities_of, settle_names
 from engagekit.sync.windows.signals import check_length, check_size, coverage_of
 
@@ -92,20 +94,28 @@ def cut_signal(
     times_s = stream.times_s[first:last]
     values = stream.values[first:last].T[[column for column in columns if column is not None]]
     labels = [modality.channels[row] for row in rows]
-    data[rows] = to_grid(
-        times_s,
-        values.T,
-        start_s,
-        count,
-        modality.rate_hz,
-        source_hz=stream.rate_hz,
-        smooth=stream.rate_hz > 0 and modality.kind not in NOT_WAVEFORMS,
-        stepwise=[i for i, label in enumerate(labels) if label == "locked" or label.endswith("confidence")],
-    )
+    if modality.kind == "rr":
+        data[rows] = intervals_to_grid(times_s, values.T, start_s, count, modality.rate_hz)
+    else:
+        data[rows] = to_grid(
+            times_s,
+            values.T,
+            start_s,
+            count,
+            modality.rate_hz,
+            source_hz=stream.rate_hz,
+            smooth=stream.rate_hz > 0 and modality.kind not in NOT_WAVEFORMS,
+            stepwise=[
+                i for i, label in enumerate(labels) if label == "locked" or label.endswith("confidence")
+            ],
+        )
     if playing is not None:
         data[:, ~within(start_s + np.arange(count) / modality.rate_hz, spans)] = np.nan
     if playing_s < min(_LEAST_PLAYING_S, seconds / 2) or not count:
         return Cut(modality, data, assess(modality.kind, data[:, :0], modality.rate_hz))
+
+    if any(begin < end_s and first_s < end for first_s, end_s in stream.spoiled_s for begin, end in spans):
+        return Cut(modality, data, Quality(False, UNSURE_TIMING, channels=(UNSURE_TIMING,) * len(rows)))
 
     # The rule sees the samples as they were taken, in which a rail is still exactly flat.
     judged = within(times_s, spans)

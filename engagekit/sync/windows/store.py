@@ -14,7 +14,6 @@ import numpy as np
 
 from engagekit import __version__
 from engagekit.core.errors import InputError, require_version
-from engagekit.core.outputs import staged
 from engagekit.core.streams import Array
 from engagekit.sync.windows.modalities import MODALITIES, Modality
 from engagekit.sync.windows.signals import (
@@ -60,9 +59,9 @@ def _write_array(group: h5py.Group, name: str, values: Array) -> None:
         group.create_dataset(name, data=values)
 
 
-def write_file(path: Path, windows: WindowsFile, *, force: bool = False) -> None:
+def write_file(path: Path, windows: WindowsFile) -> None:
     settings = windows.settings
-    with staged(path, force=force) as scratch, h5py.File(scratch, "w") as file:
+    with h5py.File(path, "w") as file:
         file.attrs.update({"software": f"engagekit {__version__}", **windows.provenance})
         file.attrs.update(
             format=FORMAT,

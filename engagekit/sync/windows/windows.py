@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engagekit.core.errors import InputError
+from engagekit.core.register import output
 from engagekit.core.streams import Array
 from engagekit.sync.windows.signals import Rows, Signal, WindowSettings
 from engagekit.sync.windows.store import WindowsFile, read_file, write_file
@@ -37,6 +38,7 @@ class Windows:
         provenance: How the windows were cut. It is stored with them.
         path: The file that they were opened from, if any.
         notes: What cutting left out or kept apart, a sentence each. Notes name files, so they are not stored.
+        sources: The files that they came from, so that a withdrawal finds what is made from them.
     """
 
     columns: dict[str, Array]
@@ -48,6 +50,7 @@ class Windows:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     path: Path | None = None
     notes: list[str] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
 
     @cached_property
     def table(self) -> "pd.DataFrame":
@@ -110,10 +113,14 @@ class Windows:
             path: The file.
             force: Replace it if it exists.
         """
+        with output(Path(path), "windows", self.sources, force=force) as draft:
+            draft.participants = set(self.columns["participant"])
+            self.write(draft.path)
+
+    def write(self, path: Path) -> None:
+        """What ``save`` does once it has a place to write at."""
         settings = WindowSettings(self.window_s, self.rating_levels, self.high_from, self.simulated)
-        write_file(
-            Path(path), WindowsFile(self.columns, self.signals, settings, self.provenance), force=force
-        )
+        write_file(path, WindowsFile(self.columns, self.signals, settings, self.provenance))
 
     def chosen(self, modalities: str | Iterable[str] | None) -> dict[str, Signal]:
         """Some of the signals, by name.
@@ -148,7 +155,12 @@ def open_windows(path: str | Path) -> Windows:
     """
     file = read_file(Path(path))
     return Windows(
-        file.columns, file.signals, **asdict(file.settings), provenance=file.provenance, path=Path(path)
+        file.columns,
+        file.signals,
+        **asdict(file.settings),
+        provenance=file.provenance,
+        path=Path(path),
+        sources=[Path(path)],
     )
 
 

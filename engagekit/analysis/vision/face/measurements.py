@@ -1,7 +1,6 @@
 """What to measure in each frame, and with which model files: ours, or a user's own emotion model."""
 
 import hashlib
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from engagekit.analysis.vision.face.columns import (
 )
 from engagekit.core.downloads import Download, fetch
 from engagekit.core.errors import InputError, require_extra
+from engagekit.core.toml import parse_toml
 from engagekit.devices.webcam.channels import FACE_LABELS
 from engagekit.devices.webcam.models import model_path
 
@@ -60,7 +60,7 @@ class EmotionModel:
 def _described(path: Path) -> EmotionModel:
     description = path.with_suffix(".toml")
     try:
-        fields = tomllib.loads(description.read_text(encoding="utf-8-sig"))
+        fields = parse_toml(description.read_text(encoding="utf-8-sig"))
         mean, std = (tuple(map(float, fields[name])) for name in ("mean", "std"))
         model = EmotionModel(path, tuple(map(str, fields["outputs"])), mean, std, fields["logits"] is True)
         if not set(EMOTIONS) <= set(model.outputs) or not {len(mean), len(std)} <= {1, 3} or not all(std):
