@@ -22,6 +22,8 @@ class Output:
     kind: str
     participants: frozenset[str] | None
     """Whose data it may hold; None if that is not known."""
+    files: tuple[Path, ...]
+    """The files that we wrote, that exist now and are still ours."""
 
 
 def note_output(path: Path | str, kind: str, sources: Iterable[Path | str]) -> None:
@@ -77,9 +79,22 @@ def read_ledger(study: Path) -> list[Output]:
         path = study / str(line["path"])
         people = line.get("participants")
         outputs[path] = Output(
-            path, str(line.get("kind")), frozenset(people) if isinstance(people, list) else None
+            path,
+            str(line.get("kind")),
+            frozenset(people) if isinstance(people, list) else None,
+            tuple(file for file in (path, *sorted(path.rglob("*"))) if file.is_file()),
         )
     return list(outputs.values())
+
+
+def erase_output(output: Output) -> None:
+    """Remove its files, and the folders that this empties."""
+    for file in output.files:
+        file.unlink(missing_ok=True)
+        for folder in file.parents:
+            if not folder.is_relative_to(output.path) or any(folder.iterdir()):
+                break
+            folder.rmdir()
 
 
 def _origins(sources: Iterable[Path]) -> dict[Path, set[str]]:

@@ -23,3 +23,8 @@ def output(target: Path, kind: str, sources: Iterable[Path | str], *, force: boo
     with staged(target, force=force) as path:
         yield Draft(path)
     note_output(target, kind, sources)
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a file is an output of ours, even if no list names it."""
+    return path.suffix in {".h5", ".model"}
