@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.recording import Recording
 from engagekit.sync.inputs import SessionFiles
 
@@ -41,6 +42,8 @@ class ExportedSession:
     notes: list[str]
     tables: Mapping[str, list[Row]] = field(default_factory=dict)
     """Its rows of the tables that all sessions share."""
+    info: SessionInfo = field(default_factory=SessionInfo)
+    """What was asked, as its first part says."""
 
 
 class Writer(Protocol):

@@ -64,7 +64,8 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
         ],
         "study": [{"name": parts[0].info.study}],
     }
-    return ExportedSession(naming, session_is_simulated(parts), list(dict.fromkeys(notes)), tables)
+    simulated = session_is_simulated(parts)
+    return ExportedSession(naming, simulated, list(dict.fromkeys(notes)), tables, parts[0].info)
 
 
 def _write_run(
