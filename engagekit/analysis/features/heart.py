@@ -19,6 +19,7 @@ from engagekit.analysis.features.basics import (
 )
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.windows import Modality
+from engagekit.sync.windows.intervals import intervals_from_grid
 
 _SHORTEST_RUN_S = 3.0
 _LOWEST_ECG_RATE_HZ = 60.0  # twice the top of the bands below
@@ -145,6 +146,13 @@ def ppg_features(modality: Modality, data: Floats) -> Features:
     pulses = [_pulse(ppg[run], rate_hz) for run in unbroken(ppg, _SHORTEST_RUN_S * rate_hz)]
     features = _variability([_pulse_peaks(pulse, rate_hz) for pulse in pulses], rate_hz)
     return {**features, "log_amplitude": log10(sd(np.concatenate([[], *pulses])))}
+
+
+def rr_features(modality: Modality, values: Floats) -> Features:
+    intervals_ms = intervals_from_grid(values[0], modality.rate_hz)
+    beats_ms = [np.append(0, np.cumsum(intervals_ms[run])) for run in unbroken(intervals_ms, 1)]
+    features = _variability(beats_ms, 1000)
+    return {**features, "rejected_share": 1 - features["regular_share"]}
 
 
 def heart_rate_features(modality: Modality, data: Floats) -> Features:
