@@ -5,19 +5,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import VideoStart
 from engagekit.core.events import Playing, all_of, playing_of, probes_of
 from engagekit.core.recording import Recording, Stream
+from engagekit.core.text import counted
 from engagekit.sync.clock.spans import clock_groups, last_on_clock
 from engagekit.sync.quality import is_signal
-from engagekit.sync.windows.signals import MAX_WINDOWS, check_length
+from engagekit.sync.windows.markers import (
+    Marker,
+    blocks_between,
+    classes_in,
+    marker_streams,
+    markers_of,
+)
+from engagekit.sync.windows.signals import MAX_WINDOW_S, MAX_WINDOWS, check_length
 
 DEFAULT_SECONDS = 44.0
 SHORTEST_STRIDE_S = 0.1
-_SLOWEST_TRIGGER_HZ = 20.0  # a slower numeric stream sends a sample for each marker
+_ROUNDING_S = 1e-6  # a Unix time is held only to a quarter of this
 _WHOLE_NUMBER = re.compile(r"(\d{1,8})(?:[.,]0*)?")  # sliders send 3 as 3.0
 
 
@@ -41,32 +47,62 @@ class CutOptions:
             check_length(self.seconds)
         if self.stride_s is not None and not SHORTEST_STRIDE_S <= self.stride_s < math.inf:
             raise InputError(f"The stride must be at least {SHORTEST_STRIDE_S} s, not {self.stride_s:g} s.")
-        if self.unlabelled and self.by_markers:
-            raise InputError("--unlabelled cuts at even steps, so it cannot go with --markers or --match.")
-        try:
-            pattern = re.compile(self.match or "")
-        except re.error as error:
-            raise InputError(f"--match {self.match!r} is not a regular expression: {error}.") from None
-        if (self.rating_levels, self.high_from) != (None, None) and "rating" not in pattern.groupindex:
+        if self.unlabelled and (self.by_markers or self.after_s):
             raise InputError(
-                "--rating-levels and --high-from describe the ratings that --match finds, so give it a "
-                "(?P<rating>...) group. Probes bring their own scale."
+                "--unlabelled cuts at even steps, so it cannot go with --markers, --match, --classes, "
+                "--between or --after."
+            )
+        if not abs(self.after_s) <= MAX_WINDOW_S:
+            raise InputError(f"--after must lie within {MAX_WINDOW_S:g} s of 0, not {self.after_s:g} s.")
+        if self.between is not None and (isinstance(self.between, str) or len(self.between) != 2):
+            raise InputError("--between takes two regular expressions: a block's start, and its end.")
+        if self.between and self.after_s:
+            raise InputError("--between keeps windows inside their block, so it cannot go with --after.")
+        self._check_labels()
+
+    def _check_labels(self) -> None:
+        patterns = [_compiled("--between", text) for text in self.between or ()]
+        patterns.append(_compiled("--match", self.match or ""))
+        finds_ratings = any("rating" in pattern.groupindex for pattern in patterns)
+        if self.classes is None:
+            if (self.rating_levels, self.high_from) != (None, None) and not finds_ratings:
+                raise InputError(
+                    "--rating-levels and --high-from describe the ratings that --match finds, so give it a "
+                    "(?P<rating>...) group. Probes bring their own scale."
+                )
+            return
+        given = self.classes.split(",") if isinstance(self.classes, str) else self.classes
+        words = tuple(str(word).strip() for word in given)
+        object.__setattr__(self, "classes", words)
+        if len({word.casefold() for word in words if word}) < max(2, len(words)):
+            raise InputError("--classes takes two or more different words, such as standard,oddball.")
+        if finds_ratings or self.rating_levels not in (None, len(words)):
+            raise InputError(
+                "--classes labels the windows, so it cannot go with a (?P<rating>...) group or "
+                "--rating-levels."
             )
 
     @property
     def by_markers(self) -> bool:
-        return self.markers is not None or self.match is not None
+        return any(given is not None for given in (self.markers, self.match, self.between, self.classes))
 
     @property
     def provenance(self) -> dict[str, object]:
         """What a windows file says about how it was cut."""
-        given = {"match": self.match, "stride_s": self.stride_s, "unlabelled": self.unlabelled}
+        start, end = self.between or ("", "")
+        given = {
+            "match": self.match,
+            "stride_s": self.stride_s,
+            "unlabelled": self.unlabelled,
+            "after_s": self.after_s,
+            "between_start": start,
+            "between_end": end,
+            "classes": ",".join(self.classes or ()),
+        }
         return {name: value for name, value in given.items() if value}
 
     def is_marker_source(self, stream: Stream) -> bool:
-        return self.markers in (stream.key, stream.name) and (
-            stream.key == self.markers or stream.info.holds_markers
-        )
+        return stream.key == self.markers or (stream.name == self.markers and stream.info.holds_markers)
 
     def seconds_for(self, recording: Recording) -> float:
         return float(self.seconds or recording.info.window_s or DEFAULT_SECONDS)
@@ -74,9 +110,16 @@ class CutOptions:
     def scale_for(self, recording: Recording) -> tuple[int, int]:
         """The number of rating levels, and the lowest that counts as high."""
         levels, high_from = recording.info.rating_levels, recording.info.high_from
-        if self.rating_levels is not None:
-            levels, high_from = self.rating_levels, self.rating_levels // 2 + 1
+        if (given := len(self.classes) if self.classes else self.rating_levels) is not None:
+            levels, high_from = given, given // 2 + 1
         return levels, high_from if self.high_from is None else self.high_from
+
+
+def _compiled(option: str, text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise InputError(f"{option} {text!r} is not a regular expression: {error}.") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +137,7 @@ class Place:
     video_duration_s: float = math.nan
     response_time_s: float = math.nan
     marker: str = ""
+    since_marker_s: float = math.nan
     before_probe_s: float = 0.0
 
 
@@ -101,10 +145,23 @@ def place_windows(recording: Recording, options: CutOptions, notes: list[str]) -
     seconds = options.seconds_for(recording)
     if options.unlabelled:
         return list(_evenly(recording, seconds, options.stride_s or seconds))
-    places = _at_markers(recording, options) if options.by_markers else _at_probes(recording)
+    if options.between:
+        return _in_blocks(recording, options, options.between, notes)
+    places = _at_markers(recording, options, notes) if options.by_markers else _at_probes(recording)
     if options.stride_s:
-        return list(_slid_back(places, recording, seconds, options.stride_s))
-    return places
+        places = list(_slid_back(places, recording, seconds, options.stride_s))
+    return [_moved(place, options.after_s) for place in places] if options.after_s else places
+
+
+def _moved(place: Place, after_s: float) -> Place:
+    """Whoever asks for the time after a probe wants it, although the lecture stood still then."""
+    end_s, playing = place.onset_s + after_s, place.playing
+    if playing and after_s > 0:
+        begun = [s for s in playing if s.start_s < place.onset_s]
+        playing = [replace(s, end_s=min(s.end_s, place.onset_s)) for s in begun]
+        playing.append(Playing(place.onset_s, end_s, place.video, place.video_position_s, practice=False))
+    position_s = _position_s(place.playing, end_s) if after_s < 0 else place.video_position_s
+    return replace(place, onset_s=end_s, playing=playing, video_position_s=position_s)
 
 
 def where(recording: Recording) -> str:
@@ -144,50 +201,81 @@ def _at_probes(recording: Recording) -> list[Place]:
     ]
 
 
-def marker_streams(recording: Recording) -> list[Stream]:
-    return [stream for stream in recording if stream.info.holds_markers and len(stream.times_s)]
+def _at_markers(recording: Recording, options: CutOptions, notes: list[str]) -> list[Place]:
+    labelled = (_labelled(marker, recording, options) for marker in markers_of(recording, options.markers))
+    places = [place for place in labelled if place]
+    notes += _missing_classes(places, recording, options)
+    return places
 
 
-def marker_texts(stream: Stream) -> list[str]:
-    """Numbers read as people write them (3, not 3.0), and several channels are joined by commas."""
-    return [
-        ",".join(f"{value:.15g}" if isinstance(value, float) else str(value) for value in row)
-        for row in stream.values.tolist()
-    ]
+def _labelled(marker: Marker, recording: Recording, options: CutOptions, answer: str = "") -> Place | None:
+    """The window that ends at a marker, unless ``--match`` or ``--classes`` passes over it."""
+    if not (found := re.search(options.match or "", marker.text)):
+        return None
+    if options.classes:
+        if not (words := classes_in(marker.text, options.classes)):
+            return None
+        if len(words) > 1:
+            raise InputError(
+                f"{where(recording)}: the marker {marker.text[:40]!r} holds both {words[0]!r} and "
+                f"{words[1]!r}. Give --classes longer words, or leave such markers out with --match."
+            )
+        answer, rating = words[0], options.classes.index(words[0]) + 1
+    else:
+        answer = _answer_in(found) or answer
+        rating = int(whole[1]) if (whole := _WHOLE_NUMBER.fullmatch(answer)) else 0
+    if rating > (levels := options.scale_for(recording)[0]):
+        raise InputError(
+            f"{where(recording)}: the marker {marker.text[:40]!r} has the rating {rating}, but the scale "
+            f"runs from 1 to {levels}. Give its highest rating with --rating-levels."
+        )
+    return Place(f"marker:{marker.index}", marker.time_s, rating=rating, answer=answer, marker=marker.text)
 
 
-def _marker_stream(recording: Recording, name: str | None) -> Stream:
-    filled = marker_streams(recording)
-    chosen = [stream for stream in filled if name in {None, stream.name}]
-    choices = f"Its marker streams: {', '.join(repr(stream.key) for stream in filled) or 'none'}."
-    if name is None and len(chosen) != 1:
-        raise InputError(f"{where(recording)}: --match needs --markers. {choices}")
-    stream = chosen[0] if len(chosen) == 1 else recording[str(name)]
-    if stream.info.format == "string" or stream.rate_hz < _SLOWEST_TRIGGER_HZ:
-        return stream
-    if len(stream.channels) > 1:
-        raise InputError(f"{where(recording)}: {stream.key!r} is a signal, not markers. {choices}")
-    # A trigger line is sampled all the time, and marks a moment by changing to a code.
-    codes = np.nan_to_num(stream.values[:, 0])
-    marks = (codes != 0) & (codes != np.append(0, codes[:-1]))
-    return replace(stream, times_s=stream.times_s[marks], values=stream.values[marks])
+def _answer_in(found: re.Match[str] | None) -> str:
+    return (found.groupdict().get("rating") or "").strip() if found else ""
 
 
-def _at_markers(recording: Recording, options: CutOptions) -> list[Place]:
-    stream = _marker_stream(recording, options.markers)
-    pattern = re.compile(options.match or "")
-    levels, _ = options.scale_for(recording)
-    places = []
-    for index, (time_s, text) in enumerate(zip(stream.times_s.tolist(), marker_texts(stream), strict=True)):
-        if found := pattern.search(text):
-            answer = (found.groupdict().get("rating") or "").strip()
-            rating = int(whole[1]) if (whole := _WHOLE_NUMBER.fullmatch(answer)) else 0
-            if rating > levels:
-                raise InputError(
-                    f"{where(recording)}: the marker {text[:40]!r} has the rating {rating}, but the scale "
-                    f"runs from 1 to {levels}. Give its highest rating with --rating-levels."
-                )
-            places.append(Place(f"marker:{index}", time_s, rating=rating, answer=answer, marker=text))
+def _missing_classes(places: list[Place], recording: Recording, options: CutOptions) -> list[str]:
+    present = {place.answer for place in places}
+    missing = [repr(word) for word in options.classes or () if word not in present]
+    return (
+        [f"{where(recording)} has no window of the class {' or '.join(missing)}."]
+        if places and missing
+        else []
+    )
+
+
+def _in_blocks(
+    recording: Recording, options: CutOptions, between: tuple[str, str], notes: list[str]
+) -> list[Place]:
+    """A block's windows take their label from its first marker, or from a rating in either of the two."""
+    seconds = options.seconds_for(recording)
+    stride_s = options.stride_s or seconds
+    places: list[Place] = []
+    unended, short = [], []
+    for first, last in blocks_between(markers_of(recording, options.markers), *between):
+        answer = _answer_in(re.search(between[0], first.text))
+        answer = answer or (_answer_in(re.search(between[1], last.text)) if last else "")
+        if not (block := _labelled(first, recording, options, answer)):
+            continue
+        if last is None:
+            unended.append(first)
+            continue
+        if not (steps := _steps(last.time_s - first.time_s, seconds, stride_s)):
+            short.append(first)
+        _check_count(len(places) + len(steps))
+        for step in steps:
+            since_s = seconds + step * stride_s
+            name, onset_s = f"{block.name}:{step}", first.time_s + since_s
+            places.append(replace(block, name=name, onset_s=onset_s, since_marker_s=since_s))
+    for left_out, why in ((unended, "never ended"), (short, f"lasted under {seconds:g} s")):
+        if left_out and places:
+            notes.append(
+                f"{where(recording)}: {counted(len(left_out), 'block')} {why}, and gave no window. The first "
+                f"began with {left_out[0].text[:40]!r} at {left_out[0].time_s:,.1f} s."
+            )
+    notes += _missing_classes(places, recording, options)
     return places
 
 
@@ -196,16 +284,30 @@ def why_none(recording: Recording, options: CutOptions) -> str:
     if options.unlabelled:
         return f"{where(recording)} has no signal or lecture as long as a window. Try a smaller --seconds."
     if options.by_markers:
-        stream = _marker_stream(recording, options.markers)
-        if not (texts := list(dict.fromkeys(marker_texts(stream)))):
-            return f"{where(recording)}: {stream.key!r} holds no marker. Try another stream, or --unlabelled."
-        some = ", ".join(repr(text[:40]) for text in texts[:8])
-        return f"{where(recording)}: no marker of {stream.key!r} matches {options.match!r}. It has {some}."
+        return f"{where(recording)}: {_why_no_marker(markers_of(recording, options.markers), options)}"
     keys = [repr(stream.key) for stream in marker_streams(recording) if not recording.events]
     at_markers = f"at the markers of {' or '.join(keys)} with --markers, or " if keys else ""
     return (
         f"{where(recording)} has no probes outside practice. Cut {at_markers}at even steps with --unlabelled."
     )
+
+
+def _why_no_marker(markers: list[Marker], options: CutOptions) -> str:
+    if not markers:
+        return f"{options.markers!r} holds no marker. Try another stream, or --unlabelled."
+    wanted = [f"matches {options.match!r}"] if options.match else []
+    if options.classes:
+        wanted.append(f"holds the word {' or '.join(map(repr, options.classes))}")
+    if options.between:
+        blocks = blocks_between(markers, *options.between)
+        if lengths_s := [last.time_s - first.time_s for first, last in blocks if last]:
+            wanted.append(f"starts a block as long as a window (the longest lasts {max(lengths_s):.3f} s)")
+        else:
+            wanted.append(
+                f"matches {options.between[0]!r} with a later one that matches {options.between[1]!r}"
+            )
+    some = ", ".join(repr(text[:40]) for text in list(dict.fromkeys(m.text for m in markers))[:8])
+    return f"no marker {' and '.join(wanted)}. It has {some}."
 
 
 def _position_s(playing: Sequence[Playing] | None, time_s: float) -> float:
@@ -215,12 +317,16 @@ def _position_s(playing: Sequence[Playing] | None, time_s: float) -> float:
 
 def _steps(length_s: float, seconds: float, stride_s: float) -> range:
     """Numbers for the whole windows that fit into a stretch."""
-    count = math.floor((length_s - seconds) / stride_s + 1e-9) + 1
+    count = math.floor((length_s - seconds + _ROUNDING_S) / stride_s) + 1
+    _check_count(count)
+    return range(count)
+
+
+def _check_count(count: int) -> None:
     if count > MAX_WINDOWS:
         raise InputError(
             f"That is {count:,} windows, past the limit of {MAX_WINDOWS:,}. Use a longer --stride."
         )
-    return range(count)
 
 
 def _slid_back(places: list[Place], recording: Recording, seconds: float, stride_s: float) -> Iterator[Place]:

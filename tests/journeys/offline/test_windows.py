@@ -147,6 +147,20 @@ def test_a_pattern_chooses_the_markers_and_labels_them_on_their_own_scale(cut, o
     assert (windows.attrs["rating_levels"], windows.attrs["high_from"]) == (7, 5)
 
 
+@pytest.mark.journey("windows --after --classes --seconds", "windows --between")
+def test_windows_lie_around_markers_of_a_class_or_between_two_markers(cut, other_labs_file):
+    windows = cut(
+        other_labs_file, "--markers", "Task", "--classes", "rated,fixation", "--after", 3, "--seconds", 4
+    )
+    assert_each_window_ends_at(windows, [13, 23, 33, 43, 53], 4)
+    assert windows.table["rating"].tolist() == [1, 2, 1, 1, 1]
+
+    windows = cut(
+        other_labs_file, "--markers", "Task", "--between", "fixation", "rated", "--seconds", 4, "--force"
+    )
+    assert_each_window_ends_at(windows, [24, 28], 4)
+
+
 @pytest.mark.journey("windows --markers Trigger")
 def test_a_sampled_trigger_line_marks_each_new_code(cut, other_labs_file):
     windows = cut(other_labs_file, "--markers", "Trigger", "--seconds", 2)
