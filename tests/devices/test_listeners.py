@@ -160,9 +160,7 @@ def test_osc_messages_become_the_muse_streams():
         *(osc("/muse/elements/jaw_clench", 1), osc("/muse/elements/alpha_absolute", 0.5)),
     ]
     streams = decode(decoder := decoder_for("muse-osc"), packets)
-    np.testing.assert_array_equal(
-        values(streams.pop("muse_imu")), [[0, 0, 1, *[np.nan] * 3], [0, 1, 0, 4, 5, 6]]
-    )
+    np.testing.assert_array_equal(values(streams.pop("muse_imu")), [[0, 0, 1, 4, 5, 6]])
     assert {name: values(blocks).tolist() for name, blocks in streams.items()} == {
         "muse_eeg": [[801, 2, 3, 4], [802, 2, 3, 4]],
         "muse_ppg": [[1.5] * 8],
