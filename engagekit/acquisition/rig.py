@@ -27,6 +27,7 @@ from engagekit.core.streams import Chunk, Clock, StreamInfo
 from engagekit.devices.base import DeviceSettings, Simulator
 from engagekit.devices.person import Person
 from engagekit.devices.registry import check_devices, get_device, is_built_in
+from engagekit.devices.units import require_named
 from engagekit.sync.quality import RECENT_S, kind_of
 
 CHECK_EVERY_S = 0.1
@@ -88,6 +89,7 @@ class Rig:
             if settings.simulate and entry.device not in self.simulators:
                 make = get_device(entry.device).simulator
                 self.simulators[entry.device] = make(entry, self.person, self.clock(), settings.seed)
+        require_named(entry for entry in settings.devices if entry.device not in self.simulators)
         self._hub = Hub(settings.history_s)
         shared_loop = DriverLoop(settings.adapter, AdapterLock())
         self._loops = [shared_loop]

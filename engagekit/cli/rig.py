@@ -36,7 +36,9 @@ _LSL_HELP = "Who can read the streams: programs on this computer (default), the 
 StudyArgument = Annotated[Path | None, typer.Argument(metavar="STUDY", help="Use this study's devices.")]
 Devices = Annotated[
     list[str] | None,
-    typer.Option("--device", metavar="NAME[=UNIT]", help="A device; UNIT is its advertised name or address."),
+    typer.Option(
+        "--device", metavar="NAME[=UNIT]", help="A device; UNIT is its name, its address, or `any`."
+    ),
 ]
 Streams = Annotated[
     list[str] | None, typer.Option("--lsl-stream", metavar="NAME", help="Another program's LSL stream.")
@@ -96,11 +98,12 @@ def stream(
 ) -> None:
     """Publish devices to LSL, and store nothing."""
     from engagekit.acquisition.lsl.outlets import check_publishable
+    from engagekit.cli.picking import with_units_picked
     from engagekit.cli.terminal import run_rig
 
     settings = _settings(study, device, None, simulate, lsl, adapter)
     check_publishable(settings.lsl)
-    run_rig(replace(settings, lsl_streams=()), None, seconds, json)
+    run_rig(with_units_picked(replace(settings, lsl_streams=())), None, seconds, json)
 
 
 @app.command()
@@ -116,11 +119,13 @@ def record(
     json: Json = False,
 ) -> None:
     """Record devices and LSL streams to XDF, with no protocol."""
+    from engagekit.cli.picking import with_units_picked
     from engagekit.cli.terminal import run_rig
 
     if out.suffix.lower() != ".xdf":
         raise InputError(f"{out} should end in .xdf, so that other commands find it. Try {out}.xdf.")
-    run_rig(_settings(study, device, lsl_stream, simulate, lsl, adapter), out, seconds, json)
+    settings = _settings(study, device, lsl_stream, simulate, lsl, adapter)
+    run_rig(with_units_picked(settings), out, seconds, json)
 
 
 @app.command()

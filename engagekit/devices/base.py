@@ -16,6 +16,8 @@ CONNECTED = "connected"
 """The channel of the empty packet that the rig feeds a decoder, and captures, before each connection."""
 INFO = "info"
 """The channel on which a driver may deliver a JSON object of facts, such as ``firmware``, before any data."""
+ANY_UNIT = "any"
+"""As a name or an address: whichever unit or sender is there will do."""
 
 
 class Packet(NamedTuple):
@@ -50,7 +52,7 @@ class DeviceSettings:
 
     Args:
         device: The kind of device, such as ``polar``.
-        name: The unit's advertised name. With neither name nor address, a lone unit in range is used.
+        name: The unit's advertised name, or ``any`` for a lone unit in range or the first sender.
         address: The unit's Bluetooth address, or the sender's IP address. It wins over ``name``.
         required: Whether a session waits for it before starting.
         delay_s: The device's constant delay, subtracted from its stamps.
@@ -63,6 +65,16 @@ class DeviceSettings:
     required: bool = True
     delay_s: float = 0.0
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def unit_name(self) -> str:
+        """The name to look for; empty if any will do."""
+        return "" if self.name.strip().casefold() == ANY_UNIT else self.name
+
+    @property
+    def unit_address(self) -> str:
+        """The address to look for; empty if any will do."""
+        return "" if self.address.strip().casefold() == ANY_UNIT else self.address
 
     def over(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
         """The options, with ``defaults`` for those not given."""

@@ -17,7 +17,7 @@ PORTS = range(1, 65536)
 def check_addresses(settings: DeviceSettings) -> None:
     given = {
         "the option listen": settings.options.get("listen", LOOPBACK),
-        "address": settings.address or LOOPBACK,
+        "address": settings.unit_address or LOOPBACK,
     }
     for what, text in given.items():
         try:
@@ -26,7 +26,7 @@ def check_addresses(settings: DeviceSettings) -> None:
             raise InputError(
                 f"{settings.device}: {what} is {text!r}, but must be an IP address such as 192.168.1.20."
             ) from None
-    if settings.name:
+    if settings.unit_name:
         raise InputError(
             f"{settings.device} has no name to look for. Give the sender's IP address as address."
         )
@@ -36,6 +36,13 @@ def check_addresses(settings: DeviceSettings) -> None:
             f"{settings.device}: {settings.address} is another computer, but only this one is heard. Set the "
             "option listen to this computer's own IP address."
         )
+
+
+def hears_the_network(settings: DeviceSettings) -> bool:
+    try:
+        return not ipaddress.ip_address(settings.options.get("listen", LOOPBACK)).is_loopback
+    except ValueError:  # check_addresses says so
+        return False
 
 
 @contextmanager
@@ -55,8 +62,8 @@ def endpoint(link: Link, defaults: Mapping[str, Any]) -> Iterator[tuple[str, int
 
 
 def is_our_sender(link: Link, host: str) -> bool:
-    """Whether this is the study's sender or, if it names none, the first that was asked about."""
-    ours = link.memory.setdefault("sender", host if link.simulator else link.settings.address or host)
+    """Whether this is the study's sender or, if any will do, the first that was asked about."""
+    ours = link.memory.setdefault("sender", host if link.simulator else link.settings.unit_address or host)
     if host != ours and not link.memory.get("told"):
         link.memory["told"] = True
         link.report("A second sender is being ignored. If it is the participant's, give it as the address.")

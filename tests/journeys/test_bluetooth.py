@@ -43,7 +43,7 @@ def test_a_real_athena_capture_reaches_an_unconfigured_pylsl_program(isolated, s
     with (
         in_range(unit, protocol.PROFILE.service) as bus,
         reading(isolated, tmp_path / "read", *names) as reader,
-        isolated.start("stream", "--device", "muse", env=bus) as stream,
+        isolated.start("stream", "--device", "muse=any", env=bus) as stream,
     ):
         reader.wait_to_say("connected")
         stream.wait_until(lambda: unit.has_played(1), "the first pass")

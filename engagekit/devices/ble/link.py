@@ -117,18 +117,16 @@ def _radio(link: Link) -> BleakSetup:
 
 
 async def _choose(link: Link, profile: Profile, radio: BleakSetup) -> BLEDevice:
-    settings = link.settings
-    wanted = UnitFilter(profile.advertised, settings.name, link.memory.get("address", settings.address))
+    name, address = link.settings.unit_name, link.settings.unit_address
+    wanted = UnitFilter(profile.advertised, name, link.memory.get("address", address))
     units = await find(radio, wanted, profile.service)
     if len(units) > 1:
         raise DeviceError(
             f"{len(units)} units of the {profile.title} are in range, and one may be someone else's. Run "
-            f"'engagekit scan' and give yours as the device's {'address' if settings.name else 'name'}."
+            f"'engagekit scan' and give yours as the device's {'address' if name else 'name'}."
         )
     if not units:
-        check = (
-            " Check its name or address with 'engagekit scan'." if settings.name or settings.address else ""
-        )
+        check = " Check its name or address with 'engagekit scan'." if name or address else ""
         raise DeviceError(f"The {profile.title} was not found. {profile.advice}{check}")
     return units[0]
 
