@@ -18,7 +18,7 @@ Levels = Annotated[int, Meta(ge=1)]
 class Fields(Struct, frozen=True):
     kind: ClassVar[str]
     journal_only: ClassVar[bool] = False
-    """Kept out of the XDF and off LSL: what people say about themselves, and the app's own book-keeping."""
+    """Kept out of the XDF and off LSL: what is said by or about a participant, and the app's book-keeping."""
 
 
 class AskedItem(Struct, frozen=True):
@@ -32,6 +32,24 @@ class AskedItem(Struct, frozen=True):
     levels: int = 0
     low: str = ""
     high: str = ""
+
+
+class AskedForm(Struct, frozen=True):
+    """What stood above a questionnaire's items, and whether it came ``before`` or ``after`` the lectures."""
+
+    title: str = ""
+    intro: str = ""
+    when: str = "before"
+
+
+class StimulusFile(Struct, frozen=True):
+    """What tells one video file from another."""
+
+    size_bytes: int
+    sampled_sha256: str
+    """Of blocks from all through the file, which is quick however large it is."""
+    sha256: str | None = None
+    """Of the whole file, once that has been read."""
 
 
 class SessionInfo(Fields, frozen=True):
@@ -54,9 +72,20 @@ class SessionInfo(Fields, frozen=True):
     probes: int | None = None
     """How many it has in all."""
     probe_question: AskedItem | None = None
+    distracted_label: str | None = None
+    """The label of the answer X, if that was offered."""
     questionnaires: dict[str, tuple[AskedItem, ...]] | None = None
+    questionnaire_headings: dict[str, AskedForm] | None = None
     quizzes: dict[str, tuple[AskedItem, ...]] | None = None
     """By video, and without the right answers."""
+    probes_s: dict[str, tuple[float, ...]] | None = None
+    """By video, where it was to pause."""
+    stimuli: dict[str, StimulusFile] | None = None
+    """By video, the practice clip included."""
+    versions: dict[str, tuple[str, ...]] | None = None
+    """Added on reading: for each thing asked or shown, the marks of the versions that mean the same."""
+    recorded_as: dict[str, str] | None = None
+    """Added on reading: for each video that was renamed to keep it apart, its id in the study file."""
     screen_px: tuple[int, int] | None = None
     screen_size_m: tuple[Positive, Positive] | None = None
     viewing_distance_m: Positive | None = None
@@ -76,6 +105,15 @@ class SessionEnd(Fields, frozen=True):
     kind = "session_end"
     outcome: str
     """``finished``, or ``stopped`` if the operator ended it early."""
+
+
+class StimulusRead(Fields, frozen=True):
+    """More is known of a video's file than the part's ``session_start`` says, or it was replaced since."""
+
+    kind = "stimulus"
+    journal_only = True
+    video: str
+    file: StimulusFile
 
 
 class Consent(Fields, frozen=True):
@@ -189,6 +227,10 @@ class QuizAnswers(Fields, frozen=True):
     out_of: int
     topic: str | None = None
     answers: dict[str, Any] = {}
+    correct: dict[str, str] | None = None
+    """The option that scored, by question."""
+    lecture: str | None = None
+    """Added on reading, where ``video`` names a later version of the quiz: the video that it is about."""
 
 
 class DeviceState(Fields, frozen=True):
@@ -263,6 +305,7 @@ class WindowQuality(Fields, frozen=True):
 
 class Note(Fields, frozen=True):
     kind = "note"
+    journal_only = True
     text: str
 
 

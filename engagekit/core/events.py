@@ -74,14 +74,28 @@ class Event:
 
 def decode_event(time_s: float, text: str, where: object) -> Event | None:
     """The event in a marker, or None if the text is not one or is damaged beyond use."""
+    stored = parse_marker(text, where)
+    return None if stored is None else event_from(time_s, stored)
+
+
+def parse_marker(text: str, where: object) -> dict[str, Any] | None:
+    """An event's kind and fields as plain JSON, or None if the text is not an event."""
     try:
-        data = json.loads(text)
-        if not isinstance(data, dict) or not isinstance(data.get("kind"), str):
-            return None
-        version, event = data.pop("v", EVENT_VERSION), Event(time_s, data.pop("kind"), data)
+        stored = json.loads(text)
     except (ValueError, RecursionError):
         return None
-    require_version(version, EVENT_VERSION, where)
+    if not isinstance(stored, dict) or not isinstance(stored.get("kind"), str):
+        return None
+    require_version(stored.pop("v", EVENT_VERSION), EVENT_VERSION, where)
+    return stored
+
+
+def event_from(time_s: float, stored: Mapping[str, Any]) -> Event | None:
+    """What ``parse_marker`` gave as an event, or None if it is damaged beyond use."""
+    try:
+        event = Event(time_s, stored["kind"], {name: v for name, v in stored.items() if name != "kind"})
+    except (ValueError, RecursionError):
+        return None
     return None if event.fields is None and event.kind in _PLACE_WINDOWS else event
 
 
@@ -102,6 +116,11 @@ def last_of(events: Iterable[Event], kind: type[F]) -> F | None:
 def session_info_of(events: Iterable[Event]) -> SessionInfo:
     """What the first ``session_start`` says, or the defaults if there is none."""
     return next((event.fields for event in events if isinstance(event.fields, SessionInfo)), SessionInfo())
+
+
+def score_quiz(key: Mapping[str, str], answers: Mapping[str, object]) -> int:
+    """How many are right. Both map a question's id to the text of an option."""
+    return sum(answers.get(question) == correct for question, correct in key.items())
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,10 @@
 """A session's append-only journal: one event per line, on disk before the study moves on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from engagekit.core.events import Event, decode_event
+from engagekit.core.events import Event, event_from, parse_marker
 from engagekit.core.outputs import sync_folder, sync_to_disk
 
 
@@ -27,17 +28,28 @@ def append_entry(path: Path, part: int, event: Event) -> None:
         sync_folder(path.parent)
 
 
-def read_journal(path: Path) -> list[JournalEntry]:
-    """Every whole line, in order; nothing if there is no journal. Lines torn by a crash are skipped."""
+def read_journal(path: Path, kinds: Collection[str] = ()) -> list[JournalEntry]:
+    """Every whole line, in order; nothing if there is no journal. Lines torn by a crash are skipped.
+
+    Args:
+        path: The journal.
+        kinds: Read only these kinds of event, which is much quicker.
+    """
     if not path.exists():
         return []
     entries = []
     for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
-        if event := decode_event(0.0, line, path):
-            data = dict(event.data)
-            part, time_s = data.pop("in_part", None), data.pop("time_s", None)
-            if isinstance(part, int) and isinstance(time_s, int | float):
-                entries.append(JournalEntry(part, Event(time_s, event.kind, data)))
+        if kinds and not any(f'"{kind}"' in line for kind in kinds):
+            continue
+        if (stored := parse_marker(line, path)) is None or (kinds and stored["kind"] not in kinds):
+            continue
+        part, time_s = stored.pop("in_part", None), stored.pop("time_s", None)
+        if (
+            isinstance(part, int)
+            and isinstance(time_s, int | float)
+            and (event := event_from(time_s, stored))
+        ):
+            entries.append(JournalEntry(part, event))
     return entries
 
 

@@ -13,10 +13,10 @@ from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import card, column, every, label, mouse_button, row, say, scrolling
 from engagekit.app.widgets.dialogs import ask
 from engagekit.core.event_kinds import AppError
+from engagekit.core.sections import Video
 from engagekit.core.text import clock_text
 from engagekit.probes.session.flow import StepKind, needs_devices, next_probe
 from engagekit.probes.session.usable import usable_lines
-from engagekit.probes.study.model import Video
 
 _STATUS_MS = 500
 _TRACES_MS = 100

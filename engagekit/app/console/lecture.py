@@ -19,9 +19,9 @@ from engagekit.core.event_kinds import (
     VideoStart,
 )
 from engagekit.core.events import DISTRACTED
+from engagekit.core.sections import ProbeSettings, Video
 from engagekit.probes.session import flow
 from engagekit.probes.session.session import Session
-from engagekit.probes.study.model import ProbeSettings, Video
 
 _CHECKPOINT_S = 5.0
 """How often the position is journalled, so that a crash loses no more of the lecture."""

@@ -20,9 +20,10 @@ from PyQt6.QtWidgets import (
 
 from engagekit.app.widgets import Part, button, column, every, label, row, scrolling
 from engagekit.core.numbers import parse_number
+from engagekit.core.sections import Item
 from engagekit.core.streams import Clock
 from engagekit.core.text import clock_text
-from engagekit.probes.study.model import Item, Texts
+from engagekit.probes.study.model import Texts
 
 SETTLING_S = 0.15
 """Nobody reacts faster, so input this soon after something appeared was meant for what came before."""

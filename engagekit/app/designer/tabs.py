@@ -14,6 +14,7 @@ from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, card, column, label, row, scrolling, table
 from engagekit.app.widgets.forms import VIDEO_FILES, SettingsForm
 from engagekit.core.errors import EngagekitError
+from engagekit.core.sections import Item, ProbeSettings, Video
 from engagekit.core.text import counted
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import device_names, get_device
@@ -21,7 +22,7 @@ from engagekit.probes.session.flow import CAMERAS
 from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.document import written_path
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import DeviceEntry, Item, ProbeSettings, Screen, Texts, Video
+from engagekit.probes.study.model import DeviceEntry, Screen, Texts
 from engagekit.probes.study.rules import is_unnamed
 
 _ITEM_KEYS = {"scale": ("levels", "low", "high"), "choice": ("options",)}
@@ -41,6 +42,7 @@ def _session(state: OpenStudy) -> QWidget:
         _group("Study", state, (), ["title", "window_s", "order", "seed"]),
         _group("Before the lectures", state, (), ["consent", "instructions"]),
         _group("Steps", state, (), steps),
+        _group("Changes since the first participant", state, (), ["same"]),
     )
 
 

@@ -15,12 +15,12 @@ from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.video import VideoView
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
+from engagekit.core.sections import Video
 from engagekit.core.text import clock_text, counted
 from engagekit.probes.plan.choose import describe
 from engagekit.probes.plan.lecture import Lecture, analyse, propose
 from engagekit.probes.plan.lists import read_probe_list
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import Video
 from engagekit.probes.study.rules import placed_videos
 
 _CLOSE_UP_S = 30.0

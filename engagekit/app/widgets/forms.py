@@ -40,6 +40,7 @@ _TITLES = {
     "lsl_streams": "Other LSL streams",
     "signals": "What they measure",
     "shifts": "Clock shifts",
+    "same": "Mean the same",
     "sync_check": "Nod and tap",
     "allow_distracted": "Offer X",
     "distracted_label": "Label of X",

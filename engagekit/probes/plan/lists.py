@@ -9,7 +9,8 @@ from engagekit.core.errors import InputError
 from engagekit.core.numbers import UnclearNumberError, is_number, parse_numbers
 from engagekit.core.tables import read_table
 from engagekit.core.text import did_you_mean, plain
-from engagekit.probes.study.values import parse_time, split_numbers
+from engagekit.core.times import parse_time
+from engagekit.probes.study.values import split_numbers
 
 MAX_BYTES = 2**20
 _ALIASES = {

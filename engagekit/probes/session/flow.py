@@ -23,9 +23,10 @@ from engagekit.core.event_kinds import (
     VideoEnd,
     VideoPlace,
 )
-from engagekit.core.events import Event
+from engagekit.core.events import Event, score_quiz
 from engagekit.core.journal import JournalEntry
-from engagekit.probes.study.model import Item, Study, Video, score_quiz
+from engagekit.core.sections import Item, Video
+from engagekit.probes.study.model import Study
 
 CAMERAS = frozenset({"webcam", "beam"})
 _MOTION_DEVICES = frozenset({"muse", "muse-osc", "polar", "esense", "ring"})
@@ -238,13 +239,15 @@ class Form:
         """The event that ends the form."""
         if (video := self.quizzed) is None:
             return QuestionnaireAnswers(self.step.subject, dict(answers))
+        key = {question.id: question.correct for question in video.quiz}
         return QuizAnswers(
             video=video.id,
             phase="pre" if self.step.kind == StepKind.PRE_QUIZ else "post",
-            score=score_quiz(video.quiz, answers),
+            score=score_quiz(key, answers),
             out_of=len(video.quiz),
             topic=video.topic,
             answers=dict(answers),
+            correct=key,
         )
 
 

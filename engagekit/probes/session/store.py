@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,20 +12,24 @@ from filelock import FileLock, Timeout
 
 from engagekit import __version__
 from engagekit.core.errors import OutputError
-from engagekit.core.event_kinds import AskedItem, SessionInfo
+from engagekit.core.event_kinds import SessionInfo, StimulusFile
 from engagekit.core.folder import JOURNAL, part_path, session_folder
 from engagekit.core.journal import JournalEntry, append_entry, read_journal
 from engagekit.core.outputs import rewritten
+from engagekit.core.sections import Video
+from engagekit.core.stimuli import identify
 from engagekit.probes.study.file import StudyFileError, examine, read_source
-from engagekit.probes.study.model import Item, Study, Video
+from engagekit.probes.study.model import Study
+from engagekit.sync.meaning import sessions
+from engagekit.sync.meaning.wording import wording_of
 
 SESSION = "1"
-STUDY_AS_RUN = "study-as-run.toml"
+STUDY_AS_RUN = sessions.STUDY_AS_RUN
 CHECKSUMS = "SHA256SUMS"
 _LOCK = ".running.lock"
 _looking = threading.Lock()
 _PATIENCE_S = 0.5  # the longest that the app waits for the disk
-_EQUIPMENT = ("devices", "adapter", "lsl", "lsl_streams", "backup", "live_model")
+_EQUIPMENT = ("devices", "adapter", "lsl", "lsl_streams", "signals", "shifts", "backup", "live_model", "same")
 
 
 def folder_of(study_folder: Path, participant: str) -> Path:
@@ -108,7 +112,7 @@ def describe_session(
     screen: Mapping[str, Any],
 ) -> SessionInfo:
     """``screen`` holds the fields about the screen that are known."""
-    probe = study.probe
+    lectures = [study.video(name) for name in playlist]
     return SessionInfo(
         participant=participant,
         session=SESSION,
@@ -117,27 +121,23 @@ def describe_session(
         wall_time=wall_time.isoformat(),
         study=study.name,
         window_s=study.window_s,
-        rating_levels=probe.levels,
-        high_from=probe.high_from,
         mains_hz=study.mains_hz,
         videos=tuple(playlist),
         probes=probe_count(study, playlist),
-        probe_question=AskedItem(
-            "rating", probe.question, "scale", tuple(probe.labels), probe.levels, probe.low, probe.high
-        ),
-        questionnaires={form.id: tuple(map(_as_asked, form.items)) for form in study.questionnaires},
-        quizzes={
-            video.id: tuple(AskedItem(q.id, q.text, "choice", tuple(q.options)) for q in video.quiz)
-            for video in study.quizzed(playlist)
-        },
+        stimuli=stimuli_of(study, [*filter(None, [study.practice]), *lectures]),
         engagekit=__version__,
+        **wording_of(study.probe, study.questionnaires, lectures, study.quizzed(playlist)),
         **screen,
     )
 
 
-def _as_asked(item: Item) -> AskedItem:
-    levels = item.levels if item.kind == "scale" else 0
-    return AskedItem(item.id, item.text, item.kind, tuple(item.options), levels, item.low, item.high)
+def stimuli_of(study: Study, videos: Sequence[Video]) -> dict[str, StimulusFile]:
+    """As far as is known at once. A file that cannot be read is left out, and reported when it is opened."""
+    found = {}
+    for video in videos:
+        with suppress(OSError):
+            found[video.id] = identify(study.path(video.file))
+    return found
 
 
 class Journal:

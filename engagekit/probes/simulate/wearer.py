@@ -18,9 +18,10 @@ from engagekit.core.event_kinds import (
     VideoStart,
 )
 from engagekit.core.events import DISTRACTED, Event
+from engagekit.core.sections import Video
 from engagekit.probes.session import flow
 from engagekit.probes.session.flow import State, Step, StepKind, form_of
-from engagekit.probes.study.model import Study, Video
+from engagekit.probes.study.model import Study
 
 SETTLE_S = 12.0
 """From switching the devices on to the first lecture."""

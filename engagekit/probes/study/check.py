@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.sections import Video
 from engagekit.core.text import did_you_mean
 from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
@@ -14,7 +15,7 @@ from engagekit.probes.plan.subtitles import sentence_ends
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.file import examine, located, read_source, study_file
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import Study, Video
+from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import playlist_of, read_roster
 from engagekit.probes.study.rules import Problem, placed_videos, why_unnamed
 

@@ -11,10 +11,11 @@ from pydantic_core import ErrorDetails
 
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import STUDY_FILE
+from engagekit.core.sections import StudySection
 from engagekit.core.text import did_you_mean
 from engagekit.core.toml import TooDeepError, parse_toml
 from engagekit.probes.study.lines import Place, line_numbers, line_of
-from engagekit.probes.study.model import STUDY_VERSION, Study, StudySection
+from engagekit.probes.study.model import STUDY_VERSION, Study
 from engagekit.probes.study.rules import Problem, study_problems
 
 MAX_BYTES = 2**20

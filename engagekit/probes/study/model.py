@@ -1,48 +1,19 @@
 """A study as ``study.toml`` describes it."""
 
-import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path, PureWindowsPath
+# ruff: noqa: RUF012 (pydantic copies each default, and ruff cannot see that these are its models)
+
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PrivateAttr,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
-from engagekit.core.events import DISTRACTED
+from engagekit.core.sections import PathText, ProbeSettings, Questionnaire, Seconds, StudySection, Video
 from engagekit.devices.base import DeviceSettings
-from engagekit.probes.study.values import parse_time
 from engagekit.sync.channels.corrections import Corrections
+from engagekit.sync.meaning.declarations import declared_marks
 
 STUDY_VERSION = 1
-
-
-def _seconds(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("This must be a time in seconds.")
-    return parse_time(value) if isinstance(value, str) else value
-
-
-def _path(text: str) -> str:
-    if any(character < " " for character in text):
-        raise ValueError("A backslash in double quotes starts an escape. Write the path with / instead.")
-    return text.strip()
-
-
-def _numbered(entries: Any) -> Any:
-    """Questions without an id are q1, q2 and so on."""
-    if not isinstance(entries, list):
-        return entries
-    return [
-        e | {"id": e.get("id") or f"q{n}"} if isinstance(e, dict) else e for n, e in enumerate(entries, 1)
-    ]
 
 
 def _well_formed_signals(texts: list[str]) -> list[str]:
@@ -55,147 +26,10 @@ def _well_formed_shifts(texts: list[str]) -> list[str]:
     return texts
 
 
-Seconds = Annotated[float, BeforeValidator(_seconds)]
-PathText = Annotated[str, AfterValidator(_path)]
-
-
-class StudySection(BaseModel):
-    """A table of the study file. A field's docstring is its help in the template and in the designer.
-
-    Every field has a default, so that a study with mistakes still yields a model whose other mistakes can be
-    found. What must be filled in is decided by ``rules``.
-    """
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _choices_in_any_case(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        choices = data.keys() & {"lsl", "order", "kind", "when", "device"}
-        return data | {key: data[key].strip().lower() for key in choices if isinstance(data[key], str)}
-
-
-class Question(StudySection):
-    id: str = ""
-    """Its name in the data. Empty: q1, q2 and so on."""
-    text: str = ""
-    """The question."""
-    options: list[str] = []
-    """The answers to choose from."""
-    correct: str = ""
-    """The option that scores."""
-
-
-class Video(StudySection):
-    file: PathText = ""
-    """The video, relative to the study folder."""
-    id: str = ""
-    """Its name in the data. Empty: the file's name."""
-    title: str = ""
-    """Shown to the participant before it plays."""
-    topic: str = ""
-    """Videos that share a topic are variants: each participant watches one. Empty: a topic of its own."""
-    subtitles: PathText = ""
-    """An SRT or VTT file, used only to propose probes."""
-    probes_s: Annotated[list[Seconds], Field(max_length=2000)] = []
-    """When it pauses for a rating, in seconds or as "minutes:seconds"."""
-    quiz: Annotated[list[Question], BeforeValidator(_numbered)] = []
-    """Asked before and after the lectures."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _named_after_its_file(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        stem = PureWindowsPath(str(data.get("file", ""))).stem
-        name = data.get("id") or re.sub(r"[^\w-]+", "-", stem).strip("-_")[:64]
-        return data | {"id": name, "topic": data.get("topic") or name}
-
-    @model_validator(mode="after")
-    def _in_order(self) -> "Video":
-        self.probes_s.sort()
-        return self
-
-
-class Item(StudySection):
-    id: str = ""
-    """Its name in the data. Empty: q1, q2 and so on."""
-    text: str = ""
-    """The question."""
-    kind: Literal["scale", "choice", "text", "number"] = "scale"
-    """How it is answered. An item with options is a choice."""
-    options: list[str] = []
-    """For a choice: the answers to choose from."""
-    levels: Annotated[int, Field(ge=2, le=11)] = 5
-    """For a scale: how many steps it has."""
-    low: str = ""
-    """For a scale: the label of step 1."""
-    high: str = ""
-    """For a scale: the label of the last step."""
-    required: bool = True
-    """It must be answered."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _options_make_a_choice(cls, data: Any) -> Any:
-        return {"kind": "choice"} | data if isinstance(data, dict) and data.get("options") else data
-
-
-class Questionnaire(StudySection):
-    id: str = ""
-    """Its name in the data."""
-    title: str = ""
-    """Its heading."""
-    intro: str = ""
-    """Shown above the questions."""
-    when: Literal["before", "after"] = "before"
-    """Before or after the lectures."""
-    items: Annotated[list[Item], BeforeValidator(_numbered)] = []
-    """Its questions."""
-
-
-class ProbeSettings(StudySection):
-    question: str = "How difficult was it to pay attention during the last part of the lecture?"
-    """Asked each time the lecture pauses."""
-    levels: Annotated[int, Field(ge=2, le=9)] = 5
-    """Ratings run from 1 to this, one key each."""
-    high_from: Annotated[int, Field(ge=2, le=9)] = 3
-    """Ratings from this one up count as high in two-class results."""
-    low: str = "Effortless"
-    """The label of rating 1."""
-    high: str = "A struggle"
-    """The label of the top rating."""
-    labels: list[str] = []
-    """A label for every rating, in place of the two at the ends."""
-    allow_distracted: bool = True
-    """Offer X for an outside distraction. Its window gets no rating."""
-    distracted_label: str = "Something outside the lecture distracted me"
-    """The label of X."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _split_at_the_middle(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(levels := data.get("levels"), int) and 2 <= levels <= 9:
-            return {"high_from": levels // 2 + 1} | data
-        return data
-
-    def label(self, level: int) -> str:
-        """Empty for an unlabelled step."""
-        if self.labels:
-            return self.labels[level - 1]
-        return {1: self.low, self.levels: self.high}.get(level, "")
-
-    @property
-    def answers(self) -> list[str]:
-        return [*map(str, range(1, self.levels + 1)), *([DISTRACTED] if self.allow_distracted else [])]
+def _well_formed_same(lines: list[str]) -> list[str]:
+    for line in lines:
+        declared_marks(line)
+    return lines
 
 
 class DeviceEntry(StudySection):
@@ -323,6 +157,8 @@ class Study(StudySection):
     """A second folder, best on another disk, that gets a checksummed copy of each session."""
     live_model: PathText = ""
     """A trained model whose estimate the operator sees during a session."""
+    same: Annotated[list[str], AfterValidator(_well_formed_same)] = []
+    """Versions that mean the same, such as a corrected typo, and are pooled. The check gives each line."""
     probe: ProbeSettings = ProbeSettings()
     """What is asked when a lecture pauses."""
     screen: Screen = Screen()
@@ -389,8 +225,3 @@ class Study(StudySection):
         places = self.quiz_positions or range(1, len(playlist) + 1)
         videos = (self.video(name) for place, name in enumerate(playlist, 1) if place in places)
         return [video for video in videos if video.quiz]
-
-
-def score_quiz(quiz: Sequence[Question], answers: Mapping[str, object]) -> int:
-    """How many are right; ``answers`` maps a question's id to the text of the chosen option."""
-    return sum(answers.get(question.id) == question.correct for question in quiz)

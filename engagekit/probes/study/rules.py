@@ -8,11 +8,12 @@ from itertools import pairwise
 from unicodedata import normalize
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.sections import Questionnaire, Video
 from engagekit.core.text import did_you_mean
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import get_device
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import Questionnaire, Study, Video
+from engagekit.probes.study.model import Study
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import STUDY_FILE
+from engagekit.core.sections import StudySection
 from engagekit.core.video import VIDEO_SUFFIXES
 from engagekit.probes.study.document import StudyDocument
-from engagekit.probes.study.model import Study, StudySection
+from engagekit.probes.study.model import Study
 
 VIDEOS = "videos"
 _TABLES = ("probe", "screen", "texts")

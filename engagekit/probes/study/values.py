@@ -1,25 +1,12 @@
-"""Values that people type in several places: times and names."""
+"""Values that people type in several places: names and lists of numbers."""
 
 import re
 
 from engagekit.core.numbers import parse_number
 
-_LONGEST_TIME_S = 1e9
-_CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
 _SAFE_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_-]{0,63})")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 NAME_RULE = "Use up to 64 letters (A to Z), digits, - and _, starting with a letter or digit."
-
-
-def parse_time(text: str) -> float:
-    """Seconds from ``90``, ``90.5``, ``1:30`` or ``0:01:30.5``. Raises ValueError otherwise."""
-    text = text.strip()
-    if clock := _CLOCK.fullmatch(text):
-        hours, minutes, seconds = clock.groups("0")
-        return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
-    if (number := parse_number(text.removesuffix("s"))) is not None and 0 <= number < _LONGEST_TIME_S:
-        return float(number)
-    raise ValueError(f'{text[:40]!r} is not a time. Write seconds (90.5) or minutes and seconds ("1:30").')
 
 
 def is_safe_name(name: str) -> bool:

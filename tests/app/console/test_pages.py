@@ -4,7 +4,8 @@ from PyQt6.QtGui import QKeyEvent
 
 from engagekit.app.console.lecture import answer_of
 from engagekit.app.console.pages import QuestionPage
-from engagekit.probes.study.model import Item, Texts
+from engagekit.core.sections import Item
+from engagekit.probes.study.model import Texts
 
 
 @pytest.mark.parametrize(

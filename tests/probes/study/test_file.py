@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.text import clock_text
+from engagekit.core.times import parse_time
 from engagekit.probes.study.document import StudyDocument, save_study
 from engagekit.probes.study.file import StudyFileError, examine, load_study, located
 from engagekit.probes.study.lines import line_numbers
-from engagekit.probes.study.model import Study, score_quiz
+from engagekit.probes.study.model import Study
 from engagekit.probes.study.template import template
-from engagekit.probes.study.values import parse_time, split_numbers
+from engagekit.probes.study.values import split_numbers
 
 MINIMAL = '[[videos]]\nfile = "videos/Ice ages.mp4"\nprobes_s = [120, "1:00"]\n'
 
@@ -163,8 +164,7 @@ def test_the_template_holds_the_defaults_and_its_examples_are_valid(tmp_path):
 
     assert study.videos[0].probes_s == [58, 121, 183]
     assert [item.kind for item in study.questionnaires[0].items] == ["scale", "choice", "number"]
-    assert score_quiz(study.videos[0].quiz, {"q1": "Snow"}) == 1
-    assert score_quiz(study.videos[0].quiz, {"q1": "Rivers"}) == 0
+    assert [(question.id, question.correct) for question in study.videos[0].quiz] == [("q1", "Snow")]
 
 
 EDITS = st.tuples(st.sampled_from(["add", "ask", "remove", "move", "top", "option"]), st.integers(0, 9))

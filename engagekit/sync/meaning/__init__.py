@@ -1,0 +1,135 @@
+"""Keeping apart what was asked or shown differently to different people.
+
+``sessions`` reads what each session presented, ``versions`` gives each thing a mark for its content, and
+``history`` names the versions, joining those that the study's ``declarations`` call the same. ``renaming``
+puts those names into a recording. Names follow from the whole study, whichever part of it is read.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import combinations
+from pathlib import Path
+
+from engagekit.core.errors import InputError
+from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.folder import DATA, STUDY_FILE
+from engagekit.core.journal import JournalEntry
+from engagekit.core.recording import Recording
+from engagekit.core.toml import parse_toml
+from engagekit.sync.meaning.declarations import declaration, declared_marks
+from engagekit.sync.meaning.history import History
+from engagekit.sync.meaning.renaming import Renaming
+from engagekit.sync.meaning.sessions import Presented, presented_in, session_in, sessions_in
+from engagekit.sync.meaning.versions import Version, asked_versions, rating_version
+
+_SEPARATELY = "Name one group's folders at a time, such as data/P1 data/P2"
+
+
+def tell_versions_apart(recording: Recording) -> None:
+    """Rename, in its events and info, each video and item that meant something else earlier in its study.
+
+    Versions that the study declares the same take the wording and the quiz key of the current one.
+    """
+    info = recording.info
+    if not info.videos or recording.path is None:  # no study ran it
+        return
+    folder = _session_folder(recording.path)
+    data = folder.parent.parent
+    in_study = data.name == DATA
+    sessions = sessions_in(data) if in_study else tuple(filter(None, [session_in(folder)]))
+    journalled = session_in(folder)
+    if journalled in sessions and journalled and info.wall_time in journalled.wall_times:
+        own = journalled
+    elif own_events := presented_in([JournalEntry(recording.part, e) for e in recording.events], folder):
+        own, sessions = own_events, (*sessions, own_events)
+    else:
+        return
+    history, current = _history(sessions, _source(data.parent / STUDY_FILE) if in_study else "")
+    renaming = Renaming(history, own, recording.part, current)
+    recording.events = [renaming.event(event) for event in recording.events]
+    recording.problems += renaming.sentences()
+
+
+def refuse_unlike(sessions: Sequence[tuple[str, SessionInfo]], *, forms: bool = True) -> None:
+    """Raise ``InputError`` if the ratings of these (name, info) differ in meaning.
+
+    Within a study all else has been renamed. Between studies it has not, so one id for two videos is refused
+    too, as is one for two items or quizzes unless ``forms`` is False because no answers to those are pooled.
+    """
+    having: dict[str, dict[tuple[str, ...], list[tuple[str, SessionInfo]]]] = {}
+    for name, info in sessions:
+        rating = rating_version(info)
+        versions = ({rating.title(): (rating.mark,)} if rating else {}) | (info.versions or {})
+        for title, marks in versions.items():
+            if forms or title.startswith(("the probe question", "the video")):
+                having.setdefault(title, {}).setdefault(marks, []).append((name, info))
+    for title, groups in having.items():
+        for one, other in combinations(groups, 2):
+            if not set(one) & set(other):
+                raise InputError(_refusal(title, groups, one[-1], other[-1]))
+
+
+def _refusal(
+    title: str, groups: dict[tuple[str, ...], list[tuple[str, SessionInfo]]], one: str, other: str
+) -> str:
+    lines, label = [], title.removeprefix("the ")
+    for marks, members in groups.items():
+        names = ", ".join(dict.fromkeys(name for name, _ in members))
+        rating = rating_version(members[0][1])
+        if rating and rating.title() == title:
+            facts = "; ".join(
+                f"{name} {fact}" for name, fact in rating.facts.items() if fact and name != "kind"
+            )
+            lines.append(f"  {names}: {facts}")
+        else:
+            lines.append(f"  {names}: version {marks[-1]}")
+    if (line := declaration(label, one, other)) and not title.startswith("the quiz"):
+        advice = f'Or, if they mean the same, add "{line}" to the list `same` at the top of {STUDY_FILE}.'
+    else:
+        advice = "With different numbers of levels, options or questions, they can never count as the same."
+    what = f"{title[0].upper()}{title[1:]} is not the same for everyone, so their data is not pooled."
+    return "\n".join([what, *lines, f"{_SEPARATELY}. {advice}"])
+
+
+def _session_folder(recording: Path) -> Path:
+    """A participant's folder may be a link to another disk, and a recording a link into a study."""
+    named = recording.absolute().parent
+    return named if named.parent.parent.name == DATA else recording.resolve().parent
+
+
+def _source(study_file: Path) -> str:
+    """Without a readable study file nothing is declared the same, so versions stay apart."""
+    try:
+        return study_file.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError):
+        return ""
+
+
+@lru_cache(maxsize=4)
+def _history(sessions: tuple[Presented, ...], source: str) -> tuple[History, dict[str, Version]]:
+    """Also, by mark, the version that stands for all that mean the same: today's, else the last declared."""
+    declared = []
+    with suppress(ValueError, TypeError):
+        for line in parse_toml(source).get("same", []):
+            with suppress(ValueError):  # the check reports it
+                declared.append(declared_marks(str(line)))
+    history = History(sessions, declared)
+    todays = {version.mark: version for version in _todays_versions(source)} if declared else {}
+    known = {named.version.mark: named.version for named in history.entries}
+    current = {}
+    for named in history.entries:
+        latest_first = named.marks[::-1]
+        current[named.version.mark] = next(
+            versions[mark] for versions in (todays, known) for mark in latest_first if mark in versions
+        )
+    return history, current
+
+
+def _todays_versions(source: str) -> Iterator[Version]:
+    from engagekit.sync.meaning.wording import asking_in, keys_of, wording_of  # loads pydantic
+
+    with suppress(ValueError):
+        asking = asking_in(source)
+        info = SessionInfo(**wording_of(asking.probe, asking.questionnaires, asking.videos, asking.videos))
+        yield from asked_versions(Presented("", info, keys=keys_of(asking.videos)))

@@ -1,0 +1,72 @@
+"""Every version that a study has had, and the name that each goes by.
+
+Versions that mean the same share a name. The earliest keeps its id, and each later one that would clash with
+it becomes ``ID_v2``, ``ID_v3`` and so on. Within a form, items are matched by meaning and not by id, so one
+that moved keeps the name that it first had. No file is opened here.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from engagekit.sync.meaning.declarations import join_marks
+from engagekit.sync.meaning.sessions import Presented
+from engagekit.sync.meaning.versions import Version, asked_versions, quiz_version, video_versions
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Named:
+    """One session's version of one thing."""
+
+    session: Presented
+    version: Version
+    name: str
+    marks: tuple[str, ...]
+    """Its own and all that mean the same, the one declared last at the end."""
+
+
+class History:
+    """``declared`` holds the marks on each line of the study's ``same``."""
+
+    def __init__(self, sessions: Iterable[Presented], declared: Sequence[list[str]]) -> None:
+        sessions = sorted(sessions, key=lambda session: (session.unix_s, session.participant))
+        shown = sorted(((s, each) for s in sessions for each in s.showings), key=lambda pair: pair[1].unix_s)
+        videos, one_file = video_versions([showing for _, showing in shown])
+        asked = [(session, version) for session in sessions for version in asked_versions(session)]
+        self._same = join_marks([*one_file, *declared])
+        self._ids = {version.id for version in videos} | {version.id for _, version in asked}
+        self._names: defaultdict[tuple[str, str], dict[object, str]] = defaultdict(dict)
+        self._of: defaultdict[Presented, list[Named]] = defaultdict(list)
+        self.entries: list[Named] = []
+        """For any one subject, the earliest first."""
+        for (session, _), version in zip(shown, videos, strict=True):
+            self._add(session, version)
+        for session, version in asked:
+            self._add(session, version)
+        for session in sessions:
+            for video in session.keys:
+                if questions := [named.name for named in self.of(session, "question", video)]:
+                    self._add(session, quiz_version(video, questions))
+
+    def of(self, session: Presented, subject: str = "", holder: str | None = None) -> list[Named]:
+        return [
+            named
+            for named in self._of[session]
+            if subject in {"", named.version.subject} and holder in {None, named.version.holder}
+        ]
+
+    def _add(self, session: Presented, version: Version) -> None:
+        marks = self._same.get(version.mark, (version.mark,))
+        names = self._names[version.subject, version.holder]
+        # Whatever is declared, two items of one sitting are two answers and need two names.
+        twins = [each for each in self.of(session, version.subject, version.holder) if each.marks == marks]
+        meaning = marks, len(twins) if version.asked else 0
+        if meaning not in names:
+            suffix = "quiz" if version.subject == "quiz" else "v"
+            later = (name for n in count(2) if (name := f"{version.id}_{suffix}{n}") not in self._ids)
+            taken = set(names.values())
+            names[meaning] = next(n for n in later if n not in taken) if version.id in taken else version.id
+        named = Named(session, version, names[meaning], marks)
+        self.entries.append(named)
+        self._of[session].append(named)

@@ -1,0 +1,126 @@
+"""What each session of a study was asked and shown, read from its journal and the study file it kept."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from engagekit.core.errors import EngagekitError
+from engagekit.core.event_kinds import QuizAnswers, SessionInfo, StimulusFile, StimulusRead, VideoStart
+from engagekit.core.events import all_of
+from engagekit.core.folder import JOURNAL
+from engagekit.core.journal import JournalEntry, read_journal
+
+STUDY_AS_RUN = "study-as-run.toml"
+_KINDS = tuple(each.kind for each in (SessionInfo, StimulusRead, VideoStart, QuizAnswers))
+
+
+@dataclass(frozen=True, slots=True)
+class Showing:
+    """A video as it was in one part of a session."""
+
+    video: str
+    part: int
+    unix_s: float
+    """When that part began."""
+    file: StimulusFile | None
+    """None in sessions from before files were identified. Those are told apart by their length."""
+    duration_s: float | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Presented:
+    """All that one session presented. A study's file can stand for the session that would come next."""
+
+    participant: str
+    info: SessionInfo
+    unix_s: float = math.inf
+    keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each quiz that was taken, the option that scored, by question."""
+    showings: Sequence[Showing] = ()
+    wall_times: frozenset[str | None] = frozenset()
+    """Those of its parts, by which a recording is recognised as one of them."""
+
+
+def sessions_in(data: Path) -> tuple[Presented, ...]:
+    """Those in a study's data folder. A journal is read again only once it has changed."""
+    found = (session_in(journal.parent) for journal in sorted(data.glob(f"*/*/{JOURNAL}")))
+    return tuple(session for session in found if session)
+
+
+def session_in(folder: Path) -> Presented | None:
+    """None without a readable journal. Whatever reads that session itself says what is wrong with it."""
+    try:
+        status = (folder / JOURNAL).stat()
+        return _session_in(folder.absolute(), (status.st_size, status.st_mtime_ns))
+    except (EngagekitError, OSError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _session_in(folder: Path, revision: object) -> Presented | None:
+    return presented_in(read_journal(folder / JOURNAL, _KINDS), folder)
+
+
+def presented_in(entries: Sequence[JournalEntry], folder: Path | None) -> Presented | None:
+    """None if no study ran the session."""
+    starts = {e.part: e.event.fields for e in entries if isinstance(e.event.fields, SessionInfo)}
+    if not starts:
+        return None
+    first = info = starts[min(starts)]
+    quizzes = all_of((entry.event for entry in entries), QuizAnswers)
+    keys: dict[str, Mapping[str, str]] = {quiz.video: quiz.correct for quiz in quizzes if quiz.correct}
+    if folder and first.probes_s is None:
+        info, kept_keys = _completed(first, folder / STUDY_AS_RUN, {quiz.video for quiz in quizzes})
+        keys = kept_keys | keys
+    return Presented(
+        folder.parent.name if folder else str(first.participant),
+        info,
+        _unix_s(first),
+        keys,
+        _showings(entries, starts),
+        frozenset(start.wall_time for start in starts.values()),
+    )
+
+
+def _completed(
+    info: SessionInfo, kept: Path, quizzed: set[str]
+) -> tuple[SessionInfo, dict[str, Mapping[str, str]]]:
+    """Sessions of the first release have their wording and quiz keys only in the study file they kept."""
+    if not kept.is_file():
+        return info, {}
+    from engagekit.sync.meaning.wording import asking_in, keys_of, wording_of  # loads pydantic
+
+    try:
+        asking = asking_in(kept.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):  # the wording stays unknown, which is never taken for a match or a change
+        return info, {}
+    lectures = [video for video in asking.videos if video.id in (info.videos or ())]
+    taken = [video for video in asking.videos if video.id in quizzed]
+    wording = wording_of(asking.probe, asking.questionnaires, lectures, taken)
+    return replace(info, **wording), dict(keys_of(taken))
+
+
+def _unix_s(info: SessionInfo) -> float:
+    return datetime.fromisoformat(info.wall_time).timestamp() if info.wall_time else math.inf
+
+
+def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]) -> list[Showing]:
+    files = {
+        (part, video): file for part, info in starts.items() for video, file in (info.stimuli or {}).items()
+    }
+    durations_s = {}
+    for entry in entries:
+        match entry.event.fields:
+            case StimulusRead(video=video, file=file):
+                files[entry.part, video] = file
+            case VideoStart(video=video, duration_s=duration_s) if entry.part in starts:
+                durations_s[entry.part, video] = duration_s
+    return [
+        Showing(video, part, _unix_s(starts[part]), files.get((part, video)), duration_s)
+        for (part, video), duration_s in durations_s.items()
+    ]
