@@ -16,6 +16,7 @@ from engagekit.cli.common import exit_if_failed, print_json, print_table, progre
 from engagekit.core.interrupts import deferred_stop
 from engagekit.core.text import clock_text
 from engagekit.probes.session.awake import KeepAwake
+from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 from engagekit.sync.reading import read_recording
 
 _POLL_S = 0.05
@@ -117,9 +118,18 @@ def _estimating(model: Path | None) -> Callable[[Replay], str]:
     return estimate
 
 
-def run_replay(file: Path, speed: float, mode: LslMode, model: Path | None, wait_s: float) -> None:
+def run_replay(
+    file: Path,
+    speed: float,
+    mode: LslMode,
+    model: Path | None,
+    wait_s: float,
+    *,
+    signal: SignalsGiven = None,
+    shift: ShiftsGiven = None,
+) -> None:
     check_publishable(mode)
-    recording = read_recording(file)
+    recording = read_recording(file, signal=signal, shift=shift)
     estimate = _estimating(model)
     with deferred_stop() as signals, Replay(recording, speed, mode) as player:
         if player.problem:

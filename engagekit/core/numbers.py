@@ -2,7 +2,8 @@
 
 Either a point or a comma may mark the decimals, and the other one, a space or an apostrophe the thousands.
 Some spellings prove which is meant: ``1,5`` can only be one and a half. ``1,500`` proves nothing, so it is
-read as the numbers around it are, and refused if they prove nothing either. A lone ``1.500`` is 1.5.
+read as the numbers around it are, and refused if they prove nothing either. A lone ``1.500`` is 1.5,
+except where decimal commas are to be expected, as in a table whose cells are not parted by commas.
 """
 
 import math
@@ -45,10 +46,13 @@ def parse_number(text: str) -> int | float | None:
     return int(number) if number.is_integer() and abs(number) < _LARGEST_WHOLE else number
 
 
-def parse_numbers(texts: Collection[str], marks_nearby: Set[str] = frozenset()) -> dict[str, float]:
+def parse_numbers(
+    texts: Collection[str], marks_nearby: Set[str] = frozenset(), *, comma_is_likely: bool = False
+) -> dict[str, float]:
     """The value of each number in a column or a list, and NaN for one that is missing.
 
     ``marks_nearby``, such as the decimal marks of the other columns, decide if these prove none themselves.
+    With ``comma_is_likely``, a point that nothing proves is refused like such a comma.
     """
     marks = decimal_marks(texts) or marks_nearby
     mark = "," if marks == {","} else "."
@@ -64,6 +68,12 @@ def parse_numbers(texts: Collection[str], marks_nearby: Set[str] = frozenset()) 
             if "," in text or (marks and "." in text):
                 raise UnclearNumberError(
                     text, "which may hold decimals or thousands. Save the file with decimal points only."
+                )
+            if comma_is_likely and "." in text:
+                raise UnclearNumberError(
+                    text,
+                    "which may hold decimals or thousands. Save the file without thousands marks, or if "
+                    "these are decimals, with commas between its cells.",
                 )
     return values
 

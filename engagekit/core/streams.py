@@ -22,12 +22,20 @@ class Channel:
     Args:
         label: Its name, such as ``TP9``.
         unit: Spelt out, such as ``microvolts``.
-        type: What it measures, such as ``EEG``.
+        type: What its sender says that it measures, such as ``EEG``.
+        kind: What it was found to measure: one of ``KINDS``. Set on reading, like the next.
+        standard_label: What windows and exports call it, such as ``TP9`` for ``EEG_TP9``, if not its label.
     """
 
     label: str
     unit: str = ""
     type: str = ""
+    kind: str = ""
+    standard_label: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.standard_label or self.label
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +55,8 @@ class StreamInfo:
     replayed: bool = False
     meta: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Free facts such as ``manufacturer``, ``model`` and ``firmware``. Keys are XML names."""
+    sensor: str = ""
+    """The hardware behind another program's stream, if it was recognised on reading."""
 
     @property
     def labels(self) -> list[str]:

@@ -20,12 +20,13 @@ from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import button, card, column, every, label, on_key, row, say, size_to_fit, table
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.forms import VIDEO_FILES
-from engagekit.app.widgets.traces import TracesView
+from engagekit.app.widgets.traces import TracesView, lanes_of
 from engagekit.app.widgets.video import VideoView
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
 from engagekit.core.text import clock_text
 from engagekit.probes.data.review import Review, load_review
+from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 _FASTEST_VIDEO = 4  # above this the picture is stepped, not played
@@ -169,8 +170,8 @@ class Player(QWidget):
         self._play.setText("Pause" if replay.playing else "Play")
         self._clock.setText(f"{clock_text(self.elapsed_s, 1)} / {clock_text(self.overview.end_s)}")
         self.overview.set_playhead(self.elapsed_s)
-        recent = {key: replay.recent(key, self.traces.span_s) for key in self._traces}
-        self.traces.show_window(time_s, {key: (s.times_s, s.values) for key, s in recent.items() if s})
+        recent = filter(None, (replay.recent(key, self.traces.span_s) for key in self._traces))
+        self.traces.show_window(time_s, dict(lane for stream in recent for lane in lanes_of(stream).items()))
         past = bisect_right(self.review.moments, time_s + 1e-6, key=lambda moment: moment.time_s)
         self.moments.setCurrentItem(self.moments.topLevelItem(past - 1))
         notes = [replay.problem, *replay.notes, *self.review.problems[:3]]
@@ -244,6 +245,8 @@ class ReplayWindow(QMainWindow):
         model: Path | None = None,
         *,
         play: bool = False,
+        signal: SignalsGiven = None,
+        shift: ShiftsGiven = None,
     ) -> None:
         application()
         check_speed(speed)
@@ -259,7 +262,7 @@ class ReplayWindow(QMainWindow):
         self.setCentralWidget(self.waiting)
 
         def load(progress: Progress) -> tuple[Review, Replay]:
-            review = load_review(path)
+            review = load_review(path, signal, shift)
             return review, Replay(review.recording, speed, "off")
 
         self._loading = in_background(self, load, self._show, self._fail)

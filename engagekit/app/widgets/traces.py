@@ -14,11 +14,24 @@ from PyQt6.QtGui import QColor, QPalette, QResizeEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from engagekit.core.catalog import signal_title
+from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.quality.kinds import signal_columns
 
 _COLOURS = ("#2563eb", "#0d9488", "#c026d3", "#ea580c")
 _MAX_POINTS = 1200
 _LABEL_PX = 132
+
+
+def lanes_of(stream: Stream) -> dict[str, tuple[Floats, Array]]:
+    """A lane for each kind of signal in the stream, without its spare inputs."""
+    kinds = signal_columns(stream.info)
+    if not kinds:
+        return {stream.key: (stream.times_s, stream.values)}
+    return {
+        stream.key if len(kinds) == 1 else f"{stream.key} {kind}": (stream.times_s, stream.values[:, columns])
+        for kind, columns in kinds.items()
+    }
 
 
 def lane_points(times_s: Floats, values: Array) -> tuple[Floats, Floats, Array]:

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 MAX_TABLE_BYTES = 2 * 2**30
 _LARGEST_TYPED_BYTES = 2**16
+_PROOF_ROWS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +168,8 @@ def _read_large_log(data: bytes, header: Header, request: _TableRequest) -> tupl
         for name, cell in zip(header.names, first_row, strict=False)
         if request.needs_numbers(name) or (not request.is_text(name) and is_number(cell.strip()))
     ]
+    if header.separator != "," and b"." in data and not _proves_decimal_point(data, header, numeric):
+        return None
     types = {name: pa.float64() if name in numeric else pa.string() for name in header.names}
     unnamed = [f" {i}" for i in range(len(header.names), len(first_row))] if request.is_log else []
     cut_rows: list[str] = []
@@ -201,6 +204,15 @@ def _read_large_log(data: bytes, header: Header, request: _TableRequest) -> tupl
     return None if may_have_empty_rows else (table, len(cut_rows))
 
 
+def _proves_decimal_point(data: bytes, header: Header, numeric: Sequence[str]) -> bool:
+    """By the first rows. Arrow would take the point of ``4.188`` for one, where it may mark thousands."""
+    rows = (split_line(line, header.separator) for line in islice(_lines(data, header.line + 1), _PROOF_ROWS))
+    cells = {
+        cell.strip() for row in rows for name, cell in zip(header.names, row, strict=False) if name in numeric
+    }
+    return "." in decimal_marks(cells)
+
+
 def _without_surplus_fields(data: bytes, header: Header) -> bytes:
     """Arrow needs rows of one width, and a headband's optics may log more fields in some than in others."""
     separator = re.escape(header.separator)
@@ -225,7 +237,9 @@ def _read_typed_sheet(data: bytes, header: Header, request: _TableRequest) -> tu
         else:
             rows[line] = row + [""] * (width - len(row))
     cells = {name: [row[i] for row in rows.values()] for i, name in enumerate(header.names) if name}
-    return pa.table(_converted(cells, request, "line", list(rows))), cut_rows
+    return pa.table(
+        _converted(cells, request, "line", list(rows), comma_is_likely=header.separator != ",")
+    ), cut_rows
 
 
 def _data_rows(data: bytes, header: Header, path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -249,7 +263,12 @@ def _repeats_header(row: list[str], header: Header) -> bool:
 
 
 def _converted(
-    columns: Mapping[str, list[str]], request: _TableRequest, unit: str, places: Sequence[int]
+    columns: Mapping[str, list[str]],
+    request: _TableRequest,
+    unit: str,
+    places: Sequence[int],
+    *,
+    comma_is_likely: bool = False,
 ) -> dict[str, Any]:
     """Each column as Arrow numbers or text. An error names a cell's ``unit`` (line or row) by ``places``."""
     import pyarrow as pa
@@ -267,7 +286,7 @@ def _converted(
                 raise refusal(name, word, "which is not a number. Correct it, or empty the cell.")
             continue
         try:
-            values = parse_numbers(cells, marks)
+            values = parse_numbers(cells, marks, comma_is_likely=comma_is_likely)
         except UnclearNumberError as error:
             raise refusal(name, error.text, error.why) from None
         arrays[name] = pa.array([values[cell] for cell in columns[name]], pa.float64(), from_pandas=True)

@@ -17,6 +17,8 @@ from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_videos
 from engagekit.probes.study.values import NAME_RULE, is_safe_name
+from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
+from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_recording
 
@@ -65,15 +67,16 @@ class Review:
         return self.study.folder / "annotations" / name
 
 
-def load_review(path: Path) -> Review:
+def load_review(path: Path, signal: SignalsGiven = None, shift: ShiftsGiven = None) -> Review:
     """From a recording, or from a bare video, which can be watched and annotated."""
     if path.suffix.lower() in VIDEO_SUFFIXES:
         recording, study, videos = _as_recording(path), None, {path.stem: path}
     else:
-        recording = read_recording(path)
+        recording = read_recording(path, signal=signal, shift=shift)
         study = _study_of(recording.path or path)
         videos = {video.id: study.path(video.file) for _, video in placed_videos(study)} if study else {}
-    signals = [s for s in recording if len(s.times_s) and not s.info.holds_markers and s.type != "Battery"]
+    sampled = [stream for stream in recording if len(stream.times_s) and not stream.info.holds_markers]
+    signals = [stream for stream in sampled if kind_of(stream.info) not in ("battery", "spare")]
     gaps_s = {stream.key: gaps_of(stream) for stream in signals}
     videos = {name: file for name, file in videos.items() if file.is_file()}
     problems = recording.problems + [

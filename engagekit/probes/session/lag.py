@@ -8,6 +8,7 @@ import numpy as np
 from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Floats
+from engagekit.sync.windows.modalities import modalities_of, public_labels
 
 CUES_S = (1.2, 2.9, 5.4)
 """When to nod and tap. Uneven, so that no shift of a whole beat fits as well as the true lag."""
@@ -44,7 +45,8 @@ class Lag:
 def measure_lags(streams: Iterable[Stream], start_s: float, end_s: float) -> list[Lag]:
     """The lag of each accelerometer behind the one that agrees best with the others."""
     grid_s = np.arange(start_s, end_s, _STEP_S, dtype=np.float64)
-    bursts = {stream.key: _bursts(stream, grid_s) for stream in streams if "acc_x" in stream.channels}
+    sensors = [stream for modality, stream in modalities_of(streams).items() if "acc_x" in modality.channels]
+    bursts = {stream.key: _bursts(stream, grid_s) for stream in sensors if "acc_x" in public_labels(stream)}
     moved = {name: burst for name, burst in bursts.items() if burst is not None}
     fits = {(a, b): _best_shift(moved[a], moved[b]) for a in moved for b in moved}
     reference = max(moved, key=lambda b: sum(fits[a, b][1] for a in moved), default="")
@@ -56,7 +58,7 @@ def measure_lags(streams: Iterable[Stream], start_s: float, end_s: float) -> lis
 
 def _bursts(stream: Stream, grid_s: Floats) -> Floats | None:
     """How fast the acceleration changes, whichever way the sensor is worn; None if nothing stands out."""
-    columns = [index for index, label in enumerate(stream.channels) if label.startswith("acc_")]
+    columns = [index for index, label in enumerate(public_labels(stream)) if label.startswith("acc_")]
     values = stream.values[:, columns].astype(np.float64)
     inside = (stream.times_s >= grid_s[0]) & (stream.times_s <= grid_s[-1]) & np.isfinite(values).all(axis=1)
     if inside.sum() < 20:

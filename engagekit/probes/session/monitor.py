@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 from engagekit.acquisition.rig import Rig
 from engagekit.core.event_kinds import Fields, ProbeShown
 from engagekit.core.events import Event, playing_of, timed
+from engagekit.core.recording import Stream
 from engagekit.probes.session.usable import judge_window
 from engagekit.probes.study.model import Study
+from engagekit.sync.channels import corrected_live
+from engagekit.sync.channels.corrections import Corrections
 from engagekit.sync.windows import HISTORY_S
 
 if TYPE_CHECKING:
@@ -72,6 +75,10 @@ class Monitor:
 
             self._estimator = LiveEstimator(self._study.path(self._study.live_model))
 
+    def _streams(self, seconds: float) -> list[Stream]:
+        corrections = Corrections.given(self._study.signals, self._study.shifts)
+        return [corrected_live(stream, corrections) for stream in self._rig.recent_recording(seconds)]
+
     def _judge(self) -> None:
         events, window_s = self._events(), self._study.window_s
         probes = [(onset_s, probe) for onset_s, probe in timed(events, ProbeShown) if not probe.practice]
@@ -79,14 +86,14 @@ class Monitor:
             if (age_s := self._rig.clock() - onset_s) < LATE_PACKETS_S and not self._stopped.is_set():
                 return
             self._judged += 1
-            streams = self._rig.recent_recording(age_s + window_s + HISTORY_S).streams
+            streams = self._streams(age_s + window_s + HISTORY_S)
             self._record(judge_window(streams, events, onset_s, probe, window_s, self._rig.alarms()))
 
     def _estimate(self) -> None:
         events, now_s = self._events(), self._rig.clock()
         playing = playing_of(events)
         if self._estimator and playing and playing[-1].end_s > now_s:
-            streams = self._rig.recent_recording(self._estimator.history_s + LATE_PACKETS_S).streams
+            streams = self._streams(self._estimator.history_s + LATE_PACKETS_S)
             self.estimate = self._estimator.estimate(streams, now_s - LATE_PACKETS_S / 2, events)
             if self.estimate:
                 self._rig.publish(self.estimate.chunk())

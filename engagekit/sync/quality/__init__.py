@@ -1,6 +1,7 @@
 """Signal quality: the only place that decides whether a signal is usable, live or afterwards."""
 
-from engagekit.sync.quality.kinds import KINDS, guess_kind, is_measured, is_signal, kind_of
+from engagekit.sync.channels.kinds import KINDS
+from engagekit.sync.quality.kinds import is_signal, kind_of
 from engagekit.sync.quality.rules import RECENT_S, assess, assess_samples, assess_stream
 from engagekit.sync.quality.verdict import Quality
 
@@ -11,8 +12,6 @@ __all__ = [
     "assess",
     "assess_samples",
     "assess_stream",
-    "guess_kind",
-    "is_measured",
     "is_signal",
     "kind_of",
 ]

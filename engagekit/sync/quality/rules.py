@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from engagekit.core.streams import Array, Floats, StreamInfo
+from engagekit.core.recording import Stream
+from engagekit.core.streams import Array, Channel, Floats, StreamInfo
+from engagekit.sync.channels.describing import described
+from engagekit.sync.channels.header import columns_by_kind
+from engagekit.sync.channels.kinds import OTHER
+from engagekit.sync.channels.units import NEEDED_UNIT
 from engagekit.sync.quality import verdict
 from engagekit.sync.quality.gaps import spacing_of
-from engagekit.sync.quality.kinds import is_measured, kind_of
+from engagekit.sync.quality.kinds import kind_of, signal_columns
 from engagekit.sync.quality.verdict import Quality, advice_for
 from engagekit.sync.quality.waveforms import judge_ecg, judge_eeg, judge_ppg
 
@@ -23,6 +27,8 @@ _GOOD_OPTICS_SHARE = 0.25
 """A quarter of the Athena's optics watch the room, whose light can flicker like a pulse."""
 _FACE_SHARE = 0.25
 _LOWEST_BPM, _HIGHEST_BPM = 25, 240
+_STUCK_BEATS = 10
+"""No heart beats this often at the very same interval."""
 _MOST_CHANNELS_NAMED = 6
 _DRY_MICROSIEMENS = 0.01
 _EDA_STILL_S = 8.0
@@ -85,6 +91,14 @@ def _heart_rate_reason(values: Array, channels: Sequence[str]) -> str:
     return "" if trusted.sum() >= ENOUGH * np.isfinite(values[0]).sum() > 0 else verdict.NO_HEARTBEAT
 
 
+def _intervals_reason(intervals_ms: Array) -> str:
+    known = intervals_ms[np.isfinite(intervals_ms)]
+    possible = (known >= 60_000 / _HIGHEST_BPM) & (known <= 60_000 / _LOWEST_BPM)
+    if possible.sum() < ENOUGH * len(known):
+        return verdict.NO_HEARTBEAT
+    return verdict.FLAT if len(known) >= _STUCK_BEATS and not np.ptp(known) else ""
+
+
 def _face_reason(finite: Array, channels: Sequence[str]) -> str:
     """A tracker goes on sending when it has lost the face: NaN, with a confidence of 0."""
     measured = np.delete(finite, [i for i, label in enumerate(channels) if "confidence" in label], axis=0)
@@ -104,8 +118,8 @@ def assess(
 
     Args:
         kind: What the signal measures: one of ``KINDS``, such as ``"eeg"``.
-        values: The samples, (channels, n), with NaN for missing data. EEG is in microvolts, and EDA in
-            microsiemens.
+        values: The samples, (channels, n), with NaN for missing data. EEG is in microvolts, EDA in
+            microsiemens, and beat intervals in milliseconds.
         rate_hz: Their sampling rate.
         channels: The channels' labels, which the advice then names.
         coverage: The share of the stretch that these samples cover.
@@ -119,6 +133,8 @@ def assess(
         reason = verdict.TOO_LITTLE
     elif kind == "hr":
         reason = _heart_rate_reason(values, channels)
+    elif kind == "rr":
+        reason = _intervals_reason(values[0])
     elif kind == "battery":
         reason = verdict.LOW_BATTERY if values[0, -1] < LOW_BATTERY_PERCENT else ""
     else:
@@ -145,32 +161,49 @@ def _weigh_channels(kind: str, reasons: list[str], channels: Sequence[str]) -> Q
 
 
 def assess_samples(
-    kind: str, times_s: Floats, values: Array, seconds: float, nominal_hz: float, channels: Sequence[str]
+    kind: str, times_s: Floats, values: Array, seconds: float, nominal_hz: float, channels: Sequence[Channel]
 ) -> Quality:
-    """Judge (C, n) stamped samples, which are all that arrived in ``seconds``."""
+    """Judge (C, n) stamped samples of described channels, which are all that arrived in ``seconds``."""
+    labels = [channel.name for channel in channels]
+    unknown = kind in NEEDED_UNIT and any(channel.unit != NEEDED_UNIT[kind] for channel in channels)
+    if unknown and (values[:, 1:] > values[:, :-1]).any():  # what is flat or absent is so in any unit
+        return _refused(kind, verdict.UNKNOWN_UNIT, [verdict.UNKNOWN_UNIT] * len(values))
     period_s, gap_s = spacing_of(times_s, nominal_hz)
-    steps = np.diff(times_s)
-    covered_s = np.where(steps > gap_s, period_s, steps).sum() + period_s
-    return assess(kind, values, 1 / period_s, channels, min(1.0, covered_s / seconds))
+    if kind == "rr":  # they come in bunches, and say themselves how much time they cover
+        covered_s = np.nansum(values[0]) / 1000
+    else:
+        steps = np.diff(times_s)
+        covered_s = np.where(steps > gap_s, period_s, steps).sum() + period_s
+    return assess(kind, values, 1 / period_s, labels, min(1.0, covered_s / seconds))
 
 
 def assess_stream(
     info: StreamInfo, times_s: Floats, values: Array, now_s: float | None = None, seconds: float = RECENT_S
 ) -> Quality:
-    """Judge the ``seconds`` of a stream, (n,) and (n, C), that end at ``now_s`` or at its last sample."""
-    if not is_measured(info):
-        return Quality(True)
-    kind = kind_of(info)
+    """Judge the ``seconds`` of a stream, (n,) and (n, C), that end at ``now_s`` or at its last sample.
+
+    Of a stream with several kinds, the verdict is its main kind's, and the advice names the others' faults.
+    """
     if now_s is None:
         now_s = float(times_s[-1]) if len(times_s) else 0.0
     start, end = np.searchsorted(times_s, [now_s - seconds, now_s], side="right")
-    if kind == "battery":  # it may report only once a minute
-        return assess(kind, values[max(0, end - 1) : end].T, 0.0)
-    # A headband's spare inputs look healthy while it lies on the table.
-    every = range(len(info.channels))
-    used = [i for i in every if info.channels[i].type.lower() not in ("misc", "aux")] or list(every)
-    recent = np.ascontiguousarray(values[start:end, used].T, dtype=np.float64)
-    labels = [info.channels[i].label for i in used]
-    quality = assess_samples(kind, times_s[start:end], recent, seconds, info.rate_hz, labels)
-    reasons = dict(zip(used, quality.channels, strict=False))
-    return replace(quality, channels=tuple(reasons.get(i, "") for i in every)) if reasons else quality
+    if (main := kind_of(info)) == "battery" and info.format != "string":  # it may report only once a minute
+        return assess(main, values[max(0, end - 1) : end, columns_by_kind(info)[main]].T, 0.0)
+    stream = described(Stream(info, times_s[start:end], values[start:end]))
+    verdicts, reasons = {}, [""] * len(info.channels)
+    for kind, columns in signal_columns(stream.info).items():
+        recent = np.ascontiguousarray(stream.values[:, columns].T, dtype=np.float64)
+        channels = [stream.info.channels[column] for column in columns]
+        verdicts[kind] = assess_samples(kind, stream.times_s, recent, seconds, info.rate_hz, channels)
+        for column, reason in zip(columns, verdicts[kind].channels, strict=False):
+            reasons[column] = reason
+    if (quality := verdicts.pop(main, None)) is None:
+        return Quality(True)
+    faults = [
+        f"Its {kind} signal: {other.reason}. {other.advice}"
+        for kind, other in verdicts.items()
+        if quality.usable and not other.usable and kind != OTHER
+    ]
+    return Quality(
+        quality.usable, quality.reason, " ".join([quality.advice, *faults]).strip(), tuple(reasons)
+    )

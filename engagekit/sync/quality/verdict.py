@@ -12,11 +12,13 @@ NO_FACE = "no face"
 NO_CONTACT = "no contact"
 LOW_BATTERY = "low battery"
 UNSURE_TIMING = "unsure timing"
+UNKNOWN_UNIT = "unknown unit"
 
 _ADVICE = {
     TOO_LITTLE: "Check that the device is on, charged and near the computer.",
     NO_FACE: "Check that the participant sits in view of the camera, with light on their face.",
     LOW_BATTERY: "Charge the device before the next session.",
+    UNKNOWN_UNIT: "Give its unit with --signal, or under signals in the study file.",
     HUM: "Wet and reseat the electrodes, and move chargers and power cables away.",
     NOISY: "Ask the participant to sit still and relax their jaw, and reseat the electrodes.",
 }
@@ -26,6 +28,7 @@ _CONTACT = {
     "ppg": "Seat the sensor snugly on bare skin, and keep it still for a few seconds.",
     "eda": "Tighten the band so that both electrodes touch the skin.",
     "hr": "Tighten the band or strap, and keep still until it finds the pulse.",
+    "rr": "Tighten the band or strap, and keep still until it finds the pulse.",
 }
 
 

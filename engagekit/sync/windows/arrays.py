@@ -1,6 +1,7 @@
 """Windows from any dataset that is already cut into arrays."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
+from engagekit.sync.channels.units import conversion_from
 from engagekit.sync.quality import KINDS, assess
 from engagekit.sync.windows.modalities import MODALITIES, Modality
 from engagekit.sync.windows.signals import (
@@ -45,7 +47,8 @@ def windows_from_arrays(
         participant: Whose each window is.
         rating: Each window's label, counted from 1. 0 means no label.
         channels: The channels' labels, by modality.
-        units: The channels' units, or one unit for all, by modality.
+        units: The channels' units, or one unit for all, by modality. Values are converted to their kind's
+            unit, which they are taken to be in if none is given.
         kinds: What each modality measures, such as ``"eeg"``. By default it follows from the name.
         present: Which windows are usable, by modality. By default the kind's quality rule decides.
         columns: More columns for the table, with a value for each window.
@@ -71,9 +74,10 @@ def windows_from_arrays(
     check_length(window_s)
 
     built = {}
-    for modality in modalities:
-        check_size(modality, window_s)
-        name, data = modality.name, arrays[modality.name]
+    for given in modalities:
+        check_size(given, window_s)
+        name = given.name
+        modality, data = _in_standard_units(given, arrays[name])
         if (len(data), data.shape[2]) != (count, modality.samples(window_s)):
             raise InputError(
                 f"{name} has the shape {data.shape}, but {count} windows of {window_s:g} s at "
@@ -99,6 +103,14 @@ def windows_from_arrays(
     table["rating"] = check_labels(table["rating"], rating_levels, high_from, "rating")
     check_counted_from_one(table["rating"], "rating")
     return Windows(table, built, float(window_s), rating_levels, high_from, simulated)
+
+
+def _in_standard_units(modality: Modality, data: Array) -> tuple[Modality, Array]:
+    conversions = [conversion_from(unit, modality.kind) for unit in modality.units]
+    if any(conversion and conversion.changes_values for conversion in conversions):
+        data = np.stack([c.apply(data[:, i]) if c else data[:, i] for i, c in enumerate(conversions)], axis=1)
+    units = (c.unit if c else unit for c, unit in zip(conversions, modality.units, strict=True))
+    return replace(modality, units=tuple(units)), data.astype(np.float32, copy=False)
 
 
 def _checked_name(name: str) -> str:

@@ -8,30 +8,44 @@ from engagekit.core.arrays import runs
 from engagekit.core.errors import InputError, require_extra
 from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording, Stream
-from engagekit.sync.quality import is_signal, kind_of
+from engagekit.sync.channels.corrections import example_signal
+from engagekit.sync.channels.describing import described
+from engagekit.sync.channels.units import MICROSIEMENS, MICROVOLTS
+from engagekit.sync.quality.kinds import is_signal, signal_columns
 from engagekit.sync.windows.grid import to_grid
+from engagekit.sync.windows.markers import marker_streams, marker_texts
 from engagekit.sync.windows.modalities import public_labels
-from engagekit.sync.windows.placing import marker_streams, marker_texts, where
+from engagekit.sync.windows.placing import where
 
 if TYPE_CHECKING:
     import mne
 
-_TYPES = {"eeg": ("eeg", 1e-6), "ecg": ("ecg", 1e-6), "eda": ("gsr", 1e-6)}
-_TO_SI = {"volts": 1.0, "v": 1.0, "millivolts": 1e-3, "mv": 1e-3, "siemens": 1.0}
+_TYPES = {("eeg", MICROVOLTS): "eeg", ("ecg", MICROVOLTS): "ecg", ("eda", MICROSIEMENS): "gsr"}
+"""MNE keeps these in volts and siemens. Every other channel is ``misc``, with its values as they are."""
 _MOST_VALUES = 2**31
 
 
-def _chosen(recording: Recording, key: str | None) -> Stream:
+def _chosen(recording: Recording, key: str | None) -> tuple[Stream, list[int]]:
+    """The stream, and its columns to take: by default the EEG, and of a named one all but the spare."""
     if key is None:
-        eeg = [s for s in recording if is_signal(s) and kind_of(s.info) == "eeg" and len(s.times_s)]
+        eeg = [s for s in recording if "eeg" in signal_columns(s.info) and len(s.times_s)]
         if len(eeg) != 1:
             keys = ", ".join(repr(stream.key) for stream in recording if is_signal(stream))
             raise InputError(f"{where(recording)} has {len(eeg)} EEG streams. Name one of {keys}.")
-        return eeg[0]
-    stream = recording[key]
+    stream = described(eeg[0] if key is None else recording[key])
     if stream.info.format == "string" or not stream.rate_hz or not len(stream.times_s):
-        raise InputError(f"{where(recording)}: {key!r} holds no numbers at a regular rate, which MNE needs.")
-    return stream
+        raise InputError(
+            f"{where(recording)}: {stream.key!r} holds no numbers at a regular rate, which MNE needs. "
+            "Windows put an irregular stream on a grid."
+        )
+    kinds = signal_columns(stream.info)
+    if unknown := [column for column in kinds.get("eeg", []) if stream.units[column] != MICROVOLTS]:
+        raise InputError(
+            f"{where(recording)}: the unit of {stream.key!r} is not known, and MNE needs EEG in volts. Give "
+            f"read_recording the signal= of {example_signal(stream, unknown, 'eeg')}."
+        )
+    columns = kinds["eeg"] if key is None else sorted(column for its in kinds.values() for column in its)
+    return stream, columns or list(range(len(stream.channels)))
 
 
 def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray":
@@ -39,6 +53,7 @@ def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray"
 
     Probes become annotations such as ``probe/3``, by their answer, and other people's markers keep their
     text. A gap is annotated ``BAD_gap`` and holds the last value, since NaN would spread through filters.
+    A stretch whose times could not be put right is annotated ``BAD_timing``. Spare inputs are left out.
 
     Args:
         recording: A recording, from `read_recording`.
@@ -47,29 +62,32 @@ def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray"
     require_extra("mne", "mne")
     import mne
 
-    source = _chosen(recording, stream)
+    source, columns = _chosen(recording, stream)
     start_s, rate_hz = float(source.times_s[0]), source.rate_hz
     count = int((source.times_s[-1] - start_s) * rate_hz + 1e-6) + 1
-    if count * len(source.channels) > _MOST_VALUES:
+    if count * len(columns) > _MOST_VALUES:
         raise InputError(
             f"{where(recording)}: {source.key!r} spans too long a time. Check it with `inspect`."
         )
-    data = to_grid(source.times_s, source.values, start_s, count, rate_hz, source_hz=rate_hz)
+    data = to_grid(source.times_s, source.values[:, columns], start_s, count, rate_hz, source_hz=rate_hz)
     missing = np.isnan(data)
     last_known = np.maximum.accumulate(np.where(missing, 0, np.arange(count)), axis=1)
-    kind, micro = _TYPES.get(kind_of(source.info), ("misc", 1.0))
-    scales = [_TO_SI.get(unit.lower(), micro) if kind != "misc" else 1.0 for unit in source.units]
+    channels = [source.info.channels[column] for column in columns]
+    types = [_TYPES.get((channel.kind, channel.unit), "misc") for channel in channels]
+    scales = [1.0 if kind == "misc" else 1e-6 for kind in types]
     filled = np.nan_to_num(np.take_along_axis(data, last_known, axis=1)) * np.array(scales)[:, None]
 
-    labels = public_labels(source)
+    every_label = public_labels(source)
+    labels = [every_label[column] for column in columns]
     labels = [f"{label}-{i + 1}" if labels.count(label) > 1 else label for i, label in enumerate(labels)]
-    info = mne.create_info(labels, rate_hz, kind)
+    info = mne.create_info(labels, rate_hz, types)
     info["line_freq"] = recording.info.mains_hz
     raw = mne.io.RawArray(filled, info, verbose=False)
 
     working = missing[~missing.all(axis=1)]  # a channel that never has a value makes no gap
     gaps = runs(np.asarray(working.any(axis=0))) / rate_hz
     notes = [(begin, end - begin, "BAD_gap") for begin, end in gaps.tolist()]
+    notes += [(begin - start_s, end - begin, "BAD_timing") for begin, end in source.spoiled_s]
     notes += [(s - start_s, 0.0, text) for s, text in _marks(recording) if 0 <= s - start_s < count / rate_hz]
     if notes:
         onsets_s, durations_s, texts = (list(column) for column in zip(*notes, strict=True))

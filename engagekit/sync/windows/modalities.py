@@ -1,15 +1,21 @@
 """Which stream becomes which modality, under what name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from engagekit.core import catalog
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Channel
-from engagekit.sync.quality import guess_kind, is_signal, kind_of
+from engagekit.sync.channels.bridges import SOURCES
+from engagekit.sync.channels.combining import whole_signals
+from engagekit.sync.channels.describing import described
+from engagekit.sync.channels.header import with_kinds
+from engagekit.sync.channels.kinds import OTHER, declared_kind, guess_kind
 from engagekit.sync.quality.gaps import spacing_of
+from engagekit.sync.quality.kinds import signal_columns
+from engagekit.sync.windows import intervals
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +29,7 @@ class Modality:
     kind: str = ""
     """Chooses the quality rule and the features. Left empty, it follows from the name and the units."""
     source: str = ""
-    """The stream it came from."""
+    """The stream it came from; for a sensor that we know, our own name for that stream."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", tuple(self.channels))  # JSON hands back lists
@@ -83,7 +89,9 @@ def scrub(label: str) -> str:
 
 
 def public_labels(stream: Stream) -> list[str]:
-    return [scrub(label) or f"ch{i + 1}" for i, label in enumerate(stream.channels)]
+    """The standard labels, where there are any."""
+    channels = with_kinds(stream.info).channels
+    return [scrub(channel.name) or f"ch{i + 1}" for i, channel in enumerate(channels)]
 
 
 def public_name(stream: Stream) -> str:
@@ -97,7 +105,8 @@ def public_name(stream: Stream) -> str:
 def device_of(stream: Stream) -> str:
     """The hardware behind a stream and the way its data came, as far as it says."""
     meta = stream.info.meta
-    return " over ".join(filter(None, [scrub(meta.get("model", "")), meta.get("route", "").upper()]))
+    model = scrub(meta.get("model", "")) or stream.info.sensor
+    return " over ".join(filter(None, [model, meta.get("route", "").upper()]))
 
 
 def _irregular_rate_hz(stream: Stream) -> float:
@@ -109,37 +118,72 @@ def _irregular_rate_hz(stream: Stream) -> float:
 
 
 def modalities_of(streams: Iterable[Stream]) -> dict[Modality, Stream]:
-    """The modality that each signal would fill. Two may want one name: see :func:`settle_names`."""
+    """The modality that each signal would fill. Two may want one name: see :func:`settle_names`.
+
+    A stream that mixes kinds fills several. :func:`columns_for` finds each one's channels in it.
+    """
+    signals = whole_signals([described(stream) for stream in streams if signal_columns(stream.info)])
     found: dict[Modality, Stream] = {}
     taken: set[str] = set()
-    for stream in filter(is_signal, streams):
-        fixed = _FILLS.get(stream.name)
-        source = stream.name if stream.name in _RANK else public_name(stream)
-        source = _unused(source, taken)
-        if fixed and any(column is not None for column in columns_for(fixed, stream)):
-            found[replace(fixed, source=source)] = stream
-            continue
-        name = "face" if stream.name == _FACE_STREAM else source
-        modality = Modality(
-            f"{name}_stream" if name in MODALITIES or source == "face" else name,
-            stream.rate_hz or _irregular_rate_hz(stream),
-            tuple(public_labels(stream)),
-            tuple(stream.units),
-            kind_of(stream.info),
-            source,
-        )
-        found[modality] = stream
+    # Ours keep their names beside a bridge's streams from a second unit.
+    for stream in sorted(signals, key=lambda one: one.info.sensor in SOURCES and one.name not in _RANK):
+        for kind, columns in signal_columns(stream.info).items():
+            source = _source_of(stream, kind)
+            fixed, source = _as_standard(source, stream, columns), _unused(source, taken)
+            found[replace(fixed, source=source) if fixed else _as_it_is(source, stream, columns)] = stream
     return found
+
+
+def _source_of(stream: Stream, kind: str) -> str:
+    if source := SOURCES.get(stream.info.sensor, {}).get(kind):
+        return source
+    name = stream.name if stream.name in _RANK else public_name(stream)
+    is_main = len(signal_columns(stream.info)) == 1 or kind == declared_kind(stream.info) != OTHER
+    return name if is_main else f"{name}_{kind}"
+
+
+def _as_standard(source: str, stream: Stream, columns: Sequence[int]) -> Modality | None:
+    """None if it is not the source of a standard modality, or has an electrode that would be lost there."""
+    if (fixed := _FILLS.get(source)) is None or fixed.kind != stream.info.channels[columns[0]].kind:
+        return None
+    filled = columns_for(fixed, stream)
+    used = [column for column in filled if column is not None]
+    if not used or (fixed.kind == "eeg" and len(used) < len(columns)):
+        return None
+    units = stream.units
+    if all(column is None or units[column] == unit for column, unit in zip(filled, fixed.units, strict=True)):
+        return fixed
+    lacking = [units[used[0]] if fixed.kind == "ppg" else unit for unit in fixed.units]
+    return replace(
+        fixed, units=tuple(u if c is None else units[c] for c, u in zip(filled, lacking, strict=True))
+    )
+
+
+def _as_it_is(source: str, stream: Stream, columns: Sequence[int]) -> Modality:
+    name = "face" if source == _FACE_STREAM else source
+    kind, labels, units = stream.info.channels[columns[0]].kind, public_labels(stream), stream.units
+    return Modality(
+        f"{name}_stream" if name in MODALITIES or source == "face" else name,
+        intervals.RATE_HZ if kind == "rr" else stream.rate_hz or _irregular_rate_hz(stream),
+        tuple(labels[column] for column in columns),
+        tuple(units[column] for column in columns),
+        kind,
+        source,
+    )
 
 
 def columns_for(modality: Modality, stream: Stream) -> list[int | None]:
     """The stream's column for each of the modality's channels; None for one that the device lacks."""
-    labels = public_labels(stream)
-    if tuple(labels) == modality.channels:  # labels may repeat, so go by position where they agree
-        return list(range(len(labels)))
-    if stream.name == "muse_ppg" and len(labels) in _BRIGHT_OPTICS and labels[0] == modality.channels[0]:
-        return list(_BRIGHT_OPTICS[len(labels)])
-    position = {label.lower(): i for i, label in enumerate(labels)}
+    kinds, labels = signal_columns(stream.info), public_labels(stream)
+    columns = kinds.get(modality.kind, [])
+    if modality.kind == OTHER and len(kinds) == 1:  # a stored model may have taken the signal for that
+        [columns] = kinds.values()
+    names = tuple(labels[column] for column in columns)
+    if names == modality.channels:  # labels may repeat, so go by position where they agree
+        return list(columns)
+    if modality.channels == MODALITIES["ppg"].channels == names[:4] and len(names) in _BRIGHT_OPTICS:
+        return [columns[i] for i in _BRIGHT_OPTICS[len(names)]]
+    position = {name.lower(): column for name, column in zip(names, columns, strict=True)}
     return [position.get(channel.lower()) for channel in modality.channels]
 
 
@@ -159,7 +203,12 @@ def settle_names(wanted: Iterable[Modality]) -> dict[Modality, Modality]:
     Where two sources or two layouts want one name, the better source keeps it and the other goes under
     its stream's name, so that one array never holds two different measurements.
     """
-    ranked = sorted(dict.fromkeys(wanted), key=lambda modality: _RANK.get(modality.source, len(_RANK)))
+
+    def rank(modality: Modality) -> tuple[int, bool]:
+        in_other_units = modality.units != MODALITIES.get(modality.name, modality).units
+        return _RANK.get(modality.source, len(_RANK)), in_other_units
+
+    ranked = sorted(dict.fromkeys(wanted), key=rank)
     taken: set[str] = set()
     named = {}
     for modality in ranked:

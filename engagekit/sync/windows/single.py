@@ -5,7 +5,7 @@ estimate gets the very array that is cut offline.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from engagekit.sync.quality.kinds import NOT_WAVEFORMS
 from engagekit.sync.quality.verdict import UNSURE_TIMING
 from engagekit.sync.windows.grid import to_grid
 from engagekit.sync.windows.intervals import intervals_to_grid
+from engagekit.sync.windows.matching import stream_for
 from engagekit.sync.windows.modalities import Modality, columns_for, modalities_of, settle_names
 from engagekit.sync.windows.signals import check_length, check_size, coverage_of
 
@@ -55,21 +56,20 @@ def cut_window(
     """The window that ends at ``onset_s``, by modality.
 
     Given ``playing``, time in which the latest video did not play is NaN. Given ``modalities``, those are
-    cut, each only from the source it names.
+    cut, each only from the source it names. Raises if that source now gives other channels or units.
     """
     check_length(seconds)
     found = modalities_of(streams)
     named = settle_names(found)
-    by_source = {modality.source: stream for modality, stream in found.items()}
-    by_name = {named[modality].name: stream for modality, stream in found.items()}
+    offered = {named[modality]: stream for modality, stream in found.items()}
     if playing is not None:
         begun = [stretch for stretch in playing if stretch.start_s < onset_s]
         playing = [stretch for stretch in begun if stretch.video == begun[-1].video]
     cuts = {}
     for modality in named.values() if modalities is None else modalities:
         check_size(modality, seconds)
-        stream = by_source.get(modality.source) if modality.source else by_name.get(modality.name)
-        cuts[modality.name] = cut_signal(stream, modality, onset_s, seconds, playing)
+        stream, now = stream_for(modality, offered)
+        cuts[modality.name] = replace(cut_signal(stream, now, onset_s, seconds, playing), modality=modality)
     return cuts
 
 
@@ -92,7 +92,8 @@ def cut_signal(
 
     first, last = np.searchsorted(stream.times_s, [start_s - HISTORY_S, onset_s])
     times_s = stream.times_s[first:last]
-    values = stream.values[first:last].T[[column for column in columns if column is not None]]
+    used = [column for column in columns if column is not None]
+    values = stream.values[first:last].T[used]
     labels = [modality.channels[row] for row in rows]
     if modality.kind == "rr":
         data[rows] = intervals_to_grid(times_s, values.T, start_s, count, modality.rate_hz)
@@ -120,7 +121,8 @@ def cut_signal(
     # The rule sees the samples as they were taken, in which a rail is still exactly flat.
     judged = within(times_s, spans)
     taken = values.compress(judged, axis=1).astype(np.float64, copy=False)
-    quality = assess_samples(modality.kind, times_s[judged], taken, playing_s, stream.rate_hz, labels)
+    channels = [stream.info.channels[column] for column in used]
+    quality = assess_samples(modality.kind, times_s[judged], taken, playing_s, stream.rate_hz, channels)
     return Cut(modality, data, quality)
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +14,15 @@ from engagekit.core.arrays import runs
 from engagekit.core.errors import InputError
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
+from engagekit.sync.channels.units import GRAVITY_M_S2, MICROVOLTS
 from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
 from engagekit.sync.formats.bids.runs import Run
 from engagekit.sync.formats.delimited import TSV
 from engagekit.sync.formats.writer import Row
 from engagekit.sync.quality.gaps import spacing_of
-from engagekit.sync.quality.kinds import NOT_WAVEFORMS
+from engagekit.sync.quality.kinds import NOT_WAVEFORMS, signal_columns
 from engagekit.sync.windows.grid import to_grid
-from engagekit.sync.windows.modalities import Modality, scrub
+from engagekit.sync.windows.modalities import Modality, public_labels, scrub
 
 MOST_VALUES = 500_000_000
 """In one signal of one run."""
@@ -28,15 +30,7 @@ _CONTEXT_S = 10
 """How much signal beyond each end of a run the grid's filter may look at."""
 _UNITS = {  # ours -> BIDS's, and the factor between them
     "microvolts": ("µV", 1.0),
-    "microvolt": ("µV", 1.0),
-    "uv": ("µV", 1.0),
-    "µv": ("µV", 1.0),
-    "μv": ("µV", 1.0),
-    "millivolts": ("µV", 1e3),
-    "mv": ("µV", 1e3),
-    "volts": ("µV", 1e6),
-    "v": ("µV", 1e6),
-    "g": ("m/s^2", 9.80665),
+    "g": ("m/s^2", GRAVITY_M_S2),
     "degrees/second": ("deg/s", 1.0),
     "degrees": ("deg", 1.0),
     "microsiemens": ("µS", 1.0),
@@ -44,11 +38,14 @@ _UNITS = {  # ours -> BIDS's, and the factor between them
     "milliseconds": ("ms", 1.0),
     "meters": ("m", 1.0),
     "pixels": ("pixel", 1.0),
+    "celsius": ("oC", 1.0),
     "counts": ("arbitrary", 1.0),
+    "a.u.": ("arbitrary", 1.0),
     "level": ("arbitrary", 1.0),
     "boolean": ("n/a", 1.0),
     "": ("n/a", 1.0),
 }
+_COLUMN_NAMES = {"ecg": "cardiac", "ppg": "cardiac", "respiration": "respiratory"}
 _WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest"}
 
 
@@ -62,6 +59,7 @@ class Gridded:
     names: list[str]
     units: list[str]
     data: Array
+    start_s: float
 
     @property
     def device(self) -> dict[str, str | None]:
@@ -73,16 +71,25 @@ class Gridded:
         }
 
     def gaps(self) -> list[Row]:
+        """Events for the stretches without data, and for those whose times could not be put right."""
         kind = "BAD_ACQ_SKIP" if self.modality.kind == "eeg" else "gap"
+        empty = runs(np.asarray(np.isnan(self.data).all(axis=0))).tolist()
+        stretches = [(kind, first / self.rate_hz, (end - first) / self.rate_hz) for first, end in empty]
+        last_s = (self.data.shape[1] - 1) / self.rate_hz
+        for begin_s, end_s in self.stream.spoiled_s:
+            onset_s, until_s = max(begin_s - self.start_s, 0.0), min(end_s - self.start_s, last_s)
+            if onset_s <= until_s:
+                stretches.append(("BAD_timing", onset_s, until_s - onset_s))
         return [
-            {"onset": first / self.rate_hz, "duration": (end - first) / self.rate_hz}
-            | {"trial_type": kind, "source": self.modality.source}
-            for first, end in runs(np.asarray(np.isnan(self.data).all(axis=0))).tolist()
+            {"onset": onset_s, "duration": duration_s, "trial_type": kind, "source": self.modality.source}
+            for kind, onset_s, duration_s in stretches
         ]
 
 
 def on_grid(stream: Stream, modality: Modality, run: Run) -> Gridded | None:
-    """None if the stream has no sample in the run."""
+    """All of the stream's channels of the modality's kind. None if it has no sample in the run."""
+    columns = signal_columns(stream.info)[modality.kind]
+    declared = [stream.info.channels[column].unit for column in columns]
     near = np.flatnonzero(
         (stream.times_s > run.start_s - _CONTEXT_S) & (stream.times_s < run.end_s + _CONTEXT_S)
     )
@@ -94,13 +101,13 @@ def on_grid(stream: Stream, modality: Modality, run: Run) -> Gridded | None:
     if stream.rate_hz and abs(measured_hz / rate_hz - 1) > 0.1:  # the stream's header is wrong
         rate_hz = float(f"{measured_hz:.3g}")
     count = int((run.end_s - run.start_s) * rate_hz + 1e-6) + 1
-    if count * len(stream.channels) > MOST_VALUES:
+    if count * len(columns) > MOST_VALUES:
         raise InputError(f"{stream.key} has more than {MOST_VALUES:,} values in one run, which is the limit.")
     smooth = bool(stream.rate_hz) and modality.kind not in NOT_WAVEFORMS
-    stepwise = [i for i, unit in enumerate(stream.units) if unit in {"level", "boolean"}]
+    stepwise = [i for i, unit in enumerate(declared) if unit in {"level", "boolean"}]
     data = to_grid(
         times_s,
-        stream.values[rows],
+        stream.values[rows] if len(columns) == len(stream.channels) else stream.values[rows, columns],
         run.start_s,
         count,
         rate_hz,
@@ -110,10 +117,13 @@ def on_grid(stream: Stream, modality: Modality, run: Run) -> Gridded | None:
     )
     if np.isnan(data).all():
         return None
-    units, factors = zip(*(_UNITS.get(unit.lower(), (unit, 1.0)) for unit in stream.units), strict=True)
+    if modality.kind == "eeg":
+        declared = [unit if unit == MICROVOLTS else "a.u." for unit in declared]
+    units, factors = zip(*(_UNITS.get(unit, (unit, 1.0)) for unit in declared), strict=True)
     data *= np.array(factors, np.float32)[:, None]
-    names = distinct(re.sub(r"[^\w.]+", "_", scrub(label)).strip("_") for label in stream.channels)
-    return Gridded(stream, modality, float(rate_hz), names, list(units), data)
+    labels = public_labels(stream)
+    names = distinct(re.sub(r"[^\w.]+", "_", labels[column]).strip("_") for column in columns)
+    return Gridded(stream, modality, float(rate_hz), names, list(units), data, run.start_s)
 
 
 def write_eeg(signal: Gridded, stem: Path, task: Row, events: Sequence[Row], mains_hz: object) -> Path:
@@ -121,30 +131,33 @@ def write_eeg(signal: Gridded, stem: Path, task: Row, events: Sequence[Row], mai
     import pybv
 
     count, name = signal.data.shape[1], f"{stem.name}_eeg"
-    pybv.write_brainvision(
-        data=signal.data * np.float64(1e-6),
-        sfreq=signal.rate_hz,
-        ch_names=signal.names,
-        fname_base=name,
-        folder_out=stem.parent,
-        events=_eeg_markers(signal, events) or None,
-        resolution=1.0,
-    )
+    to_volts = np.array([[1e-6 if unit == "µV" else 1.0] for unit in signal.units])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Encountered unsupported non-voltage units")
+        pybv.write_brainvision(
+            data=signal.data * to_volts,
+            sfreq=signal.rate_hz,
+            ch_names=signal.names,
+            fname_base=name,
+            folder_out=stem.parent,
+            events=_eeg_markers(signal, events) or None,
+            resolution=1.0,
+            unit=signal.units,
+        )
     channels = [
-        {"name": label, "type": "EEG" if unit in {"µV", "n/a"} else "MISC", "units": unit}
+        {"name": label, "type": "EEG", "units": unit}
         for label, unit in zip(signal.names, signal.units, strict=True)
     ]
     write_tsv(stem.with_name(f"{stem.name}_channels.tsv"), channels)
-    eeg_count = sum(channel["type"] == "EEG" for channel in channels)
     sidecar = {
         "SamplingFrequency": signal.rate_hz,
-        "EEGReference": "Fpz" if signal.stream.name == "muse_eeg" else "n/a",
+        "EEGReference": "Fpz" if signal.modality.source == "muse_eeg" else "n/a",
         "PowerLineFrequency": mains_hz or "n/a",
         "SoftwareFilters": "n/a",
         "RecordingType": "continuous",
         "RecordingDuration": (count - 1) / signal.rate_hz,
-        "EEGChannelCount": eeg_count,
-        "MISCChannelCount": len(channels) - eeg_count,
+        "EEGChannelCount": len(channels),
+        "MISCChannelCount": 0,
     }
     write_json(stem.with_name(f"{name}.json"), task | signal.device | sidecar)
     return stem.with_name(f"{name}.vhdr")
@@ -155,7 +168,7 @@ def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Row]:
     count, markers = signal.data.shape[1], []
     for row in events:
         kind = row["trial_type"]
-        if kind == "gap" or (kind == "BAD_ACQ_SKIP" and row["source"] != signal.modality.source):
+        if kind == "gap" or (kind.startswith("BAD_") and row["source"] != signal.modality.source):
             continue
         onset = min(round(row["onset"] * signal.rate_hz), count - 1)
         duration = int(np.clip(np.rint(np.nan_to_num(row["duration"]) * signal.rate_hz), 1, count - onset))
@@ -167,11 +180,11 @@ def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Row]:
 
 def motion_channels(signal: Gridded) -> list[Row] | None:
     """The rows of ``channels.tsv``; None unless every channel is an axis of a known sensor."""
-    axes = [re.fullmatch(r"(acc|gyr|mag)[a-z]*_?([xyz])", name.lower()) for name in signal.names]
+    axes = [re.fullmatch("(acc|gyro|mag)_([xyz])", name) for name in signal.names]
     if signal.modality.kind != "motion" or not all(axes):
         return None
-    types = {"acc": "ACCEL", "gyr": "GYRO", "mag": "MAGN"}
-    worn_on = _WORN_ON.get(signal.stream.name.partition("_")[0], "sensor")
+    types = {"acc": "ACCEL", "gyro": "GYRO", "mag": "MAGN"}
+    worn_on = _WORN_ON.get(signal.modality.source.partition("_")[0], "sensor")
     return [
         {"name": name, "component": axis[2], "type": types[axis[1]], "tracked_point": worn_on, "units": unit}
         for name, unit, axis in zip(signal.names, signal.units, filter(None, axes), strict=True)
@@ -201,17 +214,20 @@ def write_physio(signal: Gridded, stem: Path, task: Row, *, on_screen: bool, tim
     With ``timed``, a first column gives each row's time, for physio events to refer to.
     """
     names = list(signal.names)
-    if len(names) == 1 and signal.modality.kind in {"ecg", "ppg"}:
-        names = ["cardiac"]
+    if len(names) == 1:
+        names = [_COLUMN_NAMES.get(signal.modality.kind, names[0])]
     columns = dict(zip(names, zip(signal.data, signal.units, strict=True), strict=True))
     sidecar: dict[str, Any] = {"SamplingFrequency": signal.rate_hz, "StartTime": 0.0, "PhysioType": "generic"}
-    if is_eyetrack := {"gaze_x", "gaze_y"} <= set(names):
+    if is_eyetrack := signal.modality.kind == "gaze":
+        in_screen_pixels = signal.modality.name == "eye"  # a tracker on the head has its own picture
         columns = {"x_coordinate": columns.pop("gaze_x"), "y_coordinate": columns.pop("gaze_y"), **columns}
         sidecar |= {
             "PhysioType": "eyetrack",
             "RecordedEye": "cyclopean",
-            "SampleCoordinateSystem": "gaze-on-screen" if on_screen else "custom",
-            "Description": "The coordinates are screen pixels, from the top left corner.",
+            "SampleCoordinateSystem": "gaze-on-screen" if on_screen and in_screen_pixels else "custom",
+            "Description": "The coordinates are screen pixels, from the top left corner."
+            if in_screen_pixels
+            else "The coordinates are the tracker's own.",
         }
     if timed or is_eyetrack:
         columns.pop("timestamp", None)

@@ -12,7 +12,7 @@ can leave the same file. The resting level, which is gravity, has to come from p
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
-from engagekit.sync.formats.edugage.layout import GRAVITY_M_S2
+from engagekit.sync.channels.units import GRAVITY_M_S2
 
 _COUNTS_PER_G = 8192
 _COUNTS_PER_DEGREE_S = 65.5

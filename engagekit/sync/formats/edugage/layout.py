@@ -22,7 +22,6 @@ DETAILS_KEPT = (
     "viewing_distance_m",
 )
 WINDOW_S = 44.0
-GRAVITY_M_S2 = 9.80665
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,15 +9,14 @@ from engagekit.core import catalog
 from engagekit.core.arrays import nearest_rows
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.channels.units import GRAVITY_M_S2
 from engagekit.sync.formats.edugage import layout
 from engagekit.sync.formats.edugage.layout import FileKind, Sheet
-from engagekit.sync.quality import is_signal
 from engagekit.sync.windows.modalities import (
     MODALITIES,
     Modality,
     columns_for,
     modalities_of,
-    public_name,
     settle_names,
 )
 
@@ -39,7 +38,7 @@ def sheets_of(parts: Sequence[Recording]) -> tuple[list[Sheet], dict[str, str], 
     """
     found = [modalities_of(stream for stream in part if len(stream.times_s)) for part in parts]
     names = settle_names(modality for modalities in found for modality in modalities)
-    chosen = {named.name: modality for modality, named in names.items() if named.name in MODALITIES}
+    chosen = {named.name: modality for modality, named in names.items() if _has_a_file(named)}
     streams = {
         name: [each[modality] for each in found if modality in each] for name, modality in chosen.items()
     }
@@ -50,13 +49,15 @@ def sheets_of(parts: Sequence[Recording]) -> tuple[list[Sheet], dict[str, str], 
     if markers := sorted(marker for part in parts for stream in part for marker in _markers(stream)):
         times_s, texts = zip(*markers, strict=True)
         sheets.append(_sheet(layout.MARKERS, np.array(times_s), [np.array(texts, dtype=object)]))
-    used = [stream for its in streams.values() for stream in its]
-    used += [stream for part in parts for stream in part if stream.name in _MARKERS]
-    left_out = {
-        public_name(s) for part in parts for s in part if is_signal(s) and len(s.times_s) and s not in used
-    }
+    left_out = {modality.source for modality in names if modality not in chosen.values()}
     sources = {name: modality.source for name, modality in chosen.items()}
     return [sheet for sheet in sheets if len(sheet)], sources, sorted(left_out)
+
+
+def _has_a_file(modality: Modality) -> bool:
+    """The layout states no units, so values must be in those that its readers expect. Optics have none."""
+    standard = MODALITIES.get(modality.name)
+    return standard is not None and (modality.units == standard.units or modality.name == "ppg")
 
 
 def _markers(stream: Stream) -> Iterator[tuple[float, str]]:
@@ -88,7 +89,7 @@ def _sheets(modality: str, times_s: Floats, channels: list[Array]) -> list[Sheet
         case "imu_muse":
             return [_sheet(layout.ACC, times_s, channels[:3]), _sheet(layout.GYRO, times_s, channels[3:])]
         case "imu_esense":  # the release's headers say g, but its columns hold m/s²
-            m_s2 = [channel * layout.GRAVITY_M_S2 for channel in channels[:3]]
+            m_s2 = [channel * GRAVITY_M_S2 for channel in channels[:3]]
             return [_sheet(layout.ESENSE, times_s, m_s2 + channels[3:])]
         case "eda":
             microsiemens = np.where(channels[0] > 0, channels[0], np.nan).astype(np.float64)

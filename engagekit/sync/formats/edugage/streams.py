@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from engagekit.core import catalog
-from engagekit.core.arrays import nearest_rows
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Channel, Floats, StreamInfo
+from engagekit.sync.channels.combining import side_by_side
+from engagekit.sync.channels.units import ARBITRARY, COUNTS, GRAVITY_M_S2
 from engagekit.sync.formats.edugage import esense, layout
 from engagekit.sync.formats.edugage.clocks import rate_of
 from engagekit.sync.formats.edugage.layout import FileKind, Sheet
@@ -35,7 +36,10 @@ def streams_of(
     if eeg := sheets.get(layout.EEG):
         yield stream(eeg, "muse_eeg", "EEG", catalog.EEG, _values(eeg), **_MUSE)
     if ppg := sheets.get(layout.PPG):
-        yield stream(ppg, "muse_ppg", "PPG", catalog.optics(4), _values(ppg), **_MUSE)
+        light = _values(ppg)
+        unit = ARBITRARY if (light % 1 > 0).any() else COUNTS  # the phone app scales the headband's counts
+        optics = tuple(replace(channel, unit=unit) for channel in catalog.optics(4))
+        yield stream(ppg, "muse_ppg", "PPG", optics, light, **_MUSE)
     if head := sheets.get(layout.ACC) or sheets.get(layout.GYRO):
         times_s, motion = _head_motion(sheets.get(layout.ACC), sheets.get(layout.GYRO))
         yield stream(replace(head, times_s=times_s), "muse_imu", "IMU", catalog.IMU, motion, **_MUSE)
@@ -73,20 +77,9 @@ def _values(sheet: Sheet, names: tuple[str, ...] = ()) -> Array:
 
 def _head_motion(acc: Sheet | None, gyro: Sheet | None) -> tuple[Floats, Floats]:
     """The two sensors were relayed as separate messages, so either may have lost rows that the other has."""
-    sheets = [sheet for sheet in (acc, gyro) if sheet]
-    times_s, period_s = sheets[0].times_s, 1 / layout.ACC.rate_hz
-    lone_s = sheets[-1].times_s[~nearest_rows(times_s, sheets[-1].times_s, 0.75 * period_s)[1]]
-    times_s = np.sort(np.concatenate([times_s, lone_s]), kind="stable")
-    values = np.full((len(times_s), 6), np.nan)
-    for sheet, its_columns in ((acc, values[:, :3]), (gyro, values[:, 3:])):
-        if sheet:
-            rows, near = nearest_rows(sheet.times_s, times_s, 0.75 * period_s)
-            # Two fits that are half a period apart would pick a neighbour now and then. Whole files pair up.
-            if len(sheet) == len(times_s) and np.abs(sheet.times_s - times_s).max() < 3 * period_s:
-                its_columns[:] = _values(sheet)
-            else:
-                its_columns[near] = _values(sheet)[rows[near]]
-    return times_s, values
+    parts = [(sheet.times_s, _values(sheet)) for sheet in (acc, gyro) if sheet]
+    times_s, values = side_by_side(parts, layout.ACC.rate_hz)
+    return times_s, np.pad(values, ((0, 0), (0 if acc else 3, 0 if gyro else 3)), constant_values=np.nan)
 
 
 def _heart_rate(sheet: Sheet) -> Floats:
@@ -101,8 +94,8 @@ def _ear_motion(sheet: Sheet) -> Floats:
     """The columns named for g hold m/s², unless someone has put that right, which their size shows."""
     values = _values(sheet)
     sizes = np.linalg.norm(values[:, :3], axis=1)
-    if np.mean(sizes > layout.GRAVITY_M_S2**0.5) >= np.mean(sizes <= layout.GRAVITY_M_S2**0.5):
-        values[:, :3] /= layout.GRAVITY_M_S2
+    if np.mean(sizes > GRAVITY_M_S2**0.5) >= np.mean(sizes <= GRAVITY_M_S2**0.5):
+        values[:, :3] /= GRAVITY_M_S2
     return values
 
 
@@ -124,7 +117,7 @@ def with_repairs(sheet: Sheet) -> tuple[Sheet, list[str]]:
         m_s2 = _values(sheet, layout.ESENSE_ACCELERATION)
         if result := esense.repair_acceleration(m_s2, degrees_s, sheet.times_s):
             g, oriented = result
-            columns |= dict(zip(layout.ESENSE_ACCELERATION, g.T * layout.GRAVITY_M_S2, strict=True))
+            columns |= dict(zip(layout.ESENSE_ACCELERATION, g.T * GRAVITY_M_S2, strict=True))
             level = (
                 "The direction of gravity was estimated from the head's turns."
                 if oriented
