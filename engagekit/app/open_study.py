@@ -9,6 +9,7 @@ from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from engagekit.app.tasks import in_background
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
+from engagekit.probes.study.changes import Change, changes_by_edit, declare_the_same
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.file import examine
 from engagekit.probes.study.model import Study
@@ -25,14 +26,18 @@ class OpenStudy(QObject):
     """The whole text changed, by an undo or from outside, so forms must be rebuilt."""
     checked = pyqtSignal()
     failed = pyqtSignal(object)
+    held = pyqtSignal()
+    """``changes`` is different."""
 
     def __init__(self, path: Path, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.document = StudyDocument.open(path)
         self.folder = self.document.folder
-        self.study = self._draft()
+        self.study = self._draft(self.document.text)
         self.problems: list[Problem] | None = None
         """None until the present text has been checked."""
+        self.changes: list[Change] = []
+        """How the edits differ from what participants were given. Nothing is saved until that is decided."""
         self._saved = self.document.text
         self._unreadable = False
         self._undo: list[str] = []
@@ -63,12 +68,16 @@ class OpenStudy(QObject):
     def redo(self) -> None:
         self._step(self._redo, self._undo)
 
-    def save(self) -> bool:
-        """Write any edits now, and check them."""
+    def save(self, *, decided: bool = False) -> bool:
+        """Write any edits now, and check them. Edits with ``changes`` are held back unless ``decided``."""
         self._settle.stop()
         self._take_outside_changes()
         try:
-            if self.document.text != self._saved:
+            edited = self.document.text != self._saved
+            self._hold(
+                changes_by_edit(self._draft(self._saved), self.study) if edited and not decided else []
+            )
+            if edited and not self.changes:
                 self.document.save()
                 self._saved = self.document.text
         except (EngagekitError, OSError) as error:
@@ -76,7 +85,21 @@ class OpenStudy(QObject):
             return False
         finally:
             self.check()
-        return True
+        return not self.changes
+
+    def cancel_changes(self) -> None:
+        """Go back to what was last saved. Undo brings the edits back."""
+        self._step([self._saved], self._undo)
+
+    def keep_apart(self) -> None:
+        self.save(decided=True)
+
+    def declare_the_same(self) -> None:
+        if not self.save():  # which also catches up with the last keys typed
+            with self.editing() as document:
+                declare_the_same(document, self.changes)
+            self.replaced.emit()
+            self.save(decided=True)
 
     def refresh(self) -> None:
         """Catch up with what other programs did to the file, the videos or the roster."""
@@ -93,6 +116,11 @@ class OpenStudy(QObject):
 
         in_background(self, work, self._take_problems, self.failed.emit)
 
+    def _hold(self, changes: list[Change]) -> None:
+        if changes or self.changes:
+            self.changes = changes
+            self.held.emit()
+
     def _take_problems(self, result: tuple[str, list[Problem]]) -> None:
         if result[0] == self.document.text and not self._unreadable:
             self.problems = result[1]
@@ -105,7 +133,7 @@ class OpenStudy(QObject):
                 mine, self.document = self.document.text, StudyDocument.open(self.document.path)
                 self._saved = self.document.text
                 self._undo.append(mine)
-                self.study, self.problems = self._draft(), None
+                self.study, self.problems = self._draft(self.document.text), None
                 self.replaced.emit()
             self._unreadable = False
         except EngagekitError as error:
@@ -122,9 +150,9 @@ class OpenStudy(QObject):
             self.save()
 
     def _changed(self) -> None:
-        self.study, self.problems = self._draft(), None
+        self.study, self.problems = self._draft(self.document.text), None
         self._settle.start()
         self.edited.emit()
 
-    def _draft(self) -> Study:
-        return examine(self.document.text, self.folder, draft=True)[0] or Study()
+    def _draft(self, text: str) -> Study:
+        return examine(text, self.folder, draft=True)[0] or Study()

@@ -8,6 +8,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QKeySequence
 from PyQt6.QtWidgets import QFrame, QStackedWidget, QWidget
 
+from engagekit.app.designer.notice import ChangeNotice
 from engagekit.app.equipment import check_computer
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.results import ResultsPage, reveal
@@ -16,6 +17,8 @@ from engagekit.app.widgets.dialogs import show_error
 from engagekit.core.folder import session_folders
 
 PAGES = ("Design", "Probes", "Participants", "Results")
+_EDITORS = PAGES[:2]
+"""The pages that stay within reach while an edit waits for a decision."""
 
 
 class Workspace(QWidget):
@@ -46,7 +49,11 @@ class Workspace(QWidget):
         sidebar.setProperty("role", "sidebar")
         sidebar.setFixedWidth(196)
         sidebar.setLayout(column(self._name, *self._tabs.values(), None, *tools, spacing=2, margin=12))
-        self.setLayout(row(sidebar, column(self._stack, margin=22), spacing=0))
+        self.notice = ChangeNotice(state)
+        state.held.connect(self._follow_notice)
+        body = column(self._stack, self.notice, spacing=12, margin=22)
+        body.setStretch(0, 1)
+        self.setLayout(row(sidebar, body, spacing=0))
         on_key(QKeySequence.StandardKey.Undo, state.undo, self)
         on_key(QKeySequence.StandardKey.Redo, state.redo, self)
         self.show_page("Participants" if session_folders(state.folder) else "Design")
@@ -57,6 +64,8 @@ class Workspace(QWidget):
 
     def show_page(self, name: str) -> Any:
         self.state.save()
+        if self.state.changes and name not in _EDITORS and self._pages:
+            name = next(shown for shown, page in self._pages.items() if page is self.page)
         if name not in self._pages:
             self._pages[name] = self._build(name)
             self._stack.addWidget(self._pages[name])
@@ -71,6 +80,10 @@ class Workspace(QWidget):
         self.state.refresh()
         if self.page in (self._pages.get("Participants"), self._pages.get("Results")):
             self.page.refresh()
+
+    def _follow_notice(self) -> None:
+        for name, tab in self._tabs.items():
+            tab.setEnabled(name in _EDITORS or not self.state.changes)
 
     def _build(self, name: str) -> QWidget:
         if name == "Design":

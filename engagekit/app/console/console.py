@@ -228,10 +228,30 @@ class Console(QMainWindow):
             self._end("finished")
         elif session.unplayable:
             question = "\n\n".join([*session.unplayable, "Repair this before the participant begins."])
-            box = ask(self, question, [("Start anyway", self._conduct)])
-            box.finished.connect(lambda: None if self.conductor else self._end("cancelled"))
+            ask(self, question, [("Start anyway", self._ask_about_changes)], partial(self._end, "cancelled"))
         else:
+            self._ask_about_changes()
+
+    def _ask_about_changes(self) -> None:
+        from engagekit.probes.study.changes import declare_the_same, told
+
+        assert self.session
+        if not (changes := self.session.changes):
             self._conduct()
+            return
+
+        def declare() -> None:
+            document = StudyDocument.open(self._study_path)
+            declare_the_same(document, changes)
+            document.save()
+
+        def declare_and_start() -> None:
+            self._wait_for("Saving the study", declare, lambda _: self._conduct(), self._could_not_begin)
+
+        choices = [("Keep them apart", self._conduct), ("They mean the same", declare_and_start)]
+        question = f"The study has changed. Start {self.session.participant} on it?\n\n{told(changes)}"
+        offered = choices if any(change.declaration for change in changes) else choices[:1]
+        ask(self, question, offered, partial(self._end, "cancelled"))
 
     def _conduct(self) -> None:
         from engagekit.app.console.conductor import Conductor
@@ -318,6 +338,7 @@ class Console(QMainWindow):
             heading = f"{session.participant} {'has finished' if session.finished else 'was stopped'}"
             again = partial(self._check, session, outcome)
             usable = usable_lines(entry.event for entry in session.journal.entries)
+            self.roster.participant.clear()  # so that the next one is offered
             self.end_page = EndPage(heading, check, usable, again, self._to_roster)
             self._show(self.end_page)
             self.checked.emit(check)

@@ -1,6 +1,7 @@
 """Editing a list of tables: the list on the left, the chosen entry's form beside it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,8 @@ from PyQt6.QtWidgets import QListWidget, QScrollArea, QWidget
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, card, column, label, panel, row, theme
 from engagekit.app.widgets.forms import SettingsForm
+from engagekit.probes.study.document import StudyDocument
+from engagekit.probes.study.ids import new_question_id, questions_at, write_question_ids
 from engagekit.probes.study.lines import Place
 
 
@@ -111,9 +114,13 @@ class Questions(QWidget):
         state.edited.connect(self._follow_kinds)
 
     def _keys_of_each(self) -> list[Sequence[str]]:
-        table, position, key = self._place
-        holders = getattr(self._state.study, str(table))[position : int(position) + 1]
-        return [self._keys_of(question) for holder in holders for question in getattr(holder, str(key))]
+        return [self._keys_of(question) for question in questions_at(self._state.study, self._place)]
+
+    @contextmanager
+    def _rearranging(self) -> Iterator[StudyDocument]:
+        with self._state.editing() as document:
+            write_question_ids(document, self._state.study, self._place)
+            yield document
 
     def _follow_kinds(self) -> None:
         if self._keys_of_each() != self._shown:
@@ -134,8 +141,8 @@ class Questions(QWidget):
         old.deleteLater()
 
     def _add(self) -> None:
-        with self._state.editing() as document:
-            document.append(self._place, {"text": ""})
+        with self._rearranging() as document:
+            document.append(self._place, {"id": new_question_id(self._state.study, self._place), "text": ""})
         QTimer.singleShot(0, self._enter_last)  # once it has been laid out
 
     def _enter_last(self) -> None:
@@ -147,10 +154,10 @@ class Questions(QWidget):
                     area.ensureWidgetVisible(form)
 
     def _remove(self, position: int) -> None:
-        with self._state.editing() as document:
+        with self._rearranging() as document:
             document.remove((*self._place, position))
 
     def _move_up(self, position: int) -> None:
-        with self._state.editing() as document:
+        with self._rearranging() as document:
             document.move(self._place, position, position - 1)
         self._build()

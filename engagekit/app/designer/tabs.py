@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +13,14 @@ from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, card, column, label, row, scrolling, table
 from engagekit.app.widgets.forms import VIDEO_FILES, SettingsForm
 from engagekit.core.errors import EngagekitError
-from engagekit.core.sections import Item, ProbeSettings, Video
+from engagekit.core.sections import Item, ProbeSettings, Video, question_id
 from engagekit.core.text import counted
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import device_names, get_device
 from engagekit.probes.session.flow import CAMERAS
 from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.document import written_path
+from engagekit.probes.study.ids import new_questionnaire_id
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import DeviceEntry, Screen, Texts
 from engagekit.probes.study.rules import is_unnamed
@@ -100,10 +100,7 @@ def _questionnaires(state: OpenStudy) -> QWidget:
         return [about, Questions(state, (*place, "items"), keys_of)]
 
     def add() -> None:
-        taken = {questionnaire.id for questionnaire in state.study.questionnaires}
-        numbered = (f"questionnaire{number}" for number in count(1))
-        name = next(name for name in numbered if name not in taken)
-        entries.add({"id": name, "items": [{"text": ""}]})
+        entries.add({"id": new_questionnaire_id(state.study), "items": [{"id": question_id(1), "text": ""}]})
 
     entries = Entries(
         state,

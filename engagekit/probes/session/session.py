@@ -22,6 +22,7 @@ from engagekit.core.event_kinds import (
     ProbeShown,
     SessionEnd,
     SessionInfo,
+    StimulusRead,
     SyncCheck,
     VideoPosition,
     VideoResume,
@@ -33,10 +34,12 @@ from engagekit.core.events import Event, F, last_of, session_info_of, timed
 from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths, rescue_folder
 from engagekit.core.journal import JournalEntry
 from engagekit.core.ledger import note_stray
+from engagekit.core.sections import Video
 from engagekit.core.video import video_info
 from engagekit.devices.base import Simulator
 from engagekit.probes.session import flow, lag
 from engagekit.probes.session.awake import KeepAwake
+from engagekit.probes.session.hashing import Hasher
 from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
 from engagekit.probes.session.rehearsals import refuse_to_mix
 from engagekit.probes.session.status import participant_status
@@ -50,6 +53,7 @@ from engagekit.probes.session.store import (
     study_as_run,
     study_lock,
 )
+from engagekit.probes.study.changes import Change, changes_in
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import enrol, preview, set_dropout
@@ -59,7 +63,7 @@ _PRIVACY_CHECK_S = 5.0
 """The longest that a start waits to hear whether its LSL streams would stay on this computer."""
 _UNSCRIPTED_S = 1800.0
 """Fitting, forms and breaks, for judging whether the disk has room."""
-_WHILE_PLAYING = VideoStart, VideoResume, VideoPosition, WindowQuality, Note
+_WHILE_PLAYING = VideoStart, VideoResume, VideoPosition, WindowQuality, Note, StimulusRead
 """Events for which the app does not wait on the disk, because the lecture would stutter."""
 
 
@@ -90,6 +94,7 @@ class Session:
         """What could not be written to the study's folder, and where it is instead."""
         self.begun = False
         self._awake: KeepAwake | None = None
+        self._hasher: Hasher | None = None
         self._event_lock = threading.Lock()
         with ExitStack() as resources:
             resources.enter_context(study_lock(study.folder))
@@ -104,6 +109,8 @@ class Session:
             self._plan(self.info.videos or entry.videos)
             self._refuse_unless_resumable()
             self.unplayable = list(self._video_problems())
+            self.changes = self._changes()
+            """What this participant would be given that differs from what the last one, or they, had."""
             self.rig = Rig(self._rig_settings(), simulators=options.simulators)
             resources.callback(self.rig.stop)
             self.monitor = Monitor(self.study, self.rig, lambda: self.events, self.record)
@@ -154,6 +161,9 @@ class Session:
                 self.study, self.participant, self.playlist, part, self.options.simulated, now, screen
             )
         )
+        paths = {video.id: self.study.path(video.file) for video in self._videos()}
+        self._hasher = Hasher(paths, self.info.stimuli or {}, self.record)
+        self._resources.callback(self._hasher.close)
         if consenting:
             self.record(Consent())
         self.rig.start()
@@ -173,6 +183,8 @@ class Session:
             self.journal.append(
                 JournalEntry(self.state.part, event), urgent=not isinstance(fields, _WHILE_PLAYING)
             )
+        if self._hasher and isinstance(fields, VideoStart):
+            self._hasher.playing(fields.video)
         return event
 
     def not_ready(self) -> dict[str, str]:
@@ -234,6 +246,8 @@ class Session:
             self.begun = False
             self.release_devices()
             self.monitor.stop()
+            if self._hasher:
+                self._hasher.close()
             self.record(SessionEnd(outcome))
             self.rig.stop()
             recording = self.rig.stop_recording()
@@ -256,18 +270,30 @@ class Session:
             history_s=max(120.0, study.window_s + 30),
         )
 
+    def _videos(self, *, unwatched: bool = False) -> list[Video]:
+        steps = (step for step in self.steps if step.kind in flow.WATCHING)
+        return [self.study.video(s.subject) for s in steps if not (unwatched and s.key in self.state.done)]
+
     def _video_problems(self) -> Iterator[str]:
         """What is wrong with the videos still to be watched."""
-        for step in self.steps:
-            if step.kind in flow.WATCHING and step.key not in self.state.done:
-                video = self.study.video(step.subject)
-                try:
-                    duration_s = video_info(self.study.path(video.file)).duration_s
-                except InputError as error:
-                    yield str(error)
-                    continue
-                if (last_s := max(video.probes_s, default=0.0)) > duration_s:
-                    yield f"{video.file} ends at {duration_s:g} s, before its probe at {last_s:g} s."
+        for video in self._videos(unwatched=True):
+            try:
+                duration_s = video_info(self.study.path(video.file)).duration_s
+            except InputError as error:
+                yield str(error)
+                continue
+            if (last_s := max(video.probes_s, default=0.0)) > duration_s:
+                yield f"{video.file} ends at {duration_s:g} s, before its probe at {last_s:g} s."
+
+    def _changes(self) -> list[Change]:
+        """A resumed session keeps the protocol that it began with, so only its videos can have changed."""
+        resumed = bool(self.journal.entries)
+        return [
+            change
+            for change in changes_in(self.study, self._videos(unwatched=True))
+            if (change.untried or self.participant in change.people)
+            and (change.new.subject == "video" or not resumed)
+        ]
 
     def _plan(self, playlist: tuple[str, ...]) -> None:
         self.playlist = tuple(playlist)

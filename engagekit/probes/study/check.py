@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.sections import Video
+from engagekit.core.stimuli import identify_whole
 from engagekit.core.text import did_you_mean
 from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
 from engagekit.probes.plan.subtitles import sentence_ends
 from engagekit.probes.study.allocation import playlist_for
+from engagekit.probes.study.changes import changes_in, place_of
 from engagekit.probes.study.file import examine, located, read_source, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
@@ -21,22 +24,28 @@ from engagekit.probes.study.rules import Problem, placed_videos, why_unnamed
 
 
 def check_study(study: Path | str) -> list[Problem]:
-    """Mistakes and warnings in the study file, its videos, its devices and its roster.
+    """Mistakes and warnings in the study file, its videos, devices and roster, and what has changed in it.
 
     Args:
         study: The study's folder, or its ``study.toml``.
     """
     path = study_file(Path(study))
-    return check_source(read_source(path), path.parent)
+    source = read_source(path)
+    if loaded := examine(source, path.parent, draft=True)[0]:
+        for _, video in placed_videos(loaded):
+            with suppress(OSError, ValueError):  # reported below
+                identify_whole(loaded.path(video.file))
+    return check_source(source, path.parent)
 
 
 def check_source(source: str, folder: Path) -> list[Problem]:
-    """The same for text that may not have been saved yet."""
+    """The same for text that may not have been saved yet, and without waiting to hash a whole video."""
     study, problems = examine(source, folder)
     if study is not None:
         for place, video in placed_videos(study):
             problems += _video_problems(study, video, place)
         problems += [*_device_problems(study), *_folder_problems(study), *_roster_problems(study)]
+        problems += _change_problems(study)
     return located(problems, source)
 
 
@@ -133,6 +142,13 @@ def _folder_problems(study: Study) -> Iterator[Problem]:
         elif backup.resolve().is_relative_to(study.folder.resolve()):
             message = "A backup inside the study is lost with it. Choose a folder on another disk."
             yield Problem(("backup",), message, warning=True)
+
+
+def _change_problems(study: Study) -> Iterator[Problem]:
+    for change in changes_in(study):
+        advice = f' If both mean the same, add "{change.declaration}" to the list `same`.'
+        message = f"{change}{advice if change.declaration else ''}"
+        yield Problem(place_of(change.new, study), message, warning=True)
 
 
 def _roster_problems(study: Study) -> Iterator[Problem]:

@@ -1,8 +1,9 @@
 """Which line of a TOML file a value is on. No TOML library keeps that, so statements are parsed singly."""
 
-import tomllib
 from collections.abc import Iterator
 from typing import Any, TypeAlias
+
+from engagekit.core.toml import parse_toml
 
 Place: TypeAlias = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
@@ -12,8 +13,8 @@ _LONGEST_DETAILED = 200  # lines; finding each entry of a longer array would tak
 
 def _parsed(text: str) -> dict[str, Any] | None:
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
+        return parse_toml(text)
+    except ValueError:
         return None
 
 

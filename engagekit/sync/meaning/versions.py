@@ -16,7 +16,7 @@ from engagekit.sync.meaning.sessions import Presented, Showing
 
 Subject = Literal["rating", "video", "probes", "item", "question", "quiz"]
 """An item belongs to a questionnaire, and a question to a quiz."""
-_SAME_LENGTH_S = 1.0  # two players differ by less over one file
+_SAME_LENGTH_S = 0.25  # two players differ by less over one file
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -102,7 +102,7 @@ def video_versions(showings: Sequence[Showing]) -> tuple[list[Version], list[lis
                 content = file.sha256
             facts = {"file": f"{file.size_bytes:,} bytes ({content[:6]})"}
         else:
-            content = f"{showing.duration_s or 0:.0f} s long"
+            content = f"{showing.duration_s or 0:.1f} s long"
             facts = {"file": content}
         mark = mark_of("video", showing.video, content)
         versions.append(Version("video", showing.video, showing.video, mark, facts, showing=showing))

@@ -94,14 +94,14 @@ def test_a_study_is_designed_from_a_folder_of_lectures(engagekit, tmp_path):
         app.quit()  # at once: the last change has not been saved yet
 
     study = stored(folder)
-    quiz = [{"text": "What is ice?", "options": ["Rock", "Water"], "correct": "Water"}]
+    quiz = [{"id": "q1", "text": "What is ice?", "options": ["Rock", "Water"], "correct": "Water"}]
     assert study["videos"] == [{"file": "ice.mp4", "probes_s": [9.5, "0:21"], "quiz": quiz}]
     assert study["devices"] == [{"device": "polar", "name": "Polar H10 1A2B3C4D"}]
     assert study["practice"] == {"file": "try.mp4", "probes_s": [2]}
     assert (study["title"], study["window_s"], study["lsl"]) == ('Glaciers, "für alle"', 7.5, "off")
     assert study["consent"] == "May we record you?\nYou can stop at any time."
     assert study["questionnaires"][0]["items"] == [
-        {"text": "Coffee?", "kind": "choice", "options": ["Yes", "No"]}
+        {"id": "q1", "text": "Coffee?", "kind": "choice", "options": ["Yes", "No"]}
     ]
     assert study["backup"] == backup.resolve().as_posix()
 

@@ -84,7 +84,8 @@ def test_a_rehearsal_is_killed_resumed_finished_and_backed_up(engagekit, tmp_pat
         assert (start["participant"], start["simulated"], start["viewing_distance_m"]) == ("P07", True, 0.65)
         stamps = xdf_streams(part)["polar_ecg"]["time_stamps"]
         assert 1 / np.median(np.diff(stamps)) == pytest.approx(130, rel=0.02)
-    (note,), (pause,) = events_of(first, "note"), events_of(first, "video_pause")
+    (note,), (pause,) = journalled(journal, "note"), events_of(first, "video_pause")
+    assert events_of(first, "note") == []
     assert note["text"] == "Fenster geöffnet, 3 mal"
     assert pause["time_s"] < note["time_s"] < events_of(first, "video_resume")[0]["time_s"]
     assert [event["answers"] for event in journalled(journal, "questionnaire")] == [{"q1": "Right"}]

@@ -1,0 +1,173 @@
+"""How a study, as its file and videos are now, differs from what its participants were given."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from engagekit.core.errors import EngagekitError
+from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.folder import DATA
+from engagekit.core.sections import Video
+from engagekit.core.stimuli import identify
+from engagekit.core.text import in_natural_order
+from engagekit.core.video import video_info
+from engagekit.probes.study.document import StudyDocument
+from engagekit.probes.study.lines import Place
+from engagekit.probes.study.model import Study
+from engagekit.probes.study.rules import placed_videos
+from engagekit.sync.meaning.declarations import declaration, declared_marks
+from engagekit.sync.meaning.history import History, Named
+from engagekit.sync.meaning.sessions import Presented, Showing, sessions_in
+from engagekit.sync.meaning.versions import Version, differences
+from engagekit.sync.meaning.wording import keys_of, wording_of
+
+_MOST_NAMED = 8
+_MOST_TOLD = 3
+_REWORDED = 0.8  # how alike two texts are, at least, if one corrects the other
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Something that is no longer what ``people`` were given."""
+
+    old: Version
+    new: Version
+    people: tuple[str, ...]
+    consequence: str
+    declaration: str
+    """The line of ``same`` that would pool the two; empty if nothing can."""
+    untried: bool
+    """The last person to be given this had the old version."""
+
+    def __str__(self) -> str:
+        who = ", ".join(self.people[:_MOST_NAMED])
+        if (more := len(self.people) - _MOST_NAMED) > 0:
+            who += f" and {more} more"
+        title = self.new.title()
+        return (
+            f"{title[0].upper()}{title[1:]} is not what {who} had ({differences(self.old, self.new)}). "
+            f"{self.consequence}"
+        )
+
+
+def changes_in(study: Study, videos: Sequence[Video] | None = None) -> list[Change]:
+    """Never reads a whole video. ``videos`` are those to look at; by default, all."""
+    if not (sessions := sessions_in(study.folder / DATA)):
+        return []
+    videos = [video for _, video in placed_videos(study)] if videos is None else videos
+    by_length = {showing.video for session in sessions for showing in session.showings if not showing.file}
+    info = SessionInfo(**wording_of(study.probe, study.questionnaires, videos, videos))
+    today = Presented("", info, keys=keys_of(videos), showings=list(_showings(study, videos, by_length)))
+    history = History([*sessions, today], [declared_marks(line) for line in study.same])
+    earlier: dict[tuple[str, str], list[Named]] = {}
+    for named in history.entries:
+        if named.session is not today:
+            earlier.setdefault((named.version.subject, named.version.holder), []).append(named)
+    changes: list[Change] = []
+    for named in history.of(today):
+        subject, holder = named.version.subject, named.version.holder
+        reworded = any((c.new.subject, c.new.holder) == ("question", holder) for c in changes)
+        if not (subject == "quiz" and reworded):  # which has been said already
+            changes += _changes_to(
+                named, history.of(today, subject, holder), earlier.get((subject, holder), [])
+            )
+    return changes
+
+
+def changes_by_edit(before: Study, after: Study) -> list[Change]:
+    """What an edit changes. Whatever differed before it has been decided already."""
+    if all(
+        getattr(before, key) == getattr(after, key)
+        for key in ("probe", "practice", "videos", "questionnaires")
+    ):
+        return []
+    decided = {change.old.mark for change in changes_in(before)}
+    return [change for change in changes_in(after) if change.old.mark not in decided]
+
+
+def told(changes: Sequence[Change]) -> str:
+    """The first few, a paragraph each."""
+    more = [f"And {len(changes) - _MOST_TOLD} more, which the check lists."] * (len(changes) > _MOST_TOLD)
+    return "\n\n".join([*map(str, changes[:_MOST_TOLD]), *more])
+
+
+def declare_the_same(document: StudyDocument, changes: Iterable[Change]) -> None:
+    """Those that can never be the same are left apart."""
+    lines = [*document.get(("same",), []), *(change.declaration for change in changes)]
+    document.set(("same",), [line for line in dict.fromkeys(lines) if line])
+
+
+def place_of(version: Version, study: Study) -> Place:
+    """Where today's version is written in the study file."""
+    if version.subject == "rating":
+        return ("probe", "question")
+    if version.subject == "item":
+        number, form = next((n, f) for n, f in enumerate(study.questionnaires) if f.id == version.holder)
+        ids = [item.id for item in form.items]
+        return (
+            "questionnaires",
+            number,
+            "items",
+            *([ids.index(version.id), "text"] if version.id in ids else []),
+        )
+    place, video = next((place, video) for place, video in placed_videos(study) if video.id == version.holder)
+    if version.subject == "question" and version.id in (ids := [question.id for question in video.quiz]):
+        return (*place, "quiz", ids.index(version.id), "text")
+    return (*place, {"video": "file", "probes": "probes_s"}.get(version.subject, "quiz"))
+
+
+def _showings(study: Study, videos: Sequence[Video], by_length: set[str]) -> Iterator[Showing]:
+    for video in videos:
+        path = study.path(video.file)
+        with suppress(EngagekitError, OSError, ValueError):  # the check reports a file that cannot be played
+            duration_s = video_info(path).duration_s if video.id in by_length else None
+            yield Showing(video.id, 1, math.inf, identify(path), duration_s)
+
+
+def _changes_to(named: Named, todays: Sequence[Named], earlier: Sequence[Named]) -> Iterator[Change]:
+    """``todays`` and ``earlier`` are all entries for its video, quiz or questionnaire."""
+    version = named.version
+    alike = [each for each in earlier if each.marks == named.marks]
+    others = [each for each in earlier if each.marks != named.marks]
+    can_be_same = version.subject != "quiz"
+    if version.subject in {"item", "question"}:
+        kept, beside = {each.marks for each in todays}, {each.session for each in alike}
+        distinct = kept | {each.marks for each in others if each.session in beside}
+        replaced = [
+            each for each in others if each.marks not in distinct and _succeeds(version, each.version)
+        ]
+        if replaced or alike:
+            others = replaced
+        else:  # a new question, which may have taken the id of one that moved
+            others, can_be_same = [each for each in others if each.version.id == version.id], False
+    by_meaning: dict[tuple[str, ...], list[Named]] = {}
+    for each in others:
+        by_meaning.setdefault(each.marks, []).append(each)
+    latest = next((each for each in reversed(earlier) if each in alike or each in others), None)
+    for group in by_meaning.values():
+        old = group[-1].version
+        label = "probe" if version.subject == "rating" else version.title().removeprefix("the ")
+        line = declaration(label, old.mark, version.mark) if can_be_same else ""
+        people = tuple(in_natural_order(each.session.participant for each in group))
+        yield Change(old, version, people, _consequence(named), line, latest in group)
+
+
+def _succeeds(new: Version, old: Version) -> bool:
+    """Whether a question stands where an old one stood, by its id or by nearly the same words."""
+    return (
+        new.id == old.id
+        or SequenceMatcher(None, old.facts["wording"], new.facts["wording"]).ratio() >= _REWORDED
+    )
+
+
+def _consequence(named: Named) -> str:
+    return {
+        "rating": "Their ratings and the new ones cannot go in one windows file, export or report.",
+        "video": f"It is kept apart from theirs, as {named.name}.",
+        "probes": "Each rating keeps its own place in the video, but the probes' numbers no longer match.",
+        "item": f"Its answers are kept apart from theirs, as {named.name}.",
+        "question": "The quiz's scores and gains are kept apart from theirs.",
+        "quiz": "Its scores and gains are kept apart from theirs.",
+    }[named.version.subject]
