@@ -27,6 +27,20 @@ from engagekit.core.text import counted
 
 app = typer.Typer()
 
+Participant = Annotated[
+    str | None,
+    typer.Option(
+        "--participant",
+        metavar="REGEX",
+        help="What in the name or folders of another recorder's file is the participant, such as '^[a-z]+'.",
+    ),
+]
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        warn(f"Note: {note}")
+
 
 def _participants(count: int, simulated: bool) -> str:
     return counted(count, "simulated participant" if simulated else "participant")
@@ -40,6 +54,7 @@ def inspect(
     ],
     signal: Signal = None,
     shift: Shift = None,
+    participant: Participant = None,
     as_json: Json = False,
 ) -> None:
     """List a recording's streams, probes and problems."""
@@ -47,22 +62,23 @@ def inspect(
     from engagekit.sync.inputs import find_sessions, map_sessions
     from engagekit.sync.summary import summarise_session
 
-    failures: list[str] = []
-    sessions = map_sessions(
-        summarise_session, find_sessions([file], Corrections.given(signal, shift)), failures
-    )
-    summaries = [summary for _, parts in sessions for summary in parts]
+    sessions = find_sessions([file], Corrections.given(signal, shift), participant)
+    failures = list(sessions.failures)
+    summaries = [one for _, parts in map_sessions(summarise_session, sessions, failures) for one in parts]
     if as_json:
         print_json(
             {
                 "streams": [{**row, "file": one["file"]} for one in summaries for row in one["streams"]],
                 "problems": [problem for one in summaries for problem in one["problems"]] + failures,
                 "recordings": [{key: one[key] for key in one if key != "streams"} for one in summaries],
+                "notes": sessions.notes,
+                "failures": failures,
             }
         )
     else:
         for summary in summaries:
             _print_recording(summary)
+        _print_notes(sessions.notes)
     exit_if_failed(failures)
 
 
@@ -75,6 +91,7 @@ def _stream_row(stream: dict[str, Any]) -> list[object]:
     return [
         stream["key"],
         stream["type"],
+        stream["kind"],
         len(stream["channels"]),
         f"{stream['samples']:,}",
         rate,
@@ -87,12 +104,13 @@ def _print_recording(summary: dict[str, Any]) -> None:
     timing = "Nominal Hz", "Measured Hz", "Starts at s", "Lasts s", "Gaps"
     title = f"{summary['file']} (simulated)" if summary["simulated"] else summary["file"]
     print_table(
-        ["Stream", "Type", "Channels", "Samples", *timing], map(_stream_row, summary["streams"]), title
+        ["Stream", "Type", "Read as", "Channels", "Samples", *timing],
+        map(_stream_row, summary["streams"]),
+        title,
     )
     if summary["probes"]:
-        typer.echo(
-            f"Participant {summary['participant']}: {summary['probes']} probes, {summary['rated']} rated."
-        )
+        who = summary["participant"] + (" (dropout)" if summary["dropout"] else "")
+        typer.echo(f"Participant {who}: {counted(summary['probes'], 'probe')}, {summary['rated']} rated.")
     typer.echo("\n".join(f"Problem: {problem}" for problem in summary["problems"]) or "No problems found.")
 
 
@@ -107,7 +125,8 @@ def repair(
     for problem in contents.problems:
         typer.echo(problem)
     samples = sum(len(stream.stamps_s) for stream in contents.streams)
-    typer.echo(f"Wrote {samples:,} samples in {len(contents.streams)} streams to {out}. {file} is unchanged.")
+    what = f"{counted(samples, 'sample')} in {counted(len(contents.streams), 'stream')}"
+    typer.echo(f"Wrote {what} to {out}. {file} is unchanged.")
 
 
 @app.command()
@@ -154,6 +173,7 @@ def windows(
     ] = "onset",
     signal: Signal = None,
     shift: Shift = None,
+    participant: Participant = None,
     jobs: Jobs = 0,
     force: Force = False,
     json: Json = False,
@@ -178,6 +198,7 @@ def windows(
             classes=None if classes is None else classes.split(","),
             signal=signal,
             shift=shift,
+            participant=participant,
             alignment=alignment,
             jobs=jobs,
             force=force,
@@ -188,8 +209,7 @@ def windows(
         print_json({"out": out, **summary, "notes": written.notes, "failures": written.failures})
     else:
         _print_windows(summary, out)
-        for note in written.notes:
-            warn(f"Note: {note}")
+        _print_notes(written.notes)
     exit_if_failed(written.failures)
 
 
@@ -230,7 +250,7 @@ def features(
     if json:
         print_json({"out": out, "windows": len(table), "columns": list(table.columns)})
     else:
-        typer.echo(f"Wrote {out}: {len(table)} windows, {len(table.columns)} columns.")
+        typer.echo(f"Wrote {out}: {counted(len(table), 'window')}, {len(table.columns)} columns.")
 
 
 @app.command()
@@ -242,6 +262,7 @@ def report(
     out: Out,
     signal: Signal = None,
     shift: Shift = None,
+    participant: Participant = None,
     jobs: Jobs = 0,
     force: Force = False,
     json: Json = False,
@@ -251,7 +272,14 @@ def report(
 
     with progress_bar() as progress:
         failures = write_report(
-            inputs, out, signal=signal, shift=shift, jobs=jobs, force=force, progress=progress
+            inputs,
+            out,
+            signal=signal,
+            shift=shift,
+            participant=participant,
+            jobs=jobs,
+            force=force,
+            progress=progress,
         )
     if json:
         print_json({"out": out, "failures": failures})
@@ -310,6 +338,5 @@ def export(
     else:
         who = _participants(len(result.participants), result.simulated)
         typer.echo(f"Wrote {who} to {result.out} ({format.value}).")
-        for note in result.notes:
-            warn(f"Note: {note}")
+        _print_notes(result.notes)
     exit_if_failed(result.failures)

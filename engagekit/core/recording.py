@@ -1,6 +1,5 @@
 """A recording in memory: streams and events on one clock."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import EVENTS, Event, session_info_of
+from engagekit.core.origin import Origin, origins_of
 from engagekit.core.streams import Array, Floats, StreamInfo
 
 
@@ -82,12 +82,14 @@ class Recording:
         events: What happened, in order of time.
         problems: What was damaged, skipped or repaired, a sentence each.
         path: The file that it was read from, if any.
+        origin: Whose it is, and its task, run and whether it is a dropout's, as reading found them.
     """
 
     streams: list[Stream]
     events: list[Event] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     path: Path | None = None
+    origin: Origin | None = None
 
     @property
     def session_info(self) -> Mapping[str, Any]:
@@ -101,22 +103,20 @@ class Recording:
 
     @property
     def participant(self) -> str:
-        """From the events; else from the file's name, or its ``sub-`` part in LabRecorder's naming."""
-        stem = self.path.stem if self.path else "unknown"
-        return str(self.info.participant or self._named("sub") or stem)
+        """From the events, with any correction of the id; else from the file's name and folders."""
+        return str(self.info.participant or self._origin.participant)
 
     @property
     def session(self) -> str:
-        return str(self.info.session or self._named("ses") or "1")
+        return str(self.info.session or self._origin.session)
 
     @property
     def part(self) -> int:
-        part = str(self.info.part or self._named("run"))
-        return int(part) if part.isdecimal() else 1
+        return self.info.part or self._origin.part
 
-    def _named(self, entity: str) -> str:
-        named = dict(re.findall(r"(?:^|_)(sub|ses|run)-([^\W_]+)", self.path.stem if self.path else ""))
-        return str(named.get(entity, "")) if "sub" in named else ""
+    @property
+    def _origin(self) -> Origin:
+        return self.origin or (origins_of([self.path])[0] if self.path else Origin("unknown"))
 
     @property
     def simulated(self) -> bool:

@@ -4,22 +4,23 @@ A batch holds simulated sessions or real ones, never both. The rule for that is 
 """
 
 import logging
-import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.folder import DATA, DERIVED, EDUGAGE_LOG, STUDY_FILE, part_number
+from engagekit.core.folder import EDUGAGE_LOG, STUDY_FILE, session_folder
 from engagekit.core.jobs import choose_jobs, in_parallel
+from engagekit.core.origin import how_grouped, participant_pattern, short_names
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
-from engagekit.core.text import natural_key
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
+from engagekit.sync.finding.claims import Claim, claims_in
+from engagekit.sync.finding.files import list_files, real_path, study_of
+from engagekit.sync.finding.parts import Account, Part, settle_parts
+from engagekit.sync.finding.studies import account_for_roster, reconcile, roster_of
 
-_XDF = re.compile(r".*\.(xdf|xdfz|xdf\.gz)", re.IGNORECASE)
 _WORTH_A_PROCESS_BYTES = 40 * 2**20  # less is read before another process has started
 _MOST_IN_MEMORY = 4  # sessions at once, unless more jobs are asked for
 
@@ -34,10 +35,27 @@ class SessionFiles:
 
     name: str
     kind: Literal["xdf", "edugage"]
-    paths: tuple[Path, ...]
+    parts: tuple[Part, ...]
     study: Path | None = None
     """The study folder it lies in, if any."""
     corrections: Corrections = NO_CORRECTIONS
+    failures: list[str] = field(default_factory=list, compare=False)
+    """Reading adds each part that it had to leave out."""
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(part.path for part in self.parts)
+
+
+class Sessions(list[SessionFiles]):
+    """The sessions that were found, and the account of all else."""
+
+    def __init__(self, sessions: Iterable[SessionFiles], account: Account) -> None:
+        super().__init__(sessions)
+        self.notes = account.notes
+        """How files were grouped, who has not started, and what belongs to nobody."""
+        self.failures = account.failures
+        """Who and what should be there, and is not."""
 
 
 def given_paths(inputs: Paths) -> list[Path]:
@@ -48,58 +66,102 @@ def given_paths(inputs: Paths) -> list[Path]:
     return paths
 
 
-def _files_under(folder: Path) -> list[Path]:
-    """Recordings anywhere below, but not what a study derived from its own, nor hidden files."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        is_study = STUDY_FILE in names
-        folders[:] = [name for name in folders if name[0] != "." and not (is_study and name == DERIVED)]
-        if is_study and DATA in folders:
-            folders[:] = [DATA]
-        if Path(parent) != folder and "preprocessed_data" in Path(parent).relative_to(folder).parts:
-            continue
-        wanted = (name for name in names if _XDF.fullmatch(name) or EDUGAGE_LOG.fullmatch(name))
-        found += [Path(parent, name) for name in wanted if name[0] != "."]
-    return sorted(found, key=lambda path: [natural_key(part.casefold()) for part in path.parts])
-
-
 def find_sessions(
-    inputs: Iterable[Path | str], corrections: Corrections = NO_CORRECTIONS
-) -> list[SessionFiles]:
-    """The sessions in studies, folders, XDF files and EduGage raw folders; each once, in order."""
-    groups: dict[Path, dict[Path, Path]] = {}
-    for path in map(Path, inputs):
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Give a recording (.xdf), a study or an EduGage folder.")
-        if path.name == STUDY_FILE:
-            path = path.parent  # noqa: PLW2901
-        files = _files_under(path) if path.is_dir() else [path]
-        if not files and (path / STUDY_FILE).exists():
-            raise InputError(f"The study {path} has no recordings yet. Run a participant first.")
-        if not files:
-            raise InputError(f"{path} holds no .xdf file and no EduGage log (1_1_engagement_log.csv).")
-        for file in files:
-            real = file.resolve()
-            groups.setdefault(real if part_number(file) is None else real.parent, {}).setdefault(real, file)
-    found = (_session(place, sorted(files.values(), key=lambda f: f.name)) for place, files in groups.items())
-    return [replace(session, corrections=corrections) for session in found]
+    inputs: Iterable[Path | str], corrections: Corrections = NO_CORRECTIONS, participant: str | None = None
+) -> Sessions:
+    """The sessions in studies, folders, XDF files and EduGage raw folders; each once, in order.
+
+    ``participant`` is a regular expression that finds the participant in the path of another recorder's file.
+    """
+    pattern, account = participant_pattern(participant), Account()
+    paths = [path.parent if path.name == STUDY_FILE else path for path in map(_existing, inputs)]
+    folders, walked, studies = _listed(paths, account)
+    rosters = {study: roster_of(study, account) for study in studies}
+    met = {within for folder in folders if (within := study_of(folder))}
+    for study, roster in rosters.items():
+        for entry in roster or []:
+            if (
+                entry.should_have_data and (study, (entry.participant, "1")) not in met
+            ):  # it may have been rescued
+                folders[folder := session_folder(study, entry.participant, "1")] = []
+                walked.add(folder)
+    claims: list[Claim] = []
+    for folder, files in folders.items():
+        try:
+            claims += claims_in(folder, files, whole=folder in walked)
+        except (EngagekitError, OSError) as error:
+            account.failures.append(f"{folder} was left out. {error}")
+    parts = settle_parts(claims, pattern, account)
+    for study in dict.fromkeys([*studies, *sorted(study for study, _ in met)]):
+        roster = rosters[study] if study in rosters else roster_of(study, account)
+        parts = list(reconcile(parts, study, roster, account))
+        if roster is not None and study in rosters:
+            account_for_roster(study, roster, account)
+    account.notes += how_grouped([(part.path, part.origin) for part in parts])
+    if paths and not parts:
+        raise InputError("\n".join(account.failures) or _nothing_in(paths[0]))
+    return Sessions(_sessions(parts, corrections), account)
 
 
-def _session(place: Path, files: list[Path]) -> SessionFiles:
-    if log := EDUGAGE_LOG.fullmatch(files[0].name):
-        return SessionFiles(f"P{int(log[1])}/{int(log[2])}", "edugage", tuple(files))
-    if part_number(files[0]) is None:
-        return SessionFiles(files[0].name, "xdf", tuple(files))
-    study = place.parents[2] if len(place.parents) > 2 and (place.parents[2] / STUDY_FILE).exists() else None
-    return SessionFiles(f"{place.parent.name}/{place.name}", "xdf", tuple(files), study)
+def _existing(given: Path | str) -> Path:
+    if not (path := Path(given)).exists():
+        raise InputError(f"{path} does not exist. Give a recording (.xdf), a study or an EduGage folder.")
+    return path
 
 
-def _attempt(function: Callable[[SessionFiles], Outcome], session: SessionFiles) -> tuple[list[Outcome], str]:
+def _nothing_in(path: Path) -> str:
+    if (path / STUDY_FILE).exists():
+        return f"The study {path} has no recordings yet. Run a participant first."
+    return f"{path} holds no .xdf file and no EduGage log (1_1_engagement_log.csv)."
+
+
+def _listed(paths: Sequence[Path], account: Account) -> tuple[dict[Path, list[Path]], set[Path], list[Path]]:
+    """The files by folder, the folders that are wanted whole, and the studies that are."""
+    folders: dict[Path, list[Path]] = {}
+    walked: set[Path] = set()
+    studies: list[Path] = []
+    seen: set[Path] = set()
+    for path in paths:
+        found = {path.parent: [path]}
+        if path.is_dir():
+            listing = list_files(path)
+            if not (listing.folders or listing.failures or (listing.studies and len(paths) == 1)):
+                raise InputError(_nothing_in(path))
+            found = listing.folders
+            walked |= set(found)
+            studies += listing.studies
+            account.failures += listing.failures
+        for folder, files in found.items():
+            if (new := [file for file in files if real_path(file) not in seen]) or not files:
+                folders.setdefault(folder, []).extend(new)
+        seen |= {real_path(file) for files in found.values() for file in files}
+    return folders, walked, list(dict.fromkeys(studies))
+
+
+def _sessions(parts: Sequence[Part], corrections: Corrections) -> Iterator[SessionFiles]:
+    groups: dict[object, list[Part]] = {}
+    for part in parts:
+        key = (part.folder, part.origin.participant) if part.place else part
+        groups.setdefault(key, []).append(part)
+    file_names = short_names([first.path for first, *_ in groups.values()])
+    for group, file_name in zip(groups.values(), file_names, strict=True):
+        group.sort(key=lambda part: part.origin.part)
+        first, within = group[0], study_of(group[0].folder)
+        is_log = bool(EDUGAGE_LOG.fullmatch(first.path.name))
+        name = f"{first.origin.participant}/{first.origin.session}" if first.place or is_log else file_name
+        study = within[0] if within else None
+        yield SessionFiles(name, "edugage" if is_log else "xdf", tuple(group), study, corrections)
+
+
+def _attempt(
+    function: Callable[[SessionFiles], Outcome], session: SessionFiles
+) -> tuple[list[Outcome], list[str]]:
+    """The outcome, if there is one, and what went wrong."""
     try:
-        return [function(session)], ""
+        return [function(session)], session.failures
     except (EngagekitError, OSError) as error:
         _log.debug("%s could not be used", session.name, exc_info=True)
-        return [], str(error)
+        return [], [*session.failures, str(error)]
     except Exception as error:
         error.add_note(f"It happened while working on {session.paths[0]}.")
         raise
@@ -107,7 +169,7 @@ def _attempt(function: Callable[[SessionFiles], Outcome], session: SessionFiles)
 
 def _size_bytes(session: SessionFiles) -> int:
     files = session.paths if session.kind == "xdf" else session.paths[0].parent.glob("*.*")
-    return sum(file.stat().st_size for file in files)
+    return sum(file.stat().st_size for file in files if file.exists())
 
 
 def map_sessions(
@@ -119,7 +181,7 @@ def map_sessions(
 ) -> Iterator[tuple[SessionFiles, Outcome]]:
     """Yield each session with ``function(session)``, in order. ``jobs=0`` chooses how many processes.
 
-    A session that fails is named in ``failures`` and the rest go on. If all fail, that is an error.
+    A session or a part that fails is named in ``failures`` and the rest go on. If all fail, that is an error.
     """
     worthwhile = 0 if jobs else sum(map(_size_bytes, sessions)) // _WORTH_A_PROCESS_BYTES
     jobs = choose_jobs(jobs, len(sessions), min(worthwhile, _MOST_IN_MEMORY))
@@ -127,23 +189,23 @@ def map_sessions(
         attempts = _attempt_in_parallel(function, sessions, jobs)
     else:
         attempts = (_attempt(function, session) for session in sessions)
-    failed = []
+    reasons, succeeded = list(failures), False
     for done, session in enumerate(sessions):
         progress(done, len(sessions), session.name)
-        results, error = next(attempts)
+        results, errors = next(attempts)
+        reasons += errors
+        failures += [f"{session.name}: {error}" for error in dict.fromkeys(errors)]
         if results:
+            succeeded = True
             yield session, results.pop()
-        else:
-            failed.append(error)
-            failures.append(f"{session.name}: {error}")
-    if failed and len(failed) == len(sessions):
-        raise InputError("\n".join(dict.fromkeys(failed)))
+    if sessions and not succeeded:
+        raise InputError("\n".join(dict.fromkeys(reasons)))
     progress(len(sessions), len(sessions), "Done")
 
 
 def _attempt_in_parallel(
     function: Callable[[SessionFiles], Outcome], sessions: Sequence[SessionFiles], jobs: int
-) -> Iterator[tuple[list[Outcome], str]]:
+) -> Iterator[tuple[list[Outcome], list[str]]]:
     from joblib import delayed
 
     # A few at a time: joblib would otherwise run ahead of a slow consumer and hold every result.

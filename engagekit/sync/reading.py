@@ -1,25 +1,45 @@
 """Opening a recording, with every stream on one clock."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from engagekit.core.errors import InputError
+from msgspec import to_builtins
+
+from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import EVENTS, Event, decode_event
-from engagekit.core.folder import JOURNAL, part_number
-from engagekit.core.journal import read_journal
+from engagekit.core.folder import part_number
 from engagekit.core.recording import Recording, Stream
-from engagekit.core.xdf import read_xdf
+from engagekit.core.xdf import XdfContents, read_xdf
+from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.channels import describe_streams
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.clock.stored import timed_streams
+from engagekit.sync.finding.claims import read_journals
+from engagekit.sync.finding.parts import Part
 from engagekit.sync.inputs import SessionFiles, find_sessions
+from engagekit.sync.interruptions import (
+    joined_with_rest,
+    never_began,
+    unfinished,
+    was_resumed,
+    without_unclean_end,
+)
 from engagekit.sync.meaning import tell_versions_apart
+from engagekit.sync.wording import EDUGAGE_QUESTION
 
 ALIGNMENTS = ("onset", "published")
 
 
 def read_recording(
-    path: Path | str, *, refit: bool = True, signal: SignalsGiven = None, shift: ShiftsGiven = None
+    path: Path | str,
+    *,
+    refit: bool = True,
+    signal: SignalsGiven = None,
+    shift: ShiftsGiven = None,
+    participant: str | None = None,
 ) -> Recording:
     """Read an XDF file, or the folder of one recording (ours, or in the EduGage raw layout).
 
@@ -32,30 +52,45 @@ def read_recording(
             never moved.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
+        participant: A regular expression that finds the participant in the path of another recorder's file.
     """
-    sessions = find_sessions([path], Corrections.given(signal, shift))
+    sessions = find_sessions([path], Corrections.given(signal, shift), participant)
     if len(files := [file for session in sessions for file in session.paths]) > 1:
         raise InputError(
             f"{path} holds {len(files)} recordings, each on its own clock. Name one, such as {files[0]}."
         )
     if sessions[0].kind == "xdf":
-        return read_xdf_recording(files[0], refit=refit, corrections=sessions[0].corrections)
-    return read_parts(sessions[0])[0]
+        recording = _read_part(sessions[0].parts[0], sessions[0].corrections, refit=refit)
+    else:
+        recording = read_parts(sessions[0])[0]
+    if Path(path).is_dir():
+        recording.problems += sessions.failures
+    return recording
 
 
 def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recording]:
-    """A recording for each part of a session. ``published`` applies the EduGage authors' timing rule."""
+    """A recording for each part of a session. ``published`` applies the EduGage authors' timing rule.
+
+    A part that cannot be read costs only itself, and is added to the session's ``failures``.
+    """
     if alignment not in ALIGNMENTS:
         raise InputError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
     if session.kind == "edugage":
-        from engagekit.sync.formats.edugage import read_session  # loads pyarrow
-
-        recording = read_session(session.paths[0], alignment)
-        describe_streams(recording, session.corrections)
-        return [recording]
-    # A part that died before its first byte holds nothing, and must not cost the others.
-    paths = [path for path in session.paths if path.stat().st_size] or session.paths
-    recordings = [read_xdf_recording(path, corrections=session.corrections) for path in paths]
+        return [_read_edugage(session, alignment)]
+    recordings, errors = [], []
+    for part in session.parts:
+        try:
+            recordings.append(_read_part(part, session.corrections))
+        except (EngagekitError, OSError) as error:
+            errors.append(error)
+            if not never_began(part):
+                session.failures.append(str(error))
+    if not recordings:
+        raise errors[0]
+    # Only the last part says how the session ended.
+    dropout = recordings[-1].origin and recordings[-1].origin.dropout
+    for recording in recordings:
+        recording.origin = recording.origin and replace(recording.origin, dropout=dropout)
     if alignment == "published":
         from engagekit.sync.formats.edugage import as_published
 
@@ -66,14 +101,66 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
 def read_xdf_recording(
     path: Path, *, refit: bool = True, corrections: Corrections = NO_CORRECTIONS
 ) -> Recording:
-    contents = read_xdf(path)
-    streams = timed_streams(contents.streams, contents.problems, refit=refit)
-    recording = Recording(streams, problems=contents.problems, path=path)
+    return _read_part(find_sessions([path])[0].parts[0], corrections, refit=refit)
+
+
+def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
+    from engagekit.sync.formats.edugage import read_session  # loads pyarrow
+
+    recording = read_session(session.paths[0], alignment)
+    recording.problems += session.parts[0].notes
+    if recording.info.sources is None:  # not an export of ours, which may be of any study
+        _amend_info(recording, probe_question=to_builtins(EDUGAGE_QUESTION))
+    describe_streams(recording, session.corrections)
+    return recording
+
+
+def _read_part(part: Part, corrections: Corrections, *, refit: bool = True) -> Recording:
+    entries = read_journals(part.journals)
+    number = part_number(part.place) if part.place else None
+    contents = _contents(part)
+    problems = contents.problems
+    if was_resumed(part, entries):
+        problems = without_unclean_end(problems)
+    streams = timed_streams(contents.streams, problems, refit=refit)
+    # Its study is found from its place, even if the file itself was rescued to another disk.
+    recording = Recording(streams, problems=problems, path=part.place or part.path, origin=part.origin)
     _give_keys(recording.streams)
-    recording.events = _events(recording, path)
+    recording.events = _events(recording, [entry.event for entry in entries if entry.part == number])
+    if recording.info.participant:
+        if recording.participant != part.origin.participant:
+            _amend_info(recording, participant=part.origin.participant)
+        if recording.session != part.origin.session:
+            _amend_info(recording, session=part.origin.session)
+    if part.place and unfinished(recording.events, entries, number):
+        recording.origin = replace(part.origin, dropout=True)
     tell_versions_apart(recording)
     describe_streams(recording, corrections)
+    recording.path = part.path
+    recording.problems += part.notes
     return recording
+
+
+def _contents(part: Part) -> XdfContents:
+    if part.place is None:
+        return read_xdf(part.path)
+    try:
+        contents = read_xdf(part.path)
+    except InputError:
+        with part.path.open("rb") as file:
+            if file.read(4) == MAGIC:
+                raise
+        contents = XdfContents([], [])
+    if not contents.streams:
+        raise InputError(f"{part.path} is empty or damaged, and was left out. Restore it from the backup.")
+    return joined_with_rest(contents, read_xdf(part.rest)) if part.rest else contents
+
+
+def _amend_info(recording: Recording, **fields: object) -> None:
+    recording.events = [
+        Event(event.time_s, event.kind, {**event.data, **fields}) if event.kind == SessionInfo.kind else event
+        for event in recording.events
+    ]
 
 
 def _give_keys(streams: list[Stream]) -> None:
@@ -93,26 +180,24 @@ def _give_keys(streams: list[Stream]) -> None:
             taken.add(stream.key)
 
 
-def _events(recording: Recording, path: Path) -> list[Event]:
-    """The study's events, from the marker stream and the journal beside the file."""
+def _events(recording: Recording, journal: Sequence[Event]) -> list[Event]:
+    """The study's events, from the marker stream and this part's lines of the journal."""
     decoded = [
-        decode_event(time_s, text, path)
+        decode_event(time_s, text, recording.path)
         for stream in recording.streams
         if stream.name == EVENTS.name and stream.info.format == "string"
         for time_s, text in zip(stream.times_s.tolist(), stream.values[:, 0], strict=True)
     ]
     events = [event for event in decoded if event]
     if damaged := len(decoded) - len(events):
-        recording.problems.append(f"{damaged} of the study's event markers are damaged and were ignored.")
+        recording.problems.append(f"Ignored {damaged} of the study's event markers, for damage.")
     if kinds := sorted({event.kind for event in events if not event.sound}):
         recording.problems.append(
             f"Some {' and '.join(kinds)} events have a damaged field, which was ignored."
         )
     # The journal is on disk before the XDF is, so after a crash it may hold the last answer alone.
-    if (part := part_number(path)) is not None:
-        recorded = {(event.time_s, event.kind) for event in events if event.sound}
-        journal = [entry.event for entry in read_journal(path.with_name(JOURNAL)) if entry.part == part]
-        missing = [event for event in journal if (event.time_s, event.kind) not in recorded]
-        mended = {(event.time_s, event.kind) for event in missing}
-        events = [event for event in events if (event.time_s, event.kind) not in mended] + missing
+    recorded = {(event.time_s, event.kind) for event in events if event.sound}
+    missing = [event for event in journal if (event.time_s, event.kind) not in recorded]
+    mended = {(event.time_s, event.kind) for event in missing}
+    events = [event for event in events if (event.time_s, event.kind) not in mended] + missing
     return sorted(events, key=lambda event: event.time_s)

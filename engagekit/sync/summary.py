@@ -9,6 +9,7 @@ from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.sync.clock.spans import clock_groups
 from engagekit.sync.inputs import SessionFiles
+from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_parts
 
@@ -23,6 +24,7 @@ def summarise_stream(stream: Stream) -> dict[str, Any]:
     return {
         "name": stream.name,
         "type": stream.type,
+        "kind": "markers" if stream.info.holds_markers else kind_of(stream.info),
         "samples": len(times_s),
         "key": stream.key,
         "channels": stream.channels,
@@ -34,6 +36,7 @@ def summarise_stream(stream: Stream) -> dict[str, Any]:
         "duration_s": duration_s,
         "gaps": len(gaps_s),
         "gap_s": float(gaps_s.sum()),
+        "spoiled_s": [[float(start_s), float(end_s)] for start_s, end_s in stream.spoiled_s],
     }
 
 
@@ -52,6 +55,8 @@ def summarise(recording: Recording) -> dict[str, Any]:
     return {
         "file": str(recording.path),
         "participant": recording.participant,
+        "session": recording.session,
+        "dropout": recording.origin and recording.origin.dropout,
         "simulated": recording.simulated,
         "probes": len(probes),
         "rated": sum(probe.rating > 0 for probe in probes),

@@ -130,7 +130,7 @@ def test_a_batch_names_the_damaged_recording_and_finishes_the_rest(study, jobs):
     (study / "data/P2/1/part-001.xdf").write_bytes(b"not a recording")
     failures = []
     done = [s.name for s, _ in map_sessions(summarise_session, find_sessions([study]), failures, jobs)]
-    assert done == ["P10/1"]
+    assert done == ["P2/1", "P10/1"]
     assert len(failures) == 1
     assert failures[0].startswith("P2/1: ")
 

@@ -32,11 +32,12 @@ def write_report(
     *,
     signal: SignalsGiven = None,
     shift: ShiftsGiven = None,
+    participant: str | None = None,
     force: bool = False,
     jobs: int = 0,
     progress: Progress = no_progress,
 ) -> list[str]:
-    """Write the page, and return the sessions that could not be read, which it names too.
+    """Write the page, and return the sessions and parts that are missing or unreadable, which it names too.
 
     Args:
         inputs: Studies, recordings, and saved results, which end in ``.json``. A study's own results, in
@@ -44,6 +45,7 @@ def write_report(
         out: The page to write, ending in ``.html``.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
+        participant: A regular expression that finds the participant in the path of another recorder's file.
         force: Replace it if it exists.
         jobs: How many processes read the sessions; 0 chooses.
         progress: Called with ``(done, total, what)``.
@@ -57,8 +59,9 @@ def write_report(
             raise InputError(f"{path} holds windows. Give the recordings, or results saved by `evaluate`.")
     saved = [path for path in paths if path.suffix.lower() == ".json"]
     results = {path.resolve(): read_result(path) for path in saved}
-    sessions = find_sessions((path for path in paths if path not in saved), Corrections.given(signal, shift))
-    failures: list[str] = []
+    recorded = [path for path in paths if path not in saved]
+    sessions = find_sessions(recorded, Corrections.given(signal, shift), participant)
+    failures = list(sessions.failures)
     digests = [digest for _, digest in map_sessions(digest_session, sessions, failures, jobs, progress)]
     for path in _derived_results(paths):
         try:
@@ -67,8 +70,8 @@ def write_report(
             failures.append(str(error))
     simulated = [(digest.participant, digest.simulated) for digest in digests]
     simulated += [(path.name, result.simulated) for path, result in results.items()]
-    _check_alike(digests, simulated)
-    sections = [*_sections(digests, failures), *_told_apart(results)]
+    refuse_mixing(simulated, "Report on one kind at a time.")
+    sections = [*_sections(digests, failures, sessions.notes), *_told_apart(results)]
     page = render_page(_title(digests, paths), sections, _subtitle(digests), any(s for _, s in simulated))
     with output(out, "report", paths, force=force) as draft:
         draft.path.write_text(page, encoding="utf-8")
@@ -85,28 +88,20 @@ def _told_apart(results: dict[Path, Result]) -> Iterator[Section]:
 
 def _derived_results(paths: list[Path]) -> list[Path]:
     studies = [path for path in paths if (path / STUDY_FILE).is_file()]
-    found = [file for study in studies for file in sorted((study / DERIVED).glob("*.json"))]
+    found = [file for study in studies for file in sorted((study / DERIVED).glob("*.json"), key=str)]
     return [file for file in found if _SAVED_RESULT.search(file.read_bytes())]
 
 
-def _sections(digests: list[Digest], failures: list[str]) -> list[Section]:
+def _sections(digests: list[Digest], failures: list[str], notes: list[str]) -> list[Section]:
     if not digests:
         return []
-    views = (
-        signals.usable_windows,
-        answers.ratings,
-        answers.responses,
-        answers.quizzes,
-        signals.clocks,
-        signals.timelines,
-    )
-    return [signals.overview(digests, failures), *(view(digests) for view in views)]
-
-
-def _check_alike(digests: list[Digest], simulated: list[tuple[str, bool]]) -> None:
-    refuse_mixing(simulated, "Report on one kind at a time.")
-    if len({(digest.rating_levels, digest.high_from) for digest in digests if digest.answered}) > 1:
-        raise InputError("These sessions use different rating scales. Report on each study by itself.")
+    return [
+        signals.overview(digests, failures, notes),
+        signals.usable_windows(digests),
+        *answers.sections(digests),
+        signals.clocks(digests),
+        signals.timelines(digests),
+    ]
 
 
 def _title(digests: list[Digest], paths: list[Path]) -> str:
@@ -114,7 +109,7 @@ def _title(digests: list[Digest], paths: list[Path]) -> str:
         return "Results"
     if len(digests) == 1 and not paths[0].is_dir():
         return digests[0].participant
-    return next((digest.study for digest in digests if digest.study), paths[0].resolve().name)
+    return next((digest.info.study for digest in digests if digest.info.study), paths[0].resolve().name)
 
 
 def _subtitle(digests: list[Digest]) -> str:

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from statistics import StatisticsError, correlation, fmean, linear_regression, median
 from typing import TYPE_CHECKING, Any
@@ -13,19 +14,57 @@ from engagekit.analysis.report.blocks import Chart, Details, Section, Table
 from engagekit.analysis.report.charts import COLOURS, INK, MUTED, panels
 from engagekit.analysis.report.digest import Digest, labelled
 from engagekit.analysis.report.learning import ProbeRatings, quiz_gains, ratings_by_video
-from engagekit.core.events import Probe
+from engagekit.analysis.report.page import note
+from engagekit.core.errors import InputError
+from engagekit.core.event_kinds import QuizAnswers
+from engagekit.core.events import Probe, all_of
 from engagekit.core.text import clock_text, counted
+from engagekit.sync.meaning import refuse_unlike
+from engagekit.sync.wording import question_in_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_HARDEST_LISTED = 6
+_HIGHEST_LISTED = 6
 _MOST_PEOPLE_UNFOLDED = 8
 _LONGEST_RESPONSE_S = 15.0  # slower answers share the histogram's last bar
 _QUICK_S = 0.4  # too quick to have been thought about
 
 _Viewings = list[tuple[float, float]]
 """For each viewing, its mean rating and its quiz gain."""
+
+
+def sections(digests: list[Digest]) -> Iterator[Section]:
+    """Ratings that differ in meaning are never pooled: each kind gets sections of its own."""
+    groups: list[list[Digest]] = []
+    for digest in (digest for digest in digests if digest.answered):
+        if group := next((group for group in groups if _alike([*group, digest])), None):
+            group.append(digest)
+        else:
+            groups.append([digest])
+    for number, group in enumerate(groups, 1):
+        for section in (ratings(group), responses(group), quizzes(group)):
+            if len(groups) > 1 and section.blocks:
+                who = ", ".join(label for label, _ in labelled(group))
+                apart = note(f"Only {who}. The others were asked or shown something else, and stand apart.")
+                yield replace(
+                    section, title=f"{section.title}, group {number}", blocks=[apart, *section.blocks]
+                )
+            else:
+                yield section
+
+
+def _alike(digests: list[Digest]) -> bool:
+    try:
+        refuse_unlike([(digest.participant, digest.info) for digest in digests])
+    except InputError:
+        return False
+    return len({_scale([digest]) for digest in digests}) == 1
+
+
+def _scale(digests: list[Digest]) -> tuple[int, int]:
+    """The number of levels and the lowest high one, of sessions that are alike."""
+    return digests[0].info.rating_levels, digests[0].info.high_from
 
 
 def _short(text: str) -> str:
@@ -61,25 +100,25 @@ def _draw_ratings(
         for axes, (video, moments) in zip(grid, videos.items(), strict=True):
             _draw_video(axes, moments, durations_s[video], levels, high_from)
         figure.supxlabel("Minutes into the video", fontsize=9, color=MUTED)
-        figure.supylabel("Difficulty", fontsize=9, color=MUTED)
+        figure.supylabel("Rating", fontsize=9, color=MUTED)
     return figure
 
 
-def _hardest(moments: list[ProbeRatings], high_from: int) -> Table:
-    # One person's 5 should not outrank a moment that everybody found hard.
+def _highest(moments: list[ProbeRatings], high_from: int) -> Table:
+    # One person's 5 should not outrank a moment that everybody rated high.
     comparable = [moment for moment in moments if len(moment.ratings) > 1] or moments
     rows = []
-    for moment in sorted(comparable, key=lambda moment: -moment.mean)[:_HARDEST_LISTED]:
+    for moment in sorted(comparable, key=lambda moment: -moment.mean)[:_HIGHEST_LISTED]:
         high = f"{sum(rating >= high_from for rating in moment.ratings)} of {len(moment.ratings)}"
         rows.append((moment.video, clock_text(moment.position_s), f"{moment.mean:.2f}", high))
-    return Table(["Hardest moments", "Just before", "Mean rating", "Rated high"], rows)
+    return Table(["Highest ratings", "Just before", "Mean rating", "Rated high"], rows)
 
 
 def ratings(digests: list[Digest]) -> Section:
     probes = [probe for digest in digests for probe in digest.answered]
     if not (videos := ratings_by_video(probes)):
         return Section("Ratings", [])
-    levels, high_from = digests[0].rating_levels, digests[0].high_from
+    levels, high_from = _scale(digests)
     durations_s = {probe.video: probe.video_duration_s for probe in probes}
     moments = [moment for of_video in videos.values() for moment in of_video]
     caption = "Ratings in the tinted band count as high."
@@ -87,8 +126,8 @@ def ratings(digests: list[Digest]) -> Section:
         spread = "The line is the mean with its standard error, and dots grow with the number of answers."
         caption = f"{spread} {caption}"
     chart = Chart(partial(_draw_ratings, videos, durations_s, levels, high_from), caption)
-    lead = "Where did learners struggle? A higher rating means that paying attention was harder."
-    return Section("Ratings", [chart, _hardest(moments, high_from)], lead)
+    lead = " ".join(dict.fromkeys(question_in_words(d.info.probe_question) for d in digests))
+    return Section("Ratings", [chart, _highest(moments, high_from)], lead)
 
 
 def _times_s(probes: list[Probe]) -> list[float]:
@@ -142,7 +181,7 @@ def responses(digests: list[Digest]) -> Section:
     probes = [probe for digest in digests for probe in digest.answered]
     if not (times_s := _times_s(probes)):
         return Section("Responses", [])
-    chart = Chart(partial(_draw_responses, probes, digests[0].rating_levels, digests[0].high_from))
+    chart = Chart(partial(_draw_responses, probes, *_scale(digests)))
     timing = "Median time, s", "Longest, s", f"Under {_QUICK_S} s"
     table = Table(
         ["Participant", "Ratings", "Distracted (X)", "Mean rating", *timing],
@@ -168,12 +207,12 @@ def _draw_gains(by_video: Mapping[str, _Viewings], means: Mapping[str, tuple[flo
             colour = COLOURS[i % len(COLOURS)]
             axes.scatter(*zip(*by_video[video], strict=True), s=18, color=colour, alpha=0.4, linewidths=0)
             axes.scatter(*centre, s=90, color=colour, edgecolors="white", zorder=3, label=f" {_short(video)}")
-        difficulties, gains = zip(*(point for points in by_video.values() for point in points), strict=True)
-        if len(gains) > 2 and len(set(difficulties)) > 1:
-            slope, intercept = linear_regression(difficulties, gains)
-            ends = np.array([min(difficulties), max(difficulties)])
+        given, gains = zip(*(point for points in by_video.values() for point in points), strict=True)
+        if len(gains) > 2 and len(set(given)) > 1:
+            slope, intercept = linear_regression(given, gains)
+            ends = np.array([min(given), max(given)])
             axes.plot(ends, intercept + slope * ends, "--", color=INK, linewidth=1)
-        axes.set(xlabel="Mean difficulty rating", ylabel="Normalised gain")
+        axes.set(xlabel="Mean rating", ylabel="Normalised gain")
         figure.legend(loc="outside right upper", ncols=1 + len(means) // 16)
     return figure
 
@@ -181,8 +220,9 @@ def _draw_gains(by_video: Mapping[str, _Viewings], means: Mapping[str, tuple[flo
 def quizzes(digests: list[Digest]) -> Section:
     by_video: dict[str, _Viewings] = {}
     for digest in digests:
+        lectures = {quiz.video: quiz.lecture or quiz.video for quiz in all_of(digest.quizzes, QuizAnswers)}
         for video, gain in quiz_gains(digest.quizzes).items():
-            if given := [probe.rating for probe in digest.answered if probe.video == video and probe.rating]:
+            if given := [p.rating for p in digest.answered if p.video == lectures[video] and p.rating]:
                 by_video.setdefault(video, []).append((fmean(given), gain))
     if not by_video:
         return Section("Quiz gain", [])
@@ -204,5 +244,5 @@ def quizzes(digests: list[Digest]) -> Section:
     return Section(
         "Quiz gain",
         [Chart(partial(_draw_gains, by_video, means), caption), table],
-        "Difficulty against learning. Gain is (post − pre) / (questions − pre); a perfect pre-test has none.",
+        "Ratings against learning. Gain is (post − pre) / (questions − pre); a perfect pre-test has none.",
     )

@@ -161,7 +161,8 @@ def open_scores(result: Fields) -> Iterator[Section]:
             _accuracies(models, baselines["majority"]["accuracy"], "the majority baseline"),
             *_confusions(models, result["classes"], "Samples, pooled over the folds."),
         ],
-        f"{result['n']} samples ({length}, {result['fps']} fps) of {result['participants']} participants; "
+        f"{counted(result['n'], 'sample')} ({length}, {result['fps']} fps) of "
+        f"{counted(result['participants'], 'participant')}; "
         f"{result['dropped']} more were dropped as mostly without a face. "
         f"Features: {result['features']} from {result['source']}. Positive class: {result['positive']}.",
     )

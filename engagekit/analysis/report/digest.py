@@ -7,11 +7,20 @@ from itertools import groupby
 
 import numpy as np
 
-from engagekit.core.event_kinds import DeviceState, Note, PacketCounts, QuizAnswers
-from engagekit.core.events import Event, Playing, Probe, all_of, playing_of, probes_of, session_info_of
+from engagekit.core.event_kinds import (
+    DeviceState,
+    Note,
+    PacketCounts,
+    QuizAnswers,
+    SessionInfo,
+    StepEnd,
+    StepStart,
+)
+from engagekit.core.events import Event, Playing, Probe, all_of, playing_of, probes_of, session_info_of, timed
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.spans import on_other_clocks
+from engagekit.sync.formats.writer import is_dropout
 from engagekit.sync.inputs import SessionFiles, session_is_simulated
 from engagekit.sync.quality import RECENT_S, assess_stream, is_signal
 from engagekit.sync.quality.gaps import gaps_of
@@ -35,7 +44,7 @@ class Lane:
     delays_ms: tuple[float, float]
     """Median and 99th percentile of how long after its fitted time a packet arrived."""
     gaps_s: Floats
-    """(n, 2), with a late start and an early end."""
+    """(n, 2), with a late start and an early end, while the devices were on."""
     verdicts: list[tuple[float, float, str]]
     """Start, end, and the reason why that stretch is not usable, or nothing."""
     coverage: float
@@ -72,12 +81,13 @@ class Part:
 class Digest:
     participant: str
     session: str
-    study: str
+    info: SessionInfo
     simulated: bool
-    rating_levels: int
-    high_from: int
+    dropout: bool
     parts: list[Part]
     quizzes: list[Event]
+    which: list[str]
+    """The task, acquisition and run, where its file's name gives them."""
     windows: int = 0
     reasons: dict[Modality, list[str]] = field(default_factory=dict)
     """For each window that has the modality at all, why it is not usable, or nothing."""
@@ -91,15 +101,16 @@ def digest_session(session: SessionFiles) -> Digest:
     recordings = read_parts(session)
     info = session_info_of(event for one in recordings for event in one.events)
     participant, name = recordings[0].participant, recordings[0].session
+    origin = session.parts[0].origin
     digest = Digest(
         participant,
         name,
-        info.study or "",
+        info,
         session_is_simulated(recordings),
-        info.rating_levels,
-        info.high_from,
+        is_dropout(recordings),
         [_part(one) for one in recordings],
         [event for one in recordings for event in one.events if isinstance(event.fields, QuizAnswers)],
+        list(filter(None, [origin.task, origin.acq, f"run {origin.run}" if origin.run else ""])),
     )
     for piece in cut_session(recordings, CutOptions()).pieces:
         digest.windows += len(piece.columns["rating"])
@@ -121,18 +132,38 @@ def _part(recording: Recording) -> Part:
         edges_s = [*anchors_s, *(float(s.times_s[i]) for s in near if is_signal(s) for i in (0, -1))]
         start_s, end_s = min(edges_s), max(edges_s)
     end_s = max(end_s, start_s + 1)
+    playing = playing_of(recording.events, end_s)
+    worn_s = _worn_s(recording, playing, start_s, end_s)
     return Part(
         recording.part,
         end_s - start_s,
         start_s,
-        [_lane(stream, recording, start_s, end_s) for stream in recording if is_signal(stream)],
-        playing_of(recording.events, end_s),
+        [_lane(stream, recording, start_s, *worn_s) for stream in recording if is_signal(stream)],
+        playing,
         probes_of(recording.events),
         [time_s - start_s for time_s in markers_s if start_s <= time_s <= end_s],
         [(event.time_s - start_s, text) for event in recording.events if (text := _remark(event))],
         [scrub(problem) for problem in summarise(recording)["problems"]],
         {counts.device: counts for counts in all_of(recording.events, PacketCounts)},
     )
+
+
+def _worn_s(
+    recording: Recording, playing: list[Playing], start_s: float, end_s: float
+) -> tuple[float, float]:
+    """From the end of the fitting until the devices came off. Silence outside that time is no gap.
+
+    Where the session has no such steps, it is for as long as a lecture played or any device sent.
+    """
+    spans_s = [(stretch.start_s, stretch.end_s) for stretch in playing]
+    first_s, last_s = signal_span(recording)
+    if first_s < last_s and first_s < end_s and last_s > start_s:
+        spans_s.append((first_s, last_s))
+    fitted_s = [time_s for time_s, end in timed(recording.events, StepEnd) if end.step == "start_check"]
+    off_s = [time_s for time_s, start in timed(recording.events, StepStart) if start.step == "devices_off"]
+    from_s = min(fitted_s or [span_s[0] for span_s in spans_s], default=start_s)
+    until_s = min(off_s) if off_s else max((span_s[1] for span_s in spans_s), default=end_s)
+    return (from_s, until_s) if until_s - from_s >= 1 else (start_s, end_s)
 
 
 def _remark(event: Event) -> str:
@@ -144,7 +175,8 @@ def _remark(event: Event) -> str:
     return ""
 
 
-def _lane(stream: Stream, recording: Recording, start_s: float, end_s: float) -> Lane:
+def _lane(stream: Stream, recording: Recording, zero_s: float, start_s: float, end_s: float) -> Lane:
+    """Judged from ``start_s`` to ``end_s``, with times that count from ``zero_s``."""
     delays = stream.arrival_delays_s
     median = worst = math.nan
     if delays is not None and len(delays):
@@ -154,14 +186,15 @@ def _lane(stream: Stream, recording: Recording, start_s: float, end_s: float) ->
     if not len(stream.times_s) or stream in on_other_clocks(recording, start_s, end_s):
         remark = "on an unrelated clock" if len(stream.times_s) else "no samples"
         return Lane(*clock, np.empty((0, 2)), [], 0.0, remark)
-    edges: Array = np.array([[start_s, stream.times_s[0]], [stream.times_s[-1], end_s]])
+    edges: Array = np.array([[start_s, stream.times_s[0]], [stream.times_s[-1], end_s]]).clip(start_s, end_s)
     late = edges[np.diff(edges)[:, 0] > max(_LATE_S, 2 / measured_hz)]
-    gaps_s = np.concatenate([gaps_of(stream), late]) - start_s
+    gaps_s = np.concatenate([gaps_of(stream).clip(start_s, end_s), late]) - zero_s
+    gaps_s = gaps_s[gaps_s[:, 1] > gaps_s[:, 0]]
     coverage = 1 - float(np.diff(gaps_s).sum()) / (end_s - start_s)
-    return Lane(*clock, gaps_s[gaps_s[:, 0].argsort()], _verdicts(stream, start_s, end_s), coverage)
+    return Lane(*clock, gaps_s[gaps_s[:, 0].argsort()], _verdicts(stream, zero_s, start_s, end_s), coverage)
 
 
-def _verdicts(stream: Stream, start_s: float, end_s: float) -> list[tuple[float, float, str]]:
+def _verdicts(stream: Stream, zero_s: float, start_s: float, end_s: float) -> list[tuple[float, float, str]]:
     count = int(np.clip((end_s - start_s) // (2 * RECENT_S), 1, _MOST_VERDICTS))
     step_s = (end_s - start_s) / count
     reasons = [
@@ -169,13 +202,23 @@ def _verdicts(stream: Stream, start_s: float, end_s: float) -> list[tuple[float,
         for i in range(count)
     ]
     runs = [(reason, list(steps)) for reason, steps in groupby(range(count), reasons.__getitem__)]
-    return [(steps[0] * step_s, (steps[-1] + 1) * step_s, reason) for reason, steps in runs]
+    first_s = start_s - zero_s
+    return [
+        (first_s + steps[0] * step_s, first_s + (steps[-1] + 1) * step_s, reason) for reason, steps in runs
+    ]
 
 
 def labelled(digests: list[Digest]) -> list[tuple[str, Digest]]:
-    """Each with its label: the participant, and the session where someone has several."""
-    sessions = Counter(digest.participant for digest in digests)
-    return [
-        (f"{d.participant}, session {d.session}" if sessions[d.participant] > 1 else d.participant, d)
-        for d in digests
-    ]
+    """Each with its label: the participant, which recording if they have several, and any dropout."""
+    sessions = Counter(person for person, _ in {(d.participant, d.session) for d in digests})
+    files = Counter((d.participant, d.session) for d in digests)
+
+    def label(digest: Digest) -> str:
+        words = [digest.participant]
+        if sessions[digest.participant] > 1:
+            words.append(f"session {digest.session}")
+        if files[digest.participant, digest.session] > 1:
+            words += digest.which
+        return ", ".join(words) + (" (dropout)" if digest.dropout else "")
+
+    return [(label(digest), digest) for digest in digests]

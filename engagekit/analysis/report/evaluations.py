@@ -36,7 +36,7 @@ def evaluation_sections(result: Fields) -> list[Section]:
     if forecasts:
         forecasts["mean"] = next(iter(forecasts.values()))["mean_on_same_windows"]
         count = forecasts["mean"]["windows"]
-        title = f"Forecasts from the person's earlier ratings ({count} windows that follow one)"
+        title = f"Forecasts from the person's earlier ratings ({counted(count, 'window')} after one)"
         sections.append(Section("Forecasts", _comparison(forecasts, "forecasts", title)))
 
     matrices = {name: scores["confusion"] for name, scores in models.items()}
@@ -71,7 +71,7 @@ def ablation_sections(result: Fields) -> list[Section]:
 
 def notes_of(result: Fields) -> list[str]:
     guesses = [
-        f"{name} had nothing to go on in {scores['guessed']} of {scores['windows']} windows. "
+        f"{name} had nothing to go on in {scores['guessed']} of {counted(scores['windows'], 'window')}. "
         "Its default answer is scored there."
         for name, scores in result.get("models", {}).items()
         if scores["guessed"]
@@ -82,10 +82,12 @@ def notes_of(result: Fields) -> list[str]:
 def _method(result: Fields) -> str:
     folds = {"paper": "the paper's folds", "lopo": "one participant left out at a time"}
     return (
-        f"{result['windows']} rated windows from {result['participants']} participants; "
+        f"{counted(result['windows'], 'rated window')} from "
+        f"{counted(result['participants'], 'participant')}; "
         f"{folds.get(result['folds'], result['folds'] + ' folds by participant')}; "
-        f"{'with' if result['context'] else 'without'} the place in the video as an input."
-    )
+        f"{'with' if result['context'] else 'without'} the place in the video as an input. "
+        f"{result.get('question', '')}"
+    ).rstrip()
 
 
 def _text(value: float | None, metric: str) -> str:

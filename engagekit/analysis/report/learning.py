@@ -1,4 +1,4 @@
-"""What learners' answers say: difficulty along a video, and what they learnt from it."""
+"""What learners' answers say: ratings along a video, and what they learnt from it."""
 
 import math
 from collections.abc import Iterable, Mapping

@@ -59,6 +59,8 @@ def _usable_share(lane: Lane) -> float:
 
 def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
     yield from (f"Could not be read: {failure}" for failure in failures)
+    if dropouts := dict.fromkeys(digest.participant for digest in digests if digest.dropout):
+        yield f"Marked as a dropout, or did not finish: {', '.join(dropouts)}. All figures include them."
     modalities = _modalities(digests)
     for label, digest in labelled(digests):
         poor: dict[str, list[str]] = {}
@@ -84,15 +86,16 @@ def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
     )
 
 
-def overview(digests: list[Digest], failures: list[str]) -> Section:
+def overview(digests: list[Digest], failures: list[str], notes: list[str]) -> Section:
     parts = [part for digest in digests for part in digest.parts]
     lanes = [(lane.coverage, part.duration_s) for part in parts for lane in part.lanes]
     windows = sum(digest.windows for digest in digests)
     people = len({digest.participant for digest in digests})
+    signals = len({lane.name for part in parts for lane in part.lanes})
     figures: list[tuple[object, str]] = [
         (people, "participant" if people == 1 else "participants"),
         (_duration(sum(part.duration_s for part in parts)), "recorded"),
-        (len({lane.name for part in parts for lane in part.lanes}), "signals"),
+        (signals, "signal" if signals == 1 else "signals"),
     ]
     if lanes:
         coverages, durations_s = zip(*lanes, strict=True)
@@ -112,7 +115,7 @@ def overview(digests: list[Digest], failures: list[str]) -> Section:
         blocks.append(paragraph("No file is damaged."))
     if more := findings[_SHOWN_AT_ONCE:]:
         blocks.append(Details(f"{len(more)} more", [bullets(more)]))
-    return Section("Overview", blocks)
+    return Section("Overview", [*blocks, *map(paragraph, notes)])
 
 
 def _duration(seconds: float) -> str:
@@ -237,5 +240,5 @@ def timelines(digests: list[Digest]) -> Section:
             name = f"{label}, part {part.number}" if len(digest.parts) > 1 else label
             opened = len(digests) <= _OPEN_SESSIONS or not blocks
             blocks.append(Details(name, list(_part_blocks(part)), aside=_in_brief(part), opened=opened))
-    lead = "Coverage and gaps of every stream. Hover over a mark for its time and reason."
+    lead = "Coverage and gaps of every stream while it was worn. Hover over a mark for its time and reason."
     return Section("Timelines", blocks, lead)

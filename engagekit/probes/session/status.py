@@ -7,13 +7,14 @@ from typing import Literal
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import Answer, ProbeShown, SessionInfo, StepStart
 from engagekit.core.events import all_of, last_of
-from engagekit.core.folder import DATA, JOURNAL, part_paths
+from engagekit.core.folder import DATA, JOURNAL, part_paths, session_folder
 from engagekit.core.journal import journal_events, read_journal
-from engagekit.core.text import natural_key
+from engagekit.core.roster import RosterEntry, find, id_key, read_roster
+from engagekit.core.text import in_natural_order, natural_key
 from engagekit.probes.session.flow import rebuild
 from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN, folder_of, is_locked
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import RosterEntry, allocate, find, id_key, next_id, read_roster
+from engagekit.probes.study.roster import allocate, next_id
 
 SessionState = Literal["new", "running", "interrupted", "aborted", "finished"]
 
@@ -91,8 +92,8 @@ def read_attendance(folder: Path) -> Attendance:
 
 
 def recordings_of(study_folder: Path, participant: str) -> list[Path]:
-    sessions = sorted((study_folder / DATA / participant).glob("*"))
-    return [part for session in sessions for part in part_paths(session)]
+    sessions = in_natural_order(path.name for path in (study_folder / DATA / participant).glob("*"))
+    return [part for name in sessions for part in part_paths(session_folder(study_folder, participant, name))]
 
 
 def recorded_distance_cm(study_folder: Path, participant: str, simulated: bool) -> int | None:

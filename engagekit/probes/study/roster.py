@@ -1,76 +1,32 @@
-"""``roster.csv``: who takes part, and which playlist each was given. People may edit it in a spreadsheet."""
+"""Changing the roster: giving out ids and playlists, and marking dropouts. ``core.roster`` reads it."""
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from engagekit.core.errors import InputError, OutputError, require_version
 from engagekit.core.folder import DATA
-from engagekit.core.numbers import parse_number
+from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.outputs import rewritten
-from engagekit.core.text import did_you_mean, natural_key
+from engagekit.core.roster import COLUMNS, ROSTER, ROSTER_VERSION, RosterEntry, find, id_key, read_roster
+from engagekit.core.text import did_you_mean
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.values import NAME_RULE, is_safe_name
 
-ROSTER = "roster.csv"
-ROSTER_VERSION = 1
+__all__ = ["ROSTER", "RosterEntry", "find", "id_key", "read_roster"]
+
 _COUNTER = ".next-id.json"
-_COLUMNS = ("participant", "slot", "videos", "dropout", "note")
-_YES = {"yes", "y", "true", "1", "x", "dropout"}
-_NO = {"no", "n", "false", "0", "-", ""}
-
-
-@dataclass(frozen=True, slots=True)
-class RosterEntry:
-    participant: str
-    slot: int | None = None
-    videos: tuple[str, ...] = ()
-    """Empty until the participant starts. Once given, it does not follow changes to the study."""
-    dropout: bool = False
-    """The data is kept, but the slot goes to the next participant."""
-    note: str = ""
-    extra: Mapping[str, str] = field(default_factory=dict)
-    """The lab's own columns."""
-
-
-def id_key(name: str) -> str:
-    """Equal for two spellings of one id: file systems ignore case, and spreadsheets turn 007 into 7."""
-    name = name.strip()
-    if name.isdecimal():
-        return name.lstrip("0") or "0"
-    return name.casefold()
 
 
 def clean_id(typed: str) -> str:
     if not is_safe_name(name := typed.strip()):
         raise InputError(f"{typed[:80]!r} cannot be a participant's id, which names a folder. {NAME_RULE}")
     return name
-
-
-def find(entries: Sequence[RosterEntry], participant: str) -> RosterEntry | None:
-    key = id_key(participant)
-    return next((entry for entry in entries if id_key(entry.participant) == key), None)
-
-
-def read_roster(folder: Path) -> list[RosterEntry]:
-    """Everyone in the roster, and anyone else who has data. Ids are spelled as their data folder is."""
-    names = sorted((path.name for path in (folder / DATA).glob("*") if path.is_dir()), key=natural_key)
-    recorded = {id_key(name): name for name in names}
-    entries: dict[str, RosterEntry] = {}
-    for entry in _read(folder / ROSTER):
-        if (key := id_key(entry.participant)) in entries:
-            raise InputError(f"{folder / ROSTER} lists {entry.participant} twice. Remove one of the rows.")
-        entries[key] = replace(entry, participant=recorded.get(key, entry.participant))
-    unlisted = (
-        RosterEntry(name) for key, name in recorded.items() if key not in entries and is_safe_name(name)
-    )
-    return [*entries.values(), *unlisted]
 
 
 def next_id(folder: Path, without: Collection[str] = ()) -> str:
@@ -105,8 +61,8 @@ def _id_after_highest(folder: Path, entries: Sequence[RosterEntry]) -> str:
 
 
 def allocate(study: Study, entries: Sequence[RosterEntry], participant: str) -> RosterEntry:
-    """A participant's entry with its playlist: the one they have, or that of the lowest free slot."""
-    entry = find(entries, participant) or RosterEntry(clean_id(participant))
+    """A participant's entry as they start, with the playlist they have or that of the lowest free slot."""
+    entry = replace(find(entries, participant) or RosterEntry(clean_id(participant)), has_started=True)
     if entry.videos:
         return replace(entry, videos=playlist_of(study, entry))
     slot = entry.slot or _free_slot(study, [other for other in entries if not other.dropout])
@@ -173,7 +129,7 @@ def editing(folder: Path) -> Iterator[list[RosterEntry]]:
         with FileLock(folder / ".roster.lock", timeout=20):
             before = read_roster(folder)
             yield (entries := list(before))
-            if entries != before:
+            if list(map(astuple, entries)) != list(map(astuple, before)):
                 _write(folder / ROSTER, entries)
     except Timeout as error:
         raise OutputError(f"Another copy of engagekit is holding {folder / ROSTER}. Close it.") from error
@@ -186,52 +142,20 @@ def _replace_or_add(entries: list[RosterEntry], entry: RosterEntry) -> None:
         entries.append(entry)
 
 
-def _read(path: Path) -> list[RosterEntry]:
-    if not path.exists():
-        return []
-    from engagekit.core.tables import read_table
-
-    rows = read_table(path, required=["participant"], text=True).to_dict("records")
-    people = (
-        row for row in rows if row["participant"].casefold() not in {"total", "sum"} or row.get("videos")
-    )
-    return [_entry(row, path) for row in people]
-
-
-def _entry(row: dict[str, str], path: Path) -> RosterEntry:
-    own = {name: row.pop(name) for name in (*_COLUMNS, "version") if name in row}
-    if not is_safe_name(name := own["participant"]):
-        which = f"the id {name[:80]!r}" if name else "a row with no participant"
-        raise InputError(f"{path} has {which}. {NAME_RULE}")
-    require_version(_whole(own.get("version", ""), "version", name, path) or 1, ROSTER_VERSION, path)
-    if (dropout := own.get("dropout", "").casefold()) not in _YES | _NO:
-        raise InputError(f"{path}: {name} has {dropout!r} under dropout. Write yes, or leave it empty.")
-    videos = tuple(filter(None, re.split(r"[\s,;]+", own.get("videos", ""))))
-    slot = _whole(own.get("slot", ""), "slot", name, path)
-    return RosterEntry(name, slot, videos, dropout in _YES, own.get("note", ""), row)
-
-
-def _whole(cell: str, column: str, participant: str, path: Path) -> int | None:
-    if isinstance(number := parse_number(cell), int) and 1 <= number < 1e6:
-        return number
-    if cell:
-        raise InputError(
-            f"{path}: {participant} has the {column} {cell[:40]!r}. Write a whole number from 1."
-        )
-    return None
-
-
 def _write(path: Path, entries: Sequence[RosterEntry]) -> None:
     import pandas as pd
 
     from engagekit.core.tables import write_table
 
+    def started(entry: RosterEntry) -> bool:
+        return entry.has_started or (path.parent / DATA / entry.participant).exists()
+
     extra = list(dict.fromkeys(name for entry in entries for name in entry.extra))
     rows = [
         [e.participant, str(e.slot or ""), " ".join(e.videos), "yes" if e.dropout else "", e.note]
         + [e.extra.get(name, "") for name in extra]
-        + [str(ROSTER_VERSION)]
+        + [str(ROSTER_VERSION), "yes" if started(e) else ""]
         for e in entries
     ]
     with rewritten(path) as unfinished:
-        write_table(pd.DataFrame(rows, columns=[*_COLUMNS, *extra, "version"]), unfinished)
+        write_table(pd.DataFrame(rows, columns=[*COLUMNS, *extra, "version", "has_started"]), unfinished)

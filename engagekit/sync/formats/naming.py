@@ -1,38 +1,37 @@
-"""Whose each session is, settled before an export writes its first file."""
+"""What each session is called in an export, settled before it writes its first file."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from engagekit.core.errors import InputError
-from engagekit.core.folder import part_number
+from engagekit.sync.finding.parts import Part
 from engagekit.sync.formats.writer import Naming, name_sessions
-from engagekit.sync.inputs import SessionFiles, map_sessions
-from engagekit.sync.reading import read_parts
+from engagekit.sync.inputs import SessionFiles, Sessions
 
 
-def _identity(session: SessionFiles) -> tuple[str, str, int]:
-    """Participant, session and first part. Only a loose XDF file has to be opened to learn them."""
-    if session.kind == "edugage" or session.study:
-        participant, visit = session.name.split("/")
-        return participant, visit, part_number(session.paths[0]) or 1
-    first = read_parts(session)[0]
-    return first.participant, first.session, first.part
-
-
-def named_sessions(sessions: Sequence[SessionFiles], failures: list[str]) -> dict[SessionFiles, Naming]:
-    """The sessions, with parts that were given as separate files joined, and the names of each.
+def named_sessions(sessions: Sessions, failures: list[str]) -> dict[SessionFiles, Naming]:
+    """The sessions, with parts and tasks that lie in separate files joined, and the names of each.
 
     Names go inside files, so they are settled before any file is written.
     """
-    found: dict[tuple[str, str], dict[int, SessionFiles]] = {}
-    for session, (participant, visit, part) in map_sessions(_identity, sessions, failures, jobs=1):
-        if (other := found.setdefault((participant, visit), {}).setdefault(part, session)) is not session:
-            raise InputError(
-                f"{other.paths[0]} and {session.paths[0]} are both session {visit} of participant "
-                f"{participant}. Export them to separate folders."
-            )
-    ordered = [[parts[part] for part in sorted(parts)] for parts in found.values()]
-    joined = [
-        replace(parts[0], paths=tuple(path for part in parts for path in part.paths)) for parts in ordered
-    ]
+    failures += sessions.failures
+    found: dict[tuple[str, str], list[SessionFiles]] = {}
+    for session in sessions:
+        origin = session.parts[0].origin
+        found.setdefault((origin.participant, origin.session), []).append(session)
+    joined = [replace(group[0], parts=_parts_of(group)) for group in found.values()]
     return dict(zip(joined, name_sessions(list(found)), strict=True))
+
+
+def _parts_of(group: list[SessionFiles]) -> tuple[Part, ...]:
+    parts = sorted((part for session in group for part in session.parts), key=lambda part: part.origin.part)
+    first: dict[object, Part] = {}
+    for part in parts:
+        origin = part.origin
+        other = first.setdefault((origin.part, origin.task, origin.acq), part)
+        # Other recorders' files become further runs, but an EduGage session is one log.
+        if other is not part and (not origin.from_name or any(one.kind == "edugage" for one in group)):
+            raise InputError(
+                f"{other.path} and {part.path} are both session {origin.session} of participant "
+                f"{origin.participant}. Export them to separate folders."
+            )
+    return tuple(parts)

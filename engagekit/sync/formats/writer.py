@@ -44,6 +44,7 @@ class ExportedSession:
     """Its rows of the tables that all sessions share."""
     info: SessionInfo = field(default_factory=SessionInfo)
     """What was asked, as its first part says."""
+    dropout: bool = False
 
 
 class Writer(Protocol):
@@ -62,6 +63,10 @@ def rows_of(sessions: Sequence[ExportedSession], table: str) -> list[Row]:
 
 def problems_of(parts: Sequence[Recording]) -> list[str]:
     return [problem for part in parts for problem in part.problems]
+
+
+def is_dropout(parts: Sequence[Recording]) -> bool:
+    return any(part.origin and part.origin.dropout for part in parts)
 
 
 def name_sessions(sessions: Sequence[tuple[str, str]]) -> list[Naming]:

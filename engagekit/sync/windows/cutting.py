@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -11,6 +11,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 
 from engagekit.core.errors import InputError, OutputError
+from engagekit.core.origin import Origin, how_grouped, origins_of, participant_pattern
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.register import output
@@ -51,7 +52,7 @@ class WrittenWindows:
     notes: list[str]
     """What was repaired, left out or kept apart."""
     failures: list[str]
-    """The sessions that could not be cut. The others are in the file."""
+    """The people, sessions and parts that are missing or could not be cut. The others are in the file."""
 
 
 def cut_windows(
@@ -67,6 +68,7 @@ def cut_windows(
     after_s: float = 0.0,
     between: tuple[str, str] | None = None,
     classes: Sequence[str] | None = None,
+    participant: str | None = None,
 ) -> Windows:
     """Cut a window that ends at each probe, from one recording or several, into memory.
 
@@ -85,6 +87,7 @@ def cut_windows(
         between: Two regular expressions. Windows then fill the time from each marker in which the first is
             found to the next in which the second is.
         classes: Words that markers hold. Only those markers get a window, labelled 1, 2... in this order.
+        participant: A regular expression that finds the participant in the path of another recorder's file.
     """
     options = CutOptions(
         seconds, markers, match, stride_s, unlabelled, rating_levels, high_from, after_s, between, classes
@@ -92,13 +95,29 @@ def cut_windows(
     recordings = [recording] if isinstance(recording, Recording) else list(recording)
     if not recordings or not all(isinstance(one, Recording) for one in recordings):
         raise InputError("cut_windows takes recordings. Open a file with engagekit.read_recording first.")
+    recordings = _grouped(recordings, participant)
     cut = cut_session(recordings, options)
     if not cut.pieces:
         raise InputError(cut.notes[-1])
     windows = join(cut.pieces, options).select()
-    windows.notes[:0] = cut.notes
+    windows.notes[:0] = (
+        how_grouped([(r.path, r.origin) for r in recordings if r.path and r.origin]) + cut.notes
+    )
     windows.sources = [one.path for one in recordings if one.path]
     return windows
+
+
+def _grouped(recordings: list[Recording], participant: str | None) -> list[Recording]:
+    """Files that were read one by one are looked at together, unless a pattern has settled them."""
+    paths = {
+        one: one.path
+        for one in recordings
+        if one.path and one.origin and one.origin.from_name and (participant or not one.origin.by_pattern)
+    }
+    origins = dict(
+        zip(paths, origins_of(list(paths.values()), participant_pattern(participant)), strict=True)
+    )
+    return [replace(one, origin=origins[one]) if one in origins else one for one in recordings]
 
 
 def write_windows(
@@ -117,6 +136,7 @@ def write_windows(
     classes: Sequence[str] | None = None,
     signal: SignalsGiven = None,
     shift: ShiftsGiven = None,
+    participant: str | None = None,
     alignment: str = "onset",
     jobs: int = 0,
     force: bool = False,
@@ -140,6 +160,7 @@ def write_windows(
         classes: Words that markers hold. Only those markers get a window, labelled 1, 2... in this order.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
+        participant: A regular expression that finds the participant in the path of another recorder's file.
         alignment: ``"onset"`` ends a window when its probe appeared; ``"published"`` follows the EduGage
             authors' timing rule.
         jobs: How many processes to use. 0 chooses by the size of the inputs.
@@ -152,11 +173,11 @@ def write_windows(
     inputs, out = given_paths(inputs), Path(out)
     if out.is_dir():
         raise OutputError(f"{out} is a folder. Give the name of a file, such as {out / 'windows.h5'}.")
-    sessions = find_sessions(inputs, Corrections.given(signal, shift))
+    sessions = find_sessions(inputs, Corrections.given(signal, shift), participant)
     pieces: list[Piece] = []
     problems: list[tuple[str, str]] = []
     notes: list[str] = []
-    failures: list[str] = []
+    failures = list(sessions.failures)
     with output(out, "windows", inputs, force=force) as draft:
         cut_one = partial(_read_and_cut, options=options, alignment=alignment, spool=draft.path.parent)
         for session, (cut, found) in map_sessions(cut_one, sessions, failures, jobs, progress):
@@ -165,7 +186,7 @@ def write_windows(
             notes += cut.notes
             for piece in cut.pieces:  # refuse a mixture now rather than after the last session
                 check_alike(pieces[0], piece)
-        notes[:0] = merged_notes(problems)
+        notes[:0] = [*sessions.notes, *merged_notes(problems)]
         if not pieces:
             raise InputError("\n".join([*notes, *failures]))
         joined = join(pieces, options, alignment=alignment)
@@ -221,16 +242,24 @@ def _cut_part(
     _check_room(values * np.float32().itemsize, spool, recording)
     signals = [_cut_signal(stream, modality, places, seconds, spool) for modality, stream in streams.items()]
     devices = {modality: device_of(stream) for modality, stream in streams.items()}
-    return Piece(where(recording), recording.info, settings, columns, signals, devices)
+    origin = recording.origin or Origin(recording.participant)
+    fingerprint = _fingerprint(streams.values()) if origin.from_name else ()
+    return Piece(where(recording), recording.info, settings, columns, signals, devices, origin, fingerprint)
+
+
+def _fingerprint(streams: Iterable[Stream]) -> tuple[tuple[float, bytes], ...]:
+    return tuple((float(s.times_s[0]), s.values[:64].tobytes()) for s in streams if len(s.times_s))
 
 
 def _columns(recording: Recording, places: list[Place], options: CutOptions) -> dict[str, Array]:
     participant, session, part = recording.participant, recording.session, recording.part
-    table: dict[str, list[object]] = {
-        "window_id": [f"{participant}:{session}:{part}:{place.name}" for place in places],
-        "participant": [participant] * len(places),
-        "session": [session] * len(places),
-        "part": [part] * len(places),
+    origin = recording.origin or Origin(participant)
+    which = ":".join(filter(None, [participant, session, origin.task, origin.acq, str(part)]))
+    about = {"participant": participant, "session": session, "part": part}
+    more = {"task": origin.task, "acq": origin.acq, "run": origin.run, "dropout": origin.dropout}
+    table: dict[str, list[object]] = {"window_id": [f"{which}:{place.name}" for place in places]}
+    table |= {
+        name: [value] * len(places) for name, value in (about | more).items() if value not in (None, "")
     }
     for column in fields(Place):
         values = [getattr(place, column.name) for place in places]

@@ -8,6 +8,7 @@ import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.origin import Origin
 from engagekit.core.streams import Array
 from engagekit.sync.inputs import refuse_mixing
 from engagekit.sync.meaning import refuse_unlike
@@ -16,6 +17,7 @@ from engagekit.sync.windows.modalities import Modality, settle_names
 from engagekit.sync.windows.placing import CutOptions
 from engagekit.sync.windows.signals import Signal, WindowSettings
 from engagekit.sync.windows.windows import Windows
+from engagekit.sync.wording import question_in_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,9 @@ class Piece:
     columns: dict[str, Array]
     signals: list[Signal]
     devices: dict[Modality, str]
+    origin: Origin
+    fingerprint: tuple[object, ...]
+    """How another recorder's file begins, which gives away a copy under another name."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,12 @@ def check_alike(first: Piece, other: Piece) -> None:
             f"{first.where} is rated 1 to {a.rating_levels} (high from {a.high_from}) and {other.where} 1 to "
             f"{b.rating_levels} (high from {b.high_from}). Cut them into separate files."
         )
-    refuse_unlike([(first.where, first.info), (other.where, other.info)])
 
 
 def join(pieces: Sequence[Piece], options: CutOptions, **provenance: str) -> Windows:
     for piece in pieces:
         check_alike(pieces[0], piece)
+    refuse_unlike([(piece.where, piece.info) for piece in pieces], forms=False)
     settings = pieces[0].settings
     counts = [len(piece.columns["window_id"]) for piece in pieces]
     examples = {name: column for piece in pieces for name, column in piece.columns.items()}
@@ -94,9 +99,27 @@ def join(pieces: Sequence[Piece], options: CutOptions, **provenance: str) -> Win
             f"No window has a usable signal. If {settings.window_s:g} s is long for these recordings, "
             "try a smaller --seconds; `engagekit report` shows where each signal is usable."
         )
-    return Windows(
-        columns, signals, **asdict(settings), provenance={**options.provenance, **provenance}, notes=notes
-    )
+    notes += _copies(pieces)
+    stored = {**options.provenance, **provenance, **_meaning(pieces, options)}
+    return Windows(columns, signals, **asdict(settings), provenance=stored, notes=notes)
+
+
+def _meaning(pieces: Sequence[Piece], options: CutOptions) -> dict[str, object]:
+    """What results must say about the ratings and the people. Markers answer no question of a study's."""
+    meaning: dict[str, object] = {}
+    questions = [piece.info.probe_question for piece in pieces]
+    if all(questions) and not (options.by_markers or options.unlabelled):
+        meaning["question"] = " ".join(dict.fromkeys(map(question_in_words, questions))).replace("\0", "")
+    if len(pieces) > 1 and any(piece.origin.guessed for piece in pieces):
+        meaning["participants_guessed"] = 1
+    return meaning
+
+
+def _copies(pieces: Sequence[Piece]) -> Iterator[str]:
+    first: dict[object, Piece] = {}
+    for piece in pieces:
+        if piece.fingerprint and (other := first.setdefault(piece.fingerprint, piece)) is not piece:
+            yield f"{piece.where} has the same first samples as {other.where}. Leave out any copy."
 
 
 def _unlike_sources(named: Mapping[Modality, Modality], pieces: Sequence[Piece]) -> Iterator[str]:
@@ -115,8 +138,8 @@ def _unlike_sources(named: Mapping[Modality, Modality], pieces: Sequence[Piece])
 
 
 def _unknown(example: Array, count: int) -> Array:
-    """A column for recordings that lack it: empty text, NaN or -1."""
-    return np.full(count, {"O": "", "f": np.nan}.get(example.dtype.kind, -1), example.dtype)
+    """A column for recordings that lack it: empty text, NaN, false or -1."""
+    return np.full(count, {"O": "", "f": np.nan, "b": False}.get(example.dtype.kind, -1), example.dtype)
 
 
 def _make_unique(ids: Array, pieces: Sequence[Piece]) -> list[str]:
@@ -130,7 +153,7 @@ def _make_unique(ids: Array, pieces: Sequence[Piece]) -> list[str]:
     first: dict[tuple[object, ...], Piece] = {}
     for piece in pieces:
         identity = tuple(piece.columns[name][0] for name in ("participant", "session", "part"))
-        if (other := first.setdefault(identity, piece)) is not piece:
+        if (other := first.setdefault((*identity, piece.origin.task, piece.origin.acq), piece)) is not piece:
             notes.append(
                 f"{other.where} and {piece.where} are both participant {identity[0]}, session {identity[1]}. "
                 "They count as one person; if one is a copy of the other, leave it out."

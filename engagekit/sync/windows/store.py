@@ -15,6 +15,7 @@ import numpy as np
 from engagekit import __version__
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.streams import Array
+from engagekit.core.text import counted
 from engagekit.sync.windows.modalities import MODALITIES, Modality
 from engagekit.sync.windows.signals import (
     MAX_WINDOWS,
@@ -30,7 +31,7 @@ FORMAT = "engagekit-windows"
 FORMAT_VERSION = 1
 _BATCH_BYTES = 2**22
 _REQUIRED = ("window_id", "participant", "rating")
-_TEXT_COLUMNS = {"window_id", "participant", "session", "video", "answer", "marker"}
+_TEXT_COLUMNS = {"window_id", "participant", "session", "task", "acq", "video", "answer", "marker"}
 _SETTINGS = {"format", "format_version", "window_s", "rating_levels", "high_from", "simulated"}
 
 
@@ -192,7 +193,7 @@ def _column(group: h5py.Group, name: str, count: int, path: Path, dtype: type | 
             if dtype is str or values.dtype.kind in "OS":
                 values = np.array(_texts(values), dtype=object)
             return values if dtype in (None, str) else values.astype(dtype)
-    raise InputError(f"{path}: {dataset.name} has {size} values for {count} windows.")
+    raise InputError(f"{path}: {dataset.name} has {counted(size, 'value')} for {counted(count, 'window')}.")
 
 
 def read_file(path: Path) -> WindowsFile:

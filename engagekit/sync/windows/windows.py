@@ -11,6 +11,7 @@ import numpy as np
 from engagekit.core.errors import InputError
 from engagekit.core.register import output
 from engagekit.core.streams import Array
+from engagekit.core.text import counted
 from engagekit.sync.windows.signals import Rows, Signal, WindowSettings
 from engagekit.sync.windows.store import WindowsFile, read_file, write_file
 
@@ -57,6 +58,16 @@ class Windows:
         import pandas as pd
 
         return pd.DataFrame(self.columns)
+
+    @property
+    def question(self) -> str:
+        """What was asked, and the labels of the scale, in sentences. Empty if that is not known."""
+        return str(self.provenance.get("question", ""))
+
+    @property
+    def participants_guessed(self) -> bool:
+        """Whether the participants are a guess from file names, so that one person may count as several."""
+        return bool(self.provenance.get("participants_guessed"))
 
     @property
     def modalities(self) -> list[str]:
@@ -142,8 +153,8 @@ class Windows:
 
     def __repr__(self) -> str:
         people = len(set(self.columns["participant"]))
-        who = "simulated participants" if self.simulated else "participants"
-        what = f"{len(self)} of {self.window_s:g} s from {people} {who}"
+        who = counted(people, "simulated participant" if self.simulated else "participant")
+        what = f"{len(self)} of {self.window_s:g} s from {who}"
         return f"<Windows: {what}; {', '.join(self.signals)}>"
 
 

@@ -47,8 +47,8 @@ def test_usable_windows_gaps_and_clocks(page):
 
 
 def test_ratings_response_times_and_quiz_gain(page):
-    hardest = page.rows.index(["Hardest moments", "Just before", "Mean rating", "Rated high"])
-    assert page.rows[hardest + 1] == [ODD, "0:56", "4.00", "3 of 3"]
+    highest = page.rows.index(["Highest ratings", "Just before", "Mean rating", "Rated high"])
+    assert page.rows[highest + 1] == [ODD, "0:56", "4.00", "3 of 3"]
     assert ["P10", "2", "1", "4.00", "2.00", "2.0", "0"] in page.rows
     assert [ODD, "3", "3.00", "+0.50"] in page.rows
     assert "r = -1.00 across 3 viewings" in page.text

@@ -56,7 +56,13 @@ def test_force_replaces_an_export_but_neither_other_files_nor_the_input(folder, 
 
     assert "--force" in cli(*arguments, out).stderr
     assert cli(*arguments, out, "--force").returncode == 0
-    assert sorted(path.name for path in out.iterdir()) == ["P1", "old.txt", "participants.csv"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        ".engagekit.json",
+        "P1",
+        "P9",
+        "old.txt",
+        "participants.csv",
+    ]
     assert cli(*arguments, out, "--force").returncode == 0
     assert "is being exported" in cli(*arguments, folder.parent, "--force").stderr
     assert (folder / "1_1_EEG.csv").exists()
@@ -64,7 +70,7 @@ def test_force_replaces_an_export_but_neither_other_files_nor_the_input(folder, 
 
 def test_mistakes_get_one_message(tmp_path, cli):
     write_part(tmp_path / "in/a")
-    write_part(tmp_path / "in/b")
+    write_part(tmp_path / "in/b", wall_time="2026-06-01T10:00:00+00:00")
     write_part(tmp_path / "none", answers=())
     for arguments, words in [
         (("in/a", "--format", "bids", "--alignment", "published"), "--format edugage"),
@@ -89,7 +95,9 @@ def test_a_study_exports_in_parallel_and_remembers_the_output(tmp_path, cli, mon
 
     assert json.loads(done.stdout)["participants"] == ["ann", "P01"]
     assert [path.name[:3] for path in sorted((tmp_path / "out").glob("pre*/*/*_EEG.csv"))] == ["1_1", "2_1"]
-    assert [output.path for output in read_ledger(tmp_path / "study")] == [(tmp_path / "out").resolve()]
+    assert [output.path for output in read_ledger(tmp_path / "study") if output.kind == "export"] == [
+        (tmp_path / "out").resolve()
+    ]
 
 
 def test_the_edugage_export_needs_no_heavy_library(clean, tmp_path):

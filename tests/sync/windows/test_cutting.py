@@ -207,8 +207,7 @@ def test_a_problem_that_sessions_share_is_said_once(tmp_path):
         path = save(Recording([eeg()]), tmp_path / f"{name}.xdf")
         path.write_bytes(path.read_bytes()[:-20])
     notes = engagekit.write_windows(str(tmp_path), tmp_path / "w.h5", unlabelled=True).notes
-    assert notes
-    assert all(note.startswith("a.xdf, b.xdf: ") for note in notes)
+    assert [note.partition(": ")[0] for note in notes if "footer" in note] == ["a.xdf, b.xdf"]
 
 
 def test_unrelated_clocks_get_a_diagnosis_and_not_empty_windows():

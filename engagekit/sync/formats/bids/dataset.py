@@ -9,6 +9,7 @@ from engagekit.sync.formats.bids.files import write_json, write_tsv
 from engagekit.sync.formats.bids.forms import write_phenotypes
 from engagekit.sync.formats.bids.session import entities_of, write_session
 from engagekit.sync.formats.writer import ExportedSession, rows_of
+from engagekit.sync.wording import question_in_words
 
 __all__ = ["finish", "write_session"]
 
@@ -16,20 +17,36 @@ BIDS_VERSION = "1.11.1"
 _FIRST_DAY = datetime(1920, 1, 1, tzinfo=UTC)
 """Where each participant's first session is moved to. BIDS takes a year up to 1925 to mean a shifted date."""
 _DAY_S = 86_400
-_SIMULATED = "THIS DATA IS SIMULATED. No person and no device produced it.\n\n"
-_README = """\
-Recordings from a study of attention during video lectures, exported by engagekit.
-
-Each run of the lecture task is one playing of one video. The video stops at intervals and asks how difficult
-it was to pay attention; those probes are in the events files. A higher rating means harder.
-
+_SIMULATED = "THIS DATA IS SIMULATED. No person and no device produced it.\n"
+_LECTURES = """\
+Each run of the lecture task is one playing of one video. The video stops at intervals and asks for a rating;
+those probes are in the events files.
+"""
+_METHOD = """\
 All files of a run start at the same instant. Each signal was put on an even grid after its device's clock
 had been fitted to the computer's. Where nothing was received, samples are missing (n/a, or NaN in the EEG)
 and the events file has a row for the gap.
 
 Each participant's dates were moved by a whole number of days, so that their first session falls on
-1 January 1920. Times of day are in UTC.
+1 January 1920. Times of day are in UTC. A file that does not tell its date is placed at midnight, or
+just after the session's file before it, so its time says nothing about the order of tasks.
 """
+_PARTICIPANTS = {
+    "simulated": {
+        "Description": "Made by a simulator.",
+        "Levels": {
+            "true": "No person or device produced this data.",
+            "false": "The data is not marked as simulated.",
+        },
+    },
+    "dropout": {
+        "Description": "Left the study early.",
+        "Levels": {
+            "true": "Marked as a dropout in the study's roster, or has a session that was not finished.",
+            "false": "Not known to have left early.",
+        },
+    },
+}
 
 
 def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
@@ -42,19 +59,16 @@ def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
         "GeneratedBy": [{"Name": "engagekit", "Version": __version__}],
     }
     write_json(folder / "dataset_description.json", description)
-    (folder / "README").write_text(_SIMULATED + _README if simulated else _README, encoding="utf-8")
+    (folder / "README").write_bytes(_readme(sessions).encode(errors="replace"))
     labels = {session.naming.participant: session.naming.label for session in sessions}
+    dropouts = {session.naming.participant for session in sessions if session.dropout}
     people = [
-        {"participant_id": f"sub-{label}", "simulated": str(simulated).lower()} for label in labels.values()
+        {"participant_id": f"sub-{label}", "simulated": str(simulated).lower()}
+        | {"dropout": str(participant in dropouts).lower()}
+        for participant, label in labels.items()
     ]
     write_tsv(folder / "participants.tsv", people)
-    levels = {
-        "true": "No person or device produced this data.",
-        "false": "The data is not marked as simulated.",
-    }
-    write_json(
-        folder / "participants.json", {"simulated": {"Description": "Made by a simulator.", "Levels": levels}}
-    )
+    write_json(folder / "participants.json", _PARTICIPANTS)
     write_phenotypes(sessions, folder)
     for participant in labels:
         _write_scans([session for session in sessions if session.naming.participant == participant], folder)
@@ -63,6 +77,15 @@ def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
         for participant, label in labels.items()
         if label != participant.removeprefix("sub-")
     ]
+
+
+def _readme(sessions: Sequence[ExportedSession]) -> str:
+    paragraphs = [_SIMULATED] if sessions[0].simulated else []
+    paragraphs.append("Recordings exported by engagekit.\n")
+    if rated := [session for session in sessions if session.info.participant]:
+        questions = dict.fromkeys(question_in_words(session.info.probe_question) for session in rated)
+        paragraphs += [_LECTURES, *(f"{question}\n" for question in questions)]
+    return "\n".join([*paragraphs, _METHOD])
 
 
 def _write_scans(sessions: Sequence[ExportedSession], folder: Path) -> None:

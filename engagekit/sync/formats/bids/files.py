@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from engagekit.core.event_kinds import AskedItem
 from engagekit.sync.formats.delimited import TSV
 from engagekit.sync.formats.writer import Row
+from engagekit.sync.wording import scale_labels
 
 
 def write_json(path: Path, content: Mapping[str, object]) -> None:
@@ -21,6 +23,12 @@ def write_tsv(path: Path, rows: Sequence[Row], columns: Iterable[str] = ()) -> N
     cells = ([round(v, 6) if isinstance(v, float) else v for v in map(row.get, header)] for row in rows)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(TSV.lines([header, *cells]))
+
+
+def scale_levels(item: AskedItem) -> dict[str, str]:
+    """A sidecar's ``Levels``, which must list every value of the column."""
+    labels = scale_labels(item)
+    return {str(level): labels.get(level, f"{level} of {item.levels}") for level in range(1, item.levels + 1)}
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import (
+    SessionInfo,
     StepEnd,
     StepStart,
     VideoEnd,
@@ -18,10 +19,12 @@ from engagekit.core.event_kinds import (
 from engagekit.core.events import EVENTS, Event, all_of, probes_of, timed
 from engagekit.core.recording import Recording, Stream
 from engagekit.sync.clock.spans import clock_spans
+from engagekit.sync.formats.bids.files import scale_levels
 from engagekit.sync.formats.wallclock import span_of
 from engagekit.sync.formats.writer import Row
 from engagekit.sync.quality import is_signal
 from engagekit.sync.windows.modalities import public_name, scrub
+from engagekit.sync.wording import question_in_words
 
 LONGEST_RUN_S = 24 * 3600
 _MARGIN_S = 2.0
@@ -30,12 +33,12 @@ _OUR_TEXT = {EVENTS.name, "webcam_calibration"}
 """Not copied as markers: the first may hold an operator's notes and device addresses."""
 
 TASKS = {
-    "lecture": "Watching a lecture that pauses now and then to ask how difficult it was to pay attention.",
+    "lecture": "Watching a lecture that pauses now and then to ask for a rating.",
     "practice": "Practising the ratings on a short video.",
     "rest": "Resting before the lectures.",
-    "recording": "A recording made without a study protocol.",
 }
-EVENT_COLUMNS: dict[str, Row] = {
+NO_PROTOCOL = "A recording made without a study protocol."
+_EVENT_COLUMNS: dict[str, Row] = {
     "trial_type": {
         "Description": "What happened.",
         "Levels": {
@@ -50,7 +53,7 @@ EVENT_COLUMNS: dict[str, Row] = {
         },
     },
     "response_time": {"Description": "From the probe to its answer.", "Units": "s"},
-    "rating": {"Description": "How difficult it was to pay attention. Higher is harder; 1 is effortless."},
+    "rating": {"Description": "The answer to the probe, or n/a after an X or no answer."},
     "answer": {"Description": "The key pressed: a rating, or X for a distraction from outside the lecture."},
     "video": {"Description": "The video's id."},
     "video_position": {"Description": "The position in the video.", "Units": "s"},
@@ -66,6 +69,17 @@ class Run:
     start_s: float
     end_s: float
     events: Sequence[Event] = ()
+    whole: bool = False
+    """It is all of a recording that no study ran, and its task comes from the file's name."""
+
+
+def event_columns(info: SessionInfo) -> dict[str, Row]:
+    """The description of each column, with the rating in the words that this session asked for it."""
+    question = info.probe_question
+    rating: Row = {"Description": f"{_EVENT_COLUMNS['rating']['Description']} {question_in_words(question)}"}
+    if question:
+        rating["Levels"] = scale_levels(question)
+    return _EVENT_COLUMNS | {"rating": rating}
 
 
 def runs_of(recording: Recording) -> list[Run]:
@@ -109,7 +123,8 @@ def _whole_runs(recording: Recording) -> list[Run]:
     filled = [stream for stream in recording if len(stream.times_s)]
     signals = [stream for stream in filled if is_signal(stream)] or filled
     spans = [(float(stream.times_s.min()), float(stream.times_s.max())) for stream in signals]
-    return [Run("recording", start_s, end_s) for start_s, end_s in clock_spans(spans)]
+    task = (recording.origin and recording.origin.task) or "recording"
+    return [Run(task, start_s, end_s, whole=True) for start_s, end_s in clock_spans(spans)]
 
 
 def exported_markers(recording: Recording) -> list[Stream]:

@@ -1,19 +1,31 @@
 """The files of one session: for each run its signals and events, and then the quizzes."""
 
-from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording
+from engagekit.core.text import counted
 from engagekit.sync.formats.bids import signals
 from engagekit.sync.formats.bids.files import write_json, write_tsv
 from engagekit.sync.formats.bids.forms import questionnaires_of, write_quizzes
-from engagekit.sync.formats.bids.runs import EVENT_COLUMNS, TASKS, Run, event_rows, exported_markers, runs_of
+from engagekit.sync.formats.bids.runs import (
+    NO_PROTOCOL,
+    TASKS,
+    Run,
+    event_columns,
+    event_rows,
+    exported_markers,
+    runs_of,
+)
 from engagekit.sync.formats.wallclock import on_unix_time
-from engagekit.sync.formats.writer import ExportedSession, Naming, Row, labels_for, problems_of
+from engagekit.sync.formats.writer import ExportedSession, Naming, Row, is_dropout, labels_for, problems_of
 from engagekit.sync.inputs import SessionFiles, session_is_simulated
 from engagekit.sync.reading import read_parts
 from engagekit.sync.windows.modalities import modalities_of
@@ -32,6 +44,23 @@ _LABELS = {
 """Of ``recording-`` and ``tracksys-``. Any other stream goes by its own name."""
 
 
+@dataclass(frozen=True, slots=True)
+class _RunName:
+    task: str
+    acq: str
+    number: int
+
+    def stem(self, session: str, tracksys: str = "", device: str = "") -> str:
+        """BIDS fixes the order of the entities, and allows one ``acq``, which ``device`` is added to."""
+        entities = {
+            "task": self.task,
+            "tracksys": tracksys,
+            "acq": self.acq + device,
+            "run": str(self.number),
+        }
+        return "_".join([session, *(f"{key}-{label}" for key, label in entities.items() if label)])
+
+
 def entities_of(naming: Naming) -> list[str]:
     return [f"sub-{naming.label}", *([f"ses-{naming.session_label}"] if naming.session_label else [])]
 
@@ -41,16 +70,11 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
     folder, name = folder.joinpath(*entities_of(naming)), "_".join(entities_of(naming))
     notes = problems_of(parts)
     scans: list[tuple[Path, float]] = []
-    numbers: Counter[str] = Counter()
+    runs = {part: runs_of(part) for part in parts}
+    for part, run, run_name in _named_runs(runs):
+        scans += [(path, run.start_s) for path in _write_run(part, run, folder, name, run_name, notes)]
     for part in parts:
-        runs = runs_of(part)
-        for run in runs:
-            numbers[run.task] += 1
-            paths = _write_run(
-                part, run, folder, f"{name}_task-{run.task}", f"run-{numbers[run.task]}", notes
-            )
-            scans += [(path, run.start_s) for path in paths]
-        notes += _unplaced_markers(part, runs)
+        notes += _unplaced_markers(part, runs[part])
     events = [event for part in parts for event in part.events]
     scans += write_quizzes(events, folder, name)
     if not scans:
@@ -65,16 +89,30 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
         "study": [{"name": parts[0].info.study}],
     }
     simulated = session_is_simulated(parts)
-    return ExportedSession(naming, simulated, list(dict.fromkeys(notes)), tables, parts[0].info)
+    return ExportedSession(
+        naming, simulated, list(dict.fromkeys(notes)), tables, parts[0].info, is_dropout(parts)
+    )
+
+
+def _named_runs(runs: dict[Recording, list[Run]]) -> Iterator[tuple[Recording, Run, _RunName]]:
+    """A run keeps the number in its file's name if that is free. The others are counted within their task."""
+    origins = {part: part.origin or Origin(part.participant) for part in runs}
+    tasks = labels_for(run.task for its_runs in runs.values() for run in its_runs)
+    acqs = labels_for(origin.acq for origin in origins.values() if origin.acq) | {"": ""}
+    taken: set[_RunName] = set()
+    for part in sorted(runs, key=lambda part: origins[part].run is None):
+        origin = origins[part]
+        for run in runs[part]:
+            numbers = count(1 if origin.run is None else origin.run)
+            names = (_RunName(tasks[run.task], acqs[origin.acq], number) for number in numbers)
+            taken.add(name := next(name for name in names if name not in taken))
+            yield part, run, name
 
 
 def _write_run(
-    part: Recording, run: Run, folder: Path, begins: str, ends: str, notes: list[str]
+    part: Recording, run: Run, folder: Path, session: str, name: _RunName, notes: list[str]
 ) -> list[Path]:
-    """Write the run's files, whose names have ``begins`` and ``ends`` round any other entity.
-
-    Every file starts at the same instant, so one table of events fits them all.
-    """
+    """Every file starts at the same instant, so one table of events fits them all."""
     found = {
         modality: stream for modality, stream in modalities_of(part).items() if stream.name != "polar_rr"
     }
@@ -84,35 +122,33 @@ def _write_run(
     labels = labels_for(modality.source for modality in found) | _LABELS
     events = event_rows(part, run) + [gap for signal in gridded for gap in signal.gaps()]
     events.sort(key=lambda row: row["onset"])
-    task = {"TaskName": run.task, "TaskDescription": TASKS[run.task]}
-    screen = _screen(part.info)
+    task = {"TaskName": run.task, "TaskDescription": NO_PROTOCOL if run.whole else TASKS[run.task]}
+    screen, columns = _screen(part.info), event_columns(part.info)
 
     def write_events(stem: Path) -> Path:
         if events or screen:
-            write_tsv(
-                stem.with_name(f"{stem.name}_events.tsv"), events, ["onset", "duration", *EVENT_COLUMNS]
-            )
-            write_json(stem.with_name(f"{stem.name}_events.json"), task | EVENT_COLUMNS | screen)
+            write_tsv(stem.with_name(f"{stem.name}_events.tsv"), events, ["onset", "duration", *columns])
+            write_json(stem.with_name(f"{stem.name}_events.json"), task | columns | screen)
         return stem.with_name(f"{stem.name}_events.tsv")
 
     written, stems = [], []
     eegs = [signal for signal in gridded if signal.modality.kind == "eeg"]
     for signal in eegs:
-        which = f"_acq-{labels[signal.modality.source]}" if len(eegs) > 1 else ""
-        stems.append(folder / "eeg" / f"{begins}{which}_{ends}")
+        device = labels[signal.modality.source] if len(eegs) > 1 else ""
+        stems.append(folder / "eeg" / name.stem(session, device=device))
         written.append(signals.write_eeg(signal, stems[-1], task, events, part.info.mains_hz))
         write_events(stems[-1])
         if "n/a" in signal.units:
             notes.append(
                 f"{signal.stream.key} does not give its unit. Its values were written as microvolts."
             )
-    main = stems[0] if stems else folder / "beh" / f"{begins}_{ends}"
+    main = stems[0] if stems else folder / "beh" / name.stem(session)
     if not stems and (path := write_events(main)).exists():
         written.append(path)
     for signal in gridded:
         label = labels[signal.modality.source]
         if channels := signals.motion_channels(signal):
-            stem = folder / "motion" / f"{begins}_tracksys-{label}_{ends}"
+            stem = folder / "motion" / name.stem(session, tracksys=label)
             written.append(signals.write_motion(signal, channels, stem, task))
             write_events(stem)
         elif signal.modality.kind != "eeg":
@@ -138,8 +174,8 @@ def _screen(info: SessionInfo) -> Row:
 def _unplaced_markers(part: Recording, runs: list[Run]) -> list[str]:
     """Without a protocol everything is meant to be exported, so markers that fit no run are worth a word."""
     notes = []
-    for stream in exported_markers(part) if any(run.task == "recording" for run in runs) else []:
+    for stream in exported_markers(part) if any(run.whole for run in runs) else []:
         inside = [(stream.times_s >= run.start_s) & (stream.times_s <= run.end_s) for run in runs]
-        if count := np.count_nonzero(~np.any(inside, axis=0)):
-            notes.append(f"{count} marker(s) of {stream.key} lie outside every signal, and were left out.")
+        if outside := int(np.count_nonzero(~np.any(inside, axis=0))):
+            notes.append(f"Left out {counted(outside, 'marker')} of {stream.key}, outside every signal.")
     return notes

@@ -1,0 +1,70 @@
+"""Setting what was found against each study's roster and the names of its folders."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from engagekit.core.errors import EngagekitError
+from engagekit.core.folder import DATA
+from engagekit.core.roster import ROSTER, RosterEntry, find, id_key, listed_in_roster
+from engagekit.core.text import in_natural_order
+from engagekit.sync.finding.files import study_of
+from engagekit.sync.finding.parts import Account, Part, shown
+
+
+def roster_of(study: Path, account: Account) -> list[RosterEntry] | None:
+    """None if there is none to go by. A mistake in it must not cost anyone's results."""
+    try:
+        return listed_in_roster(study) if (study / ROSTER).exists() else None
+    except (EngagekitError, OSError) as error:
+        account.failures.append(f"{error} Until then, nobody who is missing or dropped out is noticed.")
+        return None
+
+
+def reconcile(
+    parts: Sequence[Part], study: Path, roster: list[RosterEntry] | None, account: Account
+) -> Iterator[Part]:
+    """The parts, with this study's flagged and noted, less any that would put two people under one id."""
+    places: dict[Part, tuple[str, ...]] = {}
+    for part in parts:
+        if (within := study_of(part.folder)) and within[0] == study and not part.origin.from_name:
+            places[part] = within[1]
+    for part in parts:
+        if part not in places:
+            yield part
+            continue
+        origin, folders, notes = part.origin, places[part], part.notes
+        rivals = [other for other in places if other.origin == origin and other.folder != part.folder]
+        if folders and id_key(folders[0]) != id_key(origin.participant):
+            advice = f"engagekit rename STUDY {origin.participant} {folders[0]}"
+            if rivals:
+                account.failures.append(
+                    f"{shown(part.path)} was recorded as {origin.participant}, but so was another session, "
+                    f"{shown(rivals[0].path)}. It was left out, since they may be two people. If it is "
+                    f"{folders[0]}'s, run: {advice}"
+                )
+                continue
+            notes += (
+                f"The folder {DATA}/{folders[0]} holds a recording of {origin.participant}, and counts as "
+                f"{origin.participant}'s. To correct an id, run: {advice}",
+            )
+        elif folders[1:] and any(places[other][:1] == folders[:1] for other in rivals):
+            origin = replace(origin, session=folders[1])  # a second visit, moved beside the first
+        entry = find(roster or [], origin.participant)
+        yield replace(part, origin=replace(origin, dropout=bool(entry and entry.dropout)), notes=notes)
+
+
+def account_for_roster(study: Path, roster: Sequence[RosterEntry], account: Account) -> None:
+    absent = [entry for entry in roster if (study, id_key(entry.participant)) not in account.people]
+    account.failures += [
+        f"{entry.participant} has started, says {study / ROSTER}, but {DATA}/{entry.participant} holds no "
+        "recording of theirs. Restore it from the backup. If they have not started, write no in the column "
+        "has_started."
+        for entry in absent
+        if entry.should_have_data
+    ]
+    if waiting := [entry.participant for entry in absent if not entry.should_have_data]:
+        account.notes.append(f"In {ROSTER}, but not yet recorded: {', '.join(waiting)}.")
+    folders = in_natural_order(path.name for path in (study / DATA).glob("[!.]*") if path.is_dir())
+    if unknown := [f"{DATA}/{name}" for name in folders if not find(roster, name)]:
+        account.notes.append(f"Not in {ROSTER}: {', '.join(unknown)}.")

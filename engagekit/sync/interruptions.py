@@ -1,0 +1,77 @@
+"""What a crash, an early stop or a failed disk leaves in a session, and which of it is a problem."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engagekit.core.event_kinds import SessionEnd, SessionInfo, StepStart
+from engagekit.core.events import Event, all_of, last_of
+from engagekit.core.folder import part_number, part_paths
+from engagekit.core.journal import JournalEntry
+from engagekit.core.xdf import XdfContents
+from engagekit.sync.finding.claims import read_journals
+from engagekit.sync.finding.parts import Part
+
+
+def never_began(part: Part) -> bool:
+    """The app died before this part's first byte and first event, so nothing is lost with it."""
+    if part.place is None or not part.path.is_file() or part.path.stat().st_size:
+        return False
+    number = part_number(part.place)
+    return all(entry.part != number for entry in read_journals(part.journals))
+
+
+def was_resumed(part: Part, entries: Sequence[JournalEntry]) -> bool:
+    """A crash ended it, and the session went on. If it was closed in good order, its file should be whole."""
+    if part.place is None:
+        return False
+    number = part_number(part.place) or 0
+    numbers = [entry.part for entry in entries] + [part_number(path) or 0 for path in part_paths(part.folder)]
+    closed = last_of((entry.event for entry in entries if entry.part == number), SessionEnd)
+    return max(numbers, default=0) > number and not closed
+
+
+def unfinished(events: Sequence[Event], entries: Sequence[JournalEntry], number: int | None) -> bool:
+    """Whether the session was stopped or interrupted, as far as this part and the journal know."""
+    last = max((entry.part for entry in entries), default=0)
+    if last > (number or 0):
+        events = [entry.event for entry in entries if entry.part == last]
+    if end := last_of(events, SessionEnd):
+        return end.outcome != "finished"
+    return bool(all_of(events, StepStart) or all_of((entry.event for entry in entries), SessionInfo))
+
+
+def without_unclean_end(problems: Sequence[str]) -> list[str]:
+    """The XDF reader's problems, less those that any crash leaves at the end of a file."""
+    left = [text for text in problems if "no closing footer" not in text and "unfinished chunk" not in text]
+    return [] if all("touch damaged bytes" in text for text in left) else left
+
+
+def joined_with_rest(start: XdfContents, rest: XdfContents) -> XdfContents:
+    """A file whose disk went away, and the one in which the recording went on.
+
+    The second repeats the headers, and whatever the first disk had not confirmed.
+    """
+    streams = {stream.id: stream for stream in start.streams}
+    for later in rest.streams:
+        earlier = streams.setdefault(later.id, later)
+        if earlier is later or not len(later.stamps_s):
+            continue
+        # The longest end of the first file that the second begins with. Stamps may repeat or step back.
+        kept = next(
+            (
+                row
+                for row in np.flatnonzero(earlier.stamps_s == later.stamps_s[0]).tolist()
+                if np.array_equal(earlier.stamps_s[row:], later.stamps_s[: len(earlier.stamps_s) - row])
+            ),
+            len(earlier.stamps_s),
+        )
+        new_offsets = later.offsets[~np.isin(later.offsets[:, 1], earlier.offsets[:, 1])]
+        streams[later.id] = replace(
+            earlier,
+            stamps_s=np.concatenate([earlier.stamps_s[:kept], later.stamps_s]),
+            values=np.concatenate([earlier.values[:kept], later.values]),
+            offsets=np.concatenate([earlier.offsets, new_offsets + np.array([kept, 0, 0])]),
+        )
+    return XdfContents(list(streams.values()), without_unclean_end(start.problems) + rest.problems)
