@@ -9,6 +9,7 @@ import numpy as np
 
 from engagekit.analysis.report.blocks import MISSING, Block, Chart, Details, Fields, Section, Table
 from engagekit.analysis.report.charts import COLOURS, REFERENCE_LINE, RULE, confusion_matrices, panels
+from engagekit.core.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
