@@ -11,10 +11,10 @@ from engagekit.acquisition.recording.files import event_chunk
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import DeviceState
 from engagekit.core.events import all_of
-from engagekit.core.outputs import staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import output
 from engagekit.core.streams import Chunk, Identity, identity
-from engagekit.core.xdf import XdfStream, XdfWriter, copy_streams, read_xdf
+from engagekit.core.xdf import XdfStream, XdfWriter, copy_streams, participants_in, read_xdf
 from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
 from engagekit.devices.capture import read_capture
 from engagekit.devices.registry import check_settings, get_device
@@ -70,7 +70,9 @@ def decode_capture(
             writer.write(ids[key], chunk.times_s, chunk.values)
         writer.flush()
 
-    with staged(Path(out)) as target, XdfWriter(target) as writer:
+    sources = [capture, merge] if merge else [capture]
+    with output(Path(out), "decoded recording", sources) as draft, XdfWriter(draft.path) as writer:
+        draft.participants = participants_in(original, merge)
         while batch := list(islice(packets, _BATCH)):
             opening = [] if count else [Packet(batch[0].arrival_s, CONNECTED, b"")]
             chunks = offline.take(chain(opening, batch))

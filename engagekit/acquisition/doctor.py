@@ -17,7 +17,8 @@ from engagekit.acquisition.lsl.privacy import privacy_doubt
 from engagekit.acquisition.lsl.setup import MACHINE_CONFIG, library_version
 from engagekit.acquisition.recording.recorder import require_space
 from engagekit.core.errors import EngagekitError, OutputError
-from engagekit.core.outputs import staged, sync_to_disk
+from engagekit.core.outputs import sync_to_disk
+from engagekit.core.register import output
 from engagekit.devices.ble.scanning import bluetooth_problem
 from engagekit.devices.registry import STUDY_DEVICES
 
@@ -54,8 +55,8 @@ def diagnose(folder: Path, adapter: str = "") -> list[Finding]:
 
 def write_lsl_config(path: Path, *, force: bool = False) -> str:
     """Write the settings with which other LSL programs see all our streams. Returns how to use the file."""
-    with staged(path, force=force) as target:
-        target.write_text(MACHINE_CONFIG, encoding="utf-8")
+    with output(path, "LSL settings", [], force=force) as draft:
+        draft.path.write_text(MACHINE_CONFIG, encoding="utf-8")
     return (
         f"Set the environment variable LSLAPICFG to {path.resolve()} before starting LabRecorder or mne-lsl. "
         "They will then see every stream on this computer, and none on others."

@@ -24,7 +24,7 @@ from engagekit.analysis.evaluation import (
 )
 from engagekit.analysis.folds import Fold
 from engagekit.analysis.metrics import round_ratings
-from engagekit.analysis.models import Examples, Options, Prediction, make_model
+from engagekit.analysis.models import Examples, Options, Prediction, make_model, plug_in_modules
 from engagekit.analysis.report.result import ABLATION, Result
 from engagekit.analysis.tasks import resumable
 from engagekit.core.errors import InputError
@@ -112,7 +112,14 @@ def ablate(
         return [name for name in chosen if unit_of[name] in subset]
 
     job = model, options, splits, examples, unit_of
-    with resumable(job, shared=[examples], jobs=jobs, scheduler=scheduler, progress=progress) as runner:
+    with resumable(
+        job,
+        plug_ins=plug_in_modules([model]),
+        shared=[examples],
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+    ) as runner:
 
         def run(wanted: Sequence[tuple[int, Subset]]) -> Trials:
             tasks = {

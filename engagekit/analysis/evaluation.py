@@ -13,7 +13,7 @@ from engagekit.analysis import examples as prepare
 from engagekit.analysis import metrics
 from engagekit.analysis.crossvalidation import Estimator, Outcome, cross_validate
 from engagekit.analysis.folds import Fold, Indices, make_folds
-from engagekit.analysis.models import Examples, Model, Options, Prediction, make_model
+from engagekit.analysis.models import Examples, Model, Options, Prediction, make_model, plug_in_modules
 from engagekit.analysis.models.scaling import finite_mean
 from engagekit.analysis.report.result import EVALUATION, FORMAT_VERSION, Result
 from engagekit.analysis.tasks import resumable
@@ -67,7 +67,9 @@ def evaluate(
     result |= {"modalities": chosen, "features": options.features, "models": {}, "predictions": {}}
 
     job = names, options, splits, inputs
-    with resumable(job, shared=inputs, jobs=jobs, scheduler=scheduler, progress=progress) as runner:
+    with resumable(
+        job, plug_ins=plug_in_modules(names), shared=inputs, jobs=jobs, scheduler=scheduler, progress=progress
+    ) as runner:
         for name, model, examples in zip(names, unfitted, inputs, strict=True):
             tested = _with_an_earlier_rating(splits, examples) if model.forecast else splits
             new_model = partial(FoldModel, name, options)

@@ -14,8 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from engagekit import __version__
 from engagekit.core.errors import InputError, OutputError, require_version
-from engagekit.core.outputs import check_output
-from engagekit.core.register import output
+from engagekit.core.register import check_target, output
 from engagekit.core.text import in_natural_order
 
 FORMAT = "engagekit-model"
@@ -39,7 +38,7 @@ def check_model_path(path: Path, source: Path | None, *, force: bool) -> None:
     """Before training: a model may go under any name, but never over the data it learns from."""
     if source and path.resolve() == source.resolve():
         raise OutputError(f"{path} is the data to train on. Give the model another name.")
-    check_output(path, force=force)
+    check_target(path, force=force)
 
 
 def save_model(
@@ -52,10 +51,12 @@ def save_model(
     force: bool = False,
 ) -> None:
     """Write ``content``: JSON values and numeric numpy arrays, nested in any way."""
+    people = in_natural_order(participants)
     with (
         output(path, "model", sources, force=force) as draft,
         zipfile.ZipFile(draft.path, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
+        draft.participants = set(people) or None
 
         def put_aside(value: object) -> object:
             if isinstance(value, np.generic):
@@ -75,7 +76,7 @@ def save_model(
             "format_version": FORMAT_VERSION,
             "engagekit": __version__,
             "kind": kind,
-            "participants": in_natural_order(participants),
+            "participants": people,
             "content": content,
         }
         archive.writestr(_DESCRIPTION, json.dumps(description, indent=1, default=put_aside))

@@ -1,156 +1,141 @@
-"""Running many independent fits: on this computer or a Dask cluster, and resuming after an interruption."""
+"""The one runner of many independent tasks, which resumes after an interruption.
 
-import math
-import shutil
-import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+It names each task, skips those that are finished, stores results and reports progress. ``executors`` has
+the ways to execute them: here, in a pool of processes, on a Dask cluster, or safe from a native crash.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import joblib
+import numpy as np
 
-from engagekit import __version__
-from engagekit.core.errors import InputError, require_extra
-from engagekit.core.folder import cache_folder
-from engagekit.core.jobs import choose_jobs, in_parallel
-from engagekit.core.outputs import staged
+from engagekit.analysis.executors import (
+    Cluster,
+    Failure,
+    Finished,
+    Tasks,
+    connected,
+    here_or_in_a_pool,
+    isolated,
+)
+from engagekit.analysis.fingerprint import code_digest
+from engagekit.core.folder import FITS, cache_folder, parts_folder
+from engagekit.core.outputs import rewritten
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.provenance.tracing import origins_of
+from engagekit.core.scratch import resumable_folder
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
-_SCHEDULER_TIMEOUT_S = 15
-_POOL_START_S = 5.0
-"""Starting processes and importing the libraries in each costs a few seconds."""
-
 
 @dataclass(frozen=True, slots=True)
-class Cluster:
-    """A Dask scheduler's workers. joblib's Dask backend will not do: it leaves a lone worker idle."""
-
-    client: Any
-    sent: Mapping[int, Any]
-    """The workers' copy of each shared argument, by the ``id`` of ours."""
-
-    def compute(
-        self, function: Callable[..., Value], tasks: Mapping[Key, tuple[Any, ...]]
-    ) -> Iterator[tuple[Key, Value]]:
-        """``function(*arguments)`` for each task, as they finish."""
-        from distributed import as_completed
-
-        keys = {}
-        for key, arguments in tasks.items():
-            given = (self.sent.get(id(argument), argument) for argument in arguments)
-            keys[self.client.submit(function, *given, pure=False)] = key
-        for future in as_completed(list(keys)):  # type: ignore[no-untyped-call]
-            yield keys[future], future.result()
-
-
-@contextmanager
-def connected(scheduler: str, shared: Sequence[object]) -> Iterator[Cluster]:
-    """``shared`` are large arguments of many tasks, which are sent only once."""
-    require_extra("cluster", "distributed")
-    from distributed import Client
-
-    try:
-        client: Any = Client(scheduler, timeout=_SCHEDULER_TIMEOUT_S)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler}. Check the address (tcp://HOST:PORT) and that "
-            "`dask scheduler` is running there."
-        ) from error
-    with client:
-        try:
-            copies = client.scatter(list(shared), broadcast=True, hash=False, timeout=_SCHEDULER_TIMEOUT_S)
-        except TimeoutError as error:
-            raise InputError(
-                f"The Dask scheduler at {scheduler} has no worker. Start one with `dask worker {scheduler}`."
-            ) from error
-        yield Cluster(client, dict(zip(map(id, shared), copies, strict=True)))
-
-
-@dataclass(slots=True)
 class Runner:
-    """Made by :func:`resumable`."""
+    """A key names one result for as long as ``folder`` lasts and the code stays the same."""
 
     folder: Path
     jobs: int
-    cluster: Cluster | None
     progress: Progress
+    code: str
+    cluster: Cluster | None = None
 
     def run(
         self,
         function: Callable[..., Value],
-        tasks: Mapping[Key, tuple[Any, ...]],
+        tasks: Tasks[Key],
         what: str,
         *,
         parallel: bool = True,
     ) -> dict[Key, Value]:
-        """``function(*arguments)`` for each task. A key names one result for as long as the job lasts.
+        """``function(*arguments)`` for each task.
 
         Without ``parallel``, tasks run one at a time unless the user asked for more.
         """
-        paths = {key: self.folder / joblib.hash(repr(key)) for key in tasks}
-        results = {key: joblib.load(path) for key, path in paths.items() if path.exists()}
-        self.progress(len(results), len(tasks), what)
-        waiting = {key: arguments for key, arguments in tasks.items() if key not in results}
-        if self.cluster:
-            finished = self.cluster.compute(function, waiting)
-        else:
-            finished = _compute(function, waiting, self.jobs or (0 if parallel else 1))
-        for key, result in finished:
-            results[key] = result
-            with staged(paths[key], force=True) as written:
-                joblib.dump(result, written)
-            self.progress(len(results), len(tasks), what)
-        return {key: results[key] for key in tasks}
 
+        def execute(waiting: Tasks[Key], _: object) -> Finished[Key, object]:
+            if self.cluster:
+                return self.cluster.compute(function, waiting)
+            return here_or_in_a_pool(function, waiting, self.jobs or (0 if parallel else 1))
 
-def _compute(
-    function: Callable[..., Value], tasks: dict[Key, tuple[Any, ...]], jobs: int
-) -> Iterator[tuple[Key, Value]]:
-    """With ``jobs`` 0, tasks run here until one shows that a pool of processes would pay."""
-    importing_s = _POOL_START_S  # the first task also pays for importing its libraries
-    while tasks and jobs in (0, 1):
-        key, start_s = next(iter(tasks)), time.perf_counter()
-        yield key, function(*tasks.pop(key))
-        took_s, importing_s = time.perf_counter() - start_s - importing_s, 0.0
-        cores = choose_jobs(0, len(tasks))
-        if jobs == 0 and _pool_pays(len(tasks), cores, took_s):
-            jobs = cores
-    if tasks:
-        calls = (joblib.delayed(_keyed)(key, function, *arguments) for key, arguments in tasks.items())
-        yield from in_parallel(calls, jobs, ordered=False)
+        files, _ = self._finish(tasks, what, execute, joblib.dump, "")
+        return {key: joblib.load(path) for key, path in files.items()}
 
+    def run_isolated(
+        self,
+        function: Callable[..., Mapping[str, Any]],
+        tasks: Tasks[Key],
+        what: str,
+        initializer: Callable[[], None],
+    ) -> tuple[dict[Key, Path], dict[Key, Failure]]:
+        """For native code that returns arrays by name, more than memory would hold.
 
-def _pool_pays(tasks_left: int, cores: int, task_s: float) -> bool:
-    """Each process holds its own libraries and training set, so a pool must save a third of the time."""
-    tasks_saved = tasks_left - math.ceil(tasks_left / cores)
-    return tasks_saved * task_s > _POOL_START_S and tasks_saved > (tasks_left + 1) / 3
+        Returns the ``.npz`` file of each task that worked, and the failure of each that did not.
+        """
 
+        def execute(waiting: Tasks[Key], report: Callable[[], None]) -> Finished[Key, object]:
+            return isolated(function, waiting, self.jobs, initializer, report)
 
-def _keyed(key: Key, function: Callable[..., Value], *arguments: Any) -> tuple[Key, Value]:
-    return key, function(*arguments)
+        return self._finish(tasks, what, execute, lambda arrays, file: np.savez(file, **arrays), ".npz")
+
+    def _finish(
+        self,
+        tasks: Tasks[Key],
+        what: str,
+        execute: Callable[[Tasks[Key], Callable[[], None]], Finished[Key, object]],
+        save: Callable[[Any, BinaryIO], object],
+        ending: str,
+    ) -> tuple[dict[Key, Path], dict[Key, Failure]]:
+        files = {key: self.folder / f"{joblib.hash(repr((self.code, key)))}{ending}" for key in tasks}
+        waiting = {key: arguments for key, arguments in tasks.items() if not files[key].exists()}
+        failures: dict[Key, Failure] = {}
+        done = len(tasks) - len(waiting)
+
+        def report() -> None:
+            self.progress(done, len(tasks), what)
+
+        report()
+        finished = execute(waiting, report)
+        with closing(finished):  # which ends its processes at once if the work is stopped
+            for key, result in finished:
+                if isinstance(result, Failure):
+                    failures[key] = result
+                else:
+                    with rewritten(files[key]) as unfinished, unfinished.open("wb") as file:
+                        save(result, file)
+                done += 1
+                report()
+        return {key: path for key, path in files.items() if key not in failures}, failures
 
 
 @contextmanager
 def resumable(
     job: object,
     *,
+    plug_ins: Iterable[str] = (),
     shared: Sequence[object] = (),
     jobs: int = 0,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Iterator[Runner]:
-    """A runner that keeps finished tasks until the block ends well.
+    """A runner that keeps finished tasks in the cache until the block ends well.
 
-    ``job`` is everything that the results depend on, data included. With ``jobs`` 0, tasks move to a pool
-    of processes once they prove slow enough to be worth it. ``shared`` are large arguments of many tasks,
-    which a cluster is then sent only once.
+    ``job`` is everything that the results depend on, data included, and ``plug_ins`` are the modules of any
+    code that is not ours. With ``jobs`` 0, tasks move to a pool of processes once they prove slow enough to
+    be worth it. ``shared`` are large arguments of many tasks, which a cluster is then sent only once.
     """
-    folder = cache_folder("resume") / joblib.hash((__version__, job))
-    with connected(scheduler, shared) if scheduler else nullcontext() as cluster:
-        yield Runner(folder, jobs, cluster, progress)
-    shutil.rmtree(folder, ignore_errors=True)
+    with (
+        connected(scheduler, shared) if scheduler else nullcontext() as cluster,
+        resumable_folder(cache_folder(FITS) / joblib.hash(job), cache_folder(FITS)) as folder,
+    ):
+        yield Runner(folder, jobs, progress, code_digest(plug_ins), cluster)
+
+
+@contextmanager
+def resumable_beside(out: Path, sources: Iterable[Path], jobs: int, progress: Progress) -> Iterator[Runner]:
+    """A runner that keeps finished tasks beside the output that they are for, until the block ends well."""
+    with resumable_folder(parts_folder(out), out, origins_of(out.resolve(), sources)) as folder:
+        yield Runner(folder, jobs, progress, code_digest())

@@ -272,7 +272,7 @@ def train(
 
     recipe = _recipe(classifier, **asdict(options))
     check_model_path(out, clips, force=force)
-    count = evaluation.train(load_clips(clips), recipe, policy, out, seed=seed, force=force)
+    count = evaluation.train(load_clips(clips), recipe, policy, out, seed=seed, sources=[clips], force=force)
     typer.echo(f"{out}: {recipe.classifier}, from {count} balanced clips")
 
 

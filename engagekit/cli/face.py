@@ -162,9 +162,7 @@ def frames(
     force: Force = False,
 ) -> None:
     """Turn the camera frames that a study kept into a video."""
-    from engagekit.core.ledger import note_output
     from engagekit.devices.webcam.pictures import export_pictures
 
     count, first_s = export_pictures(capture, out, force=force)
-    note_output(out, "camera frames", [capture])
     typer.echo(f"{out}: {count} frames, the first at {first_s:.3f} s on the recording's clock")

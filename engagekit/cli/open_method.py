@@ -185,15 +185,14 @@ def train(
     """Fit on every sample, and save the model. Use it with `face timeline` or `face live`."""
     from engagekit.analysis.vision.open import evaluation
     from engagekit.analysis.vision.open.detector import DetectorSettings
-    from engagekit.core.ledger import note_output
-    from engagekit.core.outputs import check_output
+    from engagekit.core.register import check_target
 
     settings = DetectorSettings(model, task, **asdict(training))
-    check_output(out, force=force)
+    check_target(out, force=force)
     with progress_bar() as progress:
         cut = _samples(tables, annotations, features, rename, sampling, progress)
-        count = evaluation.train(cut, settings, out, force=force, progress=progress)
-    note_output(out, "model", [tables, *(annotations or ())])
+        sources = [tables, *(annotations or ())]
+        count = evaluation.train(cut, settings, out, sources=sources, force=force, progress=progress)
     for note in cut.notes:
         warn(note)
     typer.echo(f"{out}: {settings.model}, from {count} samples; {cut.dropped} were mostly without a face")

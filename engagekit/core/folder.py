@@ -17,6 +17,9 @@ JOURNAL = "journal.jsonl"
 EDUGAGE_LOG = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
 """The file by which a session of the EduGage release is found, with its participant and session."""
 
+FITS, REPLIES = PRIVATE_CACHES = ("resume", "llm")
+"""The caches that hold participants' data, and that a withdrawal therefore empties."""
+
 _ELSEWHERE = "ENGAGEKIT_STATE"
 """A variable that names another folder for all but the cache."""
 
@@ -51,6 +54,11 @@ def capture_path(xdf: Path, device: str) -> Path:
 def log_path(xdf: Path) -> Path:
     """A recording's log. The stimulus program's own may lie beside it as ``NAME.log``."""
     return xdf.with_name(f"{xdf.stem}.engagekit.log")
+
+
+def parts_folder(out: Path) -> Path:
+    """Where finished camera work waits until the output is whole: beside it, since it is as private."""
+    return out.resolve().with_name(f".{out.resolve().name}.parts")
 
 
 def cache_folder(name: str) -> Path:

@@ -1,19 +1,43 @@
-"""A study's list of what was made from it, so that a withdrawal can find every copy of someone's data."""
+"""What was made from a study, so that a withdrawal can find every copy of someone's data."""
 
 import json
-from collections.abc import Collection, Iterable
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from engagekit.core.errors import require_version
-from engagekit.core.folder import DATA, STUDY_FILE, state_folder
-from engagekit.core.outputs import rewritten
+from engagekit.core.errors import OutputError
+from engagekit.core.folder import PRIVATE_CACHES, cache_folder, parts_folder, state_folder
+from engagekit.core.provenance import folders, lists
+from engagekit.core.provenance.checksums import matching
+from engagekit.core.provenance.lists import LEDGER, Entry, Origin, read_lines, write_lines
+from engagekit.core.provenance.marks import marked_kind
+from engagekit.core.provenance.tracing import everyone_in
+from engagekit.core.scratch import discard, is_in_use, is_scratch, noted_leftovers
 
-LEDGER = "outputs.jsonl"
-LEDGER_VERSION = 1
+__all__ = [
+    "CACHE",
+    "LEDGER",
+    "STRAYS",
+    "UNFINISHED",
+    "Output",
+    "erase_output",
+    "find_strays",
+    "forget_participant",
+    "note_stray",
+    "read_ledger",
+    "rename_participant",
+]
+
 STRAYS = "strays.jsonl"
 """Lists the recordings that had to be kept outside their study."""
+STRAYS_VERSION = 1
+UNFINISHED, CACHE = "unfinished", "cache"
+"""The kinds that are of no use to anyone, and are to be erased wherever they lie."""
+_PART = re.compile(r"(\.new-)?[0-9a-f]{32}\.npz|\.engagekit-[0-9a-f]{8}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,29 +48,156 @@ class Output:
     """Whose data it may hold; None if that is not known."""
     files: tuple[Path, ...]
     """The files that we wrote, that exist now and are still ours."""
+    edited: tuple[Path, ...] = ()
+    """Files that we wrote and that differ now. They are the lab's, but may still hold the same data."""
 
 
-def note_output(path: Path | str, kind: str, sources: Iterable[Path | str]) -> None:
-    """Record, in each study that the ``sources`` lie in or were made from, that ``path`` was written.
+def read_ledger(study: Path) -> list[Output]:
+    """The outputs of a study that still exist, what interrupted runs left behind, and the caches."""
+    study = study.resolve()
+    by_path: dict[Path, list[Entry]] = {}
+    for entry in _entries_of(study):
+        by_path.setdefault(_whole(entry), []).append(entry)
+    outputs = [_output(path, entries) for path, entries in by_path.items()]
+    outputs = [output for output in outputs if output.files or output.edited]
+    return [*outputs, *_unfinished(study, by_path), *_caches()]
 
-    A study that cannot be written to, such as a read-only archive, is passed over.
-    """
-    path = Path(path).resolve()
-    for study, participants in _origins(Path(source).resolve() for source in sources).items():
-        inside = path.is_relative_to(study)
-        line = {
-            "v": LEDGER_VERSION,
-            "path": (path.relative_to(study) if inside else path).as_posix(),
-            "kind": kind,
-            "participants": sorted(participants),
-        }
-        with suppress(OSError):
-            _append(study / LEDGER, line)
-            if not inside:  # so that what is later made from this output can be traced to the study
-                _append(
-                    state_folder() / LEDGER,
-                    {"v": LEDGER_VERSION, "path": path.as_posix(), "study": str(study)},
-                )
+
+def _entries_of(study: Path) -> Iterator[Entry]:
+    """Each with this study as its only origin."""
+    is_from = lists.is_from(study)
+    listed = lists.study_entries(study)
+    for entry in listed:
+        origin = entry.origins[0]
+        if entry.path.is_relative_to(study):
+            yield entry
+            continue
+        if not origin.study or is_from(origin):
+            yield entry
+        if origin.study and origin.study != str(study):  # it may have been moved or copied with the study
+            with suppress(ValueError):  # another drive
+                beside = Path(os.path.normpath(study / os.path.relpath(entry.path, origin.study)))
+                if beside != entry.path:
+                    yield replace(entry, path=beside)
+    known = {(entry.path, entry.checksum) for entry in listed}
+    for entry in lists.computer_entries():
+        if (entry.path, entry.checksum) not in known:
+            yield from (replace(entry, origins=(origin,)) for origin in filter(is_from, entry.origins))
+
+
+def _whole(entry: Entry) -> Path:
+    """Version 0.1 listed an export piece by piece if its folder held other files."""
+    is_piece = entry.kind == "export" and not folders.holds_output(entry.path)
+    return entry.path.parent if is_piece and folders.holds_output(entry.path.parent) else entry.path
+
+
+def _output(path: Path, entries: list[Entry]) -> Output:
+    kind, checksums = entries[-1].kind, [entry.checksum for entry in entries if entry.checksum]
+    files, edited = [], []
+    if os.path.isdir(path):  # noqa: PTH112, which is False where permission is lacking
+        contents = folders.contents_of(path, kind)
+        files, edited = (
+            [*contents.unchanged, *filter(Path.exists, [path / folders.MANIFEST])],
+            contents.edited,
+        )
+    elif same := matching(path, checksums):
+        files, entries = [path], [entry for entry in entries if entry.checksum == same]
+    elif not checksums and marked_kind(path, listed=True):
+        files = [path]
+    elif os.path.isfile(path):  # noqa: PTH113
+        edited = [path]
+    return Output(path, kind, _people([entry.origins[0] for entry in entries]), tuple(files), tuple(edited))
+
+
+def _people(origins: Collection[Origin]) -> frozenset[str] | None:
+    return None if (people := everyone_in(origins)) is None else frozenset(people)
+
+
+def _unfinished(study: Path, outputs: Iterable[Path]) -> Iterator[Output]:
+    """Whatever this computer noted, and what other computers and version 0.1 left without a note."""
+    outside = [path for path in outputs if not path.is_relative_to(study)]
+    found = [
+        path for folder in {path.parent for path in outside} for path in folder.glob(".*") if is_scratch(path)
+    ]
+    found += filter(_holds_parts, map(parts_folder, outside))
+    for folder, names, _ in os.walk(study):
+        hidden = [Path(folder, name) for name in names if name.startswith(".")]
+        found += [path for path in hidden if is_scratch(path) or _holds_parts(path)]
+        names[:] = [name for name in names if not name.startswith(".")]
+    people: dict[Path, frozenset[str] | None] = dict.fromkeys(found)
+    is_from = lists.is_from(study)
+    for left in noted_leftovers():
+        if not left.resumable:
+            people[left.folder] = None
+        elif own := list(filter(is_from, left.origins)):
+            people[left.folder] = _people(own) or None
+    for path, participants in people.items():
+        if path.is_dir() and not is_in_use(path):
+            yield Output(path, UNFINISHED, participants, _files_under(path))
+
+
+def _holds_parts(path: Path) -> bool:
+    named = path.name.endswith(".parts") and path.is_dir() and not path.is_symlink()
+    return named and all(_PART.fullmatch(inside.name) for inside in path.iterdir())
+
+
+def _caches() -> Iterator[Output]:
+    """Whose data a fit or a reply holds cannot always be traced, and each can be had again. So all go."""
+    for folder in map(cache_folder, PRIVATE_CACHES):
+        loose = tuple(path for path in sorted(folder.glob("*")) if path.is_file() and path.suffix != ".lock")
+        if loose:
+            yield Output(folder, CACHE, None, loose)
+        for path in sorted(folder.glob("*/")):
+            if path.is_dir() and not is_in_use(path):
+                yield Output(path, CACHE, None, _files_under(path))
+
+
+def _files_under(folder: Path) -> tuple[Path, ...]:
+    return tuple(path for path in sorted(folder.rglob("*")) if path.is_file())
+
+
+def erase_output(output: Output) -> None:
+    """Remove its files, and the folders that this empties."""
+    is_work = output.kind in (UNFINISHED, CACHE) and output.path not in map(cache_folder, PRIVATE_CACHES)
+    if is_work and is_in_use(output.path):
+        raise OutputError(f"A command has begun to work in {output.path}. Let it end, and try again.")
+    folders.remove_files(output.files, output.path)
+    if is_work:
+        discard(output.path)
+
+
+def forget_participant(study: Path, participant: str, erased: Iterable[Path]) -> None:
+    """Take a participant's id, and the outputs that were erased, out of the lists."""
+    study, gone = study.resolve(), set(erased)
+
+    def remains(entry: Entry) -> bool:
+        return entry.path not in gone and (entry.path.exists() or not entry.path.is_relative_to(study))
+
+    _change_ids(study, {participant: ()}, remains)
+    for path in filter(Path.exists, (study / STRAYS, state_folder() / STRAYS)):
+        write_lines(path, [line for line in _strays(path.parent) if Path(str(line["path"])) not in gone])
+
+
+def rename_participant(study: Path, old: str, new: str) -> None:
+    """After an id is corrected, so that withdrawing the new id finds what was made under the old one."""
+    _change_ids(study.resolve(), {old: (new,)}, lambda _: True)
+
+
+def _change_ids(study: Path, becomes: Mapping[str, tuple[str, ...]], keep: Callable[[Entry], bool]) -> None:
+    def changed(origin: Origin) -> Origin:
+        if origin.participants is None:
+            return origin
+        names = (name for old in origin.participants for name in becomes.get(old, (old,)))
+        return replace(origin, participants=tuple(names))
+
+    def change(is_own: Callable[[Origin], bool], entries: list[Entry]) -> Iterator[Entry]:
+        for entry in filter(keep, entries):
+            yield replace(entry, origins=tuple(changed(one) if is_own(one) else one for one in entry.origins))
+
+    if (study / LEDGER).exists():
+        lists.change_study(study, partial(change, lambda _: True))
+    if (state_folder() / LEDGER).exists():
+        lists.change_computer(partial(change, lists.is_from(study)))
 
 
 def note_stray(path: Path, study: Path, participant: str, began: str) -> None:
@@ -54,111 +205,32 @@ def note_stray(path: Path, study: Path, participant: str, began: str) -> None:
 
     The study's disk has just failed, so this computer keeps a list too.
     """
-    line = {"v": LEDGER_VERSION, "path": path.resolve().as_posix(), "study": str(study.resolve())}
+    place = {"path": path.resolve().as_posix(), "study": str(study.resolve())}
+    line = {"v": STRAYS_VERSION, **place, "participant": participant, "began": began}
     for folder in (state_folder(), study):
         if folder != study or study.is_dir():  # never recreate a study on the mount point of its drive
             with suppress(OSError):
-                _append(folder / STRAYS, line | {"participant": participant, "began": began})
+                if line not in _strays(folder):
+                    _append(folder / STRAYS, line)
 
 
 def find_strays(study: Path, participant: str, began: Collection[str]) -> list[Path]:
     """Studies share ids and get moved, so a session is known by when it began, unless its journal is lost."""
-    lines = _lines(study / STRAYS) + [
+    lines = _strays(study) + [
         line
-        for line in _lines(state_folder() / STRAYS)
+        for line in _strays(state_folder())
         if (line.get("began") in began if began else line.get("study") == str(study.resolve()))
     ]
     return sorted({Path(str(line["path"])) for line in lines if line.get("participant") == participant})
 
 
-def read_ledger(study: Path) -> list[Output]:
-    """The outputs made from a study. Of several at one path, the last counts."""
-    study = study.resolve()
-    outputs = {}
-    for line in _lines(study / LEDGER):
-        path = study / str(line["path"])
-        people = line.get("participants")
-        outputs[path] = Output(
-            path,
-            str(line.get("kind")),
-            frozenset(people) if isinstance(people, list) else None,
-            tuple(file for file in (path, *sorted(path.rglob("*"))) if file.is_file()),
-        )
-    return list(outputs.values())
+def _strays(folder: Path) -> list[dict[str, object]]:
+    return [line for line in read_lines(folder / STRAYS, STRAYS_VERSION) if "path" in line]
 
 
-def erase_output(output: Output) -> None:
-    """Remove its files, and the folders that this empties."""
-    for file in output.files:
-        file.unlink(missing_ok=True)
-        for folder in file.parents:
-            if not folder.is_relative_to(output.path) or any(folder.iterdir()):
-                break
-            folder.rmdir()
-
-
-def _origins(sources: Iterable[Path]) -> dict[Path, set[str]]:
-    """The studies behind these inputs, each with the participants that the inputs cover."""
-    origins: dict[Path, set[str]] = {}
-    elsewhere = [
-        (Path(str(line["path"])), Path(str(line["study"]))) for line in _lines(state_folder() / LEDGER)
-    ]
-    for source in sources:
-        around = next(
-            (folder for folder in (source, *source.parents) if (folder / STUDY_FILE).is_file()), None
-        )
-        within = [file.parent for file in source.glob(f"*/{STUDY_FILE}")]
-        traced = [study for output, study in elsewhere if source.is_relative_to(output)]
-        for study in filter(None, {around, *within, *traced}):
-            if covered := set(_covered(study, source)):
-                origins.setdefault(study, set()).update(covered)
-    return origins
-
-
-def _covered(study: Path, source: Path) -> Iterable[str]:
-    if (study / DATA) in source.parents:
-        return source.relative_to(study / DATA).parts[:1]
-    for output in read_ledger(study):
-        if source.is_relative_to(output.path) and output.participants is not None:
-            return output.participants
-    if source.is_file() and source.suffix not in {".toml", ".h5"}:  # such as a video that lies in the folder
-        return []
-    return [folder.name for folder in (study / DATA).glob("*")]
-
-
-def forget_participant(study: Path, participant: str, erased: Iterable[Path]) -> None:
-    """Take a participant's id, and the outputs that were erased, out of the ledger."""
-    gone = set(erased)
-    lines = [line for line in _lines(study / LEDGER) if study.resolve() / str(line["path"]) not in gone]
-    for line in lines:
-        if isinstance(people := line.get("participants"), list):
-            line["participants"] = [name for name in people if name != participant]
-    _replace(study / LEDGER, lines)
-    for path in (study / STRAYS, state_folder() / STRAYS):
-        _replace(path, [line for line in _lines(path) if Path(str(line["path"])) not in gone])
-
-
-def _replace(path: Path, lines: list[dict[str, object]]) -> None:
-    if path.exists():
-        with rewritten(path) as unfinished:
-            unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
-
-
-def _append(path: Path, line: dict[str, object]) -> None:
-    if line not in _lines(path)[-1:]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")  # by a crash
-        with path.open("a", encoding="utf-8") as file:
-            file.write(("\n" if torn else "") + json.dumps(line) + "\n")
-
-
-def _lines(path: Path) -> list[dict[str, object]]:
-    """Every whole line. One torn by a crash is skipped."""
-    lines = []
-    with suppress(OSError):
-        for text in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
-            with suppress(json.JSONDecodeError):
-                if isinstance(line := json.loads(text), dict) and "path" in line:
-                    require_version(line.get("v"), LEDGER_VERSION, path)
-                    lines.append(line)
-    return lines
+def _append(path: Path, line: Mapping[str, object]) -> None:
+    """Rewriting the list would need room, which a disk that has just failed may lack."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")  # by a crash
+    with path.open("a", encoding="utf-8") as file:
+        file.write(("\n" if torn else "") + json.dumps(line) + "\n")

@@ -1,9 +1,7 @@
-"""Writing results: whole or not at all, and never over something by accident."""
+"""Writing to disk: whole or not at all, and never over a recording. Outputs go through ``register``."""
 
 import os
 import re
-import secrets
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -39,36 +37,11 @@ def check_output(target: Path, *, force: bool = False) -> None:
     if any(map(_is_recording, chain([target], target.rglob("*")))):
         raise OutputError(f"{target} is or holds a recording, which is never replaced. Choose another name.")
     if not force:
-        raise OutputError(f"{target} already exists. Choose another name, or replace it with --force.")
+        raise already_exists(target)
 
 
-@contextmanager
-def staged(target: Path, *, force: bool = False) -> Iterator[Path]:
-    """Give an unused path to write a file or a folder at; it becomes ``target`` only on success."""
-    check_output(target, force=force)
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(target.parent) as scratch:
-        yield (written := scratch / target.name)
-        check_output(target, force=force)
-        if target.is_dir():
-            if not written.is_dir():
-                raise OutputError(f"{target} is a folder. Give the name of a file to write.")
-            target.rename(scratch / f"{target.name}.replaced")
-        _replace(written, target)
-
-
-@contextmanager
-def scratch_folder(within: Path) -> Iterator[Path]:
-    """A hidden folder that is removed afterwards.
-
-    Not from ``tempfile``: on Windows, what is moved out of its folders stays closed to all other accounts.
-    """
-    (folder := within / f"{SCRATCH_PREFIX}{secrets.token_hex(4)}").mkdir()
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def already_exists(target: Path) -> OutputError:
+    return OutputError(f"{target} already exists. Choose another name, or replace it with --force.")
 
 
 @contextmanager
@@ -79,13 +52,13 @@ def rewritten(path: Path) -> Iterator[Path]:
         yield unfinished
         with unfinished.open("r+b") as file:
             sync_to_disk(file)
-        _replace(unfinished, path)
+        replace_file(unfinished, path)
     finally:
         unfinished.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 
-def _replace(source: Path, target: Path) -> None:
+def replace_file(source: Path, target: Path) -> None:
     for wait_s in _WAITS_FOR_READERS_S:
         with suppress(PermissionError):
             source.replace(target)

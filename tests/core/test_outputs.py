@@ -7,13 +7,13 @@ import pytest
 
 from engagekit.core import outputs
 from engagekit.core.errors import OutputError
-from engagekit.core.outputs import staged
+from engagekit.core.register import output
 
 
 def write(target, text, **options):
-    with staged(target, **options) as path:
-        path.mkdir()
-        (path / "a.txt").write_text(text, encoding="utf-8")
+    with output(target, "export", [], **options) as draft:
+        draft.path.mkdir()
+        (draft.path / "a.txt").write_text(text, encoding="utf-8")
         if text == "half":
             raise KeyboardInterrupt
 

@@ -1,12 +1,23 @@
 """The models, found by name. Each module is imported only when its model is asked for."""
 
+from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
 from typing import cast
 
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
 from engagekit.core.errors import EngagekitError, InputError, require_extra
 
-__all__ = ["Batch", "Encoded", "Examples", "Model", "Options", "Prediction", "make_model", "model_names"]
+__all__ = [
+    "Batch",
+    "Encoded",
+    "Examples",
+    "Model",
+    "Options",
+    "Prediction",
+    "make_model",
+    "model_names",
+    "plug_in_modules",
+]
 
 GROUP = "engagekit.models"
 JOINED = "history+"
@@ -35,6 +46,12 @@ _BUILT_IN = {
 
 def model_names() -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN, *(point.name for point in entry_points(group=GROUP))]))
+
+
+def plug_in_modules(names: Iterable[str]) -> list[str]:
+    """Where the code of these models is, for those that are not built in."""
+    others = {name.removeprefix(JOINED) for name in names} - _BUILT_IN.keys()
+    return [point.module for name in others for point in entry_points(group=GROUP, name=name)]
 
 
 def make_model(name: str, options: Options) -> Model:

@@ -10,8 +10,8 @@ from typing import Any
 import httpx
 
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.folder import cache_folder
-from engagekit.core.outputs import staged
+from engagekit.core.folder import REPLIES, cache_folder
+from engagekit.core.scratch import staged
 
 KEY_VARIABLE = "ENGAGEKIT_LLM_KEY"
 """A name of our own, so that a key meant for one provider is never sent to another."""
@@ -66,7 +66,7 @@ class Chat:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
         request = {"model": self._model, "messages": messages}
         name = hashlib.sha256(json.dumps([str(self._url), request]).encode()).hexdigest()
-        path = cache_folder("llm") / f"{name}.txt"
+        path = cache_folder(REPLIES) / f"{name}.txt"
         if path.exists():
             return path.read_text(encoding="utf-8")
         preferences = {
@@ -78,7 +78,7 @@ class Chat:
             },
         }
         if text := self._text_of(self._post(request, preferences)):
-            with staged(path, force=True) as written:
+            with staged(path) as written:
                 written.write_text(text, encoding="utf-8", errors="replace")
         return text
 

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 from engagekit.analysis.report import camera, evaluations, page
 from engagekit.analysis.report.blocks import MISSING, Fields, Section, Table, unfolded
 from engagekit.core.errors import InputError, require_version
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import check_output, staged
+from engagekit.core.register import check_target, output
 from engagekit.core.text import strict_json
 
 EVALUATION = "engagekit-evaluation"
@@ -52,6 +51,10 @@ class Result(dict[str, Any]):
     @property
     def _from_camera(self) -> bool:
         return bool(self["format"] == CAMERA)
+
+    @property
+    def _kind(self) -> str:
+        return "camera results" if self._from_camera else "evaluation"
 
     @property
     def _layout(self) -> _Layout:
@@ -106,11 +109,10 @@ class Result(dict[str, Any]):
         tables = [table for section in self.sections() for table in _tables_in(section) if table.name]
         paths = [Path(folder, name) for name in _file_names(tables)]
         for path in paths:
-            check_output(path, force=force)
+            check_target(path, force=force)
         for path, table in zip(paths, tables, strict=True):
-            with staged(path, force=force) as written:
-                self._write_csv(table, written)
-            self._note_output(path, sources)
+            with output(path, self._kind, sources, force=force) as draft:
+                self._write_csv(table, draft.path)
         return paths
 
     def save(self, out: Path | str, *, sources: Sequence[Path | str] = (), force: bool = False) -> None:
@@ -124,16 +126,15 @@ class Result(dict[str, Any]):
         """
         out = Path(out)
         check_result_path(out, sources, force=force, endings=tuple(_ENDINGS))
-        with staged(out, force=force) as written:
+        with output(out, self._kind, sources, force=force) as draft:
             match out.suffix.lower():
                 case ".html":
-                    written.write_text(self.to_html(), encoding="utf-8")
+                    draft.path.write_text(self.to_html(), encoding="utf-8")
                 case ".json":
-                    written.write_text(self.to_json(), encoding="utf-8")
+                    draft.path.write_text(self.to_json(), encoding="utf-8")
                 case ".csv":
                     _, table = self.summary()[0]
-                    self._write_csv(table, written)
-        self._note_output(out, sources)
+                    self._write_csv(table, draft.path)
 
     def _write_csv(self, table: Table, path: Path) -> None:
         import pandas as pd
@@ -148,9 +149,6 @@ class Result(dict[str, Any]):
         if self.simulated:
             frame["simulated"] = True
         write_table(frame, path)
-
-    def _note_output(self, path: Path, sources: Sequence[Path | str]) -> None:
-        note_output(path, "camera results" if self._from_camera else "evaluation", sources)
 
 
 def _tables_in(section: Section) -> list[Table]:
@@ -181,7 +179,7 @@ def check_result_path(
         raise InputError(f"{out} must end in {choices}.")
     if out.resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"Cannot write the result to {out}, which it is computed from. Give a new name.")
-    check_output(out, force=force)
+    check_target(out, force=force)
 
 
 def read_result(path: Path) -> Result:

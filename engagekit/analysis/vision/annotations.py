@@ -17,8 +17,7 @@ import pandas as pd
 from engagekit.analysis.vision.cells import check_version, codes, numbers, texts
 from engagekit.analysis.vision.files import files_in
 from engagekit.core.errors import InputError
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import staged
+from engagekit.core.register import ANNOTATIONS, output
 from engagekit.core.streams import Array
 from engagekit.core.tables import read_table, write_table
 from engagekit.core.text import in_natural_order
@@ -171,7 +170,7 @@ def read_marks(path: Path) -> list[Mark]:
     ]
 
 
-def write_tracks(path: Path, annotations: Annotations, *, force: bool = False) -> None:
+def _table_of(annotations: Annotations) -> pd.DataFrame:
     """A row per second, with the engagement that follows from it."""
     tables = [
         pd.DataFrame(
@@ -182,8 +181,7 @@ def write_tracks(path: Path, annotations: Annotations, *, force: bool = False) -
         for key, tracks in annotations.items()
         for annotator, track in tracks.items()
     ]
-    with staged(path, force=force) as written:
-        write_table(pd.concat(tables), written)
+    return pd.concat(tables)
 
 
 def write_merged(sources: Sequence[Path], out: Path, *, force: bool = False) -> int:
@@ -191,8 +189,9 @@ def write_merged(sources: Sequence[Path], out: Path, *, force: bool = False) -> 
     if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
         raise InputError(f"{out} would later be read as one more annotator. Write it somewhere else.")
     merged = merge(read_annotations(sources))
-    write_tracks(out, {key: {"majority": track} for key, track in merged.items()}, force=force)
-    note_output(out, "annotations", sources)
+    with output(out, ANNOTATIONS, sources, force=force) as draft:
+        draft.participants = {key.participant for key in merged}
+        write_table(_table_of({key: {"majority": track} for key, track in merged.items()}), draft.path)
     return sum(len(track.affect) for track in merged.values())
 
 
@@ -204,12 +203,14 @@ def write_annotations(
     participant: str,
     session: str,
     annotator: str,
-    force: bool = False,
+    sources: Sequence[Path] = (),
 ) -> None:
-    """Write one annotator's marks. Seconds before the first are Not-Visible."""
+    """Save one annotator's marks over the file that they came from. Before the first, all is Not-Visible."""
     seconds = max(1, math.ceil(duration_s))
     track = Track(np.full(seconds, len(BEHAVIOURS), np.int8), np.full(seconds, len(AFFECTS), np.int8))
     for second, behaviour, affect in sorted(marks, key=lambda mark: mark.second):
         track.behaviour[max(0, second) :] = LABELS["behaviour"].index(behaviour)
         track.affect[max(0, second) :] = LABELS["affect"].index(affect)
-    write_tracks(path, {SessionKey(participant, session): {annotator: track}}, force=force)
+    with output(path, ANNOTATIONS, sources, opened=True) as draft:
+        draft.participants = {participant} if participant else None
+        write_table(_table_of({SessionKey(participant, session): {annotator: track}}), draft.path)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import tempfile
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from engagekit.analysis.report.result import Result, camera_result
+from engagekit.analysis.tasks import resumable
 from engagekit.analysis.vision.face.extract import measure_videos
 from engagekit.analysis.vision.face.measurements import Measurements
 from engagekit.analysis.vision.face.reading import TABLE_ENDINGS, Frames, frames_of, read_frames
@@ -86,8 +86,8 @@ def timeline(
         times_s, values = frames.times_s, model.values(frames)
     else:
         measurements = model.measurements(emotions, models)
-        with tempfile.TemporaryDirectory() as scratch:
-            done, failures = measure_videos({source: [Tile()]}, measurements, Path(scratch), jobs, progress)
+        with resumable(str(source.resolve()), jobs=jobs, progress=progress) as runner:
+            done, failures = measure_videos({source: [Tile()]}, measurements, runner)
             if failures:
                 raise InputError(failures[0])
             notes += done[0].notes()

@@ -15,7 +15,6 @@ from engagekit.analysis.vision.annotations import (
 )
 from engagekit.app.widgets import Card, button, column, every, label, on_key, row, say
 from engagekit.core.errors import EngagekitError
-from engagekit.core.ledger import note_output
 from engagekit.core.recording import Recording
 from engagekit.core.text import counted
 from engagekit.probes.data.review import state_at, with_label
@@ -63,14 +62,14 @@ class Annotator(Card):
             who = {"participant": self._recording.participant, "session": self._recording.session}
             if self._recording.part > 1:  # each part's seconds start again
                 who["session"] += f"-part{self._recording.part}"
+            sources = [self._recording.path] if self._recording.path else []
             try:
                 write_annotations(
-                    self.path, self.marks, self._duration_s, **who, annotator=self._annotator, force=True
+                    self.path, self.marks, self._duration_s, **who, annotator=self._annotator, sources=sources
                 )
             except (EngagekitError, OSError) as error:
                 say(self._note, f"Not saved: {error}", "bad")
                 return False
-            note_output(self.path, "annotations", filter(None, [self._recording.path]))
             self._saved = list(self.marks)
             self._describe()
         return True

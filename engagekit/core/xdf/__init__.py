@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from engagekit.core.outputs import check_output, staged
+from engagekit.core.events import EVENTS, decode_event, session_info_of
 from engagekit.core.xdf.headers import header_xml, parse_header
 from engagekit.core.xdf.reader import XdfContents, XdfStream, read_xdf
 from engagekit.core.xdf.writer import XdfWriter
@@ -15,6 +15,7 @@ __all__ = [
     "copy_streams",
     "header_xml",
     "parse_header",
+    "participants_in",
     "read_xdf",
     "repair_xdf",
 ]
@@ -22,11 +23,22 @@ __all__ = [
 
 def repair_xdf(path: Path | str, out: Path | str) -> XdfContents:
     """For programs that cannot read a damaged file: copy all that is whole, and add the footers."""
-    check_output(Path(out))
-    contents = read_xdf(path)
-    with staged(Path(out)) as target, XdfWriter(target) as writer:
-        copy_streams(contents.streams, writer)
+    from engagekit.core.register import output  # here, so that reading and recording do not load it
+
+    with output(Path(out), "repaired recording", [path]) as draft:
+        contents = read_xdf(path)
+        draft.participants = participants_in(contents.streams, path)
+        draft.expect(Path(path).stat().st_size)
+        with XdfWriter(draft.path) as writer:
+            copy_streams(contents.streams, writer)
     return contents
+
+
+def participants_in(streams: Sequence[XdfStream], where: object) -> set[str] | None:
+    """Whom a recording's own events name; None if they name nobody."""
+    texts = (text for stream in streams if stream.info.name == EVENTS.name for text in stream.values.flat)
+    events = (event for text in texts if (event := decode_event(0.0, str(text), where)))
+    return {participant} if (participant := session_info_of(events).participant) else None
 
 
 def copy_streams(streams: Sequence[XdfStream], writer: XdfWriter) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 import av
 
 from engagekit.core.errors import InputError
-from engagekit.core.outputs import staged
+from engagekit.core.provenance.marks import VIDEO_MARK
+from engagekit.core.register import output
 from engagekit.devices.capture import read_capture
 from engagekit.devices.webcam.protocol import PICTURE
 
@@ -24,7 +25,11 @@ def export_pictures(capture: Path, out: Path, *, force: bool = False) -> tuple[i
     # A crash can cut the last picture short of its end marker.
     pictures = (p for p in read_capture(capture) if p.channel == PICTURE and p.payload.endswith(b"\xff\xd9"))
     count, first_s, last_ms = 0, 0.0, -1
-    with staged(out, force=force) as written, av.open(str(written), "w") as container:
+    with (
+        output(out, "camera frames", [capture], force=force) as draft,
+        av.open(str(draft.path), "w") as container,
+    ):
+        container.metadata["comment"] = VIDEO_MARK
         stream = container.add_stream("mjpeg", pix_fmt="yuvj420p", time_base=_MILLISECOND)
         for count, (arrival_s, _, jpeg) in enumerate(pictures, 1):
             if count == 1:

@@ -12,8 +12,9 @@ import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.jobs import choose_jobs, in_parallel
-from engagekit.core.outputs import staged
+from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.scratch import staged
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import STUDY_DEVICES, check_devices
 from engagekit.probes.simulate.lecture import make_lecture
@@ -68,6 +69,7 @@ def simulate_study(
     check_devices(map(DeviceSettings, names))
     requested = parse_faults(faults, names)
     duration_s = float(round(minutes * 60))
+    check_output(Path(folder))
     with staged(Path(folder)) as target:
         (target / "videos").mkdir(parents=True)
         study = save_study(target, _study_values(videos, duration_s, seed, names))

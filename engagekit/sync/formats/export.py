@@ -1,19 +1,18 @@
 """Writing recordings in other people's formats: the one entry for the command, the app and Python."""
 
-import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from engagekit.core.errors import InputError, OutputError
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import check_output, scratch_folder, staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import output
+from engagekit.core.space import size_bytes
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
+from engagekit.sync.formats.additions import keep_additions
 from engagekit.sync.formats.naming import named_sessions
 from engagekit.sync.formats.writer import ExportedSession, Naming, Writer
 from engagekit.sync.inputs import (
@@ -25,16 +24,12 @@ from engagekit.sync.inputs import (
     merged_notes,
     refuse_mixing,
 )
+from engagekit.sync.meaning import refuse_unlike
 from engagekit.sync.reading import ALIGNMENTS
 
 _WRITERS = {"edugage": "edugage.preprocessed", "edugage-raw": "edugage.raw", "bids": "bids.dataset"}
 FORMATS = tuple(_WRITERS)
 _SIMULATED = "SIMULATED.txt"
-_OURS = re.compile(
-    r"preprocessed_data|artifacts|P\d+|participants\.(csv|tsv|json)|SIMULATED\.txt"
-    r"|sub-[A-Za-z0-9]+|phenotype|README|dataset_description\.json"
-)
-"""What an export may put at the top of its folder, and so all that ``force`` replaces."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +62,7 @@ def export(
         out: The folder to write.
         format: ``"edugage"``, ``"edugage-raw"`` or ``"bids"``.
         alignment: With ``"published"``, ``edugage`` follows the authors' timing rule and makes no repairs.
-        force: Replace an earlier export in ``out``.
+        force: Replace the files of an earlier export in ``out``. Your own files and additions are kept.
         jobs: How many processes to use. 0 chooses by the size of the inputs.
         progress: Called with ``(done, total, what)``.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
@@ -76,13 +71,13 @@ def export(
     paths, out = given_paths(inputs), Path(out)
     _check_options(format, alignment)
     sessions = find_sessions(paths, Corrections.given(signal, shift))
-    _check_target(out, sessions, force=force)
+    _check_target(out, sessions)
     failures: list[str] = []
-    namings = named_sessions(sessions, failures)
-    kept = {path.name for path in out.glob("*") if not _OURS.fullmatch(path.name)}
     written: list[ExportedSession] = []
-    with _staged_beside(out, kept, force=force) as folder:
-        folder.mkdir()
+    written_bytes = 0
+    with output(out, "export", paths, force=force) as draft:
+        namings = named_sessions(sessions, failures)
+        (folder := draft.path).mkdir()
         write = partial(_write_session, format, alignment, namings, folder.parent)
         for _, (scratch, result) in map_sessions(
             write, list(namings), failures, jobs=jobs, progress=progress
@@ -92,17 +87,19 @@ def export(
                 [(f"Participant {one.naming.participant}", one.simulated) for one in written],
                 "Export simulated and real recordings to separate folders.",
             )
+            written_bytes += size_bytes(scratch)
+            draft.expect(written_bytes * len(namings) // len(written))
             _move_files(scratch, folder)
+        refuse_unlike([(f"{one.naming.participant}/{one.naming.session}", one.info) for one in written])
         notes = list(merged_notes((one.naming.participant, note) for one in written for note in one.notes))
         notes += _writer(format).finish(written, folder)
         if written[0].simulated and format != "bids":  # a BIDS dataset says so in its own files
             text = "This data is simulated. No person and no device produced it.\n"
             (folder / _SIMULATED).write_text(text, encoding="utf-8")
-    made = [path for path in out.iterdir() if path.name not in kept] if kept else [out]
-    for path in made:
-        note_output(path, "export", paths)
-    participants = list(dict.fromkeys(result.naming.participant for result in written))
-    return Exported(out, participants, written[0].simulated, notes, failures)
+        keep_additions(draft, out)
+        participants = list(dict.fromkeys(result.naming.participant for result in written))
+        draft.participants = set(participants)
+    return Exported(out, participants, written[0].simulated, notes + draft.notes, failures)
 
 
 def _check_options(format: str, alignment: str) -> None:
@@ -116,7 +113,7 @@ def _check_options(format: str, alignment: str) -> None:
         )
 
 
-def _check_target(out: Path, sessions: Sequence[SessionFiles], *, force: bool) -> None:
+def _check_target(out: Path, sessions: Sequence[SessionFiles]) -> None:
     if out.is_file():
         raise OutputError(f"{out} is a file, and an export is a folder. Choose another name.")
     for session in sessions:
@@ -124,22 +121,6 @@ def _check_target(out: Path, sessions: Sequence[SessionFiles], *, force: bool) -
             raise OutputError(
                 f"{out} holds {session.paths[0]}, which is being exported. Choose another folder."
             )
-    check_output(out, force=force)
-
-
-@contextmanager
-def _staged_beside(out: Path, kept: set[str], *, force: bool) -> Iterator[Path]:
-    """As ``staged``, but the user's own files in the folder, named in ``kept``, stay where they are."""
-    if not kept:
-        with staged(out, force=force) as folder:
-            yield folder
-        return
-    with scratch_folder(out) as scratch:
-        yield (folder := scratch / "new")
-        for old in [path for path in out.iterdir() if _OURS.fullmatch(path.name)]:
-            old.rename(scratch / old.name)
-        for new in list(folder.iterdir()):
-            new.rename(out / new.name)
 
 
 def _writer(format: str) -> Writer:

@@ -1,7 +1,6 @@
 """DAiSEE as it is given out, and the file that holds its clips' emotions once they are extracted."""
 
 import json
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
@@ -12,14 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engagekit.analysis.tasks import resumable_beside
 from engagekit.analysis.vision.cells import numbers, texts
 from engagekit.analysis.vision.daisee.policies import RATINGS
 from engagekit.analysis.vision.face.measurements import choose_measurements
-from engagekit.analysis.vision.face.workers import parts_folder, read_part, run_parts
+from engagekit.analysis.vision.face.workers import read_part, run_parts
 from engagekit.analysis.vision.files import files_in
 from engagekit.core.errors import InputError, require_version
-from engagekit.core.outputs import check_output, staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import check_target, output
 from engagekit.core.streams import Array
 from engagekit.core.tables import read_table
 from engagekit.core.video import VIDEO_SUFFIXES
@@ -101,8 +101,8 @@ class Clips:
     def face_frames(self) -> Array:
         return np.array([len(clip) for clip in self.emotions])
 
-    def save(self, path: Path, *, force: bool = False) -> None:
-        with staged(path, force=force) as written, written.open("wb") as file:
+    def save(self, path: Path, *, sources: Sequence[Path] = (), force: bool = False) -> None:
+        with output(path, "clips", sources, force=force) as draft, draft.path.open("wb") as file:
             np.savez_compressed(
                 file,
                 description=json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION, **self.facts}),
@@ -148,26 +148,26 @@ def extract_clips(
     progress: Progress = no_progress,
 ) -> tuple[Clips, list[str]]:
     """Read emotions from just the frames that these frame filters keep. Also returns the failures."""
-    check_output(out, force=force)
+    check_target(out, force=force)
     table, notes = find_clips(root)
     files = choose_measurements(emotions=emotions, models=models)
     assert files.emotions
     kept = tuple(sorted({index for step in steps for index in range(0, face_frames, step)}))
     tasks = {name: (video, files.face, files.emotions, kept, evenly) for name, video in table.video.items()}
-    parts, failures = run_parts(_MEASURE, tasks, parts_folder(out), jobs, progress)
-    if not parts:
-        raise InputError(next(iter(failures.values())))
-    table = table.loc[list(parts)]
-    if failures:
-        notes.append(f"Videos that could not be read: {len(failures)}.")
-    clips = Clips(
-        [read_part(part)["emotions"] for part in parts.values()],
-        table.index.to_numpy(str),
-        table.person.to_numpy(str),
-        table.split.to_numpy(str),
-        table[list(RATINGS)].to_numpy(),
-        {"emotion_model": Path(emotions).name, "sha256": files.emotions.sha256, "notes": notes},
-    )
-    clips.save(out, force=force)
-    shutil.rmtree(parts_folder(out), ignore_errors=True)
+    with resumable_beside(out, [root], jobs, progress) as runner:
+        parts, failures = run_parts(_MEASURE, tasks, runner)
+        if not parts:
+            raise InputError(next(iter(failures.values())))
+        table = table.loc[list(parts)]
+        if failures:
+            notes.append(f"Videos that could not be read: {len(failures)}.")
+        clips = Clips(
+            [read_part(part)["emotions"] for part in parts.values()],
+            table.index.to_numpy(str),
+            table.person.to_numpy(str),
+            table.split.to_numpy(str),
+            table[list(RATINGS)].to_numpy(),
+            {"emotion_model": Path(emotions).name, "sha256": files.emotions.sha256, "notes": notes},
+        )
+        clips.save(out, sources=[root], force=force)
     return clips, list(failures.values())

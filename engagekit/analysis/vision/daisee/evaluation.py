@@ -207,7 +207,16 @@ def ablate_emotions(
     return _compare(clips, trials, "dropped emotion", range(seed, seed + repeats), progress)
 
 
-def train(clips: Clips, recipe: Recipe, policy: str, out: Path, *, seed: int = 0, force: bool = False) -> int:
+def train(
+    clips: Clips,
+    recipe: Recipe,
+    policy: str,
+    out: Path,
+    *,
+    seed: int = 0,
+    sources: Sequence[Path] = (),
+    force: bool = False,
+) -> int:
     """Save a model of balanced clips from all splits, and return their number."""
     labels = apply_policy(policy, clips.ratings)
     rows = balance(labels, _usable(clips, labels, recipe), np.random.default_rng(seed))
@@ -215,5 +224,5 @@ def train(clips: Clips, recipe: Recipe, policy: str, out: Path, *, seed: int = 0
     model.fit(LabelledClips(_kept_frames(clips, rows, recipe), labels).take(rows))
     content = {"method": "daisee", "recipe": asdict(recipe), "policy": policy, "seed": seed}
     content |= {name: clips.facts[name] for name in ("emotion_model", "sha256")}
-    save_model(out, CAMERA_KIND, clips.people[rows], content | model.state, force=force)
+    save_model(out, CAMERA_KIND, clips.people[rows], content | model.state, sources=sources, force=force)
     return len(rows)

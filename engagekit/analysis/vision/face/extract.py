@@ -5,7 +5,6 @@ the work is interrupted.
 """
 
 import math
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -16,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
+from engagekit.analysis.tasks import Runner, resumable_beside
 from engagekit.analysis.vision.face.measurements import Measurements
 from engagekit.analysis.vision.face.tiles import Tile, read_tiles
-from engagekit.analysis.vision.face.workers import parts_folder, read_part, run_parts
+from engagekit.analysis.vision.face.workers import read_part, run_parts
 from engagekit.analysis.vision.face.writing import TableWriter
 from engagekit.analysis.vision.files import files_in
 from engagekit.core.errors import InputError
-from engagekit.core.ledger import note_output
-from engagekit.core.outputs import check_output, staged
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.register import check_target, output
 from engagekit.core.streams import Array
 from engagekit.core.video import VIDEO_SUFFIXES, VideoReader
 
@@ -73,7 +72,7 @@ class MeasuredVideo:
 
 
 def measure_videos(
-    videos: dict[Path, list[Tile]], measurements: Measurements, folder: Path, jobs: int, progress: Progress
+    videos: dict[Path, list[Tile]], measurements: Measurements, runner: Runner
 ) -> tuple[list[MeasuredVideo], list[str]]:
     """The videos that could be measured, and a sentence for each that could not."""
     opened, failures = {}, {}
@@ -90,7 +89,7 @@ def measure_videos(
         edges_s = [number * STRETCH_S for number in range(stretches)] + [math.inf]
         for number, (start_s, end_s) in enumerate(pairwise(edges_s)):
             tasks[path, number] = path, start_s, end_s, measurements, tiles
-    parts, reasons = run_parts(_MEASURE, tasks, folder, jobs, progress)
+    parts, reasons = run_parts(_MEASURE, tasks, runner)
     failures |= {path: reason for (path, _), reason in reasons.items()}
     by_video = defaultdict(list)
     for (path, _), part in parts.items():
@@ -156,7 +155,7 @@ def extract(
     if single != (out.suffix.lower() in (".csv", ".parquet")):
         advice = "a name that ends in .csv or .parquet" if single else "the name of a folder for the tables"
         raise InputError(f"{out} does not fit this input. Give {advice}.")
-    check_output(out, force=force)
+    check_target(out, force=force)
     result = Extraction()
     videos, result.notes = read_tiles(tiles, paths) if tiles else ({path: [Tile()] for path in paths}, [])
     for path in paths:
@@ -164,27 +163,34 @@ def extract(
             result.failures.append(f"{tiles} has no tile with consent for {path.name}, so it was not read.")
             del videos[path]
     names = _table_names(source, videos, ".parquet" if parquet else ".csv")
-    done, failures = measure_videos(videos, measurements, parts_folder(out), jobs, progress)
-    result.failures += failures
-    with staged(out, force=force) as written:
-        for number, measured in enumerate(done):
-            progress(number, len(done), "Writing tables")
-            try:
-                result.notes += measured.notes()
-            except InputError as error:
-                result.failures.append(str(error))
-                continue
-            video = measured.video.path
-            own = {"": Path()} if single else names[video]
-            counts = _write(
-                measured, measurements, {person: written / table for person, table in own.items()}
-            )
-            for name, (frames, faceless) in counts.items():
-                facts = {"table": out / own[name], "video": video, "participant": name or None}
-                result.tables.append(facts | {"frames": frames, "frames_without_face": faceless})
-        if not result.tables:
-            shutil.rmtree(parts_folder(out), ignore_errors=True)
-            raise InputError("\n".join(result.failures))
-    shutil.rmtree(parts_folder(out), ignore_errors=True)
-    note_output(out, "face tables", paths)
+    with resumable_beside(out, paths, jobs, progress) as runner:
+        done, failures = measure_videos(videos, measurements, runner)
+        result.failures += failures
+        readable = list(_readable(done, result))
+        if readable:
+            with output(out, "face tables", paths, force=force) as draft:
+                for number, measured in enumerate(readable):
+                    progress(number, len(readable), "Writing tables")
+                    video = measured.video.path
+                    own = {"": Path()} if single else names[video]
+                    tables = {person: draft.path / table for person, table in own.items()}
+                    for name, (frames, faceless) in _write(measured, measurements, tables).items():
+                        facts = {"table": out / own[name], "video": video, "participant": name or None}
+                        result.tables.append(facts | {"frames": frames, "frames_without_face": faceless})
+                named = {table["participant"] for table in result.tables}
+                draft.participants = None if None in named else named
+            result.notes += draft.notes
+    if not readable:
+        raise InputError("\n".join(result.failures))
     return result
+
+
+def _readable(done: Sequence[MeasuredVideo], result: Extraction) -> Iterator[MeasuredVideo]:
+    """The videos that gave frames. What is to be said of each is added to ``result``."""
+    for measured in done:
+        try:
+            result.notes += measured.notes()
+        except InputError as error:
+            result.failures.append(str(error))
+        else:
+            yield measured

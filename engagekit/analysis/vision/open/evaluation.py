@@ -152,6 +152,7 @@ def train(
     settings: DetectorSettings,
     out: Path,
     *,
+    sources: Sequence[Path] = (),
     force: bool = False,
     progress: Progress = no_progress,
 ) -> int:
@@ -169,5 +170,5 @@ def train(
         "features": samples.features,
         "source": samples.source,
     }
-    save_model(out, CAMERA_KIND, usable.participant, content, force=force)
+    save_model(out, CAMERA_KIND, usable.participant, content, sources=sources, force=force)
     return len(labels)

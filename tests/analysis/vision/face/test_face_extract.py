@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engagekit.analysis.tasks import Runner
 from engagekit.analysis.vision.face.columns import EMOTIONS
 from engagekit.analysis.vision.face.reading import read_frames
 from engagekit.analysis.vision.face.tiles import Tile, crop, read_tiles
@@ -79,7 +80,8 @@ def test_two_faces_get_a_row_each(cli, shared, models, tmp_path):
 
 def test_a_native_crash_costs_only_its_own_task(tmp_path):
     tasks = {number: (number,) for number in (1, 2, 3)}
-    parts, failures = run_parts("tests.support.crashing:square_unless_two", tasks, tmp_path, 1, no_progress)
+    runner = Runner(tmp_path, 1, no_progress, code="")
+    parts, failures = run_parts("tests.support.crashing:square_unless_two", tasks, runner)
     assert {number: read_part(part)["square"] for number, part in parts.items()} == {1: 1, 3: 9}
     assert "crashed" in failures[2]
 

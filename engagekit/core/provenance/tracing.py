@@ -1,0 +1,107 @@
+"""From the inputs of a command to the studies and participants behind them."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from engagekit.core.folder import DATA, STUDY_FILE
+from engagekit.core.provenance.checksums import matching
+from engagekit.core.provenance.lists import (
+    Entry,
+    Origin,
+    computer_entries,
+    identify,
+    is_from,
+    study_entries,
+)
+
+
+def study_around(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if (folder / STUDY_FILE).is_file()), None)
+
+
+def origins_of(
+    target: Path, sources: Iterable[Path | str], participants: Collection[str] | None = None
+) -> tuple[Origin, ...]:
+    """The studies behind ``sources``, and the one that ``target`` lies in.
+
+    ``participants`` are those whom the output is known to hold, who may be fewer than its sources cover.
+    """
+    found = [origin for source in set(sources) for origin in _behind(Path(source))]
+    if study := study_around(target.parent):
+        found.append(_origin(study, ()))
+    by_study: dict[tuple[str, str], list[Origin]] = {}
+    for origin in found:
+        by_study.setdefault((origin.study, origin.id), []).append(origin)
+    origins = [replace(same[0], participants=everyone_in(same)) for same in by_study.values()]
+    if participants is None:
+        return tuple(origins)
+    held = set(map(str, participants))
+    untraced = held - {name for origin in origins for name in origin.participants or ()}
+
+    def narrowed(origin: Origin) -> Origin:
+        covered = held if origin.participants is None else set(origin.participants)
+        # With nobody in common, the folder and the recording disagree on the id, and both are kept.
+        return replace(origin, participants=tuple(sorted((covered & held or covered) | untraced)))
+
+    return tuple(map(narrowed, origins))
+
+
+def everyone_in(origins: Collection[Origin]) -> tuple[str, ...] | None:
+    if any(origin.participants is None for origin in origins):
+        return None
+    return tuple(sorted({name for origin in origins for name in origin.participants or ()}))
+
+
+def _origin(study: Path, participants: Iterable[str] | None) -> Origin:
+    return Origin(str(study), identify(study), None if participants is None else tuple(participants))
+
+
+def _behind(source: Path) -> Iterator[Origin]:
+    resolved = source.resolve()
+    for study in (file.parent.resolve() for file in resolved.glob(f"*/{STUDY_FILE}")):
+        yield _origin(study, _everyone(study))
+    # A participant's folder may be a link to another disk, so the path is also read as it was typed.
+    for path in {Path(os.path.abspath(source)), resolved}:  # noqa: PTH100, which keeps links
+        if (around := study_around(path)) and (found := _within(around, path)):
+            yield from found
+            return
+    for entry in _holding(resolved, computer_entries()):
+        yield from map(_as_it_is_now, entry.origins)
+
+
+def _within(around: Path, source: Path) -> list[Origin]:
+    study = around.resolve()
+    if (around / DATA) in source.parents:
+        return [_origin(study, source.relative_to(around / DATA).parts[:1])]
+    if entries := _holding(source.resolve(), study_entries(study)):
+        own = _origin(study, everyone_in([entry.origins[0] for entry in entries]))
+        is_own = is_from(study)
+        listed = (entry for entry in computer_entries() if entry.path == entries[0].path)
+        return [own, *(origin for entry in listed for origin in entry.origins if not is_own(origin))]
+    if source.is_file() and source.suffix not in {".toml", ".h5"}:  # such as a video that lies in the folder
+        return []
+    return [_origin(study, _everyone(study))]
+
+
+def _everyone(study: Path) -> list[str]:
+    return [folder.name for folder in (study / DATA).glob("*") if folder.is_dir()]
+
+
+def _holding(source: Path, entries: list[Entry]) -> list[Entry]:
+    """The outputs that ``source`` is or lies in, or else those that it is a moved or renamed copy of."""
+    places = {source, *source.parents}
+    if around := [entry for entry in entries if entry.path in places]:
+        return around
+    same = matching(source, [entry.checksum for entry in entries])
+    return [entry for entry in entries if entry.checksum == same]
+
+
+def _as_it_is_now(origin: Origin) -> Origin:
+    """Version 1 kept the participants only in the study's own list."""
+    study = Path(origin.study)
+    if origin.participants is None and origin.study and is_from(study)(origin):
+        listed = [one for entry in study_entries(study) for one in entry.origins if one.id == origin.id]
+        return _origin(study, everyone_in(listed) if listed else None)
+    return origin
