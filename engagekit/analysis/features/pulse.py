@@ -1,0 +1,82 @@
+"""Finding, timing and judging the pulses in a PPG.
+
+All of it is done on the wave's slope. A pulse's top is broad, and moves with every reflected wave.
+"""
+
+import math
+
+import numpy as np
+from scipy import fft, ndimage, signal
+
+from engagekit.analysis.features.basics import filtered, unbroken
+from engagekit.analysis.features.beat_shapes import match_beats
+from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, Intervals, both_ends
+from engagekit.core.streams import Array, Floats
+
+_LOWEST_RATE_HZ = 10.0
+_SHORTEST_RUN_S = 3.0
+_BAND_HZ = (0.5, 8.0)
+_PULSE_HZ = (0.7, 2.5)  # 42 to 150 beats a minute
+_TIMING_RATE_HZ = 60.0  # a slower wave is interpolated up to this
+_FAINTEST_RISE = 0.4  # of the usual pulse's; the wave that follows the notch is fainter
+_BEFORE, _AFTER = 0.3, 0.6  # the shares of a usual interval around the rise that make a pulse's shape
+_REACH_S = 0.04
+_CLEAR_LIKENESS = 0.8  # filtered noise seldom comes so close to its own median
+_NORMAL_LIKENESS = 0.94  # a pulse less like the others is timed too coarsely for variability
+_SKIPPED = 1.7  # times the shorter intervals: a premature beat may move no blood, and so show no pulse
+
+
+def clearest_first(channels: Floats, rate_hz: float) -> Floats:
+    """The channels, by how much their changes are concentrated at one heart rate."""
+    if len(channels) < 2:
+        return channels
+    power = np.abs(fft.rfft(np.nan_to_num(np.diff(channels)), fft.next_fast_len(channels.shape[1]))) ** 2
+    hz = np.linspace(0, rate_hz / 2, power.shape[1])
+    peak = power[:, (hz >= _PULSE_HZ[0]) & (hz <= _PULSE_HZ[1])].max(axis=1, initial=0)
+    return np.asarray(channels[np.argsort(-peak / power.sum(axis=1))])
+
+
+def pulse_wave(ppg: Floats, rate_hz: float) -> Floats:
+    """The filtered wave with its fast edge rising: raw light falls at each beat, where a volume rises."""
+    wave = np.full(len(ppg), math.nan)
+    if rate_hz >= _LOWEST_RATE_HZ:
+        for run in unbroken(ppg, _SHORTEST_RUN_S * rate_hz):
+            wave[run] = filtered(ppg[run], rate_hz, _BAND_HZ)
+    steps = np.diff(wave)
+    # Falls outnumber rises. Counting them, unlike weighing them, is not swayed by one large movement.
+    return wave if np.nansum(np.sign(steps)) <= 0 else -wave
+
+
+def _steepest_rises(slope: Floats, rate_hz: float) -> Array:
+    rises = signal.find_peaks(slope, height=0, distance=SHORTEST_MS / 1000 * rate_hz)[0]
+    step = round(rate_hz / 2)
+    steepest = ndimage.maximum_filter1d(slope, 3 * step)[::step]
+    usual = ndimage.median_filter(steepest, 11, mode="mirror")
+    return np.asarray(rises[slope[rises] > _FAINTEST_RISE * usual[rises // step]])
+
+
+def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
+    """From a ``pulse_wave``, of a PPG that has data where ``known``."""
+    if np.isnan(wave).all():
+        return Intervals.none_in(known, rate_hz)
+    factor = math.ceil(_TIMING_RATE_HZ / rate_hz)
+    fine_hz, has_wave = factor * rate_hz, np.isfinite(wave).repeat(factor)
+    fine = np.nan_to_num(wave)
+    if factor > 1:
+        fine = ndimage.map_coordinates(fine, [np.arange(len(has_wave)) / factor], mode="nearest")
+    slope = np.gradient(fine) * has_wave
+    rises = _steepest_rises(slope, fine_hz)
+    if len(rises) < 2:
+        return Intervals.none_in(known, rate_hz)
+
+    usual = min(np.median(np.diff(rises)), LONGEST_MS / 1000 * fine_hz)
+    before, after = round(_BEFORE * usual), round(_AFTER * usual)
+    whole = np.pad(has_wave, (before, after))[rises[:, None] + np.arange(before + after + 1)].all(axis=1)
+    if whole.sum() < 2:
+        return Intervals.none_in(known, rate_hz)
+    positions, likeness, _ = match_beats(slope, rises[whole], before, after, round(_REACH_S * fine_hz))
+    clear, lengths = both_ends(likeness > _CLEAR_LIKENESS), np.diff(positions)
+    if clear.any():
+        clear &= lengths < _SKIPPED * np.quantile(lengths[clear], 0.25)
+    well_shaped = both_ends(likeness > _NORMAL_LIKENESS)
+    return Intervals.between(positions, known.repeat(factor), fine_hz, clear, well_shaped)
