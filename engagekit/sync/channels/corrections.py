@@ -9,7 +9,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.numbers import parse_number
 from engagekit.core.recording import Stream
 from engagekit.core.text import counted, did_you_mean
-from engagekit.sync.channels.kinds import KINDS, is_measured
+from engagekit.sync.channels.kinds import KINDS, SPARE, channel_kinds, is_measured
 from engagekit.sync.channels.units import conversion_from, is_arbitrary, units_of
 
 SignalsGiven: TypeAlias = str | Iterable[str] | None
@@ -53,8 +53,9 @@ class StatedSignal:
                 continue
             if not is_measured(stream.info) or stream.info.holds_markers:
                 raise InputError(f"The signal {self.text!r} names {stream.key}, which holds markers or text.")
-            if channels is None:
-                return list(range(len(stream.channels)))
+            if channels is None:  # a spare input becomes a signal only if it is named
+                used = [column for column, kind in enumerate(channel_kinds(stream.info)) if kind != SPARE]
+                return used or list(range(len(stream.channels)))
             items = [channels] if channels in stream.channels else channels.split(",")
             return [column for item in items for column in self._columns_called(item.strip(), stream)]
         return []

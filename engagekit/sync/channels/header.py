@@ -7,7 +7,7 @@ from functools import lru_cache
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.sync.channels.bridges import with_what_is_known
 from engagekit.sync.channels.corrections import StatedSignal
-from engagekit.sync.channels.kinds import OTHER, SPARE, channel_kinds, is_measured
+from engagekit.sync.channels.kinds import OTHER, SPARE, channel_kinds, declared_kind, is_measured
 from engagekit.sync.channels.labels import has_gaze_point, is_unlabelled, standard_labels
 from engagekit.sync.channels.units import conversion_from
 
@@ -42,8 +42,11 @@ def recognise(info: StreamInfo, stated: Mapping[int, StatedSignal]) -> StreamInf
     """``stated`` is what the user says of some columns. A unit that a bridge leaves out is filled in."""
     if not is_measured(info):
         return replace(info, channels=tuple(replace(channel, kind=OTHER) for channel in info.channels))
-    channels = [replace(c, kind=kind) for c, kind in zip(info.channels, channel_kinds(info), strict=True)]
-    channels = _without_strays(channels)
+    kinds = channel_kinds(info)
+    if not stated and set(kinds) <= {SPARE, OTHER}:  # then a counter or a free input is what it is for
+        whole = declared_kind(info)
+        kinds = [whole if kind == SPARE and whole != "eeg" else OTHER for kind in kinds]
+    channels = _without_strays([replace(c, kind=kind) for c, kind in zip(info.channels, kinds, strict=True)])
     for column, signal in stated.items():  # this may be what shows which bridge it is
         channels[column] = replace(channels[column], kind=signal.kind)
     known = with_what_is_known(replace(info, channels=tuple(channels)))

@@ -24,13 +24,13 @@ _WORDS = {  # in order of precedence: "ecg_battery" is a battery, and "heart_rat
     "ppg": "ppg bvp optics pleth",
     "eda": "eda gsr microsiemens",
     "respiration": "resp respiration breathing",
-    OTHER: "eog heog veog emg exg",
+    OTHER: "other eog heog veog emg exg",
     "gaze": "gaze eye",
     "face": "face",
 }
 KINDS = (*(kind for kind in _WORDS if kind not in (_DERIVED, OTHER)), OTHER, SPARE)
 
-_FREE_INPUT = re.compile(r"(?<![a-z])(aux|auxiliary|misc)(?![a-z])", re.IGNORECASE)
+_FREE_INPUT = re.compile(r"(?<![a-z])(aux|auxiliary|misc|spare)(?![a-z])", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
     r"(?<![a-z])(nseq|counter|cnt|(sample|package|packet)[ _]?(num|number|index)|time|timestamps?"
     r"|trig|triggers?|sti|stim|markers?|status|valid|validity|interpolated)(?![a-z])",
@@ -62,10 +62,7 @@ def declared_kind(info: StreamInfo) -> str:
 def channel_kinds(info: StreamInfo) -> list[str]:
     """A channel's own label and type count for more than what its stream is called."""
     whole = _stream_kind(info)
-    kinds = [_channel_kind(channel, whole) for channel in info.channels]
-    if set(kinds) <= {SPARE, OTHER}:  # beside no known signal, a counter may be what the stream is for
-        return [_public(whole) if kind == SPARE else kind for kind in kinds]
-    return kinds
+    return [_channel_kind(channel, whole) for channel in info.channels]
 
 
 def _channel_kind(channel: Channel, whole: str) -> str:

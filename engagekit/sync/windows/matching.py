@@ -1,15 +1,18 @@
 """Finding a trained model's modalities among the streams that are here now."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from engagekit.core.errors import InputError
 from engagekit.core.recording import Stream
+from engagekit.sync.channels.describing import described
 from engagekit.sync.channels.units import same_unit
 from engagekit.sync.windows.modalities import Modality, columns_for, public_labels, public_name, scrub
 
 
-def stream_for(wanted: Modality, offered: Mapping[Modality, Stream]) -> tuple[Stream | None, Modality]:
+def stream_for(
+    wanted: Modality, offered: Mapping[Modality, Stream], recorded: Iterable[Stream]
+) -> tuple[Stream | None, Modality]:
     """The stream that fills ``wanted``, and ``wanted`` under the labels that the stream's channels have now.
 
     A model may know a bridge's stream by its recorded name and labels rather than by its sensor's. Raises if
@@ -18,13 +21,13 @@ def stream_for(wanted: Modality, offered: Mapping[Modality, Stream]) -> tuple[St
     if wanted in offered:
         return offered[wanted], wanted
     if wanted.source:
-        found = [(now, stream) for now, stream in offered.items() if now.source == wanted.source]
-        found = found or [item for item in offered.items() if public_name(item[1]) == wanted.source]
+        found = [stream for now, stream in offered.items() if now.source == wanted.source]
+        found = found or [described(stream) for stream in recorded if public_name(stream) == wanted.source]
     else:
-        found = [(now, stream) for now, stream in offered.items() if now.name == wanted.name]
+        found = [stream for now, stream in offered.items() if now.name == wanted.name]
     if not found:
         return None, wanted
-    now, stream = next((item for item in found if item[0].kind == wanted.kind), found[0])
+    stream = found[0]
     labels = public_labels(stream)
     standard = {scrub(label): name for label, name in zip(stream.channels, labels, strict=True)}
     relabelled = replace(wanted, channels=tuple(standard.get(label, label) for label in wanted.channels))
@@ -34,7 +37,9 @@ def stream_for(wanted: Modality, offered: Mapping[Modality, Stream]) -> tuple[St
         if column is None and label in labels:
             kind = stream.info.channels[labels.index(label)].kind
             raise _unlike(wanted, stream, f"{label} as {wanted.kind}, which is read as {kind}")
-        if column is not None and not same_unit(unit, stream.units[column], now.kind):
+        if column is not None and not same_unit(
+            unit, stream.units[column], stream.info.channels[column].kind
+        ):
             raise _unlike(wanted, stream, f"{label} in {unit}, which is read in {stream.units[column]}")
     return stream, relabelled
 

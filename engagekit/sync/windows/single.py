@@ -59,6 +59,7 @@ def cut_window(
     cut, each only from the source it names. Raises if that source now gives other channels or units.
     """
     check_length(seconds)
+    streams = list(streams)
     found = modalities_of(streams)
     named = settle_names(found)
     offered = {named[modality]: stream for modality, stream in found.items()}
@@ -68,7 +69,7 @@ def cut_window(
     cuts = {}
     for modality in named.values() if modalities is None else modalities:
         check_size(modality, seconds)
-        stream, now = stream_for(modality, offered)
+        stream, now = stream_for(modality, offered, streams)
         cuts[modality.name] = replace(cut_signal(stream, now, onset_s, seconds, playing), modality=modality)
     return cuts
 

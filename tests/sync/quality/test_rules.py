@@ -168,9 +168,9 @@ def test_trackers_batteries_and_heart_rates_speak_for_themselves():
     [
         ("obci_eeg1", "", ["1"], "eeg"),
         ("Muse", "GYRO", ["X"], "motion"),
-        ("polar_rr", "HeartRate", ["rr"], "other"),
+        ("polar_rr", "HeartRate", ["rr"], "rr"),
         ("wrist", "", ["BVP1", "BVP2"], "ppg"),
-        ("OpenSignals", "", ["nSeq", "ECG", "EDA"], "other"),
+        ("OpenSignals", "", ["nSeq", "ECG", "EDA"], "ecg"),
     ],
 )
 def test_kinds(name, type_, labels, kind):
