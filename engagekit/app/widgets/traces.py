@@ -29,7 +29,10 @@ def lanes_of(stream: Stream) -> dict[str, tuple[Floats, Array]]:
     if not kinds:
         return {stream.key: (stream.times_s, stream.values)}
     return {
-        stream.key if len(kinds) == 1 else f"{stream.key} {kind}": (stream.times_s, stream.values[:, columns])
+        stream.key if len(kinds) == 1 else f"{stream.key}\n{kind}": (
+            stream.times_s,
+            stream.values[:, columns],
+        )
         for kind, columns in kinds.items()
     }
 

@@ -34,7 +34,7 @@ def describe_streams(recording: Recording, corrections: Corrections) -> None:
         raise InputError(f"{recording.path or 'The recording'}: {error}") from None
     problems += _unmatched(merged, streams)
     for number, stream in enumerate(streams):
-        streams[number], notes = describe(_shifted(stream, merged), stated[number])
+        streams[number], notes = describe(shifted(stream, merged.shift_of(stream)), stated[number])
         problems += notes
         if stream.name == EVENTS.name and (seconds := merged.shift_of(stream)):
             recording.events = [replace(event, time_s=event.time_s + seconds) for event in recording.events]
@@ -45,7 +45,7 @@ def corrected_live(stream: Stream, of_study: Corrections) -> Stream:
     if is_described(stream.info):
         return stream
     stated = Corrections(_fitting_signals(of_study.signals, [stream], [])).stated_in(stream)
-    return describe(_shifted(stream, of_study), stated)[0]
+    return describe(shifted(stream, of_study.shift_of(stream)), stated)[0]
 
 
 def _fitting_signals(
@@ -64,8 +64,9 @@ def _fitting_signals(
     return tuple(fitting)
 
 
-def _shifted(stream: Stream, corrections: Corrections) -> Stream:
-    if not (seconds := corrections.shift_of(stream)):
+def shifted(stream: Stream, seconds: float) -> Stream:
+    """With its spoiled stretches moved too. The values are shared."""
+    if not seconds:
         return stream
     spoiled_s = [(start_s + seconds, end_s + seconds) for start_s, end_s in stream.spoiled_s]
     return replace(stream, times_s=stream.times_s + seconds, spoiled_s=spoiled_s)

@@ -102,5 +102,5 @@ def _with_gaze_point(stream: Stream) -> Stream:
         if (confidence := column.get(f"{part}_confidence")) is not None:
             lost = values[:, confidence] < _LEAST_CONFIDENCE[info.sensor]
             axes = [column[name] for axis in "xyz" if (name := f"{part}_{axis}") in column]
-            values[np.ix_(lost, axes)] = np.nan
+            values[np.flatnonzero(lost)[:, None], axes] = np.nan
     return replace(stream, info=replace(info, format="double64"), values=values)

@@ -17,7 +17,7 @@ from engagekit.sync.formats.bids.signals import on_grid
 from engagekit.sync.quality import assess_stream
 from engagekit.sync.windows import MODALITIES, Modality, cut_window
 from tests.support import handmade
-from tests.support.bids import tsv
+from tests.support.bids import physio, tsv
 from tests.support.bridges import START_S, Outlet, at_rest, brain, heart, noise, record
 
 ATHENA = "EEG_TP9,EEG_AF7,EEG_AF8,EEG_TP10,AUX_1,AUX_2,AUX_3,AUX_4"
@@ -255,6 +255,19 @@ def test_beat_intervals_have_their_own_rule(intervals_ms, reason):
     info = StreamInfo("polar_rr", "RR", (Channel("rr", "milliseconds", "RR"),))
     times_s = np.ceil(np.cumsum(intervals_ms) / 1000)  # the strap sends them once a second
     assert assess_stream(info, times_s, intervals_ms[:, None].astype(float)).reason == reason
+
+
+def test_a_bridges_rate_and_intervals_part_in_windows_and_in_bids(cli, tmp_path):
+    intervals_s = np.tile([0.78, 0.82], 10)
+    values = np.column_stack([np.full(20, 75), intervals_s])
+    outlet = Outlet("Polar H10", "HeartRate", 0, values, "HR,RR", "bpm,s", times_s=np.cumsum(intervals_s))
+    path = record(tmp_path / "in.xdf", outlet)
+    table = features(cli, tmp_path, path)
+    assert (table.hr_mean_bpm[0], table.polar_rr_rmssd_ms[0]) == pytest.approx((75, 40), abs=0.1)
+    assert cli("export", path, "--format", "bids", "-o", tmp_path / "bids").returncode == 0
+    sidecar = next((tmp_path / "bids").rglob("*polarrr_physio.json"))
+    exported, _ = physio(sidecar.with_name(sidecar.name.removesuffix("_physio.json")))
+    assert set(exported.rr.dropna().round()) == {780, 820}
 
 
 def test_live_quality_reads_the_unit_and_each_kind():

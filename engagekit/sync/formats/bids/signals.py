@@ -22,6 +22,7 @@ from engagekit.sync.formats.writer import Row
 from engagekit.sync.quality.gaps import spacing_of
 from engagekit.sync.quality.kinds import NOT_WAVEFORMS, signal_columns
 from engagekit.sync.windows.grid import to_grid
+from engagekit.sync.windows.intervals import intervals_to_grid
 from engagekit.sync.windows.modalities import Modality, public_labels, scrub
 
 MOST_VALUES = 500_000_000
@@ -98,23 +99,27 @@ def on_grid(stream: Stream, modality: Modality, run: Run) -> Gridded | None:
     rows = slice(near[0], near[-1] + 1)
     times_s, rate_hz = stream.times_s[rows], stream.rate_hz or modality.rate_hz
     measured_hz = 1 / spacing_of(times_s, stream.rate_hz).period_s
-    if stream.rate_hz and abs(measured_hz / rate_hz - 1) > 0.1:  # the stream's header is wrong
+    if modality.kind == "rr":
+        rate_hz = modality.rate_hz
+    elif stream.rate_hz and abs(measured_hz / rate_hz - 1) > 0.1:  # the stream's header is wrong
         rate_hz = float(f"{measured_hz:.3g}")
     count = int((run.end_s - run.start_s) * rate_hz + 1e-6) + 1
     if count * len(columns) > MOST_VALUES:
         raise InputError(f"{stream.key} has more than {MOST_VALUES:,} values in one run, which is the limit.")
-    smooth = bool(stream.rate_hz) and modality.kind not in NOT_WAVEFORMS
-    stepwise = [i for i, unit in enumerate(declared) if unit in {"level", "boolean"}]
-    data = to_grid(
-        times_s,
-        stream.values[rows] if len(columns) == len(stream.channels) else stream.values[rows, columns],
-        run.start_s,
-        count,
-        rate_hz,
-        source_hz=stream.rate_hz,
-        smooth=smooth,
-        stepwise=stepwise,
-    )
+    values = stream.values[rows] if len(columns) == len(stream.channels) else stream.values[rows, columns]
+    if modality.kind == "rr":
+        data = intervals_to_grid(times_s, values, run.start_s, count, rate_hz)
+    else:
+        data = to_grid(
+            times_s,
+            values,
+            run.start_s,
+            count,
+            rate_hz,
+            source_hz=stream.rate_hz,
+            smooth=bool(stream.rate_hz) and modality.kind not in NOT_WAVEFORMS,
+            stepwise=[i for i, unit in enumerate(declared) if unit in {"level", "boolean"}],
+        )
     if np.isnan(data).all():
         return None
     if modality.kind == "eeg":
