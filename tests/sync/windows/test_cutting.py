@@ -256,15 +256,11 @@ def test_real_namesakes_stay_distinct_and_real_unrelated_clocks_are_named(shared
         engagekit.read_recording(shared("data/xdf/muse_four_streams.xdf")), 10, unlabelled=True
     )
     shapes = {name: muse[name].shape[1:] for name in muse.modalities}
-    assert shapes == {
-        "muse_eeg": (5, 2560),
-        "muse_ppg": (3, 640),
-        "muse_acc": (3, 520),
-        "muse_gyro": (3, 520),
-    }
+    assert shapes == {"eeg": (4, 2560), "ppg": (4, 640), "imu_muse": (6, 520)}
     mixed = cut_windows(engagekit.read_recording(shared("data/xdf/athena_bitalino.xdf")), 10, unlabelled=True)
     assert "'OpenSignals' from 942,528" in mixed.notes[0]
-    assert mixed.present.all()
+    assert set(mixed.signals["eeg"].reasons) == {"saturated"}  # its spare inputs look healthy
+    assert mixed.signals["imu_muse"].present.all()
 
 
 def test_a_sampled_trigger_line_marks_its_changes_and_a_signal_is_no_marker_stream():
