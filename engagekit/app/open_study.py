@@ -97,7 +97,7 @@ class OpenStudy(QObject):
     def declare_the_same(self) -> None:
         if not self.save():  # which also catches up with the last keys typed
             with self.editing() as document:
-                declare_the_same(document, self.changes)
+                declare_the_same(document, (change.declaration for change in self.changes))
             self.replaced.emit()
             self.save(decided=True)
 

@@ -50,7 +50,6 @@ class Workspace(QWidget):
         sidebar.setFixedWidth(196)
         sidebar.setLayout(column(self._name, *self._tabs.values(), None, *tools, spacing=2, margin=12))
         self.notice = ChangeNotice(state)
-        state.held.connect(self._follow_notice)
         body = column(self._stack, self.notice, spacing=12, margin=22)
         body.setStretch(0, 1)
         self.setLayout(row(sidebar, body, spacing=0))
@@ -80,10 +79,6 @@ class Workspace(QWidget):
         self.state.refresh()
         if self.page in (self._pages.get("Participants"), self._pages.get("Results")):
             self.page.refresh()
-
-    def _follow_notice(self) -> None:
-        for name, tab in self._tabs.items():
-            tab.setEnabled(name in _EDITORS or not self.state.changes)
 
     def _build(self, name: str) -> QWidget:
         if name == "Design":

@@ -30,12 +30,13 @@ def sit(folder, participant, says=None, before=None, *, probes=None):
 
 def _watch(session, video, probes):
     duration_s = video_info(session.study.path(video.file)).duration_s
-    session.record(VideoStart(video.id, 0.0, duration_s))
+    practice = session.step.kind == StepKind.PRACTICE
+    session.record(VideoStart(video.id, 0.0, duration_s, practice))
     for index, cue_s in enumerate(video.probes_s):
         if len(session.state.answered) == probes:
             return False
         if (video.id, index) not in session.state.answered:
-            session.record(ProbeShown(video.id, cue_s, index, cue_s))
+            session.record(ProbeShown(video.id, cue_s, index, cue_s, practice))
             session.record(Answer(video.id, index, "2", 0.5))
-    session.record(VideoEnd(video.id, duration_s))
+    session.record(VideoEnd(video.id, duration_s, practice))
     return True

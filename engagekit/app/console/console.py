@@ -242,7 +242,7 @@ class Console(QMainWindow):
 
         def declare() -> None:
             document = StudyDocument.open(self._study_path)
-            declare_the_same(document, changes)
+            declare_the_same(document, (change.declaration for change in changes))
             document.save()
 
         def declare_and_start() -> None:

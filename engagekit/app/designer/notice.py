@@ -20,7 +20,9 @@ class ChangeNotice(Card):
             self._same,
             None,
         )
-        heading = label("Not saved yet: people have already been run on another version.", "warn")
+        heading = label(
+            "Not saved yet, because people have been run on another version. Choose one to go on.", "warn"
+        )
         self.setLayout(column(heading, self.text, choices, spacing=10, margin=16))
         state.held.connect(self._follow)
         self.hide()

@@ -1,5 +1,7 @@
 """The designer: tabs of forms, the file's own text, and what the check finds."""
 
+from functools import partial
+
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QScrollArea, QTabBar, QWidget
@@ -9,8 +11,10 @@ from engagekit.app.designer.source import SourceEditor, file_tab, mend_file
 from engagekit.app.designer.tabs import TAB_OF_KEY, TABS
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, column, label, row, say, theme
+from engagekit.app.widgets.dialogs import ask
 from engagekit.app.widgets.forms import SettingsForm
 from engagekit.core.text import counted
+from engagekit.probes.study.changes import declare_the_same, how_to_declare
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.rules import Problem, ready_to
 
@@ -58,6 +62,10 @@ class DesignPage(QWidget):
 
     def reveal(self, problem: Problem) -> None:
         """Go to the field that has a problem or, if no form shows it, to its line in the file."""
+        if line := problem.declaration:
+            question = f"{problem.message.removesuffix(how_to_declare(line))}\n\nPool the two after all?"
+            ask(self, question, [("They mean the same", partial(self._declare, line))])
+            return
         if not (place := problem.place):
             if problem.line:  # another program left the file unreadable
                 mend_file(self, self._state.document.path, self._state.save)
@@ -77,6 +85,11 @@ class DesignPage(QWidget):
             if isinstance(self.body, SourceEditor):
                 self.body.go_to(problem.line)
 
+    def _declare(self, line: str) -> None:
+        with self._state.editing() as document:
+            declare_the_same(document, [line])
+        self._state.replaced.emit()
+
     def _editor_of(self, place: Place) -> QWidget | None:
         for form in self.body.findChildren(SettingsForm):
             for key, editor in form.editors.items():
@@ -86,6 +99,10 @@ class DesignPage(QWidget):
 
     def _show_problems(self) -> None:
         if (problems := self._state.problems) is None:
+            return
+        if self._state.changes:  # the notice takes their place
+            self.verdict.hide()
+            self.problems.hide()
             return
         mistakes = len(self._state.mistakes)
         if mistakes:
@@ -97,7 +114,10 @@ class DesignPage(QWidget):
         say(self.verdict, verdict, "bad" if mistakes else "good")
         self.problems.clear()
         for problem in sorted(problems, key=lambda problem: problem.warning):
-            item = QListWidgetItem(str(problem), self.problems)
+            text = str(problem)
+            if advice := how_to_declare(problem.declaration):
+                text = f"{text.removesuffix(advice)} Click here if both mean the same."
+            item = QListWidgetItem(text, self.problems)
             item.setForeground(QColor(theme.WARN if problem.warning else theme.BAD))
             item.setData(Qt.ItemDataRole.UserRole, problem)
         self.problems.setVisible(bool(problems))

@@ -202,7 +202,7 @@ class SettingsForm(QWidget):
         depth = len(self.place) + 1
         for key, (note, help_text) in self._notes.items():
             found = [p for p in self.state.problems or () if p.place[:depth] == (*self.place, key)]
-            if found:
+            if found := [p for p in found if p.declaration is None]:  # a change is told once, below
                 role = "warn" if all(problem.warning for problem in found) else "bad"
                 say(note, " ".join(problem.message for problem in found), role)
             else:

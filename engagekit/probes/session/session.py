@@ -37,11 +37,13 @@ from engagekit.core.ledger import note_stray
 from engagekit.core.sections import Video
 from engagekit.core.video import video_info
 from engagekit.devices.base import Simulator
+from engagekit.probes.data.pending import refuse_half_renamed
 from engagekit.probes.session import flow, lag
 from engagekit.probes.session.awake import KeepAwake
 from engagekit.probes.session.hashing import Hasher
 from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
 from engagekit.probes.session.rehearsals import refuse_to_mix
+from engagekit.probes.session.reminders import catch_up
 from engagekit.probes.session.status import participant_status
 from engagekit.probes.session.store import (
     CHECKSUMS,
@@ -96,8 +98,10 @@ class Session:
         self._awake: KeepAwake | None = None
         self._hasher: Hasher | None = None
         self._event_lock = threading.Lock()
+        self._reminders = catch_up(study)
         with ExitStack() as resources:
             resources.enter_context(study_lock(study.folder))
+            refuse_half_renamed(study.folder)
             entry = preview(study, participant)
             self.participant, self._was_dropout = entry.participant, entry.dropout
             self.folder = folder_of(study.folder, self.participant)
@@ -208,6 +212,8 @@ class Session:
         if self._awake and self._awake.refused and not worn and not self.options.simulate:
             text = "This computer could not be kept awake. Turn off sleep and the screen saver yourself."
             alarms.append(Alarm("awake", text, False, 0.0))
+        if not last_of(self.events, VideoStart):
+            alarms += [Alarm(f"reminder:{n}", text, False, 0.0) for n, text in enumerate(self._reminders)]
         return alarms
 
     def act_out_nods(self, cues_s: Sequence[float]) -> None:

@@ -21,7 +21,7 @@ from engagekit.core.stimuli import identify
 from engagekit.probes.study.file import StudyFileError, examine, read_source
 from engagekit.probes.study.model import Study
 from engagekit.sync.meaning import sessions
-from engagekit.sync.meaning.wording import wording_of
+from engagekit.sync.meaning.asking import wording_of
 
 SESSION = "1"
 STUDY_AS_RUN = sessions.STUDY_AS_RUN

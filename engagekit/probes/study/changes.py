@@ -17,11 +17,11 @@ from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_videos
+from engagekit.sync.meaning.asking import keys_of, wording_of
 from engagekit.sync.meaning.declarations import declaration, declared_marks
-from engagekit.sync.meaning.history import History, Named
+from engagekit.sync.meaning.history import Named, StudyHistory
 from engagekit.sync.meaning.sessions import Presented, Showing, sessions_in
 from engagekit.sync.meaning.versions import Version, differences
-from engagekit.sync.meaning.wording import keys_of, wording_of
 
 _MOST_NAMED = 8
 _MOST_TOLD = 3
@@ -60,7 +60,7 @@ def changes_in(study: Study, videos: Sequence[Video] | None = None) -> list[Chan
     by_length = {showing.video for session in sessions for showing in session.showings if not showing.file}
     info = SessionInfo(**wording_of(study.probe, study.questionnaires, videos, videos))
     today = Presented("", info, keys=keys_of(videos), showings=list(_showings(study, videos, by_length)))
-    history = History([*sessions, today], [declared_marks(line) for line in study.same])
+    history = StudyHistory([*sessions, today], [declared_marks(line) for line in study.same])
     earlier: dict[tuple[str, str], list[Named]] = {}
     for named in history.entries:
         if named.session is not today:
@@ -93,9 +93,14 @@ def told(changes: Sequence[Change]) -> str:
     return "\n\n".join([*map(str, changes[:_MOST_TOLD]), *more])
 
 
-def declare_the_same(document: StudyDocument, changes: Iterable[Change]) -> None:
-    """Those that can never be the same are left apart."""
-    lines = [*document.get(("same",), []), *(change.declaration for change in changes)]
+def how_to_declare(line: str | None) -> str:
+    """A sentence to end a warning with, or nothing."""
+    return f' If both mean the same, add "{line}" to the list `same`.' if line else ""
+
+
+def declare_the_same(document: StudyDocument, declarations: Iterable[str]) -> None:
+    """An empty one stands for versions that can never be the same, which are left apart."""
+    lines = [*document.get(("same",), []), *declarations]
     document.set(("same",), [line for line in dict.fromkeys(lines) if line])
 
 
@@ -105,13 +110,9 @@ def place_of(version: Version, study: Study) -> Place:
         return ("probe", "question")
     if version.subject == "item":
         number, form = next((n, f) for n, f in enumerate(study.questionnaires) if f.id == version.holder)
-        ids = [item.id for item in form.items]
-        return (
-            "questionnaires",
-            number,
-            "items",
-            *([ids.index(version.id), "text"] if version.id in ids else []),
-        )
+        if version.id in (ids := [item.id for item in form.items]):
+            return ("questionnaires", number, "items", ids.index(version.id), "text")
+        return ("questionnaires", number, "items")
     place, video = next((place, video) for place, video in placed_videos(study) if video.id == version.holder)
     if version.subject == "question" and version.id in (ids := [question.id for question in video.quiz]):
         return (*place, "quiz", ids.index(version.id), "text")
@@ -164,10 +165,10 @@ def _succeeds(new: Version, old: Version) -> bool:
 
 def _consequence(named: Named) -> str:
     return {
-        "rating": "Their ratings and the new ones cannot go in one windows file, export or report.",
-        "video": f"It is kept apart from theirs, as {named.name}.",
+        "rating": "Their ratings and the new ones cannot go in one windows file or export.",
+        "video": f"It will be kept apart from theirs, as {named.name}.",
         "probes": "Each rating keeps its own place in the video, but the probes' numbers no longer match.",
-        "item": f"Its answers are kept apart from theirs, as {named.name}.",
-        "question": "The quiz's scores and gains are kept apart from theirs.",
-        "quiz": "Its scores and gains are kept apart from theirs.",
+        "item": f"Its answers will be kept apart from theirs, as {named.name}.",
+        "question": "The quiz's scores and gains will be kept apart from theirs.",
+        "quiz": "Its scores and gains will be kept apart from theirs.",
     }[named.version.subject]

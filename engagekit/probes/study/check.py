@@ -14,8 +14,9 @@ from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
 from engagekit.probes.plan.subtitles import sentence_ends
+from engagekit.probes.session.reminders import why_no_backup
 from engagekit.probes.study.allocation import playlist_for
-from engagekit.probes.study.changes import changes_in, place_of
+from engagekit.probes.study.changes import changes_in, how_to_declare, place_of
 from engagekit.probes.study.file import examine, located, read_source, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
@@ -133,12 +134,10 @@ def _folder_problems(study: Study) -> Iterator[Problem]:
     if study.live_model and (missing := _missing(study, study.live_model, ("live_model",))):
         yield missing
     if backup := study.backup_folder:
-        nearest = backup if backup.exists() else backup.parent
         if backup.resolve() == study.folder.resolve().parent:
             yield Problem(("backup",), "The copy would land on the study itself. Choose another folder.")
-        elif not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            message = f"{backup} cannot be written to. Connect the drive, or correct the path."
-            yield Problem(("backup",), message, warning=True)
+        elif why := why_no_backup(study):
+            yield Problem(("backup",), why, warning=True)
         elif backup.resolve().is_relative_to(study.folder.resolve()):
             message = "A backup inside the study is lost with it. Choose a folder on another disk."
             yield Problem(("backup",), message, warning=True)
@@ -146,9 +145,8 @@ def _folder_problems(study: Study) -> Iterator[Problem]:
 
 def _change_problems(study: Study) -> Iterator[Problem]:
     for change in changes_in(study):
-        advice = f' If both mean the same, add "{change.declaration}" to the list `same`.'
-        message = f"{change}{advice if change.declaration else ''}"
-        yield Problem(place_of(change.new, study), message, warning=True)
+        message = f"{change}{how_to_declare(change.declaration)}"
+        yield Problem(place_of(change.new, study), message, warning=True, declaration=change.declaration)
 
 
 def _roster_problems(study: Study) -> Iterator[Problem]:

@@ -23,6 +23,8 @@ class Problem:
     warning: bool = False
     """The study runs, but perhaps not as intended."""
     line: int | None = None
+    declaration: str | None = None
+    """For a change since people were run: the line of ``same`` that would pool it, or empty if none can."""
 
     @property
     def key(self) -> str:

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
-from engagekit.core.folder import DATA, STUDY_FILE
-from engagekit.core.journal import JournalEntry
+from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, part_path
+from engagekit.core.journal import JournalEntry, read_journal
 from engagekit.core.recording import Recording
 from engagekit.core.toml import parse_toml
 from engagekit.sync.meaning.declarations import declaration, declared_marks
-from engagekit.sync.meaning.history import History
-from engagekit.sync.meaning.renaming import Renaming
+from engagekit.sync.meaning.history import StudyHistory
+from engagekit.sync.meaning.renaming import PartRenamer
 from engagekit.sync.meaning.sessions import Presented, presented_in, session_in, sessions_in
 from engagekit.sync.meaning.versions import Version, asked_versions, rating_version
 
@@ -37,18 +37,14 @@ def tell_versions_apart(recording: Recording) -> None:
     folder = _session_folder(recording.path)
     data = folder.parent.parent
     in_study = data.name == DATA
-    sessions = sessions_in(data) if in_study else tuple(filter(None, [session_in(folder)]))
-    journalled = session_in(folder)
-    if journalled in sessions and journalled and info.wall_time in journalled.wall_times:
-        own = journalled
-    elif own_events := presented_in([JournalEntry(recording.part, e) for e in recording.events], folder):
-        own, sessions = own_events, (*sessions, own_events)
-    else:
-        return
+    sessions = sessions_in(data) if in_study else ()
+    own, superseded = _own_session(recording, folder)
+    if own not in sessions:
+        sessions = (*(session for session in sessions if session is not superseded), own)
     history, current = _history(sessions, _source(data.parent / STUDY_FILE) if in_study else "")
-    renaming = Renaming(history, own, recording.part, current)
-    recording.events = [renaming.event(event) for event in recording.events]
-    recording.problems += renaming.sentences()
+    renamer = PartRenamer(history, own, recording.part, current)
+    recording.events = [renamer.event(event) for event in recording.events]
+    recording.problems += renamer.sentences()
 
 
 def refuse_unlike(sessions: Sequence[tuple[str, SessionInfo]], *, forms: bool = True) -> None:
@@ -88,7 +84,7 @@ def _refusal(
         advice = f'Or, if they mean the same, add "{line}" to the list `same` at the top of {STUDY_FILE}.'
     else:
         advice = "With different numbers of levels, options or questions, they can never count as the same."
-    what = f"{title[0].upper()}{title[1:]} is not the same for everyone, so their data is not pooled."
+    what = f"{title[0].upper()}{title[1:]} is not the same for everyone, so their data is not pooled:"
     return "\n".join([what, *lines, f"{_SEPARATELY}. {advice}"])
 
 
@@ -96,6 +92,28 @@ def _session_folder(recording: Path) -> Path:
     """A participant's folder may be a link to another disk, and a recording a link into a study."""
     named = recording.absolute().parent
     return named if named.parent.parent.name == DATA else recording.resolve().parent
+
+
+def _own_session(recording: Recording, folder: Path) -> tuple[Presented, Presented | None]:
+    """The recording's session, and the account of it in its folder's journal, if there is one.
+
+    That journal may be missing, or may end where its disk failed. The recording then knows more.
+    """
+    entries = [JournalEntry(recording.part, event) for event in recording.events]
+    recorded, journalled = presented_in(entries, folder), session_in(folder)
+    assert recorded  # it has a session_start
+    in_place = recording.path and recording.path.name == part_path(folder, recording.part).name
+    if journalled is None or not (in_place or recording.info.wall_time in journalled.wall_times):
+        return recorded, None
+    shown = {(each.video, each.part) for each in journalled.showings}
+    if shown >= {(each.video, each.part) for each in recorded.showings} and set(journalled.keys) >= set(
+        recorded.keys
+    ):
+        return journalled, journalled
+    others = [entry for entry in read_journal(folder / JOURNAL) if entry.part != recording.part]
+    return presented_in(
+        sorted(others + entries, key=lambda entry: entry.part), folder
+    ) or recorded, journalled
 
 
 def _source(study_file: Path) -> str:
@@ -107,14 +125,14 @@ def _source(study_file: Path) -> str:
 
 
 @lru_cache(maxsize=4)
-def _history(sessions: tuple[Presented, ...], source: str) -> tuple[History, dict[str, Version]]:
+def _history(sessions: tuple[Presented, ...], source: str) -> tuple[StudyHistory, dict[str, Version]]:
     """Also, by mark, the version that stands for all that mean the same: today's, else the last declared."""
     declared = []
     with suppress(ValueError, TypeError):
         for line in parse_toml(source).get("same", []):
             with suppress(ValueError):  # the check reports it
                 declared.append(declared_marks(str(line)))
-    history = History(sessions, declared)
+    history = StudyHistory(sessions, declared)
     todays = {version.mark: version for version in _todays_versions(source)} if declared else {}
     known = {named.version.mark: named.version for named in history.entries}
     current = {}
@@ -127,7 +145,7 @@ def _history(sessions: tuple[Presented, ...], source: str) -> tuple[History, dic
 
 
 def _todays_versions(source: str) -> Iterator[Version]:
-    from engagekit.sync.meaning.wording import asking_in, keys_of, wording_of  # loads pydantic
+    from engagekit.sync.meaning.asking import asking_in, keys_of, wording_of  # loads pydantic
 
     with suppress(ValueError):
         asking = asking_in(source)

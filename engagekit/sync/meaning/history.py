@@ -26,7 +26,7 @@ class Named:
     """Its own and all that mean the same, the one declared last at the end."""
 
 
-class History:
+class StudyHistory:
     """``declared`` holds the marks on each line of the study's ``same``."""
 
     def __init__(self, sessions: Iterable[Presented], declared: Sequence[list[str]]) -> None:

@@ -15,7 +15,7 @@ from engagekit.core.event_kinds import (
     to_data,
 )
 from engagekit.core.events import Event, score_quiz
-from engagekit.sync.meaning.history import History, Named
+from engagekit.sync.meaning.history import Named, StudyHistory
 from engagekit.sync.meaning.sessions import Presented
 from engagekit.sync.meaning.versions import Version
 
@@ -24,11 +24,11 @@ CHANGED = "The study changed: "
 _COMPLETED = "probe_question", "distracted_label", "questionnaire_headings", "probes_s"
 
 
-class Renaming:
+class PartRenamer:
     """For one part of a session. ``current`` gives, by mark, the version whose wording and key count."""
 
     def __init__(
-        self, history: History, session: Presented, part: int, current: Mapping[str, Version]
+        self, history: StudyHistory, session: Presented, part: int, current: Mapping[str, Version]
     ) -> None:
         self._session, self._current = session, current
         self._named = history.of(session)
@@ -38,7 +38,9 @@ class Renaming:
             showing.video: each for showing, each in showings if showing and showing.part == part
         }
         self._videos = self._last_shown | {video: each.name for video, each in self._shown_here.items()}
-        self._asked = {(n.version.subject, n.version.holder, n.version.id): n for n in self._named}
+        self._asked: dict[tuple[str, str, str], Named] = {
+            (n.version.subject, n.version.holder, n.version.id): n for n in self._named
+        }
 
     def event(self, event: Event) -> Event:
         changes: dict[str, Any] = {}

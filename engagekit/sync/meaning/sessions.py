@@ -93,7 +93,7 @@ def _completed(
     """Sessions of the first release have their wording and quiz keys only in the study file they kept."""
     if not kept.is_file():
         return info, {}
-    from engagekit.sync.meaning.wording import asking_in, keys_of, wording_of  # loads pydantic
+    from engagekit.sync.meaning.asking import asking_in, keys_of, wording_of  # loads pydantic
 
     try:
         asking = asking_in(kept.read_text(encoding="utf-8-sig"))

@@ -13,6 +13,7 @@ from typing import Literal
 from engagekit.core.event_kinds import AskedForm, AskedItem, SessionInfo
 from engagekit.sync.meaning.declarations import mark_of
 from engagekit.sync.meaning.sessions import Presented, Showing
+from engagekit.sync.wording import scale_labels
 
 Subject = Literal["rating", "video", "probes", "item", "question", "quiz"]
 """An item belongs to a questionnaire, and a question to a quiz."""
@@ -135,7 +136,7 @@ def _facts(asked: AskedItem) -> dict[str, str]:
     if asked.kind == "choice":
         facts["options"] = ", ".join(sorted(map(_quoted, asked.options)))
     elif asked.kind == "scale":
-        labels = dict(enumerate(asked.options, 1)) or {1: asked.low, asked.levels: asked.high}
+        labels = scale_labels(asked)
         facts["levels"] = str(asked.levels)
         facts["labels"] = ", ".join(f"{n} {_quoted(text)}" for n, text in labels.items() if text.strip())
     return facts

@@ -1,6 +1,7 @@
 """Editing a study that people have been run on."""
 
 import pytest
+from PyQt6.QtCore import Qt
 
 from engagekit.probes.study.file import load_study
 from tests.app.designer.test_designer import field
@@ -62,6 +63,15 @@ def test_an_edit_waits_for_a_decision_and_is_asked_about_once(user, window, stud
     assert (load_study(study).probe.question, load_study(study).same) == ("Focused?", [])
     reword("Focused now?")
     assert (notice.isVisible(), load_study(study).probe.question) == (False, "Focused now?")
+
+    page = window.workspace.show_page("Design")
+    user.wait(lambda: page.problems.findItems("Click here", Qt.MatchFlag.MatchContains))
+    (item,) = page.problems.findItems("Click here", Qt.MatchFlag.MatchContains)
+    page.problems.scrollToItem(item)
+    spot = page.problems.visualItemRect(item).intersected(page.problems.viewport().rect()).center()
+    user.qtbot.mouseClick(page.problems.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+    user.click(page, "They mean the same")
+    assert [line[:14] for line in user.saved(window).same] == ["probe: scale5-"]
 
 
 def test_moving_a_probe_asks_too(user, window, study):

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from engagekit.core import stimuli
 from engagekit.core.event_kinds import Note
 from engagekit.probes.session import flow, session
+from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
 from engagekit.sync.reading import read_recording
@@ -157,7 +158,9 @@ def test_a_corrected_typo_is_pooled_once_declared_but_a_later_change_is_not(stud
     assert "P1, P2 had (asked: before the lectures" in warnings()["questionnaires[1].items[1].text"]
 
 
-def test_ratings_of_two_questions_are_refused_until_declared_the_same(study, windows, warnings):
+def test_ratings_of_two_questions_are_refused_until_declared_the_same(
+    study, cli, tmp_path, windows, warnings
+):
     sit(study, "P1")
     save_study(study, {"probe": {"question": "How focused were you?"}})
     assert "not what P1 had" in warnings()["probe.question"]
@@ -167,6 +170,8 @@ def test_ratings_of_two_questions_are_refused_until_declared_the_same(study, win
     refusal = windows(study)
     assert re.search(r"P1.*How difficult.*\n.*P2.*How focused", refusal)
     assert windows(study / "data" / "P2", study / "data" / "P3") == ["a"] * 4
+    exported = cli("export", study, "--format", "bids", "-o", tmp_path / "bids", "-j", 1)
+    assert (exported.returncode, "How focused" in exported.stderr) == (2, True)
     declare(study, refusal)
     assert windows(study) == ["a"] * 6
     assert part(study, "P1").info.probe_question.text == "How focused were you?"
@@ -200,6 +205,28 @@ def test_a_replaced_video_is_kept_apart_whichever_part_of_the_study_is_read(stud
     assert set(bids("sub-P1*_events.tsv")["video"]) - {""} == {"a_v2"}
     declare(study, *warnings().values())
     assert windows(study) == ["a"] * 4
+
+
+def test_the_file_that_each_person_watched_is_found_again(study):
+    sit(study, "P1")
+    save_study(study, {"videos": [video(study, "recut", 3, [1, 2], id="a")]})
+    sit(study, "P2")
+    first, second, today = part(study, "P1"), part(study, "P2"), load_study(study)
+    assert (videos_shown(today, first)["a"].name, first.problems) == ("a.mp4", [])
+    assert videos_shown(today, second)["a_v2"].name == "recut.mp4"
+
+    (study / "a.mp4").unlink()
+    assert videos_shown(today, first)["a"].name == "recut.mp4"
+    assert "has been replaced since" in first.problems[0]
+
+
+def test_a_journal_that_ends_early_does_not_hide_a_replaced_video(study):
+    sit(study, "P1")
+    replace_video(study)
+    sit(study, "P2")
+    journal = study / "data" / "P2" / "1" / "journal.jsonl"
+    journal.write_bytes(journal.read_bytes().splitlines(keepends=True)[0])
+    assert part(study, "P2").info.videos == ("a_v2",)
 
 
 def test_a_video_replaced_before_the_resume_is_caught(study, windows):
@@ -267,7 +294,7 @@ def test_the_report_does_not_average_the_gains_of_two_quizzes(study, cli, tmp_pa
 
     assert cli("report", study, "-o", tmp_path / "r.html", "-j", 1).returncode == 0
     text = " ".join(re.sub("<[^>]+>", " ", (tmp_path / "r.html").read_text(encoding="utf-8")).split())
-    assert " a 2 2.00 +1.00" in text
+    assert " a 2 2.00 +1.00 a_quiz2 1 2.00 +0.00" in text
 
 
 def test_moved_probes_are_warned_of_and_split_nothing(study, windows, warnings):
