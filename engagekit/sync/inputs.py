@@ -15,6 +15,7 @@ from engagekit.core.jobs import choose_jobs, in_parallel
 from engagekit.core.origin import how_grouped, participant_pattern, short_names
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
+from engagekit.core.roster import id_key
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
 from engagekit.sync.finding.claims import Claim, claims_in
 from engagekit.sync.finding.files import list_files, real_path, study_of
@@ -77,11 +78,11 @@ def find_sessions(
     paths = [path.parent if path.name == STUDY_FILE else path for path in map(_existing, inputs)]
     folders, walked, studies = _listed(paths, account)
     rosters = {study: roster_of(study, account) for study in studies}
-    met = {within for folder in folders if (within := study_of(folder))}
+    met = {(within[0], tuple(map(id_key, within[1]))) for folder in folders if (within := study_of(folder))}
     for study, roster in rosters.items():
         for entry in roster or []:
             if (
-                entry.should_have_data and (study, (entry.participant, "1")) not in met
+                entry.should_have_data and (study, (id_key(entry.participant), "1")) not in met
             ):  # it may have been rescued
                 folders[folder := session_folder(study, entry.participant, "1")] = []
                 walked.add(folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import to_builtins
 
-from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import EVENTS, Event, decode_event
 from engagekit.core.folder import part_number
@@ -15,7 +15,7 @@ from engagekit.core.recording import Recording, Stream
 from engagekit.core.xdf import XdfContents, read_xdf
 from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.channels import describe_streams
-from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections, ShiftsGiven, SignalsGiven
+from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.finding.claims import read_journals
 from engagekit.sync.finding.parts import Part
@@ -31,6 +31,10 @@ from engagekit.sync.meaning import tell_versions_apart
 from engagekit.sync.wording import EDUGAGE_QUESTION
 
 ALIGNMENTS = ("onset", "published")
+
+
+class _UnreadableError(InputError):
+    """Nothing in a file can be read. A file from a newer engagekit fails its whole session instead."""
 
 
 def read_recording(
@@ -77,18 +81,21 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
         raise InputError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
     if session.kind == "edugage":
         return [_read_edugage(session, alignment)]
-    recordings, errors = [], []
+    recordings, errors, empty = [], [], []
     for part in session.parts:
         try:
             recordings.append(_read_part(part, session.corrections))
-        except (EngagekitError, OSError) as error:
+        except (_UnreadableError, OSError) as error:
             errors.append(error)
-            if not never_began(part):
+            if never_began(part):
+                empty.append(f"{part.path.name} is empty: the app ended before anything was recorded in it.")
+            else:
                 session.failures.append(str(error))
     if not recordings:
         raise errors[0]
+    recordings[0].problems += empty
     # Only the last part says how the session ended.
-    dropout = recordings[-1].origin and recordings[-1].origin.dropout
+    dropout = recordings[-1].origin.dropout if recordings[-1].origin else None
     for recording in recordings:
         recording.origin = recording.origin and replace(recording.origin, dropout=dropout)
     if alignment == "published":
@@ -96,12 +103,6 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
 
         return [as_published(recording) for recording in recordings]
     return recordings
-
-
-def read_xdf_recording(
-    path: Path, *, refit: bool = True, corrections: Corrections = NO_CORRECTIONS
-) -> Recording:
-    return _read_part(find_sessions([path])[0].parts[0], corrections, refit=refit)
 
 
 def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
@@ -142,17 +143,16 @@ def _read_part(part: Part, corrections: Corrections, *, refit: bool = True) -> R
 
 
 def _contents(part: Part) -> XdfContents:
-    if part.place is None:
-        return read_xdf(part.path)
+    lost = f"{part.path} is empty or damaged, and was left out. Restore it from the backup."
     try:
         contents = read_xdf(part.path)
-    except InputError:
+    except InputError as error:
         with part.path.open("rb") as file:
-            if file.read(4) == MAGIC:
+            if file.read(len(MAGIC)) == MAGIC:
                 raise
-        contents = XdfContents([], [])
-    if not contents.streams:
-        raise InputError(f"{part.path} is empty or damaged, and was left out. Restore it from the backup.")
+        raise _UnreadableError(lost if part.place else str(error)) from None
+    if part.place and not contents.streams:
+        raise _UnreadableError(lost)
     return joined_with_rest(contents, read_xdf(part.rest)) if part.rest else contents
 
 

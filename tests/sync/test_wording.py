@@ -7,6 +7,7 @@ import pytest
 import engagekit
 from engagekit.core.errors import InputError
 from tests.support.bids import tsv, validator_errors
+from tests.support.edugage_raw import write_session
 from tests.support.outside import Page, read_json
 from tests.support.recorded import at, record
 
@@ -89,3 +90,8 @@ def test_an_unknown_question_gets_neutral_words(tmp_path):
     out = engagekit.export(record(tmp_path / "in", "P1"), tmp_path / "bids", "bids").out
     assert "do not say what was asked" in text_of(out)
     assert not OUR_OWN_WORDS.search(text_of(out))
+
+
+def test_the_edugage_release_has_the_question_of_its_paper(tmp_path):
+    folder, _ = write_session(tmp_path, seed=5)
+    assert "difficult was it to pay attention" in engagekit.read_recording(folder).info.probe_question.text

@@ -27,8 +27,9 @@ from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_parts
 from engagekit.sync.summary import summarise, summarise_stream
 from engagekit.sync.windows.cutting import cut_session
+from engagekit.sync.windows.markers import marker_streams
 from engagekit.sync.windows.modalities import Modality, public_name, scrub
-from engagekit.sync.windows.placing import CutOptions, marker_streams, signal_span
+from engagekit.sync.windows.placing import CutOptions, signal_span
 
 _MOST_VERDICTS = 150  # a timeline cannot show shorter stretches
 _LATE_S = 2.0  # a stream that starts later or ends earlier than this has a gap there

@@ -55,7 +55,8 @@ def _walk(folder: Path, above: tuple[Path, ...], listing: Listing) -> None:
     above = (*above, real_path(folder))
     if is_study := STUDY_FILE in names:
         listing.studies.append(above[-1])
-    files, below = [], []
+    files: list[Path] = []
+    below: list[Path] = []
     for name in (entry.name for entry in entries if entry.name[0] != "."):
         path = folder / name
         if _XDF.fullmatch(name) or EDUGAGE_LOG.fullmatch(name):

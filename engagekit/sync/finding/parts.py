@@ -66,11 +66,20 @@ def settle_parts(claims: Sequence[Claim], pattern: re.Pattern[str] | None, accou
 
 
 def _without_extras(claims: Sequence[Claim], account: Account) -> list[Claim]:
-    """A file among a session's parts that names nobody, such as what ``decode`` wrote, is no person."""
-    sessions = {claim.folder for claim in claims if claim.number is not None and claim.opening}
-    extras = [claim for claim in claims if claim.origin is None and claim.folder in sessions]
+    """A file among our sessions that names nobody, such as what ``decode`` wrote, is no person."""
+
+    def around(folder: Path) -> object:
+        """In a study, the whole of a participant's folder."""
+        within = study_of(folder)
+        return (within[0], within[1][:1]) if within else folder
+
+    ours = {claim.folder for claim in claims if claim.number is not None and claim.opening}
+    sessions = {around(folder) for folder in ours} | {
+        (within[0], ()) for f in ours if (within := study_of(f))
+    }
+    extras = [claim for claim in claims if claim.origin is None and around(claim.folder) in sessions]
     account.notes += [
-        f"{shown(claim.files[0])} is not a part of the session beside it, and was left out. "
+        f"{shown(claim.files[0])} is not a part of any session, and was left out. "
         "Name it by itself to read it."
         for claim in extras
     ]

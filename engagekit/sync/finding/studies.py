@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.folder import DATA
+from engagekit.core.names import is_safe_name
 from engagekit.core.roster import ROSTER, RosterEntry, find, id_key, listed_in_roster
 from engagekit.core.text import in_natural_order
 from engagekit.sync.finding.files import study_of
@@ -36,7 +37,8 @@ def reconcile(
         origin, folders, notes = part.origin, places[part], part.notes
         rivals = [other for other in places if other.origin == origin and other.folder != part.folder]
         if folders and id_key(folders[0]) != id_key(origin.participant):
-            advice = f"engagekit rename STUDY {origin.participant} {folders[0]}"
+            new = folders[0] if is_safe_name(folders[0]) else "NEW"
+            advice = f"engagekit rename STUDY {origin.participant} {new}"
             if rivals:
                 account.failures.append(
                     f"{shown(part.path)} was recorded as {origin.participant}, but so was another session, "

@@ -66,7 +66,7 @@ def test_a_crash_gives_two_parts_with_each_probe_once_and_a_missing_device_no_st
     )
     first, second = (read_recording(folder / "P1" / "1" / f"part-00{part}.xdf") for part in (1, 2))
     assert [probe.probe_index for part in (first, second) for probe in probes_of(part.events)] == [0, 1, 2]
-    assert (bool(first.problems), second.problems, second.part) == (True, [], 2)
+    assert (first.problems, second.problems, second.part) == ([], [], 2)
     assert ("band_eda" in first, "band_eda" in read_recording(folder / "P2/1/part-001.xdf")) == (False, True)
 
 

@@ -172,6 +172,7 @@ COPIES = {
     "in another's folder": lambda data: shutil.copy(data / "P2/1/part-001.xdf", data / "P1/1/mine.xdf"),
     "a repair": lambda data: repair_xdf(data / "P2/1/part-001.xdf", data / "P2/1/fixed.xdf"),
     "one device decoded": lambda data: save(Recording([eeg(seconds=25)]), data / "P2/1/muse.xdf"),
+    "decoded further up": lambda data: save(Recording([eeg(seconds=25)]), data / "muse.xdf"),
     "a link": lambda data: link(data / "P0", data / "P2"),
 }
 
