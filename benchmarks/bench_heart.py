@@ -86,6 +86,7 @@ def _pulse(half: str) -> Iterator[Figure]:
     for name, paths in sets.items():
         tables.append(_table("ppg", map(pulse_windows, paths), _their_pulse))
         yield _errors(f"PPG RMSSD, ms, {name}, {half}", tables[-1], "rmssd_ms", target)
+    yield _errors(f"PPG RMSSD, ms, all, {half}", pd.concat(tables), "rmssd_ms", target)
     yield _errors(f"PPG heart rate, bpm, {half}", pd.concat(tables), "hr_bpm")
     for rate_hz in 64, 25:
         recordings = (pulse_windows(path, rate_hz) for paths in sets.values() for path in paths)

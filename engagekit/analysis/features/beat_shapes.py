@@ -1,11 +1,15 @@
-"""Timing beats, and telling odd ones, by comparing each with the window's median beat."""
+"""What ECG and PPG share: picking beats, and timing and judging each against the window's median beat."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
+from engagekit.analysis.features.normal_beats import SHORTEST_MS
 from engagekit.core.streams import Array, Floats
+
+_BLOCK_S = 0.5  # three blocks in a row hold a beat
+_BLOCKS = 15
 
 
 class Matches(NamedTuple):
@@ -17,32 +21,59 @@ class Matches(NamedTuple):
     """(beats, samples): how each differs from the median beat, scaled so that the median beat's norm is 1."""
 
 
-def _between_samples(peaks: Array, wave: Floats) -> Floats:
-    """Where a parabola through each peak tops out: one sample can be as large as RMSSD itself."""
-    left, top, right = (wave.take(peaks + step, mode="clip") for step in (-1, 0, 1))
+def _highest_near(wave: Floats, places: Array, reach: int) -> Floats:
+    """Where the wave is highest around each place, finer than one sample."""
+    around = places[:, None] + np.arange(-reach, reach + 1)
+    peaks = around[np.arange(len(places)), wave.take(around, mode="clip").argmax(axis=1)]
+    left, top, right = wave.take(peaks + np.array([[-1], [0], [1]]), mode="clip")
     curvature = np.minimum(left - 2 * top + right, -1e-100)  # a flat top must not divide by zero
-    return np.asarray(peaks + np.clip(0.5 * (left - right) / curvature, -0.5, 0.5))
+    return np.asarray(peaks + np.clip(0.5 * (left - right) / curvature, -0.5, 0.5))  # a parabola's top
 
 
-def highest_near(wave: Floats, places: Array, reach: int) -> Array:
-    """The index of the highest sample around each place."""
-    around = np.clip(places[:, None] + np.arange(-reach, reach + 1), 0, len(wave) - 1)
-    return np.asarray(around[np.arange(len(places)), wave[around].argmax(axis=1)])
+def tall_peaks(wave: Floats, rate_hz: float, least_share: float) -> Array:
+    """The peaks, a beat apart or more, that reach a share of the usual beat's height around them."""
+    peaks = signal.find_peaks(wave, distance=SHORTEST_MS / 1000 * rate_hz)[0]
+    block = round(_BLOCK_S * rate_hz)
+    highest = ndimage.maximum_filter1d(np.maximum.reduceat(wave, np.arange(0, len(wave), block)), 3)
+    usual = ndimage.median_filter(highest, _BLOCKS, mode="mirror")
+    return np.asarray(peaks[wave[peaks] > least_share * usual[peaks // block].clip(min=0)])
+
+
+def is_whole(has_wave: Array, beats: Array, before: int, after: int) -> Array:
+    """Which beats have these samples around them, clear of gaps and of the window's edges."""
+    inside = (beats >= before) & (beats + after < len(has_wave))
+    return np.asarray(
+        inside & has_wave.take(beats[:, None] + np.arange(-before, after + 1), mode="clip").all(axis=1)
+    )
+
+
+def _median(values: Array) -> Array:
+    """Along the first axis, at a fraction of ``np.median``'s overhead."""
+    return np.asarray(np.sort(values, axis=0)[len(values) // 2])
+
+
+def _median_beat(shapes: Floats, beats: Array) -> Floats:
+    """Of the beats that end the longer intervals.
+
+    Premature beats are never among those, even where every other beat is one.
+    """
+    steps = np.diff(beats)
+    return _median(shapes[1:][steps >= _median(steps)])
+
+
+def best_fits(wave: Floats, beats: Array, before: int, after: int, reach: int) -> Floats:
+    """Where the median beat fits each of two or more beats, within ``reach``. All are in samples."""
+    template = _median_beat(wave.take(beats[:, None] + np.arange(-before, after + 1), mode="clip"), beats)
+    fit = np.correlate(np.concatenate([np.zeros(before), wave, np.zeros(after)]), template - template.mean())
+    return _highest_near(fit, beats, reach)
 
 
 def match_beats(wave: Floats, beats: Array, before: int, after: int, reach: int) -> Matches:
-    """Compare the stretch around each of two or more beats, which may move by ``reach``. All are in samples.
-
-    The median is taken of the beats that end the longer intervals. Premature beats are never among those,
-    even where every other beat is one.
-    """
-    offsets, steps = np.arange(-before, after + 1), np.diff(beats)
-    unhurried = np.append(False, steps >= np.median(steps))
-    template = np.median(wave.take(beats[unhurried, None] + offsets, mode="clip"), axis=0)
-    fit = np.correlate(np.pad(wave, (before, after)), template - template.mean())
-    positions = _between_samples(highest_near(fit, beats, reach), fit)
-    shapes = ndimage.map_coordinates(wave, [positions[:, None] + offsets], mode="nearest")
+    positions = best_fits(wave, beats, before, after, reach)
+    shapes = ndimage.map_coordinates(
+        wave, [positions[:, None] + np.arange(-before, after + 1)], mode="nearest"
+    )
     shapes -= shapes.mean(axis=1, keepdims=True)
-    template = np.median(shapes[unhurried], axis=0)
+    template = _median_beat(shapes, beats)
     norms, norm = np.linalg.norm(shapes, axis=1), np.linalg.norm(template)
     return Matches(positions, shapes @ template / (norms * norm), (shapes - template) / norm)

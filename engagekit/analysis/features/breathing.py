@@ -9,15 +9,14 @@ minute, whatever the breath does.
 import math
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
-from engagekit.analysis.features.basics import Features
+from engagekit.analysis.features.basics import Features, upper_median
 from engagekit.analysis.features.beat_shapes import Matches
-from engagekit.analysis.features.normal_beats import Intervals, classify
+from engagekit.analysis.features.normal_beats import Rhythm
 from engagekit.core.streams import Floats
 
-_STEP_PER_MIN = 0.25
-_RATES_PER_MIN = np.arange(4, 40, _STEP_PER_MIN)
+_RATES_PER_MIN = np.arange(4, 40, 0.25)
 _NEAR_PER_MIN = 1.5
 _LEAST_CLARITY = 0.4
 _FEWEST_BEATS = 25  # fewer show a rhythm by chance
@@ -29,17 +28,17 @@ _LEAST_CHANGE = 0.01  # of the beat's size; sampling alone makes smaller ones
 
 def _main_change(times_s: Floats, residuals: Floats) -> Floats:
     """For each beat, the first principal component of its difference from the beats around it."""
-    weights = np.exp(-0.5 * ((times_s[:, None] - times_s) / _DRIFT_S) ** 2)
-    changes = residuals - weights @ residuals / weights.sum(axis=1, keepdims=True)
+    drift = ndimage.gaussian_filter1d(residuals, _DRIFT_S / upper_median(np.diff(times_s)), axis=0)
+    changes = residuals - drift
     sizes = np.linalg.norm(changes, axis=1, keepdims=True)
-    changes *= np.fmin(1, _OUTLIER * np.median(sizes) / sizes)
+    changes *= np.fmin(1, _OUTLIER * upper_median(sizes) / sizes)
     components, scales, _ = np.linalg.svd(changes, full_matrices=False)
     return np.asarray(components[:, 0] * scales[0])
 
 
-def breathing(intervals: Intervals, beats: Matches, rate_hz: float) -> Features:
+def breathing(rhythm: Rhythm, beats: Matches, rate_hz: float) -> Features:
     """``breathing_clarity`` is the share of the periodogram that lies near the rate found."""
-    _, normal = classify(intervals)
+    intervals, _, normal = rhythm
     used = np.flatnonzero(np.append(normal, False) | np.append(False, normal))
     if len(used) < max(_FEWEST_BEATS, _LEAST_NORMAL * len(beats.positions)):
         return {"breaths_per_min": math.nan, "breathing_clarity": math.nan}
@@ -49,7 +48,7 @@ def breathing(intervals: Intervals, beats: Matches, rate_hz: float) -> Features:
         return {"breaths_per_min": math.nan, "breathing_clarity": 0.0}
 
     rates = _RATES_PER_MIN[
-        2 * _RATES_PER_MIN < 60_000 / np.median(intervals.ms[normal])
+        60_000 / upper_median(intervals.ms[normal]) > 2 * _RATES_PER_MIN
     ]  # two beats a breath
     power = signal.lombscargle(times_s, change - change.mean(), 2 * np.pi * rates / 60)
     near = np.abs(rates[:, None] - rates) <= _NEAR_PER_MIN

@@ -8,14 +8,14 @@ import numpy as np
 from engagekit.analysis.features.basics import Features, log10, mean, rejected_share, sd, slope_per_min
 from engagekit.analysis.features.breathing import breathing
 from engagekit.analysis.features.ecg import ecg_beats, ecg_intervals
-from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, Intervals, variability
+from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, Intervals, classify, variability
 from engagekit.analysis.features.pulse import clearest_first, pulse_intervals, pulse_wave
 from engagekit.core.streams import Floats
 from engagekit.sync.windows import Modality
 from engagekit.sync.windows.intervals import intervals_from_grid
 
-_GOOD_ENOUGH = 0.1  # the noisy share at which no other channel is tried
-_MOST_CHANNELS_TRIED = 3
+_GOOD_ENOUGH = 0.3  # the noisy share at which no other channel is tried
+_MOST_CHANNELS_TRIED = 2  # each costs as much again, and a live estimate cannot wait
 
 
 def _varying(data: Floats) -> Floats:
@@ -36,12 +36,14 @@ def _of_best(channels: Floats, rate_hz: float, describe: Callable[[Floats, float
 
 def _of_lead(ecg: Floats, rate_hz: float) -> Features:
     intervals, beats = ecg_intervals(ecg, ecg_beats(ecg, rate_hz), rate_hz)
-    return {**variability(intervals), **breathing(intervals, beats, rate_hz)}
+    rhythm = classify(intervals)
+    return {**variability(rhythm), **breathing(rhythm, beats, rate_hz)}
 
 
 def _of_pulse(ppg: Floats, rate_hz: float) -> Features:
     wave = pulse_wave(ppg, rate_hz)
-    return {**variability(pulse_intervals(wave, np.isfinite(ppg), rate_hz)), "log_amplitude": log10(sd(wave))}
+    rhythm = classify(pulse_intervals(wave, np.isfinite(ppg), rate_hz))
+    return {**variability(rhythm), "log_amplitude": log10(sd(wave))}
 
 
 def ecg_features(modality: Modality, data: Floats) -> Features:
@@ -53,7 +55,8 @@ def ppg_features(modality: Modality, data: Floats) -> Features:
 
 
 def rr_features(modality: Modality, values: Floats) -> Features:
-    return variability(Intervals.without_waveform(intervals_from_grid(values[0], modality.rate_hz)))
+    intervals_ms = intervals_from_grid(values[0], modality.rate_hz)
+    return variability(classify(Intervals.without_waveform(intervals_ms)))
 
 
 def heart_rate_features(modality: Modality, data: Floats) -> Features:

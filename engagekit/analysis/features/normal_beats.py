@@ -11,6 +11,7 @@ Nothing is interpolated. Variability takes only differences between neighbours t
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -27,12 +28,9 @@ _MISSED_BEAT = 1.75  # to the usual one
 _FALSE_BEAT = 1.2  # of two together to the usual one
 _FARTHEST = 1.5  # of a normal interval to the usual one, either way
 _SHORT = 1.25  # of the usual one to a short one
-_LEAST_JUMP, _MOST_JUMP = 1.12, 1.3  # between neighbours: the first is never abrupt, the second always
+_LEAST_JUMP, _MOST_JUMP = 1.12, 1.3  # between neighbours: less is never abrupt, and more always
 _JUMP_IN_MEDIANS = 5.0  # between those two, the person's own changes decide
-_FAST_TO_SLOW_MS = (
-    550.0,
-    850.0,
-)  # breathing sways only a slow heart by the most, and a fast one by the least
+_FAST_TO_SLOW_MS = (550.0, 850.0)  # over these intervals, breathing's reach grows from the least to the most
 _SUDDEN_SPEEDING, _SUDDEN_SLOWING = 1.45, 1.7  # between neighbours: beyond any sinus rhythm
 
 _PRONE = 3  # beside so many plainly early beats of the usual shape, the least jump is taken for another
@@ -80,13 +78,21 @@ class Intervals:
         return cls.without_waveform(np.array([]), 1000 * known.sum() / rate_hz)
 
 
+class Rhythm(NamedTuple):
+    intervals: Intervals
+    counted: Array
+    """Which intervals count for the heart rate."""
+    normal: Array
+    """Which of those count for variability too."""
+
+
 def both_ends(mask: Array) -> Array:
     """For each two neighbours, whether both are in the mask."""
     return np.asarray(mask[:-1] & mask[1:])
 
 
 def _with_next(mask: Array) -> Array:
-    return np.asarray(mask | np.append(False, mask[:-1]))
+    return np.concatenate([mask[:1], mask[1:] | mask[:-1]])
 
 
 def _usual_ms(intervals_ms: Floats, among: Array) -> Floats:
@@ -103,8 +109,9 @@ def _abrupt(intervals_ms: Floats, most: float) -> float:
     Where every other beat is premature, neighbours always differ. The next but one then tells the truth.
     """
     logs = np.log(intervals_ms)
-    changes = [upper_median(np.abs(logs[step:] - logs[:-step])) for step in (1, 2)]
-    return float(np.fmin(np.exp(_JUMP_IN_MEDIANS * np.fmin(*changes)), most).clip(min=_LEAST_JUMP))
+    to_next, to_next_but_one = (upper_median(np.abs(logs[step:] - logs[:-step])) for step in (1, 2))
+    usual = np.fmin(to_next, to_next_but_one)
+    return float(np.fmin(np.exp(_JUMP_IN_MEDIANS * usual), most).clip(min=_LEAST_JUMP))
 
 
 def _near_premature(intervals_ms: Floats, to_usual: Floats, otherwise_normal: Array) -> Array:
@@ -131,29 +138,32 @@ def _near_premature(intervals_ms: Floats, to_usual: Floats, otherwise_normal: Ar
     return np.asarray(_with_next(early | (dip > abrupt)) | pause)
 
 
-def classify(intervals: Intervals) -> tuple[Array, Array]:
-    """Which intervals count for the heart rate, and which of those are normal."""
+def classify(intervals: Intervals) -> Rhythm:
     ms = intervals.ms
     possible = intervals.clear & (ms >= SHORTEST_MS) & (ms <= LONGEST_MS)
     if possible.sum() < _FEWEST_INTERVALS:
-        return np.zeros(len(ms), bool), np.zeros(len(ms), bool)
+        return Rhythm(intervals, np.zeros(len(ms), bool), np.zeros(len(ms), bool))
     to_usual = ms / _usual_ms(ms, possible)
-    split = np.append(to_usual[:-1] + to_usual[1:] < _FALSE_BEAT, False)
-    counted = possible & (to_usual < _MISSED_BEAT) & ~_with_next(split)
+    split = to_usual[:-1] + to_usual[1:] < _FALSE_BEAT
+    # Many false beats in a row shorten the usual interval, but not that between well-shaped beats.
+    sound_ms = upper_median(ms[possible & intervals.well_shaped])
+    split |= both_ends(~intervals.well_shaped) & (ms[:-1] + ms[1:] < _FALSE_BEAT * sound_ms)
+    counted = possible & (to_usual < _MISSED_BEAT) & ~_with_next(np.append(split, False))
     normal = counted & intervals.well_shaped & (to_usual < _FARTHEST) & (to_usual > 1 / _FARTHEST)
     normal &= ~_near_premature(np.where(counted, ms, math.nan), to_usual, normal)
     # An early beat without its pause, or a pause without its early beat, would tilt the rate.
-    beside_noise = ndimage.binary_dilation(np.isfinite(ms) & ~counted)
-    return counted & ~(beside_noise & (np.abs(to_usual - 1) > _LEAST_JUMP - 1) & ~normal), normal
+    beside_noise = np.convolve(np.isfinite(ms) & ~counted, [1, 1, 1], "same") > 0
+    unpaired = beside_noise & ~normal & (np.abs(to_usual - 1) > _LEAST_JUMP - 1)
+    return Rhythm(intervals, counted & ~unpaired, normal)
 
 
-def variability(intervals: Intervals) -> Features:
+def variability(rhythm: Rhythm) -> Features:
     """The heart rate and its variability, each NaN where the shares and the count beside them forbid it."""
-    ms = intervals.ms
-    counted, normal = classify(intervals)
-    total_ms = np.nansum(ms) + intervals.beatless_ms
-    noisy_share = ratio(np.nansum(ms[~counted]) + intervals.beatless_ms, total_ms)
-    rejected_share = ratio(np.nansum(ms[~normal]) + intervals.beatless_ms, total_ms)
+    intervals, counted, normal = rhythm
+    ms, known = intervals.ms, np.isfinite(intervals.ms)
+    total_ms = ms[known].sum() + intervals.beatless_ms
+    noisy_share = ratio(ms[known & ~counted].sum() + intervals.beatless_ms, total_ms)
+    rejected_share = ratio(ms[known & ~normal].sum() + intervals.beatless_ms, total_ms)
     differences_ms = np.diff(ms)[both_ends(normal)]
     has_rate = noisy_share <= _MOST_NOISY
     fewest = _FEWEST_PAIRS_IF_CLEAN if rejected_share <= _CLEAN else _FEWEST_PAIRS
@@ -163,7 +173,7 @@ def variability(intervals: Intervals) -> Features:
         "sdnn_ms": sd(ms[normal]) if varies else math.nan,
         "rmssd_ms": math.sqrt(mean(differences_ms**2)) if varies else math.nan,
         "pnn50": mean(np.abs(differences_ms) > 50) if varies else math.nan,
-        "regular_share": ratio(normal.sum(), np.isfinite(ms).sum()),
+        "regular_share": ratio(normal.sum(), known.sum()),
         "rejected_share": rejected_share,
         "noisy_share": noisy_share,
         "normal_pairs": len(differences_ms) if total_ms else math.nan,

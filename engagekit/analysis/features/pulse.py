@@ -6,11 +6,11 @@ All of it is done on the wave's slope. A pulse's top is broad, and moves with ev
 import math
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
-from engagekit.analysis.features.basics import filtered, unbroken
-from engagekit.analysis.features.beat_shapes import match_beats
-from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, Intervals, both_ends
+from engagekit.analysis.features.basics import filtered, unbroken, upper_median
+from engagekit.analysis.features.beat_shapes import best_fits, is_whole, match_beats, tall_peaks
+from engagekit.analysis.features.normal_beats import LONGEST_MS, Intervals, both_ends
 from engagekit.core.streams import Array, Floats
 
 _LOWEST_RATE_HZ = 10.0
@@ -18,9 +18,12 @@ _SHORTEST_RUN_S = 3.0
 _BAND_HZ = (0.5, 8.0)
 _PULSE_HZ = (0.7, 2.5)  # 42 to 150 beats a minute
 _TIMING_RATE_HZ = 60.0  # a slower wave is interpolated up to this
-_FAINTEST_RISE = 0.4  # of the usual pulse's; the wave that follows the notch is fainter
+_FAINTEST_RISE = 0.4  # of the usual pulse's
+_DICROTIC, _DICROTIC_S = 0.7, 0.5  # a rise so much fainter than the last, and so soon, is that pulse's echo
 _BEFORE, _AFTER = 0.3, 0.6  # the shares of a usual interval around the rise that make a pulse's shape
 _REACH_S = 0.04
+_FOOT_S = (0.12, 0.05)  # before and after the sharpest bend
+_LONGEST_RISE_S = 0.25  # from the foot to the steepest point
 _CLEAR_LIKENESS = 0.8  # filtered noise seldom comes so close to its own median
 _NORMAL_LIKENESS = 0.94  # a pulse less like the others is timed too coarsely for variability
 _SKIPPED = 1.7  # times the shorter intervals: a premature beat may move no blood, and so show no pulse
@@ -30,7 +33,9 @@ def clearest_first(channels: Floats, rate_hz: float) -> Floats:
     """The channels, by how much their changes are concentrated at one heart rate."""
     if len(channels) < 2:
         return channels
-    power = np.abs(fft.rfft(np.nan_to_num(np.diff(channels)), fft.next_fast_len(channels.shape[1]))) ** 2
+    steps = np.diff(channels)
+    steps[np.isnan(steps)] = 0
+    power = np.abs(fft.rfft(steps, fft.next_fast_len(channels.shape[1]))) ** 2
     hz = np.linspace(0, rate_hz / 2, power.shape[1])
     peak = power[:, (hz >= _PULSE_HZ[0]) & (hz <= _PULSE_HZ[1])].max(axis=1, initial=0)
     return np.asarray(channels[np.argsort(-peak / power.sum(axis=1))])
@@ -48,11 +53,24 @@ def pulse_wave(ppg: Floats, rate_hz: float) -> Floats:
 
 
 def _steepest_rises(slope: Floats, rate_hz: float) -> Array:
-    rises = signal.find_peaks(slope, height=0, distance=SHORTEST_MS / 1000 * rate_hz)[0]
-    step = round(rate_hz / 2)
-    steepest = ndimage.maximum_filter1d(slope, 3 * step)[::step]
-    usual = ndimage.median_filter(steepest, 11, mode="mirror")
-    return np.asarray(rises[slope[rises] > _FAINTEST_RISE * usual[rises // step]])
+    rises = tall_peaks(slope, rate_hz, _FAINTEST_RISE)
+    soon, fainter = np.diff(rises) < _DICROTIC_S * rate_hz, slope[rises[1:]] < _DICROTIC * slope[rises[:-1]]
+    return np.delete(rises, np.flatnonzero(soon & fainter) + 1)
+
+
+def _steadier_timing(positions: Floats, slope: Floats, rate_hz: float, trusted: Array) -> Floats:
+    """Each pulse's foot in place of the whole pulse's position, if that gives steadier intervals.
+
+    The whole pulse withstands noise better, and the foot a changing shape. Errors of timing only add to the
+    heart's own variability, so the steadier series is the truer. ``trusted`` marks the pulses that decide.
+    """
+    bend, rises = np.diff(slope), np.rint(positions).astype(int)
+    offsets = np.arange(-round(_LONGEST_RISE_S * rate_hz), 1)
+    to_foot = offsets[bend.take(rises[trusted, None] + offsets, mode="clip").sum(axis=0).argmax()]
+    before, after, reach = (round(seconds * rate_hz) for seconds in (*_FOOT_S, _REACH_S))
+    feet = best_fits(slope, rises + to_foot, before, after, reach) - to_foot
+    pairs = both_ends(both_ends(trusted))
+    return min(positions, feet, key=lambda times: np.abs(np.diff(times, 2)[pairs]).sum())
 
 
 def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
@@ -61,7 +79,7 @@ def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
         return Intervals.none_in(known, rate_hz)
     factor = math.ceil(_TIMING_RATE_HZ / rate_hz)
     fine_hz, has_wave = factor * rate_hz, np.isfinite(wave).repeat(factor)
-    fine = np.nan_to_num(wave)
+    fine = np.where(np.isnan(wave), 0, wave)
     if factor > 1:
         fine = ndimage.map_coordinates(fine, [np.arange(len(has_wave)) / factor], mode="nearest")
     slope = np.gradient(fine) * has_wave
@@ -69,14 +87,15 @@ def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
     if len(rises) < 2:
         return Intervals.none_in(known, rate_hz)
 
-    usual = min(np.median(np.diff(rises)), LONGEST_MS / 1000 * fine_hz)
+    usual = min(upper_median(np.diff(rises)), LONGEST_MS / 1000 * fine_hz)
     before, after = round(_BEFORE * usual), round(_AFTER * usual)
-    whole = np.pad(has_wave, (before, after))[rises[:, None] + np.arange(before + after + 1)].all(axis=1)
+    whole = is_whole(has_wave, rises, before, after)
     if whole.sum() < 2:
         return Intervals.none_in(known, rate_hz)
     positions, likeness, _ = match_beats(slope, rises[whole], before, after, round(_REACH_S * fine_hz))
+    positions = _steadier_timing(positions, slope, fine_hz, likeness > _NORMAL_LIKENESS)
     clear, lengths = both_ends(likeness > _CLEAR_LIKENESS), np.diff(positions)
     if clear.any():
-        clear &= lengths < _SKIPPED * np.quantile(lengths[clear], 0.25)
+        clear &= lengths < _SKIPPED * np.sort(lengths[clear])[clear.sum() // 4]
     well_shaped = both_ends(likeness > _NORMAL_LIKENESS)
     return Intervals.between(positions, known.repeat(factor), fine_hz, clear, well_shaped)

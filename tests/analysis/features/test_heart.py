@@ -36,9 +36,9 @@ def ecg(beats_s, *, broad=False, s_wave=300, broad_s=0.022, t_wave=200, noise_uv
     return np.where(broad, ventricular, usual).sum(axis=1) + noise_uv * noise(len(lag_s))
 
 
-def ppg(beats_s, rate_hz=64):
+def ppg(beats_s, rate_hz=64, dicrotic=0.35):
     lag_s = np.maximum(lags_s(beats_s, rate_hz), 0)
-    waves = (lag_s / 0.05) ** 3 * np.exp(-lag_s / 0.05) + 0.35 * bump(lag_s - 0.42, 0.07)
+    waves = (lag_s / 0.05) ** 3 * np.exp(-lag_s / 0.05) + dicrotic * bump(lag_s - 0.42, 0.07)
     return waves.sum(axis=1) + 0.005 * noise(len(lag_s))
 
 
@@ -138,6 +138,11 @@ def test_a_beat_of_another_shape_is_rejected_even_if_hardly_early():
     assert features("ecg", 130, ecg(beats_s - 0.06 * broad, broad=broad))["rmssd_ms"] < 1
 
 
+def test_a_strong_dicrotic_wave_is_no_beat():
+    found = features("ppg", 64, ppg(beats_of([0.68, 0.72]), dicrotic=0.9))
+    assert (found["hr_bpm"], found["rmssd_ms"]) == pytest.approx((60 / 0.7, 40), abs=2)
+
+
 def test_beats_that_move_no_blood_do_not_lower_the_pulse_rate():
     found = features("ppg", 64, ppg(beats_of([0.8, 1.6])))
     assert np.isnan(found["hr_bpm"])
@@ -168,11 +173,11 @@ def test_ppg_either_way_up_with_a_gap_and_a_jolt_beside_channels_without_a_pulse
 
 
 @pytest.mark.parametrize("rate_hz", [25, 64])
-def test_a_pulse_with_a_broad_top_is_timed_by_its_edges(rate_hz):
-    lag_s = lags_s(beats_of([0.86]) - 0.5, rate_hz)
-    tilt = 0.1 * noise(200, seed=1) * np.clip((lag_s - 0.25) / 0.15, -1, 1) * bump(lag_s - 0.25, 0.15)
-    pulse = (np.interp(lag_s, [0, 0.1, 0.4, 0.86], [0, 1, 1, 0]) + tilt).sum(axis=1)
-    assert features("ppg", rate_hz, pulse)["rmssd_ms"] < 3
+def test_a_pulse_with_a_broad_top_is_timed_by_its_foot(rate_hz):
+    knots_s = (beats_of([0.86])[:, None] - 0.9 + [0, 0.18, 0.28, 0.38]).ravel()
+    heights = np.array([0, 1, 0.95, 1]) + np.outer(0.08 * noise(200, seed=1), [0, 1, 0, -1])
+    light = 5e5 - 1500 * np.interp(np.arange(SECONDS * rate_hz) / rate_hz, knots_s, heights.ravel())
+    assert features("ppg", rate_hz, light)["rmssd_ms"] < 5
 
 
 @pytest.mark.parametrize(("kind", "rate_hz"), [("ecg", 130), ("ppg", 64), ("ppg", 25)])
