@@ -59,7 +59,8 @@ def read_ledger(study: Path) -> list[Output]:
     for entry in _entries_of(study):
         by_path.setdefault(_whole(entry), []).append(entry)
     outputs = [_output(path, entries) for path, entries in by_path.items()]
-    outputs = [output for output in outputs if output.files or output.edited]
+    # One that merely lies in the study, with no participant traced, is known no better than a copy is.
+    outputs = [one for one in outputs if (one.files or one.edited) and one.participants != frozenset()]
     return [*outputs, *_unfinished(study, by_path), *_caches()]
 
 
@@ -96,10 +97,9 @@ def _output(path: Path, entries: list[Entry]) -> Output:
     files, edited = [], []
     if os.path.isdir(path):  # noqa: PTH112, which is False where permission is lacking
         contents = folders.contents_of(path, kind)
-        files, edited = (
-            [*contents.unchanged, *filter(Path.exists, [path / folders.MANIFEST])],
-            contents.edited,
-        )
+        files, edited = contents.unchanged, contents.edited
+        if not edited and (path / folders.MANIFEST).exists():
+            files = [*files, path / folders.MANIFEST]
     elif same := matching(path, checksums):
         files, entries = [path], [entry for entry in entries if entry.checksum == same]
     elif not checksums and marked_kind(path, listed=True):
@@ -164,6 +164,9 @@ def erase_output(output: Output) -> None:
     folders.remove_files(output.files, output.path)
     if is_work:
         discard(output.path)
+    elif output.edited and output.path.is_dir():  # or their names would pass for those of an old export
+        names = (path.relative_to(output.path).as_posix() for path in output.edited)
+        folders.write_manifest(output.path, {name: [] for name in names})
 
 
 def forget_participant(study: Path, participant: str, erased: Iterable[Path]) -> None:

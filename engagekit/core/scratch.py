@@ -103,7 +103,7 @@ def _working_in(
             _remove(folder)
             if isinstance(error, DiskFullError):
                 raise
-            raise disk_full(target, written_bytes, scratch.expected_bytes) from error
+            raise disk_full(target, error, written_bytes, scratch.expected_bytes) from error
         _remove(folder)
 
 

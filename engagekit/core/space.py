@@ -1,15 +1,20 @@
 """Telling a full disk from other failures, whichever library met it."""
 
 import errno
+import io
+import os
 import re
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from engagekit.core.errors import EngagekitError, OutputError
 
+_OVER_QUOTA = "disk quota exceeded"
 _NO_ROOM = re.compile(
-    r"no space left on device|disk quota exceeded|not enough space on the disk|\d+ requested and \d+ written",
+    rf"no space left on device|{_OVER_QUOTA}|not enough space on the disk|\d+ requested and \d+ written",
     re.IGNORECASE,
 )
 _AS_GOOD_AS_FULL_BYTES = 2**16
@@ -19,23 +24,79 @@ class DiskFullError(OutputError):
     """The disk, or the user's share of it, has no room for an output."""
 
 
+class NoRoomError(OSError):
+    """Raised by a writer that knows how much it needs. The output around it names the path."""
+
+    def __init__(self, needed_bytes: int, number: int = errno.ENOSPC) -> None:
+        super().__init__(number, os.strerror(number))
+        self.needed_bytes = needed_bytes
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return NoRoomError, (self.needed_bytes, self.errno)
+
+
+class FailsOnClosing(io.FileIO):
+    """A new file for HDF5, which answers a failed write with tracebacks and a crash at exit.
+
+    Once the disk is full, writes are dropped, and closing raises the error with the size that was needed.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._errno, self._size = 0, 0
+        super().__init__(path, "x+")
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        count, end = len(rest), self.tell() + len(rest)
+        self._size = max(self._size, end)
+        try:
+            while rest and not self._errno:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._errno = error.errno or errno.EIO
+        if self._errno:
+            self.seek(end)
+        return count
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._errno = error.errno or errno.EIO
+            return size or 0
+
+    def close(self) -> None:
+        super().close()
+        number, self._errno = self._errno, 0
+        if number in (errno.ENOSPC, errno.EDQUOT):
+            raise NoRoomError(self._size, number)
+        if number:
+            raise OSError(number, os.strerror(number), self.name)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
 def says_full(error: BaseException) -> bool:
-    """HDF5, Arrow and NumPy give the reason only as text, and others wrap it in an error of their own."""
-    cause: BaseException | None = error
-    while cause:
-        if getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or _NO_ROOM.search(str(cause)):
-            return True
-        cause = cause.__cause__ or cause.__context__
-    return False
+    """Arrow and NumPy give the reason only as text, and other libraries wrap it in an error of their own."""
+    return any(
+        isinstance(cause, DiskFullError)
+        or getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or _NO_ROOM.search(str(cause))
+        for cause in _causes(error)
+    )
 
 
 def is_full(error: Exception, folder: Path) -> bool:
     """Whether writing in ``folder`` failed for want of room, even if the error gives no reason."""
     gives_a_reason = isinstance(error, EngagekitError) or getattr(error, "errno", None)
-    return says_full(error) or (not gives_a_reason and free_bytes(folder) < _AS_GOOD_AS_FULL_BYTES)
+    return says_full(error) or (not gives_a_reason and _free_bytes(folder) < _AS_GOOD_AS_FULL_BYTES)
 
 
-def free_bytes(path: Path) -> int:
+def _free_bytes(path: Path) -> int:
     return shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free
 
 
@@ -48,17 +109,17 @@ def size_bytes(path: Path) -> int:
     return total
 
 
-def disk_full(target: Path, written_bytes: int, expected_bytes: int) -> DiskFullError:
+def disk_full(target: Path, error: Exception, written_bytes: int, expected_bytes: int) -> DiskFullError:
     """Call this after clearing up, so that the free space is what the user will see."""
-    free = free_bytes(target)
-    if expected_bytes > max(written_bytes, free):
-        needs = f"about {_size_text(expected_bytes)}"
-    else:
-        needs = f"more than {_size_text(written_bytes)}"
-    quota = "" if free < 2 * written_bytes + _AS_GOOD_AS_FULL_BYTES else ", though perhaps not for you"
+    free = _free_bytes(target.absolute())
+    by_quota = any(_OVER_QUOTA in str(cause).lower() for cause in _causes(error))
+    too_little = written_bytes if by_quota else max(written_bytes, free)
+    known = max([expected_bytes, *(c.needed_bytes for c in _causes(error) if isinstance(c, NoRoomError))])
+    needs = f"about {_size_text(known)}" if known > too_little else f"more than {_size_text(too_little)}"
+    room = "which is over your quota" if by_quota else f"and {_size_text(free)} is free"
     return DiskFullError(
-        f"The disk is full, so {target} was not written. It needs {needs}, and {_size_text(free)} is "
-        f"free{quota}. Free some space, or write to another disk."
+        f"The disk is full, so {target} was not written. It needs {needs}, {room}. "
+        "Free some space, or write to another disk."
     )
 
 

@@ -55,7 +55,7 @@ def _stays_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in (*Path(name).parts, *PurePosixPath(name).parts)
 
 
-def _write_manifest(folder: Path, files: Manifest) -> None:
+def write_manifest(folder: Path, files: Manifest) -> None:
     with rewritten(folder / MANIFEST) as unfinished:
         content = {"v": MANIFEST_VERSION, "files": dict(sorted(files.items()))}
         unfinished.write_bytes(json.dumps(content, indent=0).encode() + b"\n")
@@ -110,13 +110,13 @@ class Replacement:
         """A kill at any point leaves every file known as ours, old or new, beside a warning."""
         new, target = self.new, self.target
         if not target.exists():
-            _write_manifest(new, self.manifest)
+            write_manifest(new, self.manifest)
             new.rename(target)
             return
         (new / INCOMPLETE).write_text(_WARNING, encoding="utf-8")
         both = {**self.earlier, INCOMPLETE: [checksum(new / INCOMPLETE)]}
         both |= {name: both.get(name, []) + sums for name, sums in self.manifest.items()}
-        _write_manifest(target, both)
+        write_manifest(target, both)
         replace_file(new / INCOMPLETE, target / INCOMPLETE)
         # These go first: where letter case is ignored, an old sub-p1 is the new sub-P1.
         remove_files([target / name for name in self.earlier.keys() - {*self.manifest, INCOMPLETE}], target)
@@ -124,7 +124,7 @@ class Replacement:
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             replace_file(new / name, target / name)
         (target / INCOMPLETE).unlink()
-        _write_manifest(target, self.manifest)
+        write_manifest(target, self.manifest)
 
 
 def plan_replacement(new: Path, target: Path, kind: str, merged: Collection[str]) -> Replacement:

@@ -15,7 +15,7 @@ import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -188,13 +188,14 @@ def change_study(study: Path, change: Callable[[list[Entry]], Iterable[Entry]]) 
 def change_computer(change: Callable[[list[Entry]], Iterable[Entry]]) -> None:
     with _locked():
         entries = _without_the_long_gone(list(change(computer_entries())))
-        write_lines(state_folder() / LEDGER, (_line(entry, state_folder()) for entry in entries))
+        folder = state_folder()
+        write_lines(folder / LEDGER, (_line(entry, folder) for entry in entries))
 
 
 def _line(entry: Entry, folder: Path) -> dict[str, Any]:
-    path = entry.path.relative_to(folder) if entry.path.is_relative_to(folder) else entry.path
-    origins = [asdict(origin) for origin in entry.origins]
-    fields = {"path": path.as_posix(), "kind": entry.kind, "checksum": entry.checksum, "origins": origins}
+    path = entry.path.as_posix().removeprefix(f"{folder.as_posix()}/")
+    origins = [{"study": o.study, "id": o.id, "participants": o.participants} for o in entry.origins]
+    fields = {"path": path, "kind": entry.kind, "checksum": entry.checksum, "origins": origins}
     return {"v": LEDGER_VERSION, **fields}
 
 

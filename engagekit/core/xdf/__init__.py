@@ -38,7 +38,7 @@ def participants_in(streams: Sequence[XdfStream], where: object) -> set[str] | N
     """Whom a recording's own events name; None if they name nobody."""
     texts = (text for stream in streams if stream.info.name == EVENTS.name for text in stream.values.flat)
     events = (event for text in texts if (event := decode_event(0.0, str(text), where)))
-    return {participant} if (participant := session_info_of(events).participant) else None
+    return {str(participant)} if (participant := session_info_of(events).participant) else None
 
 
 def copy_streams(streams: Sequence[XdfStream], writer: XdfWriter) -> None:

@@ -64,7 +64,10 @@ def test_csv_files_replace_only_themselves_and_only_when_forced(result, tmp_path
     with pytest.raises(OutputError, match="already exists"):
         result.to_csv(tmp_path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"mine"] * 2
-    result.to_csv(tmp_path, force=True)
+    with pytest.raises(OutputError, match="did not write it"):
+        result.to_csv(tmp_path, force=True)
+    (tmp_path / "models-mean-by-fold.csv").unlink()
+    assert result.to_csv(tmp_path) == result.to_csv(tmp_path, force=True)
     assert [file.name for file in tmp_path.iterdir() if file.read_bytes() == b"mine"] == ["mine.txt"]
 
 

@@ -112,7 +112,14 @@ def test_erasing_an_export_leaves_the_labs_files(ok, study):
     erase_output(export)
 
     assert (export.participants, export.edited) == ({"P1", "P2"}, (out / "README",))
-    assert sorted(path.name for path in out.rglob("*")) == ["README", "T1w.nii", "anat", "sub-P1"]
+    assert sorted(path.name for path in out.rglob("*")) == [
+        ".engagekit.json",
+        "README",
+        "T1w.nii",
+        "anat",
+        "sub-P1",
+    ]
+    assert b"P2" not in (out / ".engagekit.json").read_bytes()
 
 
 def test_a_labs_file_where_an_output_was_is_not_ours(study):

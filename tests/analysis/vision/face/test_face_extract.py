@@ -131,7 +131,8 @@ def test_outputs_and_inputs_are_not_replaced_by_accident(cli, models, tmp_path):
     (tmp_path / "own.onnx").write_text("weights")
     for arguments, message in [
         ((video, "-o", tmp_path / "a.csv"), "already exists"),
-        ((video, "-o", tmp_path / "a.csv", "--force"), "cannot be played"),
+        ((video, "-o", tmp_path / "a.csv", "--force"), "did not write it"),
+        ((video, "-o", tmp_path / "b.csv"), "cannot be played"),
         ((video.parent, "-o", video.parent, "--force"), "would replace the input"),
         ((video, "-o", tmp_path / "b.csv", "--emotions", tmp_path / "own.onnx"), "own.toml"),
         ((video, "-o", tmp_path / "b.csv", "--models", tmp_path), "holds no face_landmarker.task"),
