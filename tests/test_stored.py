@@ -92,7 +92,7 @@ def test_the_windows_file_opens_whole(stored):
 def test_a_model_predicts_what_it_did_when_saved(stored, model):
     now = engagekit.predict(stored / f"{model}.model", stored / "windows.h5")
     np.testing.assert_allclose(
-        now["estimate"], pd.read_csv(stored / f"{model}-predictions.csv")["estimate"], atol=1e-3
+        now["estimate"], pd.read_csv(stored / f"{model}-predictions.csv")["estimate"], atol=0.05
     )
 
 

@@ -32,9 +32,10 @@ def make_examples(
     *,
     normalise: str = "none",
     context: bool = True,
+    feature_names: Mapping[str, Sequence[str]] | None = None,
     progress: Progress = no_progress,
 ) -> list[Examples]:
-    """Every window as each model sees it."""
+    """Every window as each model sees it. ``feature_names`` are a saved model's, by modality."""
     if normalise not in NORMALISATIONS:
         raise InputError(f"--normalise is one of {', '.join(NORMALISATIONS)}, not {normalise!r}.")
     columns, count = windows.columns, len(windows)
@@ -69,7 +70,8 @@ def make_examples(
     for done, name in enumerate(modalities if readers else ()):
         progress(done, len(modalities), f"Reading {name}")
         signal = windows.signals[name]
-        encodings = _encode(signal, windows, [model for model, _ in readers])
+        wanted = feature_names[name] if feature_names else None
+        encodings = _encode(signal, windows, [model for model, _ in readers], wanted)
         for (model, result), encoded in zip(readers, encodings, strict=True):
             _normalise(encoded.features, groups)
             if encoded.series is not None and not model.standardises_series:
@@ -79,16 +81,17 @@ def make_examples(
     return results
 
 
-def _encode(signal: Signal, windows: Windows, models: Sequence[Model]) -> list[Encoded]:
+def _encode(
+    signal: Signal, windows: Windows, models: Sequence[Model], feature_names: Sequence[str] | None
+) -> list[Encoded]:
     """Only usable windows are read, so what lies in the others cannot reach a model."""
     usable, ids = np.flatnonzero(signal.present), windows.columns["window_id"]
     results: list[Encoded] = []
     for part in batches(len(usable), signal.modality, windows.window_s):
         rows = usable[part]
         data = signal.read(rows)
-        batch = Batch(
-            signal.modality, np.where(np.isfinite(data), data, np.float32("nan")), ids[rows], windows.window_s
-        )
+        data = np.where(np.isfinite(data), data, np.float32("nan"))
+        batch = Batch(signal.modality, data, ids[rows], windows.window_s, feature_names)
         encodings = [model.encode(batch) for model in models]
         results = results or [_all_missing(encoded, len(windows)) for encoded in encodings]
         for whole, encoded in zip(results, encodings, strict=True):
@@ -99,7 +102,8 @@ def _encode(signal: Signal, windows: Windows, models: Sequence[Model]) -> list[E
         return results
     # With no usable window, an empty one shows each model's shapes.
     shape = 1, len(signal.channels), signal.modality.samples(windows.window_s)
-    nothing = Batch(signal.modality, np.full(shape, np.nan, np.float32), np.array([""]), windows.window_s)
+    data = np.full(shape, np.nan, np.float32)
+    nothing = Batch(signal.modality, data, np.array([""]), windows.window_s, feature_names)
     return [_all_missing(model.encode(nothing), len(windows)) for model in models]
 
 

@@ -1,8 +1,8 @@
 """Training a model on all rated windows, saving it, and predicting with it later."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,27 +10,47 @@ import numpy as np
 from pydantic import BaseModel
 
 from engagekit.analysis import examples as prepare
+from engagekit.analysis.earlier_models import conversion_notes, hold_to_training_range, signals_as_trained
 from engagekit.analysis.evaluation import checked_prediction
+from engagekit.analysis.features import input_names, versions
 from engagekit.analysis.folds import Indices
+from engagekit.analysis.labels import label_table
 from engagekit.analysis.metrics import round_ratings
 from engagekit.analysis.models import Model, Options, Prediction, make_model
 from engagekit.analysis.models.calibration import rating_sd
 from engagekit.analysis.store import check_model_path, load_model, require_fields, save_model
-from engagekit.core.errors import InputError
+from engagekit.core.errors import InputError, require_version
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import output
-from engagekit.sync.windows import Modality, Windows
+from engagekit.sync.windows import Modality, Signal, Windows
 from engagekit.sync.windows.windows import as_windows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 KIND = "windows"
-_IDENTITY = ("window_id", "participant", "session", "video", "probe_index", "onset_s", "rating")
+_IDENTITY = (
+    *("window_id", "participant", "session", "video", "probe_index", "onset_s", "rating"),
+    *("task", "acq", "run", "dropout"),
+)
+_EARLIER_FEATURES = (
+    "The model was trained on earlier features, some of which are now measured differently or withheld. "
+    "Its predictions may differ from those it gave before, and be less accurate: train it again."
+)
 
 
-@dataclass(frozen=True, slots=True)
-class Trained:
+class _TrainedSettings(BaseModel, extra="forbid", frozen=True):
+    inputs: dict[str, int]
+    """How many values each modality gave the model."""
+    window_s: float
+    levels: int
+    high_from: int
+    normalise: str
+    context: bool
+    simulated: bool
+
+
+class Trained(_TrainedSettings, arbitrary_types_allowed=True, frozen=True):
     """A fitted model, and what it needs to be given."""
 
     path: Path
@@ -38,14 +58,26 @@ class Trained:
     model: Model
     participants: tuple[str, ...]
     modalities: tuple[Modality, ...]
-    inputs: dict[str, int]
-    """How many features each modality gave."""
-    window_s: float
-    levels: int
-    high_from: int
-    normalise: str
-    context: bool
-    simulated: bool
+    features: dict[str, tuple[str, ...]]
+    """The names of each modality's features when it was trained, in order."""
+    features_version: int
+
+    @property
+    def earlier_features(self) -> bool:
+        """Whether it learned from features that have changed since."""
+        model = self.model
+        return self.features_version < versions.VERSION and model.uses_sensors and model.uses_features
+
+    @property
+    def knows_streams_as_recorded(self) -> bool:
+        """Whether it learned from recordings before their streams got standard names, labels and units."""
+        return self.features_version == 1 and any(modality.source for modality in self.modalities)
+
+    def signals_among(self, signals: Mapping[str, Signal]) -> dict[str, Signal]:
+        """Those that are for this model, under its names for them."""
+        if self.knows_streams_as_recorded:
+            return signals_as_trained(self.modalities, signals, self.window_s)
+        return {one.name: signals[one.name] for one in self.modalities if one.name in signals}
 
     def predict(self, windows: Windows, progress: Progress = no_progress) -> tuple[Indices, Prediction]:
         """The rows that can be predicted (for a forecast, those after an earlier rating), and theirs."""
@@ -56,6 +88,7 @@ class Trained:
             names,
             normalise=self.normalise,
             context=self.context,
+            feature_names=self.features,
             progress=progress,
         )
         for name, encoded in examples.inputs.items():
@@ -64,6 +97,8 @@ class Trained:
                     f"{self.path} was trained on {self.inputs[name]} features of {name}, and there are now "
                     f"{found}. Give it the same embeddings, or train it again."
                 )
+        if self.earlier_features:
+            hold_to_training_range(self.model, examples, self.features)
         rows = np.arange(len(examples))
         if self.model.forecast:
             rows = rows[examples.follows_a_rating]
@@ -74,6 +109,7 @@ class Trained:
 
     def _with_trained_modalities(self, windows: Windows) -> Windows:
         """The windows with exactly the model's modalities, those they lack being absent throughout."""
+        windows = replace(windows, signals=windows.signals | self.signals_among(windows.signals))
         problems = []
         if self.modalities and windows.window_s != self.window_s:
             problems.append(f"they last {windows.window_s:g} s, not {self.window_s:g} s")
@@ -163,6 +199,8 @@ def train(
             "context": bool(np.isfinite(examples.context).any()),
             "simulated": windows.simulated,
         },
+        "features_version": versions.VERSION,
+        "features": {name: input_names(modality) for name, modality in examples.modalities.items()},
         "state": fitted.state,
     }
     save_model(out, KIND, examples.people, content, sources=windows.sources, force=force)
@@ -184,16 +222,6 @@ class _StoredModality(BaseModel, extra="forbid"):
     source: str
 
 
-class _StoredSettings(BaseModel, extra="forbid"):
-    inputs: dict[str, int]
-    window_s: float
-    levels: int
-    high_from: int
-    normalise: str
-    context: bool
-    simulated: bool
-
-
 class _Stored(BaseModel):
     """What :func:`train` saves. The state is the model's own affair."""
 
@@ -201,7 +229,9 @@ class _Stored(BaseModel):
     options: _StoredOptions
     embedding_files: bool
     modalities: list[_StoredModality]
-    settings: _StoredSettings
+    settings: _TrainedSettings
+    features_version: int = 1
+    features: dict[str, list[str]] = {}
     state: dict[str, Any]
 
 
@@ -217,7 +247,18 @@ def load_trained(path: str | Path, *, embeddings: Path | None = None) -> Trained
     model = make_model(content["model"], Options(**stored, embeddings=embeddings))
     model.restore(content["state"])
     modalities = tuple(Modality(**modality) for modality in content["modalities"])
-    return Trained(path, content["model"], model, saved.participants, modalities, **content["settings"])
+    version, names = content.get("features_version", 1), content.get("features", {})
+    require_version(version, versions.VERSION, path)
+    return Trained(
+        path=path,
+        name=content["model"],
+        model=model,
+        participants=saved.participants,
+        modalities=modalities,
+        features={one.name: names.get(one.name) or versions.first_names(one) for one in modalities},
+        features_version=version,
+        **content["settings"],
+    )
 
 
 def predict(
@@ -230,7 +271,8 @@ def predict(
 ) -> "pd.DataFrame":
     """A row for each window, whose predictions are empty where the model has nothing to go on.
 
-    ``frame.attrs["notes"]`` lists what the reader should know, such as a modality that was missing.
+    ``frame.attrs["notes"]`` lists what the reader should know, such as a modality that was missing,
+    or that the model was trained on earlier features. ``rating`` is missing where there was no answer.
 
     Args:
         model: What :func:`train` returned, or the path of a saved model.
@@ -257,7 +299,7 @@ def predict(
             f"gate_{m.name}": gate for m, gate in zip(trained.modalities, prediction.gates.T, strict=True)
         }
 
-    frame = windows.table[[column for column in _IDENTITY if column in windows.columns]].copy()
+    frame = label_table(windows).filter(_IDENTITY).copy()
     frame["in_training"] = np.isin(windows.columns["participant"], trained.participants)
     frame["simulated"] = trained.simulated or windows.simulated
     assert prediction.guessed is not None
@@ -276,7 +318,11 @@ def _notes(trained: Trained, windows: Windows, frame: "pd.DataFrame") -> list[st
     notes = []
     if trained.simulated:
         notes.append("The model was trained on simulated data. Its predictions say nothing about people.")
-    if missing := [modality.name for modality in trained.modalities if modality.name not in windows]:
+    if trained.earlier_features:
+        notes.append(_EARLIER_FEATURES)
+    found = trained.signals_among(windows.signals)
+    notes += conversion_notes(found)
+    if missing := [modality.name for modality in trained.modalities if modality.name not in found]:
         notes.append(f"These windows lack {', '.join(missing)}, so the model used its other modalities.")
     if seen := int(frame["in_training"].sum()):
         notes.append(f"{seen} windows have the id of a participant it was trained on, so they test nothing.")

@@ -1,18 +1,19 @@
 """Interpretable features of each window, chosen by the kind of signal."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engagekit.analysis.features import eeg, heart, movement, skin
+from engagekit.analysis.features import eeg, eyes, general, heart, motion, skin
 from engagekit.analysis.features.basics import Features
+from engagekit.analysis.labels import label_table
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import output
 from engagekit.core.streams import Array, Floats
-from engagekit.sync.windows import Modality, Windows, open_windows
+from engagekit.sync.windows import Modality, Signal, Windows, open_windows
 from engagekit.sync.windows.store import batches
 from engagekit.sync.windows.windows import as_windows
 
@@ -24,11 +25,22 @@ _BY_KIND: dict[str, Callable[[Modality, Floats], Features]] = {
     "ecg": heart.ecg_features,
     "ppg": heart.ppg_features,
     "hr": heart.heart_rate_features,
+    "rr": heart.rr_features,
     "eda": skin.eda_features,
     "temperature": skin.temperature_features,
-    "motion": movement.motion_features,
-    "gaze": movement.gaze_features,
-    "face": movement.face_features,
+    "motion": motion.motion_features,
+    "gaze": eyes.gaze_features,
+    "face": eyes.face_features,
+}
+_OF_THE_RECORDING = ("rejected_share", "noisy_share", "normal_pairs")
+_BEATS_WITHHELD = {"hr_bpm": "no clear beats", "rmssd_ms": "too few normal beats for variability"}
+_WITHHELD = {  # what it means if a usable signal lacks this feature; the first that applies is given
+    "eeg": {"log_alpha": "too few clean electrodes for a summary"},
+    "ecg": _BEATS_WITHHELD,
+    "ppg": _BEATS_WITHHELD,
+    "rr": _BEATS_WITHHELD,
+    "eda": {"responses_per_min": "too little contact for responses"},
+    "gaze": {"spread": "no gaze", "fixations_per_min": "too noisy or too few samples for fixations"},
 }
 
 
@@ -39,8 +51,21 @@ def signal_features(modality: Modality, data: Array) -> Features:
         values = np.full((len(values), 2), math.nan)
     values[np.isinf(values)] = math.nan
     with np.errstate(all="ignore"):
-        features = _BY_KIND.get(modality.kind, movement.channel_features)(modality, values)
+        features = _BY_KIND.get(modality.kind, general.channel_features)(modality, values)
     return {name: float(value) if math.isfinite(value) else math.nan for name, value in features.items()}
+
+
+def feature_names(modality: Modality) -> tuple[str, ...]:
+    return tuple(signal_features(modality, np.empty((len(modality.channels), 0))))
+
+
+def input_names(modality: Modality) -> tuple[str, ...]:
+    """The features that models are given.
+
+    How much was rejected is not one. It describes the recording, and a model that leaned on it would rate
+    the fit of a device, and answer even where every measurement is withheld.
+    """
+    return tuple(name for name in feature_names(modality) if name not in _OF_THE_RECORDING)
 
 
 def window_features(
@@ -52,7 +77,7 @@ def window_features(
     signals = windows.chosen(modalities)
     columns: dict[str, Floats] = {}
     for done, (name, signal) in enumerate(signals.items()):
-        names = list(signal_features(signal.modality, np.empty((len(signal.channels), 0))))
+        names = feature_names(signal.modality)
         table = np.full((len(windows), len(names)), math.nan)
         present = np.flatnonzero(signal.present)
         for batch in batches(len(present), signal.modality, windows.window_s):
@@ -63,13 +88,26 @@ def window_features(
     return pd.DataFrame(columns, index=range(len(windows)))
 
 
+def _reasons(name: str, signal: Signal, features: "pd.DataFrame") -> Iterator[str]:
+    """For each window, why the signal lacks all its values or its main ones; empty if it has them."""
+    measured = features[[f"{name}_{feature}" for feature in input_names(signal.modality)]].notna().any(axis=1)
+    reasons = np.where(measured, "", "nothing to measure").astype(object)
+    for feature, reason in reversed(_WITHHELD.get(signal.modality.kind, {}).items()):
+        reasons[features[f"{name}_{feature}"].isna()] = reason
+    for present, reason, unusable in zip(signal.present, reasons, signal.reasons, strict=True):
+        why = reason if present else unusable or "not present"
+        yield why and f"{name}: {why}"
+
+
 def feature_table(
     windows: Windows | str | Path,
     modalities: Iterable[str] | None = None,
     *,
     progress: Progress = no_progress,
 ) -> "pd.DataFrame":
-    """The windows' own table, whether they are simulated, and then their features.
+    """The windows' own table, why values are missing, whether they are simulated, and then their features.
+
+    ``rating`` is missing, not 0, where there was no answer.
 
     Args:
         windows: Windows, or a file made by ``write_windows``.
@@ -77,8 +115,12 @@ def feature_table(
         progress: Called with ``(done, total, what)``.
     """
     windows = as_windows(windows)
-    features = window_features(windows, modalities, progress=progress)
-    return windows.table.assign(simulated=windows.simulated).join(features, rsuffix="_feature")
+    signals = windows.chosen(modalities)
+    features = window_features(windows, signals, progress=progress)
+    by_signal = [list(_reasons(name, signal, features)) for name, signal in signals.items()]
+    withheld = ["; ".join(filter(None, (one[row] for one in by_signal))) for row in range(len(windows))]
+    table = label_table(windows).assign(withheld=withheld, simulated=windows.simulated)
+    return table.join(features, rsuffix="_feature")
 
 
 def write_features(

@@ -1,6 +1,8 @@
 """Small tools for signals with gaps. Each gives NaN, quietly, where there is nothing to measure."""
 
 import math
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -67,3 +69,27 @@ def filtered(values: Floats, rate_hz: float, band_hz: tuple[float, float], pad_s
     """Second-order Butterworth, forwards and back. A band from 0 is a low-pass."""
     pad = max(1, min(len(values) - 1, int(pad_s * rate_hz)))
     return np.asarray(signal.sosfiltfilt(_butterworth(band_hz, rate_hz), values, padlen=pad))
+
+
+def rejected_share(data: Floats, used: Array) -> float:
+    """Of (C, T) ``data``, the share that ``used`` leaves out. ``used`` holds booleans or weights up to 1.
+
+    Moments without any sample, such as a pause, and channels that the device lacks do not count.
+    """
+    known = np.isfinite(data)
+    recorded = known.any(axis=1).sum() * known.any(axis=0).sum()
+    return 1 - ratio(float((used * known).sum(dtype=np.float64)), float(recorded))
+
+
+def length(vectors: Floats) -> Floats:
+    """Of each column."""
+    return np.asarray(np.sqrt(np.einsum("ct,ct->t", vectors, vectors)))
+
+
+def spread(vectors: Floats) -> float:
+    """The root mean square distance from the mean; NaN for a sensor that is stuck."""
+    return math.sqrt(sum(sd(axis) ** 2 for axis in vectors)) or math.nan
+
+
+def rows_matching(labels: Sequence[str], pattern: str) -> list[int]:
+    return [i for i, label in enumerate(labels) if re.search(pattern, label, re.IGNORECASE)]

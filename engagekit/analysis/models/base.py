@@ -1,6 +1,7 @@
 """What a model is given, what it returns, and the class that every model extends."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -49,6 +50,8 @@ class Batch:
     data: Array
     window_ids: Array
     window_s: float
+    feature_names: Sequence[str] | None = None
+    """The features that a saved model was trained on. By default today's."""
     _made: dict[str, "Encoded"] = field(default_factory=dict)
 
     def once(self, name: str, make: Callable[[], "Encoded"]) -> "Encoded":
@@ -59,14 +62,15 @@ class Batch:
 
     @property
     def features(self) -> "Encoded":
-        """The physiological features that ``engagekit features`` writes."""
+        """The physiological features that ``engagekit features`` writes, but for how much was rejected."""
         return self.once("features", self._features)
 
     def _features(self) -> "Encoded":
-        from engagekit.analysis.features import signal_features
+        from engagekit.analysis.features import input_names, signal_features
 
+        names = input_names(self.modality) if self.feature_names is None else tuple(self.feature_names)
         rows = [signal_features(self.modality, window) for window in self.data]
-        return Encoded(np.array([list(row.values()) for row in rows], float), names=tuple(rows[0]))
+        return Encoded(np.array([[row.get(name, math.nan) for name in names] for row in rows]), names=names)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -175,6 +179,8 @@ class Model(Estimator[Examples, Prediction]):
     """
 
     uses_sensors = True
+    uses_features = True
+    """What it reads of the sensors includes the physiological features."""
     forecast = False
     """It reads the person's earlier ratings, so it is scored apart from the others."""
     standardises_series = False
@@ -190,6 +196,10 @@ class Model(Estimator[Examples, Prediction]):
     def encode(self, batch: Batch) -> Encoded:
         """Turn each window into inputs. It runs once for all folds, so rows must not affect each other."""
         return batch.features
+
+    def feature_scalers(self, examples: Examples) -> dict[str, Array]:
+        """By modality, the (2, F) centres and spreads that its features had in training, if it kept them."""
+        return {}
 
     def cross_fit(self, examples: Examples) -> Prediction:
         """Fit, and also predict every training window as if its person were unseen."""

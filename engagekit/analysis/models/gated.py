@@ -101,6 +101,9 @@ class Gated(Model):
         latent = fuse(opinions, shares).mean(1) - self.state["centre"]
         return replace(self.calibration.apply(latent, examples), gates=shares.mean(1))
 
+    def feature_scalers(self, examples: Examples) -> dict[str, Array]:
+        return dict(zip(examples.inputs, self.state["scalers"], strict=True))
+
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self._build()

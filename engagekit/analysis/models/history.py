@@ -58,7 +58,7 @@ class JoinedHistory(History):
         super().__init__(options)
         self.sensors = sensors
         self.parallel, self.can_be_saved = sensors.parallel, sensors.can_be_saved
-        self.standardises_series = sensors.standardises_series
+        self.uses_features, self.standardises_series = sensors.uses_features, sensors.standardises_series
 
     def encode(self, batch: Batch) -> Encoded:
         return self.sensors.encode(batch)
@@ -70,6 +70,9 @@ class JoinedHistory(History):
 
     def predict(self, examples: Examples) -> Prediction:
         return self._predict(np.column_stack([examples.earlier, self.sensors.predict(examples).ranking]))
+
+    def feature_scalers(self, examples: Examples) -> dict[str, Array]:
+        return self.sensors.feature_scalers(examples)
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)

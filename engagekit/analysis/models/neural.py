@@ -41,6 +41,7 @@ def progress_of(context: Tensor) -> Tensor:
 
 
 class NeuralModel(Model):
+    uses_features = False
     schedule: training.Schedule
     balanced = False
     """Draw each rating equally often."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Prediction
+from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
 from engagekit.analysis.models.descriptors import paper_statistics
 from engagekit.analysis.models.scaling import fit_robust, scale
 from engagekit.core.streams import Array
@@ -15,6 +15,10 @@ from engagekit.core.streams import Array
 class Regressor(Model):
     limit = 10.0
     """Scaled features are clipped to this. Trees need no limit, as they see only the order of values."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.uses_features = options.features == "ours"
 
     def encode(self, batch: Batch) -> Encoded:
         if self.options.features == "paper":
@@ -33,6 +37,10 @@ class Regressor(Model):
     def predict(self, examples: Examples) -> Prediction:
         rating = self._predict(scale(self._features(examples), self.state["scaler"], self.limit))
         return Prediction(rating, rating - self.state["mean"])
+
+    def feature_scalers(self, examples: Examples) -> dict[str, Array]:
+        ends = np.cumsum([encoded.features.shape[1] for encoded in examples.inputs.values()])
+        return dict(zip(examples.inputs, np.split(self.state["scaler"], ends, axis=1)[:-1], strict=True))
 
     def _features(self, examples: Examples) -> Array:
         features = examples.feature_matrix()

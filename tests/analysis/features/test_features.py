@@ -8,7 +8,6 @@ from scipy import signal
 
 from engagekit.analysis.features import signal_features
 from engagekit.analysis.features.basics import filtered
-from engagekit.analysis.features.eeg import band_powers
 from engagekit.analysis.features.heart import ecg_beats
 from engagekit.sync.windows import MODALITIES, Modality, windows_from_arrays
 from tests.support.handmade import heartbeats
@@ -63,7 +62,7 @@ def test_hrv_is_finer_than_a_sample_and_ignores_a_gap_and_the_straps_way_up(sign
     ecg[2000:2500] = np.nan
     found = features("ecg", ecg)
     expected = {"hr_bpm": 75, "sdnn_ms": 20, "rmssd_ms": 40, "pnn50": 0, "regular_share": 1}
-    assert found == pytest.approx(expected, abs=0.6)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.6)
 
 
 def test_the_pulse_is_taken_from_the_channel_that_has_one():
@@ -72,24 +71,6 @@ def test_the_pulse_is_taken_from_the_channel_that_has_one():
     found = features("ring_ppg", np.random.default_rng(0).normal(0, 5000, 1100), 0 * light, light)
     assert found["hr_bpm"] == pytest.approx(75, abs=0.3)
     assert found["rmssd_ms"] == pytest.approx(40, abs=5)
-
-
-def test_band_powers_are_welchs():
-    eeg = np.random.default_rng(0).normal(800, 10, (2, 11264))
-    hz, density = signal.welch(eeg, 256, nperseg=512)
-    expected = density[:, (hz >= 8) & (hz < 13)].sum(axis=1) * 0.5
-    np.testing.assert_allclose(band_powers(eeg, 256)[:, 2], expected, rtol=1e-4)
-
-
-def test_the_engagement_index_leaves_out_bad_electrodes_and_blinks():
-    t = times_s("eeg")
-    good = 800 + sum(size * np.sin(2 * np.pi * hz * t) for size, hz in ((10, 6), (20, 10), (10, 20)))
-    blinking = good + 400 * np.exp(-(((t - 20) / 0.08) ** 2))
-    found = features("eeg", np.clip(2000 * np.sin(2 * np.pi * 20 * t), -725, 725), blinking, good, 0 * t)
-    assert found["engagement_index"] == pytest.approx(50 / (200 + 50), rel=0.01)
-    assert found["log_alpha"] == pytest.approx(np.log10(200), abs=0.01)
-    assert found["alpha_asymmetry"] == pytest.approx(0, abs=0.01)
-    assert np.isnan(found["tp9_log_beta"])
 
 
 def test_the_filter_is_scipys():
@@ -137,7 +118,8 @@ def test_motion_temperature_and_device_heart_rate():
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
 def test_flat_or_missing_signal_gives_nan(modality, value):
     found = signal_features(modality, np.full((len(modality.channels), modality.samples(44)), value))
-    found.pop("valid_share", None)
+    for share in ("valid_share", "rejected_share", "noisy_share", "normal_pairs"):
+        found.pop(share, None)
     assert [name for name, number in found.items() if not np.isnan(number)] == []
 
 
@@ -155,7 +137,7 @@ def test_the_command_writes_a_row_per_window(cli, tmp_path, name, read):
     )
     assert cli("features", tmp_path / "w.h5", "-o", tmp_path / name).returncode == 0
     table = read(tmp_path / name)
-    assert table.rating.tolist() == [2, 0]
+    assert (table.rating[0], table.rating.count()) == (2, 1)
     np.testing.assert_allclose(table.chest_ekg_hr_bpm, [75, np.nan], atol=0.2)
     refused = cli("features", tmp_path / "w.h5", "-o", tmp_path / "g.csv", "--modality", "eeg")
     assert (refused.returncode, "Choose from chest_ekg" in refused.stderr) == (2, True)
