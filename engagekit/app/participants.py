@@ -1,27 +1,23 @@
-"""Who has taken part and how far they came; starting, resuming, dropping out and withdrawing."""
+"""Who has taken part and how far they came; starting, resuming, dropping out, renaming and withdrawing."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QGuiApplication
-from PyQt6.QtWidgets import QInputDialog, QLineEdit
+from PyQt6.QtWidgets import QInputDialog
 
 from engagekit.app.designer.scanning import choose_units
 from engagekit.app.open_study import OpenStudy
-from engagekit.app.tasks import run_with_progress
-from engagekit.app.widgets import button, column, label, row
-from engagekit.app.widgets.dialogs import show_dialog, show_error, text_box
+from engagekit.app.renaming import correct_id
+from engagekit.app.widgets import button, label, row
+from engagekit.app.widgets.dialogs import show_error
 from engagekit.app.widgets.roster import RosterView
+from engagekit.app.withdrawing import withdraw
 from engagekit.core.errors import EngagekitError
-from engagekit.core.progress import Progress
 from engagekit.probes.session.status import Attendance, StartPreview, Status, recordings_of
 from engagekit.probes.study.roster import RosterEntry, set_dropout
 from engagekit.probes.study.rules import why_unnamed
-
-if TYPE_CHECKING:
-    from engagekit.probes.data.withdraw import Withdrawal
 
 
 class ParticipantsPage(RosterView):
@@ -42,8 +38,11 @@ class ParticipantsPage(RosterView):
         self._resume = button("Resume", self._with_selected(self._resume_selected))
         self._replay = button("Replay", self._with_selected(self._replay_selected))
         self._dropout = button("Mark as dropout", self._with_selected(self._toggle_dropout))
-        self._withdraw = button("Withdraw…", self._with_selected(self._plan_withdrawal), "danger")
-        self.rows.addLayout(row(self._resume, self._replay, self._dropout, None, self._withdraw))
+        self._rename = button("Correct the id…", self._with_selected(self._correct_selected))
+        self._withdraw = button("Withdraw…", self._with_selected(self._withdraw_selected), "danger")
+        self.rows.addLayout(
+            row(self._resume, self._replay, self._dropout, self._rename, None, self._withdraw)
+        )
         self.chosen.connect(lambda typed: self._run(typed.strip(), self.simulate.isChecked()))
         self.table.itemSelectionChanged.connect(self._enable_actions)
         state.checked.connect(self.describe_start)
@@ -95,7 +94,7 @@ class ParticipantsPage(RosterView):
         self._resume.setText("Start" if status.state == "new" else "Resume")
         self._replay.setEnabled(bool(entry and recordings_of(self._state.folder, entry.participant)))
         self._dropout.setText("Not a dropout" if entry and entry.dropout else "Mark as dropout")
-        for tool in (self._dropout, self._withdraw):
+        for tool in (self._dropout, self._rename, self._withdraw):
             tool.setEnabled(status.state != "running")
 
     def _resume_selected(self, entry: RosterEntry, status: Status) -> None:
@@ -123,38 +122,8 @@ class ParticipantsPage(RosterView):
             show_error(self, error)
         self.refresh()
 
-    def _plan_withdrawal(self, entry: RosterEntry, status: Status) -> None:
-        def work(progress: Progress) -> "Withdrawal":
-            from engagekit.probes.data.withdraw import plan_withdrawal
+    def _correct_selected(self, entry: RosterEntry, status: Status) -> None:
+        correct_id(self, self._state.folder, entry.participant, self.refresh)
 
-            progress(0, 0, "Finding everything that holds their data")
-            return plan_withdrawal(self._state.folder, entry.participant)
-
-        run_with_progress(self, f"Withdraw {entry.participant}", work, self._confirm_withdrawal)
-
-    def _confirm_withdrawal(self, withdrawal: "Withdrawal") -> None:
-        from engagekit.probes.data.withdraw import carry_out
-
-        def report(_: None) -> None:
-            show_dialog(self, f"{withdrawal.participant} is withdrawn", text_box(withdrawal.outcome()))
-
-        def erase() -> None:
-            dialog.close()
-            task = run_with_progress(
-                self, "Erasing", lambda _: carry_out(withdrawal, skip_backup=True), report, cancellable=False
-            )
-            task.finished.connect(self.refresh)
-
-        typed, agree = QLineEdit(), button("Erase for good", erase, "danger")
-        agree.setEnabled(False)
-        typed.textChanged.connect(
-            lambda text: agree.setEnabled(text.strip().casefold() == withdrawal.participant.casefold())
-        )
-        advice = "cannot be reached, so any copy in it would stay. Connect it first."
-        warnings = [label(f"{folder} {advice}", "bad", wrap=True) for folder in withdrawal.unreachable]
-        asking = label(f"This cannot be undone. Type {withdrawal.participant} to confirm.")
-        listing = text_box(withdrawal.question())
-        listing.setMinimumSize(760, 300)
-        parts = column(listing, *warnings, row(asking, typed))
-        dialog = show_dialog(self, f"Withdraw {withdrawal.participant}", parts, actions=[agree])
-        typed.setFocus()
+    def _withdraw_selected(self, entry: RosterEntry, status: Status) -> None:
+        withdraw(self, self._state.folder, entry.participant, self.refresh)

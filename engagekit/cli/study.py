@@ -1,16 +1,20 @@
-"""Commands for a study: run, demo, init, check, plan and withdraw."""
+"""Commands for a study: run, demo, init, check, plan, withdraw and rename."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from engagekit.cli.common import Json, print_json, print_table, progress_bar, warn
 from engagekit.cli.rig import Lsl
+from engagekit.core.errors import OutputError
 from engagekit.core.text import clock_text, counted
 
+if TYPE_CHECKING:
+    from engagekit.probes.data.finishing import Backlog
+
 app = typer.Typer()
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder, or its study.toml.")]
 
 
@@ -73,9 +77,10 @@ def check(study: StudyPath, as_json: Json = False) -> None:
     from engagekit.probes.study.allocation import playlists
     from engagekit.probes.study.check import check_study
     from engagekit.probes.study.file import StudyFileError, load_study, study_file
-    from engagekit.probes.study.rules import ready_to
+    from engagekit.probes.study.rules import Problem, ready_to
 
-    problems = check_study(study)
+    waiting = _finish_pending(study, quietly=True).waiting
+    problems = check_study(study) + [Problem((), text, warning=True) for text in waiting]
     mistakes = [problem for problem in problems if not problem.warning]
     if as_json:
         listed = [
@@ -147,9 +152,10 @@ def plan(
 def withdraw(
     study: StudyPath,
     participant: Annotated[str, typer.Argument(metavar="ID", help="Whom to erase.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
+    yes: Yes = False,
     skip_backup: Annotated[
-        bool, typer.Option("--skip-backup", help="Go on although a folder with a copy cannot be reached.")
+        bool,
+        typer.Option("--skip-backup", help="If a drive with a copy is away, erase that when it is back."),
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -157,8 +163,24 @@ def withdraw(
 
     Their backup goes too, and everything in the study that was made from their data.
     """
+    from engagekit.core.roster import find, id_key, read_roster
     from engagekit.probes.data.withdraw import carry_out, plan_withdrawal
+    from engagekit.probes.study.file import study_file
 
+    backlog = _finish_pending(study)
+    if earlier := [done for name, done in backlog.withdrawn.items() if id_key(name) == id_key(participant)]:
+        # The command was given again for the drive's sake, and the id may be someone else's by now.
+        enrolled = find(read_roster(study_file(study).parent), participant)
+        if not (all(earlier) or enrolled or skip_backup):
+            raise OutputError(
+                f"The erasure of {participant} cannot be finished until its drive is connected."
+            )
+        if all(earlier) or not enrolled:
+            if enrolled:
+                warn(f"The study has a {participant} now. To withdraw them too, give this command again.")
+            if as_json:
+                print_json({"participant": participant, "finished": backlog.done, "pending": backlog.waiting})
+            return
     withdrawal = plan_withdrawal(study, participant)
     withdrawal.require_backup(skip_backup)
     if not yes:
@@ -166,6 +188,41 @@ def withdraw(
         typer.confirm("Erase them? This cannot be undone", abort=True, err=True)
     carry_out(withdrawal, skip_backup=skip_backup)
     if as_json:
-        print_json(asdict(withdrawal))
+        print_json(withdrawal.as_json())
     else:
         typer.echo(withdrawal.outcome())
+
+
+@app.command()
+def rename(
+    study: StudyPath,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The id that they were run under.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The id that it should have been.")],
+    swap: Annotated[bool, typer.Option("--swap", help="Exchange the ids of two people.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Correct a participant's id.
+
+    The roster, the folder and the backup follow. Recordings are not rewritten.
+    """
+    from engagekit.core.roster import id_key
+    from engagekit.probes.data.rename import carry_out_renaming, plan_renaming
+
+    # Given again after a crash, a swap would otherwise be undone.
+    if id_key(new) in map(id_key, _finish_pending(study).renamed):
+        return
+    renaming = plan_renaming(study, old, new, swap=swap)
+    if renaming.erased and not yes:
+        warn(renaming.question())
+        typer.confirm("Go on?", abort=True, err=True)
+    typer.echo(carry_out_renaming(renaming))
+
+
+def _finish_pending(study: Path, *, quietly: bool = False) -> "Backlog":
+    """Say what was finished and, unless ``quietly``, what still waits."""
+    from engagekit.probes.data.finishing import finish_pending
+
+    backlog = finish_pending(study)
+    for text in backlog.done if quietly else backlog.done + backlog.waiting:
+        warn(text)
+    return backlog

@@ -23,9 +23,8 @@ class EndPage(QWidget):
         super().__init__()
         self.check = check
         self.findings, windows = Lines(6), Lines(6)
-        verdict = "Needs your attention" if check.problems else "The recording is safe"
-        summary = card(label(verdict, "heading"), self.findings)
-        self.cards = column(summary, spacing=12)
+        summary = card(label(_verdict(check), "heading"), self.findings)
+        self.cards = column(summary, _copies(check), spacing=12)
         self.findings.show_lines(
             [(text, "bad") for text in check.problems] + [(t, "") for t in check.findings]
         )
@@ -48,3 +47,21 @@ class EndPage(QWidget):
         )
         top = column(label(heading, "title"), label(str(check.folder), "muted", wrap=True), spacing=0)
         self.setLayout(column(top, body, buttons, spacing=14, margin=24))
+
+
+def _verdict(check: EndCheck) -> str:
+    if check.problems:
+        return "Needs your attention"
+    return "The recording is safe" if len(check.copies) > 1 else "Recorded, but not backed up"
+
+
+def _copies(check: EndCheck) -> QWidget:
+    count = len(check.copies)
+    heading = {0: "There is no whole copy", 1: "There is only one copy"}.get(
+        count, f"There are {count} copies"
+    )
+    lines = [label(str(folder), wrap=True) for folder in check.copies]
+    if check.on_one_disk and count:
+        advice = "They are on the same disk" if count > 1 else "It is lost if this disk fails"
+        lines.append(label(f"{advice}. Keep a backup on another.", "warn", wrap=True))
+    return card(label(heading, "heading"), *lines, spacing=6)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QColor
@@ -9,8 +10,10 @@ from PyQt6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
 from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import button, card, column, fill_table, label, row, say, set_role, table, theme
+from engagekit.app.widgets.dialogs import show_dialog, text_box
 from engagekit.core.errors import EngagekitError
 from engagekit.core.text import counted
+from engagekit.probes.data.pending import PENDING
 from engagekit.probes.session.status import (
     NOBODY,
     Attendance,
@@ -20,7 +23,16 @@ from engagekit.probes.session.status import (
 )
 from engagekit.probes.study.model import Study
 
+if TYPE_CHECKING:
+    from engagekit.probes.data.finishing import Backlog
+
 _COLOURS = {"finished": theme.GOOD, "running": theme.ACCENT, "interrupted": theme.WARN, "aborted": theme.WARN}
+
+
+def _finish_pending(study: Path) -> "Backlog":
+    from engagekit.probes.data.finishing import finish_pending
+
+    return finish_pending(study)
 
 
 class DistanceBox(QSpinBox):
@@ -68,6 +80,7 @@ class RosterView(QWidget):
         self.attendance = NOBODY
         self._suggested = ""
         self._reading: Task | None = None
+        self._finishing = False
         self.participant = QLineEdit()
         self.participant.setAccessibleName("Participant id")
         self.participant.setPlaceholderText("Participant ID")
@@ -86,12 +99,36 @@ class RosterView(QWidget):
         fields = self.participant, label("Eyes to screen"), self.distance, self.simulate
         self.start_row = row(*fields, None, self.start, spacing=12)
         starter = card(self.start_heading, self.start_row, self.preview, self.message)
-        self.rows = column(row(label(title, "title"), None, self.tally), starter, self.table, spacing=12)
+        self.waiting = label("", "warn", wrap=True)
+        self._pending = card(
+            row(label("Waiting for a drive", "heading"), None, button("Look again", self.refresh)),
+            self.waiting,
+        )
+        heading = row(label(title, "title"), None, self.tally)
+        self.rows = column(heading, self._pending, starter, self.table, spacing=12)
         self.setLayout(self.rows)
         self.message.hide()
+        self._pending.hide()
 
     def refresh(self) -> None:
-        """Read the roster and every journal, off the main thread."""
+        """Read the roster and every journal, off the main thread. What was pending is finished meanwhile."""
+        self._read()
+        if not self._finishing and (self.study.folder / PENDING).exists():
+            folder = self.study.folder
+            self._finishing = True
+            in_background(self, lambda _: _finish_pending(folder), self._show_backlog, self.show_unreadable)
+        elif not self._finishing:
+            self._pending.hide()
+
+    def _show_backlog(self, backlog: "Backlog") -> None:
+        self._finishing = False
+        self.waiting.setText("\n".join(backlog.waiting))
+        self._pending.setVisible(bool(backlog.waiting))
+        if backlog.done:
+            show_dialog(self, "Pending work was finished", text_box("\n".join(backlog.done)))
+            self._read()
+
+    def _read(self) -> None:
         if self._reading:
             self._reading.cancel()
         folder = self.study.folder

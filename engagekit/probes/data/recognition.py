@@ -1,69 +1,81 @@
-"""Recognising a participant's data in files that no ledger lists, such as copies and renamed outputs."""
+"""Finding a participant's id in outputs that no list names, and in the lab's own files."""
 
 import re
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
+from engagekit.probes.data.fingerprints import read_head, unpacked
 
-_TEXT = {".csv", ".tsv", ".txt", ".md", ".json", ".jsonl", ".html", ".log", ".toml", ".yaml", ".ipynb"}
-_LONGEST_SEARCHED = 64 * 2**20
-_OUR_TEXT = re.compile(
-    r'\A\s*\{\s*"format": "engagekit-|\A[^\n]*\bwindow_id\b|<footer[^>]*>Made with engagekit'
+LONGEST_TEXT = 64 * 2**20
+_TEXT = re.compile(
+    r".*\.(csv|tsv|txt|md|json|jsonl|html|xml|log|toml|ya?ml|ipynb|py|r|rmd|qmd|m|sps|do|tex)(\.(gz|xz|bz2))?",
+    re.IGNORECASE,
 )
 
 
-def _distinctive(participant: str) -> bool:
-    """An id like 7 or "pilot" turns up in names and texts by chance; one like P07 does not."""
-    return bool(re.search("[A-Za-z]", participant) and re.search(r"\d", participant))
+def is_text(name: str) -> bool:
+    return bool(_TEXT.fullmatch(name))
 
 
-def is_named_after(path: Path, participant: str) -> bool:
+def is_named_after(name: str, ids: Collection[str]) -> bool:
     """``P07``, ``P07.json``, ``P07 consent.pdf`` or ``sub-P07``."""
-    return bool(re.fullmatch(rf"(sub-)?{re.escape(participant)}([._ -].*)?", path.name, re.IGNORECASE))
+    return any(re.fullmatch(rf"(sub-)?{re.escape(each)}([._ -].*)?", name, re.IGNORECASE) for each in ids)
 
 
-def mentions(path: Path, participant: str) -> bool:
-    return _distinctive(participant) and _has_id(f"{path.name} {_text(path)}", participant)
+def mentions(text: str, ids: Collection[str]) -> bool:
+    """An id like 7 or "pilot" turns up in names and texts by chance; one like P07 does not."""
+    return _has_id(text, [each for each in ids if re.search("[A-Za-z]", each) and re.search(r"\d", each)])
 
 
-def holds_data_of(path: Path, participant: str) -> bool:
-    """Whether this is a recording, windows file, model, table or report of ours that includes them."""
+def file_concerns(path: Path, ids: Collection[str]) -> bool:
+    """For a file of the lab's own."""
+    if is_named_after(path.name, ids) or mentions(f"{path.name} {_text(path)}", ids):
+        return True
+    return path.suffix.lower() in {".h5", ".hdf5", ".parquet"} and output_holds(path, ids)
+
+
+def output_holds(path: Path, ids: Collection[str]) -> bool:
+    """Whether a windows file, model, table, report or other output of ours includes them."""
     try:
-        if text := _text(path):
-            return bool(_OUR_TEXT.search(text)) and _has_id(text, participant)
-        return participant in _people(path)
-    except (EngagekitError, OSError, KeyError, ValueError, zipfile.BadZipFile):  # not a file of ours
-        return False
+        people = _people(path)
+    except (EngagekitError, OSError, KeyError, ValueError, zipfile.BadZipFile):  # it lists no participants
+        people = None
+    if people is None:
+        return is_named_after(path.name, ids) or _has_id(_text(path), ids)
+    return not people.isdisjoint(ids)
 
 
-def _people(path: Path) -> set[str]:
-    suffix = path.suffix.lower()
-    if suffix in {".h5", ".hdf5"}:
+def _people(path: Path) -> set[str] | None:
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"\x89HDF":
         from engagekit.sync.windows import open_windows
 
         return set(open_windows(path).columns["participant"])
-    if suffix == ".xdf":
-        from engagekit.sync.reading import read_xdf_recording
-
-        return {read_xdf_recording(path, refit=False).participant}
-    if suffix == ".parquet":
-        import pandas as pd
-
-        return set(pd.read_parquet(path, columns=["window_id", "participant"])["participant"])
-    if zipfile.is_zipfile(path):
+    if magic == b"PK\x03\x04":
         from engagekit.analysis.store import trained_on
 
         return set(trained_on(path))
-    return set()
+    if magic == b"PAR1" or path.suffix.lower() == ".csv":
+        import pandas as pd
+
+        if magic == b"PAR1":
+            return set(map(str, pd.read_parquet(path, columns=["participant"])["participant"]))
+        return set(
+            pd.read_csv(path, usecols=["participant"], dtype=str, keep_default_na=False)["participant"]
+        )
+    return None
 
 
 def _text(path: Path) -> str:
-    if path.suffix.lower() not in _TEXT or not path.is_file():
+    if not is_text(path.name):
         return ""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return re.sub(r"base64,[\w+/=]+", "", file.read(_LONGEST_SEARCHED))
+    with path.open("rb") as file:
+        text = read_head(unpacked(file), LONGEST_TEXT).decode(errors="replace")
+    return re.sub(r"base64,[\w+/=]+", "", text)
 
 
-def _has_id(text: str, participant: str) -> bool:
-    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(participant)}(?![A-Za-z0-9])", text))
+def _has_id(text: str, ids: Collection[str]) -> bool:
+    return any(re.search(rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])", text) for each in ids)

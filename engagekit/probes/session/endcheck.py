@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,11 +13,15 @@ from engagekit.analysis.report.learning import normalised_gain, quiz_results
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionEnd
 from engagekit.core.events import EVENTS, Event, probes_of, session_info_of
-from engagekit.core.folder import part_paths
+from engagekit.core.folder import part_number
 from engagekit.core.journal import JournalEntry
 from engagekit.core.recording import Recording
 from engagekit.devices.registry import get_device
-from engagekit.probes.data.backup import backup_folder, checksums_of, copy_session, write_checksums
+from engagekit.probes.data.backup import checksums_of, copy_session, files_of, write_checksums
+from engagekit.probes.data.drives import backup_of, note_backup, open_backup
+from engagekit.probes.data.finishing import finish_pending
+from engagekit.probes.data.rescued import WholeSession, bring_home
+from engagekit.probes.data.sessions import RESCUED, starts_of
 from engagekit.probes.study.model import Study
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
@@ -39,6 +43,12 @@ class EndCheck:
     captured: list[Captured] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    copies: list[Path] = field(default_factory=list)
+    """Each folder that holds the whole recording."""
+
+    @property
+    def on_one_disk(self) -> bool:
+        return len({folder.stat().st_dev for folder in self.copies if folder.exists()}) < 2
 
 
 def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -> EndCheck:
@@ -51,8 +61,15 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     check.findings.append(f"{len(answers)} of {planned} probes answered.")
     check.findings += _quiz_results(events)
 
+    try:
+        whole = bring_home(study.folder, folder)
+    except (EngagekitError, OSError) as error:
+        whole = WholeSession(files_of(folder), [], [f"Rescued files could not be looked for. {error}"], [])
+    check.findings += whole.notes
+    check.problems += whole.problems
+
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for path in part_paths(folder):
+    for path in _parts(whole.files):
         try:
             recording = read_recording(path, refit=False)
         except (EngagekitError, OSError) as error:
@@ -70,7 +87,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     for settings in study.device_settings:
         if not any(name.startswith(settings.device.partition("-")[0]) for name in totals):
             check.problems.append(f"Nothing was recorded from the {get_device(settings.device).title}.")
-    _back_up(study, check)
+    _back_up(study, check, whole)
     return check
 
 
@@ -116,16 +133,37 @@ def _differences(path: Path, recording: Recording) -> Iterator[str]:
             yield f"pyxdf reads other times for {ours.key}."
 
 
-def _back_up(study: Study, check: EndCheck) -> None:
-    folder = check.folder
+def _back_up(study: Study, check: EndCheck, whole: WholeSession) -> None:
+    folder, files = check.folder, whole.files
+    at_home = all(path.parent == folder for name, path in files.items() if not name.startswith(RESCUED))
+    in_two = any(name.startswith(RESCUED) and name.endswith(".xdf") for name in files)
+    check.copies = [folder] if in_two or all(path.parent == folder for path in _parts(files)) else []
+    check.copies += whole.spares
+    checksums = None
+    if backup := study.backup_folder:
+        try:
+            copy = open_backup(study, backup)
+            backlog = finish_pending(study.folder)  # someone who had this id may still be in the backup
+            check.findings += backlog.done + backlog.waiting
+            checksums = copy_session(files, target := backup_of(copy, folder))
+        except (EngagekitError, OSError) as error:
+            check.problems.append(f"No backup was made. {error}")
+            return
+        check.copies.append(target)
+        check.findings.append(f"{len(checksums)} files copied to the backup and verified by SHA-256.")
+    else:
+        check.findings.append("The study names no backup folder.")
     try:
-        checksums = checksums_of(folder)
-        if backup := study.backup_folder:
-            target = backup_folder(study.folder, backup, folder.parent.name) / folder.name
-            copy_session(folder, target, checksums)
-            check.findings.append(f"{len(checksums)} files copied to {target} and verified by SHA-256.")
-        else:
-            check.findings.append("This is the only copy: the study names no backup folder.")
-        write_checksums(folder, checksums)  # last, because it marks the session as checked
+        if backup:
+            note_backup(study.folder, copy, starts_of(target))
+        if at_home:  # last, because it marks the session as checked
+            own = files_of(folder)
+            write_checksums(
+                folder, {name: checksums[name] for name in own} if checksums else checksums_of(own)
+            )
     except OSError as error:
-        check.problems.append(f"No backup was made. {error} The recording itself is in {folder}.")
+        check.problems.append(f"The session could not be marked as checked. {error}")
+
+
+def _parts(files: Mapping[str, Path]) -> list[Path]:
+    return [path for name, path in sorted(files.items()) if part_number(Path(name)) is not None]

@@ -53,6 +53,7 @@ def test_a_whole_study(operator, tmp_path):
     folder = tmp_path / "study"
     devices = [{"device": name} for name in ("polar", "beam")]
     screen = {"width_cm": 53, "height_cm": 30, "distance_cm": 65}
+    (tmp_path / "safe").mkdir()
     study = make_full_study(folder, devices=devices, backup="../safe", screen=screen, sync_check=False)
     console = operator.open(folder, simulate=True)
     conductor = operator.at(console, "consent")
@@ -257,6 +258,7 @@ def test_a_failed_backup_is_reported_and_can_be_repeated(operator, tmp_path):
     operator.until(lambda: console.end_page)
     assert "No backup was made" in console.end_page.check.problems[0]
     (tmp_path / "drive").unlink()
+    (tmp_path / "drive").mkdir()
     console.end_page.again.click()
     operator.until(lambda: not console.end_page.check.problems)
     assert (tmp_path / "drive" / "study" / "data" / "P1" / "1" / "part-001.xdf").exists()

@@ -104,6 +104,7 @@ def test_a_rehearsal_is_killed_resumed_finished_and_backed_up(engagekit, tmp_pat
 @pytest.mark.button("Skip", "Stop and mark a dropout", "Check again")
 def test_on_one_screen_a_rehearsal_is_stopped_and_makes_way_for_real_people(engagekit, tmp_path):
     top = 'lsl = "off"\nconsent = "May we record you?"\nbackup = "../drive"'
+    (tmp_path / "drive").mkdir()
     study = write_study(tmp_path / "study", [100], 120, top)
 
     def start(participant):

@@ -1,97 +1,178 @@
+import gzip
 import io
 import json
+import lzma
 import shutil
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
 
 import pytest
 
+from engagekit.core.folder import PRIVATE_CACHES, cache_folder
 from engagekit.core.journal import read_journal
-from engagekit.core.ledger import note_output, note_stray, read_ledger
+from engagekit.core.ledger import note_stray
 from engagekit.probes.session.store import study_lock
-from engagekit.probes.simulate import simulate_study
 from engagekit.probes.study import roster
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
+from tests.support.folders import contents, recorded_ids
+from tests.support.outside import WindowsFile
 
-
-@pytest.fixture(scope="module")
-def recorded(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recorded") / "study"
-    simulate_study(folder, 3, videos=1, minutes=2, devices=["band"])
-    return folder
+PACKETS = "part-001.band.packets.txt"
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege")
 
 
 @pytest.fixture
-def study(recorded, tmp_path, monkeypatch):
-    monkeypatch.setenv("ENGAGEKIT_STATE", str(tmp_path / "state"))
-    return shutil.copytree(recorded, tmp_path.resolve() / "study")
+def withdraw(succeed):
+    def run(study, participant, *options):
+        told = json.loads(succeed("withdraw", study, participant, "--yes", "--json", *options))
+        return {
+            key: list(map(Path, value)) if isinstance(value, list) else value for key, value in told.items()
+        }
+
+    return run
 
 
-def contents(folder):
-    return {
-        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"
-    }
+def assert_all_named(before, study, told):
+    gone = [study / name for name in before.keys() - contents(study).keys()]
+    named = told["erased"] + told["enclosed"]
+    assert [path for path in gone if not any(map(path.is_relative_to, named))] == []
 
 
-def succeed(cli, *arguments):
-    result = cli(*arguments)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def test_nothing_of_the_participant_stays_and_nothing_else_goes(cli, study, tmp_path):
+def test_our_outputs_go_and_the_labs_files_stay(succeed, withdraw, study, tmp_path):
     out, away = study / "analysis", tmp_path.resolve() / "away"
-    save_study(study, {"backup": "../backup"})
-    backup = shutil.copytree(study / "data", tmp_path / "backup" / "its-old-name" / "data")
-    succeed(cli, "windows", study, "-o", out / "all.h5")
-    succeed(cli, "windows", study / "data" / "P1", "-o", out / "first.h5")
-    succeed(cli, "windows", study, "-o", away / "all.h5")
-    succeed(cli, "train", away / "all.h5", "--model", "ridge", "-o", away / "ridge.model")
-    succeed(cli, "features", away / "all.h5", "-o", out / "features.csv")
-    succeed(cli, "export", study, "--format", "edugage", "-o", out / "export")
-    for copied in (
-        away / "all.h5",
-        away / "ridge.model",
-        out / "features.csv",
-        study / "data/P2/1/part-001.xdf",
-    ):
+    succeed("windows", study / "data" / "P1", "-o", out / "first.h5")
+    succeed("windows", study, "-o", away / "all.h5")
+    succeed("train", away / "all.h5", "--model", "ridge", "-o", away / "ridge.model")
+    succeed("features", away / "all.h5", "-o", out / "features.csv")
+    succeed("export", study, "--format", "bids", "-o", out / "bids")
+    shutil.copytree(out / "bids", out / "bids copy")
+    for copied in (away / "all.h5", away / "ridge.model", out / "features.csv"):
         shutil.copy(copied, out / f"copy{copied.suffix}")
-    shutil.copytree(study / "data" / "P2" / "1", out / "session copy")
-    (study / "P2_consent.pdf").write_bytes(b"signed")
-    (study / "notes.txt").write_text("engagekit lost P2 for a while")
-    (study / "P20.txt").write_text("about P20")
-    others = (
-        contents(study / "data" / "P1")
-        | contents(backup / "P3")
-        | contents(study / "videos")
-        | contents(away)
-    )
-
-    result = json.loads(succeed(cli, "withdraw", study, "p2", "--yes", "--json"))
-
-    assert sorted(path.name for path in out.iterdir()) == ["first.h5"]
-    assert {path.name for path in [*study.rglob("P2*"), *backup.rglob("P2*")]} == {
-        "P20.txt",
-        "P2_consent.pdf",
+    own = {
+        "analysis/coding.csv": "window_id,participant,yawned\n1,P2,yes\n",
+        "analysis/bids/code/analysis.py": "print('everyone')",
+        "P2_consent.pdf": "signed",
+        "notes.txt": "engagekit lost P2 for a while",
+        "P20.txt": "about P20",
     }
-    assert all(b"P2" not in (study / name).read_bytes() for name in ("roster.csv", "outputs.jsonl"))
-    assert all(path.read_bytes() == content for path, content in others.items())
-    assert result["redo"] == [str(away / "all.h5"), str(away / "ridge.model")]
-    assert sorted(result["review"]) == [str(study / "P2_consent.pdf"), str(study / "notes.txt")]
-    assert [entry.participant for entry in roster.read_roster(study)] == ["P1", "P3"]
+    for name, text in own.items():
+        (study / name).parent.mkdir(exist_ok=True)
+        (study / name).write_text(text)
+    before, elsewhere = contents(study), contents(away)
+
+    told = withdraw(study, "p2")
+
+    assert sorted(contents(out)) == ["bids/code/analysis.py", "coding.csv", "first.h5"]
+    after = contents(study)
+    spared = [name for name in before if name in own or name.startswith(("data/P1", "data/P3", "videos"))]
+    assert all(after[name] == before[name] for name in spared)
+    assert all(b"P2" not in after[name] for name in ("roster.csv", "outputs.jsonl"))
+    assert contents(away) == elsewhere
+    assert told["redo"] == [away / "all.h5", away / "ridge.model"]
+    assert told["review"] == [study / "P2_consent.pdf", out / "coding.csv", study / "notes.txt"]
+    assert_all_named(before, study, told)
+
+
+def test_recordings_are_known_by_what_is_inside(succeed, withdraw, study, two_studies):
+    loose, session = study / "loose", study / "data/P2/1"
+    loose.mkdir()
+    for number, folder in enumerate([session, study / "data/P1/1", two_studies / "other/data/P2/1"]):
+        prefix = "kept" if number else "gone"
+        xdf, packets = (folder / "part-001.xdf").read_bytes(), (folder / PACKETS).read_bytes()
+        log = (
+            f"engagekit 0.1.0, Python 3.12.1, Linux\n2026-05-0{number + 1} 10:00:00,123 INFO engagekit: on\n"
+        )
+        if folder.is_relative_to(study):
+            (folder / "part-001.engagekit.log").write_text(log)
+        copies = {
+            "renamed.dat": xdf,
+            "cut.xdf": xdf[: len(xdf) // 3],
+            "packed and cut.xdfz": gzip.compress(xdf, 1)[:20_000],
+            "events.txt": (folder / "journal.jsonl").read_bytes(),
+            "raw.txt": packets[:9_000],
+            "raw.xz": lzma.compress(packets[:9_000]),
+            "session.log": log.encode(),
+        }
+        for name, content in copies.items():
+            (loose / f"{prefix} {number} {name}").write_bytes(content)
+        succeed("decode", "band", folder / PACKETS, "-o", loose / f"{prefix} {number} decoded.xdf")
+    succeed("repair", session / "part-001.xdf", "-o", study / "data/mended.xdf")
+    shutil.copytree(study / "data/P2", study / "data/P2 - Copy")
+    shutil.copy(session / PACKETS, study / "data/P1/1/misplaced.txt")
+    (session / PACKETS).unlink()  # the XDF file alone must then tie the packets to the session
+    before = contents(study)
+
+    told = withdraw(study, "P2")
+
+    assert contents(loose) == {
+        name[6:]: data for name, data in before.items() if name.startswith("loose/kept")
+    }
+    assert sorted(path.name for path in (study / "data").iterdir()) == ["P1", "P3"]
+    assert not (study / "data/P1/1/misplaced.txt").exists()
+    assert loose / "kept 2 renamed.dat" in told["review"]
+    assert_all_named(before, study, told)
+    succeed("windows", study, "-o", study / "next.h5")
+    assert set(WindowsFile(study / "next.h5").table["participant"]) == {"P1", "P3"}
+
+
+def test_what_was_made_after_a_move_and_what_nobody_asked_for_is_found(succeed, withdraw, study, tmp_path):
+    succeed("windows", study, "-o", tmp_path / "all.h5")
+    moved = study.rename(study.with_name("moved"))
+    succeed("features", tmp_path / "all.h5", "-o", tmp_path / "features.csv")
+    hidden = [moved / "derived/.engagekit-0123abcd/bids/P2.tsv", tmp_path / ".engagekit-89abcdef/all.h5"]
+    if sys.platform == "linux":  # elsewhere the cache cannot be pointed at the test's folder
+        hidden += [cache_folder(name) / "reply.json" for name in PRIVATE_CACHES]
+    for path in hidden:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("0.5")
+
+    told = withdraw(moved, "P2")
+
+    assert sorted(path.name for path in told["redo"]) == ["all.h5", "features.csv"]
+    assert [path for path in hidden if path.exists()] == []
+    assert all(any(map(path.resolve().is_relative_to, told["erased"])) for path in hidden)
+
+
+def test_archives_are_looked_into_or_listed(withdraw, study):
+    for name in ("P1", "P2"):
+        word = "theirs" if name == "P2" else "another"
+        with zipfile.ZipFile(study / f"{word}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(study / "data" / name / "1/part-001.xdf", "a.bin")
+        with tarfile.open(study / f"{word}.tgz", "w:gz", compresslevel=1) as archive:
+            archive.add(study / "data" / name / "1" / PACKETS, "b.bin")
+    with zipfile.ZipFile(study / "sheet.xlsx", "w") as archive:
+        archive.writestr("sheet1.xml", '<c r="P2"><v>7</v></c>')
+    with zipfile.ZipFile(study / "nested.zip", "w") as archive:
+        archive.write(study / "theirs.zip", "inner")
+    zipped = bytearray((study / "another.zip").read_bytes())
+    zipped[zipped.rindex(b"PK\x01\x02") + 8] |= 1  # the flag for a password
+    closed = {"locked.zip": zipped, "cut.zip": zipped[:900], "old": b"7z\xbc\xaf\x27\x1c", "all.gpg": b"\x8c"}
+    for name, content in closed.items():
+        (study / name).write_bytes(content)
+
+    told = withdraw(study, "P2")
+
+    assert [path.name for path in told["archives"]] == ["theirs.tgz", "theirs.zip"]
+    assert {path.name for path in told["unsearched"]} == {*closed, "nested.zip"}
+    assert all(path.exists() for path in told["archives"] + told["unsearched"])
 
 
 @pytest.mark.parametrize(("typed", "gone"), [("n\n", False), ("", False), ("y\n", True)])
-def test_it_asks_first(cli, study, monkeypatch, typed, gone):
+def test_it_asks_first_and_keeps_the_labs_file_in_their_folder(cli, study, monkeypatch, typed, gone):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    (own := study / "data" / "P2" / "consent.pdf").touch()
+    (own := study / "data" / "P2" / "consent.pdf").write_text("signed")
 
     result = cli("withdraw", study, "P2")
 
-    assert f"First move out any you must keep:\n  {own}\nWithdrawing" in result.stderr
+    assert f"moved to kept/:\n  {own}\n" in result.stderr
     assert (result.returncode == 0, not (study / "data" / "P2").exists()) == (gone, gone)
+    assert [path.read_text() for path in study.rglob("consent.pdf")] == ["signed"]
 
 
-def test_nothing_is_erased_for_a_wrong_id_a_running_session_or_a_missing_backup(cli, study):
+def test_nothing_is_erased_for_a_wrong_id_a_running_session_or_a_missing_backup(cli, succeed, study):
     before = contents(study / "data")
     results = [cli("withdraw", study, name, "--yes") for name in ("P22", "..", "*")]
     with study_lock(study):
@@ -102,56 +183,111 @@ def test_nothing_is_erased_for_a_wrong_id_a_running_session_or_a_missing_backup(
     assert [result.returncode for result in results] == [2] * 5
     assert "Did you mean 'P2'?" in results[0].stderr
     assert contents(study / "data") == before
-    assert "unplugged" in succeed(cli, "withdraw", study, "P2", "--yes", "--skip-backup")
+    assert "unplugged" in succeed("withdraw", study, "P2", "--yes", "--skip-backup")
+    assert not (study.parent / "unplugged").exists()
 
 
-def test_an_earlier_backup_is_found_and_another_studys_namesake_is_spared(cli, study, tmp_path):
-    earlier = shutil.copytree(study / "data" / "P2", tmp_path / "old" / "study" / "data" / "P2")
-    namesake = shutil.copytree(study / "data" / "P3", tmp_path / "new" / "study" / "data" / "P2")
+def test_a_copied_folder_is_not_another_person_and_a_renamed_one_is_still_theirs(withdraw, study):
+    shutil.copytree(study / "data/P1", study / "data/P8")
+    (study / "data/P2").rename(study / "data/P2_old")
+    first = contents(study / "data/P1")
+
+    withdraw(study, "P8")
+    withdraw(study, "P2")
+
+    assert recorded_ids(study / "data") == {"P1": "P1", "P3": "P3"}
+    assert contents(study / "data/P1") == first
+
+
+def test_an_erasure_waits_for_the_drive_and_spares_whoever_has_the_id_by_then(
+    cli, succeed, withdraw, study, drive, two_studies
+):
+    drive.unplug()
+    assert cli("withdraw", study, "P2", "--yes").returncode == 2
+    assert withdraw(study, "P2", "--skip-backup")["unreachable"] == [drive.folder]
+    assert f"P2 is withdrawn, but is still to be erased from {drive.folder}" in cli("check", study).stderr
+    assert "P2 is withdrawn, but" in succeed("check", study, "--json")
+    again = cli("withdraw", study, "P2", "--yes")
+    assert (again.returncode, "still to be erased" in again.stderr) == (2, True)
+    assert list(drive.folder.iterdir()) == []
+    later = contents(shutil.copytree(two_studies / "other/data/P2", study / "data/P2"))
+
+    drive.plug_in()
+    assert str(drive.data / "P2") in cli("withdraw", study, "P2", "--yes").stderr
+
+    assert sorted(path.name for path in drive.data.iterdir()) == ["P1", "P3"]
+    assert contents(study / "data/P2") == later
+    assert "withdrawn" not in cli("check", study).stderr
+
+
+@pytest.mark.parametrize("place", ["lab/study - Copy", "desktop/study"])
+def test_a_copy_leaves_the_originals_backup_and_a_moved_study_erases_its_own(withdraw, study, drive, place):
+    copy = shutil.copytree(study, study.parents[1] / place)
+    before = contents(drive.folder)
+
+    assert withdraw(copy, "P2")["original"] == str(study)
+    assert (contents(drive.folder), list(recorded_ids(copy / "data"))) == (before, ["P1", "P3"])
+
+    shutil.rmtree(copy)
+    withdraw(study.rename(copy), "P2")
+    assert list(recorded_ids(drive.data)) == ["P1", "P3"]
+
+
+def test_an_earlier_backup_is_found_and_another_studys_namesake_is_spared(withdraw, study, two_studies):
+    earlier = shutil.copytree(study / "data/P2", study.parent / "old/its-old-name/data/P2")
+    namesake = shutil.copytree(two_studies / "other/data/P2", study.parent / "new/study/data/P2")
+    before = contents(namesake)
     (study / "data/P2/1/study-as-run.toml").write_text(
         save_study(study, {"backup": "../old"}).source, encoding="utf-8"
     )
     save_study(study, {"backup": "../new"})
 
-    succeed(cli, "withdraw", study, "P2", "--yes")
+    withdraw(study, "P2")
 
-    assert (earlier.exists(), namesake.exists()) == (False, True)
+    assert (earlier.exists(), contents(namesake)) == (False, before)
 
 
-def test_a_recording_on_another_drive_is_found_though_the_study_could_not_note_it(cli, study, tmp_path):
+def test_a_recording_on_another_drive_is_found_though_the_study_could_not_note_it(
+    cli, withdraw, study, tmp_path
+):
     began = read_journal(study / "data/P2/1/journal.jsonl")[0].event.data["wall_time"]
-    drive = tmp_path.resolve() / "drive"
-    for name, start in (("theirs", began), ("namesake", "2020-01-01T00:00:00")):
-        (drive / name).mkdir(parents=True)
-        note_stray(drive / name, tmp_path / "where the study was", "P2", start)
+    spare = tmp_path.resolve() / "spare"
+    for name, source, start in (("theirs", "P2", began), ("namesake", "P3", "2020-01-01T00:00:00")):
+        shutil.copytree(study / "data" / source / "1", spare / name)
+        note_stray(spare / name, tmp_path / "where the study was", "P2", start)
 
-    unplugged = drive.rename(tmp_path / "unplugged")
-    assert f"{drive} may hold a copy" in cli("withdraw", study, "P2", "--yes").stderr
-    unplugged.rename(drive)
-    succeed(cli, "withdraw", study, "P2", "--yes")
+    unplugged = spare.rename(tmp_path / "unplugged")
+    spare.mkdir()
+    assert withdraw(study, "P2", "--skip-backup")["unreachable"] == [spare]
+    spare.rmdir()
+    unplugged.rename(spare)
+    cli("check", study)
 
-    assert [path.name for path in drive.iterdir()] == ["namesake"]
+    assert [path.name for path in spare.iterdir()] == ["namesake"]
     assert b"theirs" not in (tmp_path / "state" / "strays.jsonl").read_bytes()
 
 
-def test_the_id_of_someone_who_withdrew_is_not_offered_again(cli, study):
+@needs_links
+@pytest.mark.parametrize("unplugged", [False, True])
+def test_a_linked_folder_is_erased_with_its_copies(cli, withdraw, study, tmp_path, unplugged):
+    (disk := tmp_path.resolve() / "disk").mkdir()
+    shutil.copy(study / "data/P2/1" / PACKETS, study / "raw.txt")
+    (study / "data/P2").symlink_to((study / "data/P2").rename(disk / "P2"))
+    withdraw(shutil.copytree(study, study.with_name("copy"), symlinks=True), "P2")
+    assert list(recorded_ids(disk)) == ["P2"]
+    if unplugged:
+        disk.rename(tmp_path / "drawer")
+
+    assert withdraw(study, "P2", "--skip-backup")["unreachable"] == [disk / "P2"] * unplugged
+    if unplugged:
+        (tmp_path / "drawer").rename(disk)
+        cli("check", study)
+
+    assert (list(disk.iterdir()), (study / "raw.txt").exists()) == ([], False)
+    assert sorted(path.name for path in (study / "data").iterdir()) == ["P1", "P3"]
+
+
+def test_the_id_of_someone_who_withdrew_is_not_offered_again(withdraw, study):
     roster.enrol(load_study(study), "P4")
-    succeed(cli, "withdraw", study, "P4", "--yes")
+    withdraw(study, "P4")
     assert roster.next_id(study) == "P5"
-
-
-def test_the_ledger_follows_a_moved_study_and_ignores_other_inputs(study, tmp_path):
-    note_output(study / "a.h5", "windows", [study / "data" / "P1" / "1" / "part-001.xdf"])
-    note_output(study / "a.csv", "features", [study / "a.h5"])
-    note_output(study / "b.h5", "windows", [tmp_path / "elsewhere" / "x.xdf"])
-    note_output(study / "labels.csv", "annotations", [study / "videos" / "lecture-1.mp4"])
-    with (study / "outputs.jsonl").open("a", encoding="utf-8") as file:
-        file.write('{"v": 1, "pa')
-    note_output(study / "c.h5", "windows", [study])
-    moved = study.rename(study.with_name("moved"))
-
-    assert [(output.path, sorted(output.participants)) for output in read_ledger(moved)] == [
-        (moved / "a.h5", ["P1"]),
-        (moved / "a.csv", ["P1"]),
-        (moved / "c.h5", ["P1", "P2", "P3"]),
-    ]

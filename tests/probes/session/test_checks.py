@@ -15,7 +15,7 @@ from engagekit.core.journal import JournalEntry, read_journal
 from engagekit.core.recording import Stream
 from engagekit.core.streams import StreamInfo
 from engagekit.devices.person import Person
-from engagekit.probes.data.backup import checksums_of, copy_session
+from engagekit.probes.data.backup import copy_session, files_of
 from engagekit.probes.session import lag
 from engagekit.probes.session.store import Journal, is_locked, study_lock
 from engagekit.probes.session.usable import judge_window, usable_counts
@@ -86,13 +86,13 @@ def test_a_backup_follows_a_growing_session_but_never_replaces_another(tmp_path)
     session.mkdir()
     for content in (b"one", b"one two"):
         (session / "journal.jsonl").write_bytes(content)
-        copy_session(session, target, checksums_of(session))
+        copy_session(files_of(session), target)
     assert (target / "SHA256SUMS").read_text(
         encoding="utf-8"
     ) == f"{hashlib.sha256(b'one two').hexdigest()}  journal.jsonl\n"
     (session / "journal.jsonl").write_bytes(b"someone else")
     with pytest.raises(OutputError, match="left alone"):
-        copy_session(session, target, checksums_of(session))
+        copy_session(files_of(session), target)
     assert (target / "journal.jsonl").read_bytes() == b"one two"
 
 

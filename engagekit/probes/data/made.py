@@ -1,0 +1,66 @@
+"""The outputs that hold a participant's data, whether a list names them or not."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from engagekit.core.folder import STUDY_FILE
+from engagekit.core.ledger import CACHE, UNFINISHED, Output, read_ledger
+from engagekit.core.provenance.folders import read_manifest
+from engagekit.core.provenance.marks import marked_kind
+from engagekit.core.provenance.old_exports import is_export
+from engagekit.core.register import is_ours
+from engagekit.probes.data.person import Subject
+from engagekit.probes.data.recognition import output_holds
+from engagekit.probes.data.sessions import starts_in
+
+ERASED_ANYWHERE = (UNFINISHED, CACHE)
+"""The kinds of output that nobody asked for, and that nobody could find."""
+
+
+def outputs_of(study: Path, subject: Subject, files: Collection[Path]) -> tuple[list[Output], set[Path]]:
+    """Those that include them, and which of ``files`` are no output of this study's.
+
+    ``files`` are all in the study and its backups but recordings, which say for themselves whose they are.
+    """
+    ids, rest = subject.unshared_ids, set(files)
+    theirs = []
+    for output in read_ledger(study):
+        rest -= set(output.files)
+        if output.participants is not None and output.participants.isdisjoint(ids):
+            continue
+        if output.kind in ERASED_ANYWHERE or not output.path.is_relative_to(study):
+            theirs.append(output)
+        else:
+            theirs.append(replace(output, files=tuple(file for file in output.files if file in files)))
+    foreign = _other_studies(study, subject, files)
+    ours = (file for file in sorted(rest) if is_ours(file) and not any(map(file.is_relative_to, foreign)))
+    for path, its_files in _grouped(ours).items():
+        if any(output_holds(file, ids) for file in its_files):
+            kind = "export" if path.is_dir() else marked_kind(path) or ""
+            theirs.append(Output(path, kind, None, tuple(its_files)))
+            rest -= set(its_files)
+        elif not any(output_holds(file, subject.ids - ids) for file in its_files if subject.ids - ids):
+            rest -= set(its_files)  # otherwise it has an id that was theirs and is someone else's too
+    return [output for output in theirs if output.files or output.edited], rest
+
+
+def _other_studies(study: Path, subject: Subject, files: Iterable[Path]) -> list[Path]:
+    """Studies that are kept inside this one, and whose ids mean other people."""
+    inner = (file.parent for file in files if file.name == STUDY_FILE and file.parent != study)
+    return [
+        each
+        for each in inner
+        if (starts := starts_in(each)) and starts.isdisjoint(subject.fingerprint.starts)
+    ]
+
+
+def _grouped(files: Iterable[Path]) -> dict[Path, list[Path]]:
+    """An export's files belong together."""
+    exports: dict[Path, bool] = {}
+    groups: dict[Path, list[Path]] = {}
+    for file in files:
+        for folder in set(file.parents) - exports.keys():
+            exports[folder] = read_manifest(folder) is not None or is_export(folder)
+        groups.setdefault(next((folder for folder in file.parents if exports[folder]), file), []).append(file)
+    return groups
