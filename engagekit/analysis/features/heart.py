@@ -14,7 +14,6 @@ from engagekit.core.streams import Floats
 from engagekit.sync.windows import Modality
 from engagekit.sync.windows.intervals import intervals_from_grid
 
-_GOOD_ENOUGH = 0.3  # the noisy share at which no other channel is tried
 _MOST_CHANNELS_TRIED = 2  # each costs as much again, and a live estimate cannot wait
 
 
@@ -25,11 +24,11 @@ def _varying(data: Floats) -> Floats:
 
 
 def _of_best(channels: Floats, rate_hz: float, describe: Callable[[Floats, float], Features]) -> Features:
-    """The features of the first channel that is good enough, or else of the least noisy."""
+    """The features of the first channel that gives a heart rate, or else of the least noisy."""
     tried = []
     for channel in channels[:_MOST_CHANNELS_TRIED]:
         tried.append(describe(channel, rate_hz))
-        if tried[-1]["noisy_share"] <= _GOOD_ENOUGH:
+        if math.isfinite(tried[-1]["hr_bpm"]):
             break
     return min(tried, key=lambda features: features["noisy_share"])
 
