@@ -102,7 +102,7 @@ class Recorder:
             return (
                 f"{problem} It could not be saved in {rescue_folder()} either ({error}), so its end is lost."
             )
-        return f"{problem} The recording was saved as {self._files.path}; move it to where it belongs."
+        return f"{problem} The recording was saved as {self._files.path}."
 
     def _write(self) -> None:
         with self._lock:

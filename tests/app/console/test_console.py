@@ -257,6 +257,7 @@ def test_a_failed_backup_is_reported_and_can_be_repeated(operator, tmp_path):
     console.stop()
     operator.until(lambda: console.end_page)
     assert "No backup was made" in console.end_page.check.problems[0]
+    assert "There is only one copy" in [each.text() for each in console.end_page.findChildren(QLabel)]
     (tmp_path / "drive").unlink()
     (tmp_path / "drive").mkdir()
     console.end_page.again.click()
