@@ -44,12 +44,12 @@ def motion_features(modality: Modality, data: Floats) -> Features:
     features: Features = {}
     used = np.ones(data.shape, bool)
     for name, rows in sensors_of(modality).items():
-        moving = spread(data[rows]) > 0
-        vectors = data[rows] if moving else np.full((1, data.shape[1]), math.nan)
+        its_spread = spread(data[rows])
+        vectors = data[rows] if its_spread > 0 else np.full((1, data.shape[1]), math.nan)
         size = length(vectors)
         used[rows] = np.isfinite(size)
         features |= {
-            f"{name}_spread": spread(vectors),
+            f"{name}_spread": its_spread,
             f"{name}_magnitude_mean": mean(size),
             f"{name}_magnitude_sd": sd(size),
             f"{name}_change_per_s": mean(length(np.diff(vectors))) * modality.rate_hz,
