@@ -10,14 +10,17 @@ import pyxdf
 from scipy.optimize import linprog
 
 from benchmarks.common import REFERENCE, Figure, show
+from engagekit import read_recording
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.core.xdf import XdfWriter
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.capture import read_capture
 from engagekit.devices.registry import get_device
 from tests.support.arrivals import error_ms, make_trace, stamp_trace
+from tests.support.stamping import judge, mixture, write
 
 SEEDS = range(100, 105)
+MIXTURES = range(10_000, 10_500)
 
 
 def real_delays_s(name):
@@ -56,6 +59,23 @@ def cases():
     yield "ECG in 73-sample packets, Polar-like delays", sparse
 
 
+def mixtures():
+    """Other programs' stamps, with faults of every kind. No setting was chosen with these seeds in view."""
+    errors_s, spoiled = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in MIXTURES:
+            (stream,) = read_recording(write(Path(folder, "a.xdf"), sent := mixture(seed)))
+            error_s, share = judge(stream, sent)
+            errors_s.append(error_s)
+            spoiled.append(share)
+    median_ms, p99_ms, worst_ms = 1000 * np.percentile(errors_s, [50, 99, 100])
+    return Figure(
+        f"Each file's worst unspoiled sample, {len(MIXTURES)} mixtures of faults in other programs' stamps",
+        f"median {median_ms:.1f} ms, p99 {p99_ms:.0f} ms, worst {worst_ms:.0f} ms; "
+        f"{np.sum(np.array(errors_s) > 0.06)} over 60 ms; {np.mean(spoiled):.0%} of the samples spoiled",
+    )
+
+
 def measure() -> Iterator[Figure]:
     logging.getLogger("pyxdf").setLevel(logging.ERROR)
     for what, settings in cases():
@@ -75,6 +95,7 @@ def measure() -> Iterator[Figure]:
             "5 ms, 15 ms",
             offline <= 5 and live <= 15,
         )
+    yield mixtures()
 
 
 if __name__ == "__main__":

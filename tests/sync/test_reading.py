@@ -30,15 +30,25 @@ def test_other_labs_files_give_pyxdfs_values_and_times(shared, name):
     path = shared(f"data/xdf/{name}.xdf")
     recording, smoothed = engagekit.read_recording(path, refit=False), engagekit.read_recording(path)
     theirs, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
+    unmoved, _ = pyxdf.load_xdf(path, dejitter_timestamps=False, synchronize_clocks=False)
+    stamps = {stream["info"]["name"][0]: stream["time_stamps"] for stream in unmoved}
     assert len({stream.key for stream in recording}) == len(theirs)
+    assert any(stream.spoiled_s for stream in smoothed) == (name == "openbci_rate_mismatch")
     for ours, smooth, their in zip(recording, smoothed, theirs, strict=True):
         count = len(their["time_stamps"])
         # pyxdf drops a last sample that the footer does not count; it is whole, so we keep it.
         assert len(ours.times_s) == count + (name == "muse_bad_last_offset" and count > 0)
         if count:
-            np.testing.assert_array_equal(ours.values[:count], their["time_series"])
-            np.testing.assert_allclose(ours.times_s[:count], their["time_stamps"], atol=2e-4, rtol=0)
-            np.testing.assert_allclose(smooth.times_s, ours.times_s, atol=0.2 if ours.rate_hz else 0, rtol=0)
+            factors = {"Muse_OPTICS": 32768, "OpenSignals": np.float32([1, 1, 1000, 1, 1, 1, 1])}
+            values = (
+                their["time_series"] * factors[ours.name] if ours.name in factors else their["time_series"]
+            )
+            np.testing.assert_array_equal(ours.values[:count], values)
+            # pyxdf extrapolates the offsets to stamps on another clock, so it is no oracle there.
+            times_s = stamps[ours.name] if ours.name.startswith("Muse_") else their["time_stamps"]
+            np.testing.assert_allclose(ours.times_s[:count], times_s, atol=2e-4, rtol=0)
+            moved_s = 0 if not ours.rate_hz else 0.25
+            assert smooth.spoiled_s or np.abs(smooth.times_s - ours.times_s).max() <= moved_s
             assert not ours.rate_hz or (np.diff(smooth.times_s) > 0).all()
 
 
@@ -138,7 +148,7 @@ def test_a_batch_names_the_damaged_recording_and_finishes_the_rest(study, jobs):
 def test_inspect_reports_streams_and_unrelated_clocks(cli, shared):
     found = json.loads(cli("inspect", shared("data/xdf/athena_bitalino.xdf"), "--json").stdout)
     assert [(s["name"], s["samples"]) for s in found["streams"]][2] == ("Muse_EEG", 9102)
-    assert "unrelated clocks" in found["problems"][0]
+    assert "unrelated clocks" in found["problems"][-1]
     assert "27,815" in cli("inspect", shared("data/xdf/clock_resets.xdf")).stdout
 
 

@@ -28,6 +28,10 @@ class XdfStream:
     values: Array
     offsets: Floats
     """(m, 3): how many samples precede it in the file, the sender's time, and the clock offset."""
+    offset_bytes: Array
+    """(m,): where in the file each offset lies."""
+    chunk_ends: Array
+    """(k, 2): the byte at which each chunk of samples ends, and how many samples precede that byte."""
 
 
 @dataclass(slots=True, eq=False)
@@ -108,10 +112,13 @@ def _whole_samples(
         problems.append(f"{stream.info.name}: left out {np.sum(~keep):,} samples that touch damaged bytes.")
         positions, stamps_s, values = positions[keep], stamps_s[keep], values[keep]
     offsets = np.array(stream.offsets, np.float64).reshape(-1, 3)
-    offsets[:, 0] = np.searchsorted(positions, offsets[:, 0])
     with np.errstate(invalid="ignore"):
         offsets = offsets[(np.abs(offsets) < _MAX_STAMP_S).all(axis=1)]
-    return XdfStream(stream_id, stream.info, stream.xml, stamps_s, values, offsets)
+    offset_bytes = offsets[:, 0].astype(np.int64)
+    offsets[:, 0] = np.searchsorted(positions, offset_bytes)
+    ends = np.frombuffer(stream.chunks, np.int64)[1::3]
+    chunk_ends = np.column_stack([ends, np.searchsorted(positions, ends)])
+    return XdfStream(stream_id, stream.info, stream.xml, stamps_s, values, offsets, offset_bytes, chunk_ends)
 
 
 def _zeroed(data: bytes, skipped: list[tuple[int, int]]) -> list[tuple[int, int]]:

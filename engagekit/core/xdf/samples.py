@@ -1,5 +1,6 @@
 """Reading the samples of one stream's indexed chunks."""
 
+import math
 import struct
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ class StoredSamples(NamedTuple):
     positions: Array
     """The byte at which each sample's values begin."""
     stamps_s: Floats
-    """NaN where the file leaves the stamp out."""
+    """NaN where the file leaves the stamp out. A stored NaN becomes 0, which is LSL's "no time"."""
     values: Array
     bad_chunks: list[tuple[int, int]]
 
@@ -52,6 +53,7 @@ def _numbers(data: bytes, stream: IndexedStream) -> StoredSamples:
         inside = np.minimum(at, len(any_values) - 1)  # a damaged chunk can point anywhere
         stamps_s[rows], values[rows] = any_stamp[inside - STAMPED], any_values[inside]
 
+    stamps_s[np.isnan(stamps_s)] = 0.0
     whole = positions[firsts + counts - 1] + size == ends
     if (flags != STAMPED).any():
         whole[np.searchsorted(firsts, np.flatnonzero(flags & ~np.uint8(STAMPED)), "right") - 1] = False
@@ -110,6 +112,8 @@ def _text_chunk(
         if at >= end or (flag := data[at]) not in (0, STAMPED) or at + flag >= end:
             return None
         stamp_s = struct.unpack_from("<d", data, at + 1)[0] if flag else np.nan
+        if flag and math.isnan(stamp_s):
+            stamp_s = 0.0
         position = at = at + 1 + flag
         row = []
         for _ in range(channels):

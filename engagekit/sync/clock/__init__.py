@@ -28,21 +28,38 @@ by hand, and subtracted as ``delay_s``.
 
 What breaks the line
 --------------------
-- A *stall*: the lag rises, a backlog arrives in a burst, and the lag is back where it was. Nothing is done.
+- A *stall* or a *freeze*: the lag rises, a backlog arrives in a burst, and the lag is back where it was. The
+  backlog's points are left out of the fit, which puts its samples back in place.
 - A *counted loss*: device time and arrival leap together, so the lag is unchanged. The leap stays a gap.
 - An *uncounted loss*, on a device that does not number its samples: the lag steps up and stays up. The fit
   starts again after the step, which makes the loss a gap.
 - A new *run*: the device's clock restarts, goes back or leaps ahead. The fit starts again.
 
+Other programs' streams
+-----------------------
+Most bridges stamp samples when they arrive. The sample's number then serves as its device time, and the fit
+is the same. But nothing in such a file can be taken on trust, so stray stamps and steps of the clock are
+undone first, the rate is measured, and the fit is checked afterwards. Each repair is a *fault*, which is
+told to the user, and one that leaves doubt *spoils* its stretch for windows.
+
 Who does what
 -------------
-``envelope``   steps 1 and 2, and the choice of window
-``live``       stamps each block from the past alone, and keeps a row about it in a companion stream
-``hindsight``  fits those rows again with centred windows. It also smooths other recorders' stamps, whose
-               errors go both ways, by least squares
-``losses``     finds uncounted losses with hindsight
-``offsets``    applies the clock offsets that LSL measured for another program's stream
-``spans``      tells streams that share a clock from those that do not
+``envelope``    steps 1 and 2, and the choice of window
+``live``        stamps each block from the past alone, and keeps a row about it in a companion stream
+``hindsight``   fits arrivals with centred windows, and smooths stamps that err both ways by least squares
+``losses``      finds where the fit must start again
+
+``stored``      takes the streams of an XDF file through all that follows; start here for reading
+``offsets``     applies the clock offsets that LSL measured for another program's stream
+``own``         refits one of our streams from its companion
+``regular``     chooses the treatment for another program's regular stream
+``strays``      finds single wild stamps
+``steps``       finds and undoes steps of the sender's clock
+``packets``     finds the packets, their rate, and how many were lost
+``checks``      judges a fit by the delays that it leaves
+``file_order``  places streams in Unix time among the others
+``faults``      words what was found
+``spans``       tells streams that share a clock from those that do not
 
 Nothing here reads a clock or a file: times come in as arguments.
 """

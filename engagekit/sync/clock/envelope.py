@@ -10,6 +10,8 @@ CLOCK_LEAP_S = 5.0
 """A device clock that gains this much on the host between two packets was set, or is garbled."""
 LATE_S = 0.25
 """More than a radio's ordinary delays: a packet that is this late follows a stall, a loss or a pause."""
+LATENCY_SHIFT_S = 0.06
+"""A radio link's latency itself can shift by less than this, which is no loss and no fault of the fit."""
 STEP_ERROR = 0.005
 """The share by which two clocks of one device may disagree about the step between two packets."""
 

@@ -6,24 +6,25 @@ from itertools import pairwise
 
 import numpy as np
 
-from engagekit.core.streams import Floats
+from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.envelope import (
     CLOCK_LEAP_S,
     LATE_S,
+    LATENCY_SHIFT_S,
     STEP_ERROR,
     best_window_s,
     envelope,
     least_per_second,
 )
-from engagekit.sync.clock.losses import find_losses
+from engagekit.sync.clock.losses import find_breaks, in_backlog
 
-_LEAST_HIDDEN_LOSS_S = 0.06  # a radio link's latency itself can shift by less than this, which is no loss
 _LEAST_LOSS_PERIODS = 0.6  # one lost sample, less some room for the delays
 _SHORT_RUN_S = 12  # too short for a hull to show a slope of its own
 _SMOOTHING_S = 60.0  # long enough to average out jitter, and short enough to follow a wandering rate
 _CRYSTAL_WINDOW_S = 480  # a crystal hardly wanders, so it gets the longest window
 _RATE_ERROR = 0.05  # of a sensor against its device's steady clock; one real Athena's motion runs 2% slow
 _PACE_ERROR = 0.02  # a packet whose spacing is further than this from the usual lies next to a gap
+_WILD_RATE_ERROR = 0.9
 _LEAST_STEP_S = 1e-6
 
 
@@ -36,8 +37,8 @@ def _between_losses(
     device_s = device_s - device_s[0]
     lag_s = arrival_s - arrival_s[0]  # Unix times have too few digits left for sums of products
     lag_s -= device_s
-    losses, slope = find_losses(device_s, lag_s, least_s)
-    for start, end in pairwise([0, *losses, len(device_s)]):
+    breaks, slope = find_breaks(device_s, lag_s, least_s)
+    for start, end in pairwise([0, *breaks, len(device_s)]):
         device_s[start:end] += fit(device_s[start:end], lag_s[start:end], slope)
     return np.asarray(np.add(device_s, arrival_s[0], out=device_s))
 
@@ -46,6 +47,8 @@ def _lower_envelope(device_s: Floats, lag_s: Floats, slope: float, window_s: int
     """The fitted lag at each point, for arrivals, which can only be late."""
     level_s = lag_s - slope * device_s
     seconds_s, least = least_per_second(device_s, level_s)
+    prompt = ~in_backlog(least)
+    seconds_s, least = seconds_s[prompt], least[prompt]
     if len(least) < _SHORT_RUN_S:
         return slope * device_s + float(least.min())
     knots_s, lags_s = envelope(seconds_s, least, window_s or best_window_s(seconds_s, least))
@@ -85,7 +88,7 @@ def fit_times(device_s: Floats, arrival_s: Floats, window_s: int = 0) -> Floats:
     restarts = np.flatnonzero((steps_s < 0) | (steps_s > np.diff(arrival_s) + CLOCK_LEAP_S)) + 1
     runs = zip(np.split(device_s, restarts), np.split(arrival_s, restarts), strict=True)
     under = partial(_lower_envelope, window_s=window_s)
-    return np.concatenate([_between_losses(*run, _LEAST_HIDDEN_LOSS_S, under) for run in runs])
+    return np.concatenate([_between_losses(*run, LATENCY_SHIFT_S, under) for run in runs])
 
 
 def times_from_arrivals(arrival_s: Floats, rate_hz: float) -> Floats:
@@ -95,13 +98,22 @@ def times_from_arrivals(arrival_s: Floats, rate_hz: float) -> Floats:
         return arrival_s
     # Only the last sample of a burst says anything about the delay, and there are far fewer of those.
     lasts = np.flatnonzero(np.diff(arrival_s, append=np.inf))
-    least_s = max(_LEAST_HIDDEN_LOSS_S, _LEAST_LOSS_PERIODS / rate_hz)
-    last_s = _between_losses(lasts / rate_hz, arrival_s[lasts], least_s, _lower_envelope)
-    counts = np.diff(lasts, prepend=-1)
+    return times_from_packets(lasts, np.diff(lasts, prepend=-1), arrival_s[lasts], rate_hz)
+
+
+def times_from_packets(numbers: Array, counts: Array, arrival_s: Floats, rate_hz: float) -> Floats:
+    """The same from each packet's count of samples, its arrival, and the number of its last sample.
+
+    Losses that are known already are counted in ``numbers``.
+    """
+    least_s = max(LATENCY_SHIFT_S, _LEAST_LOSS_PERIODS / rate_hz)
+    last_s = _between_losses(numbers / rate_hz, arrival_s, least_s, _lower_envelope)
     periods_s = np.diff(last_s, prepend=-np.inf) / counts
-    usual_s = float(np.median(periods_s[1:])) if len(lasts) > 1 else 1 / rate_hz
-    periods_s[np.abs(periods_s - usual_s) > _PACE_ERROR * abs(usual_s)] = usual_s
-    behind = np.repeat(lasts, counts) - np.arange(len(arrival_s))
+    usual_s = float(np.median(np.diff(last_s) / np.diff(numbers))) if len(numbers) > 1 else 1 / rate_hz
+    if abs(usual_s * rate_hz - 1) > _WILD_RATE_ERROR:  # most of the few packets lie next to a gap
+        usual_s = 1 / rate_hz
+    periods_s[np.abs(periods_s - usual_s) > _PACE_ERROR * usual_s] = usual_s
+    behind = np.repeat(np.cumsum(counts) - 1, counts) - np.arange(counts.sum())
     times_s: Floats = np.repeat(last_s, counts) - behind * np.repeat(periods_s, counts)
     return times_s
 

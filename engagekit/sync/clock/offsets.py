@@ -5,10 +5,14 @@ from itertools import pairwise
 import numpy as np
 
 from engagekit.core.streams import Floats
+from engagekit.sync.clock.spans import UNIX_S, is_unix
 
 _RESET_S, _MAX_DRIFT = 0.5, 1e-3  # an offset that moves by more than this, beyond any drift, is a new clock
 _BUFFERED_S = 2.0  # how far a sample's place in the file may be from its time
 _NEAR_S = 30  # offsets are measured every 5 s, so a true one has stamps this near
+_REACH_S = (
+    10  # for the same reason the line is good this far beyond its offsets; further out it is held level
+)
 _OUTLIER_S = 1e-4
 _MOST_ROUNDS, _CONVERGED_S = 30, 1e-9
 
@@ -17,10 +21,15 @@ def to_recorder_clock(stamps_s: Floats, offsets: Floats) -> Floats:
     """Add a robust line through the offsets, one line for each unbroken run of the sender's clock.
 
     ``offsets`` rows are (samples before it in the file, sender's time, offset). Samples are given to runs
-    by their place in the file, since after a restart the old and the new stamps may overlap.
+    by their place in the file, since after a restart the old and the new stamps may overlap. Offsets
+    that were measured on LSL's clock say nothing about stamps in Unix time, and are not added to them.
     """
     if not len(stamps_s) or not offsets[:, 2].any():
         return stamps_s
+    if is_unix(stamps_s):
+        offsets = offsets[offsets[:, 1] > UNIX_S]
+        if not len(offsets):
+            return stamps_s
     _, time_s, offset_s = offsets.T
     resets = np.flatnonzero(np.abs(np.diff(offset_s)) > _RESET_S + _MAX_DRIFT * np.abs(np.diff(time_s))) + 1
     runs = np.split(offsets, resets)
@@ -30,8 +39,11 @@ def to_recorder_clock(stamps_s: Floats, offsets: Floats) -> Floats:
     times_s = np.empty_like(stamps_s)
     for run, (start, end) in zip(runs, pairwise(splits), strict=True):
         level_s, slope = _robust_line(run[:, 1] - run[0, 1], run[:, 2])
-        np.multiply(stamps_s[start:end], 1 + slope, out=times_s[start:end])
-        times_s[start:end] += level_s - slope * run[0, 1]
+        part_s = times_s[start:end]
+        np.clip(stamps_s[start:end], run[:, 1].min() - _REACH_S, run[:, 1].max() + _REACH_S, out=part_s)
+        part_s *= slope
+        part_s += level_s - slope * run[0, 1]
+        part_s += stamps_s[start:end]
     return times_s
 
 

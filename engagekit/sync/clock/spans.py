@@ -21,6 +21,15 @@ Ten minutes is longer than it takes to fit a device or start another program, so
 moved or left out. And it is short enough to catch a sender that counts from zero, on a computer that was
 switched on for the session.
 """
+UNIX_S = 1e9
+"""A later time counts from 1970, not from when a computer was switched on as LSL's does."""
+_ENOUGH_STAMPS = 100
+
+
+def is_unix(times_s: Floats) -> bool:
+    """Whether most of these times are Unix times."""
+    some_s = times_s[:: len(times_s) // _ENOUGH_STAMPS + 1]
+    return bool(2 * np.count_nonzero(some_s > UNIX_S) > len(some_s))
 
 
 def clock_spans(spans: Iterable[Span]) -> list[Span]:

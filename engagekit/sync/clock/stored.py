@@ -1,66 +1,138 @@
 """From the stamps that an XDF file stores to times on one clock."""
 
-import math
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
+from engagekit.core.events import EVENTS
 from engagekit.core.recording import Stream
-from engagekit.core.streams import Array
 from engagekit.core.xdf import XdfStream
-from engagekit.sync import clock
+from engagekit.sync.clock import TIMING_TYPE
+from engagekit.sync.clock.checks import held_up, pressed_in_order
+from engagekit.sync.clock.faults import Fault, Kind, sentence, spoiled_spans
+from engagekit.sync.clock.file_order import recorder_marks, shared_shifts, shift_by_order, written_by
 from engagekit.sync.clock.offsets import to_recorder_clock
-
-# No real timing record comes near these, and garbled bytes nearly always pass one.
-_LARGEST_DEVICE_S = 1e13
-_LONGEST_PACKET_S = 600
-_LATEST_ARRIVAL_S = 86_400
+from engagekit.sync.clock.own import refit_own
+from engagekit.sync.clock.regular import FEWEST_SAMPLES, RATE_ERROR, time_if_regular, time_regular
+from engagekit.sync.clock.spans import is_unix
+from engagekit.sync.clock.strays import strays_among_markers
 
 
 def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool) -> list[Stream]:
     """The file's streams on the recorder's clock. Each repair is added to ``problems``."""
-    streams = []
+    pairs: list[tuple[XdfStream, Stream]] = []
+    timings: dict[Stream, XdfStream] = {}
     latest: dict[str, Stream] = {}
     for stored in in_file:
-        info = stored.info
-        if info.type == clock.TIMING_TYPE:
-            if refit and (timed := latest.get(info.meta.get("stream", ""))):
-                _refit(timed, stored, problems)
-            continue
-        stream = Stream(info, to_recorder_clock(stored.stamps_s, stored.offsets), stored.values)
-        if refit and info.rate_hz and not info.can_drop_samples and not info.holds_markers:
-            stream.times_s = clock.dejitter(stream.times_s, info.rate_hz)
-        streams.append(stream)
-        latest[info.name] = stream
-    return streams
+        if stored.info.type != TIMING_TYPE:
+            stream = Stream(stored.info, to_recorder_clock(stored.stamps_s, stored.offsets), stored.values)
+            pairs.append((stored, stream))
+            latest[stream.name] = stream
+        elif timed := latest.get(stored.info.meta.get("stream", "")):
+            timings[timed] = stored
+    if not refit:
+        return [stream for _, stream in pairs]
+
+    namesakes = Counter(stream.name for _, stream in pairs)
+    names = {s: f"{s.name}/{s.type}" if namesakes[s.name] > 1 and s.type else s.name for _, s in pairs}
+    filled = [(stored, stream) for stored, stream in pairs if len(stream.times_s)]
+    faults = {
+        stream: _mend(stored, stream, timings.get(stream), names[stream], problems)
+        for stored, stream in filled
+    }
+    _place_unix_streams(filled, names, problems)
+    for stream, found in faults.items():
+        _leave_out_untimed(stream, found)
+        stream.spoiled_s = spoiled_spans(found, stream.times_s)
+        problems += [
+            f"{names[stream]}: {sentence(fault, stream.times_s)}" for fault in found if len(fault.rows)
+        ]
+    return [stream for _, stream in pairs]
 
 
-def _refit(stream: Stream, timing: XdfStream, problems: list[str]) -> None:
-    if not len(stream.times_s) or not len(timing.stamps_s):
+def _mend(
+    stored: XdfStream, stream: Stream, timing: XdfStream | None, name: str, problems: list[str]
+) -> list[Fault]:
+    """Put a stream's times right as far as can be. A sample that has no time is left with NaN."""
+    info = stream.info
+    if info.name == EVENTS.name:
+        return []
+    if timing is not None and len(timing.stamps_s):
+        if (faults := refit_own(stream, timing)) is not None:
+            return faults
+        problems.append(f"{name} keeps its live stamps: its timing records are damaged.")
+    if info.holds_markers or len(stream.times_s) < FEWEST_SAMPLES:
+        return _mend_irregular(stored, stream)
+    if info.rate_hz:
+        timed = time_regular(
+            stream.times_s, info.rate_hz, written_by(stored), smooth=not info.can_drop_samples
+        )
+        if abs(timed.rate_hz / info.rate_hz - 1) > RATE_ERROR and timing is None:
+            problems.append(
+                f"{name} declares {info.rate_hz:g} Hz, but its samples come at {timed.rate_hz:.4g} Hz. "
+                "Its times follow the samples; check the sender's settings."
+            )
+    elif not info.can_drop_samples and (found := time_if_regular(stream.times_s, written_by(stored))):
+        timed, stream.info = found, replace(info, rate_hz=found.rate_hz)
+        problems.append(
+            f"{name} declares no rate, but is sampled steadily, and was read as {found.rate_hz:g} Hz."
+        )
+    else:
+        return _mend_irregular(stored, stream)
+    stream.times_s = timed.times_s
+    return timed.faults
+
+
+def _mend_irregular(stored: XdfStream, stream: Stream) -> list[Fault]:
+    """Without a rate, nothing tells a better time than the stamp. Markers also keep their order."""
+    stray = strays_among_markers(stored.stamps_s, stream.times_s)
+    times_s, faults = stream.times_s[~stray], []
+    if not len(times_s):
+        return []
+    if not stream.info.holds_markers:
+        if (np.diff(times_s) < 0).any():
+            times_s, overlaps = pressed_in_order(times_s)
+            faults.append(overlaps)
+        faults.append(held_up(times_s))
+    if stray.any():
+        places = np.cumsum(~stray)[stray] - 1
+        errors_s = stream.times_s[stray] - times_s[np.maximum(places, 0)]
+        faults.append(Fault(Kind.UNTIMED, np.column_stack([places, places]), errors_s))
+    stream.times_s = np.full(len(stray), np.nan)
+    stream.times_s[~stray] = times_s
+    return faults
+
+
+def _leave_out_untimed(stream: Stream, faults: list[Fault]) -> None:
+    if any(fault.kind is Kind.UNTIMED for fault in faults):
+        timed = ~np.isnan(stream.times_s)
+        stream.times_s, stream.values = stream.times_s[timed], stream.values[timed]
+
+
+def _place_unix_streams(
+    filled: list[tuple[XdfStream, Stream]], names: dict[Stream, str], problems: list[str]
+) -> None:
+    """Bring streams in Unix time to the clock of the others, if there are others."""
+    unix = [(stored, stream) for stored, stream in filled if is_unix(stream.times_s)]
+    if any(stream.name == EVENTS.name for _, stream in filled):  # our recorder stores offsets that place them
+        problems += [
+            f"{names[stream]} is stamped in Unix time, and was placed by when its samples arrived. "
+            "Its times are late by its sender's least delay, which is seldom over 0.1 s."
+            for stored, stream in filled
+            if is_unix(stored.stamps_s) and not is_unix(stream.times_s)
+        ]
+    if len(unix) in (0, len(filled)):
         return
-    delay_s, rows = _delay_s(timing), _sound_rows(timing)
-    if not math.isfinite(delay_s) or not rows.any():
-        problems.append(f"{stream.name} keeps its live stamps: its timing records are damaged.")
-        return
-    stream.times_s, stream.arrival_delays_s = clock.refit(
-        stream.times_s, timing.stamps_s[rows], timing.values[rows], delay_s
-    )
-
-
-def _delay_s(timing: XdfStream) -> float:
-    try:
-        return float(timing.info.meta.get("delay_s", ""))
-    except ValueError:
-        return math.nan
-
-
-def _sound_rows(timing: XdfStream) -> Array:
-    """XDF has no checksums, and one garbled arrival would pull the whole envelope down."""
-    if timing.info.format != "double64" or len(timing.info.channels) != len(clock.TIMING_CHANNELS):
-        return np.zeros(len(timing.stamps_s), dtype=bool)
-    _, run, device_s, arrival_s, device_span_s, live_span_s, _ = timing.values.T
-    with np.errstate(invalid="ignore", over="ignore"):
-        late_s = arrival_s - timing.stamps_s
-        sound = np.abs(run) + np.abs(device_s) < _LARGEST_DEVICE_S
-        sound &= np.abs(device_span_s) + np.abs(live_span_s) < _LONGEST_PACKET_S
-        sound &= (late_s > -_LONGEST_PACKET_S) & (late_s < _LATEST_ARRIVAL_S)
-    return np.asarray(sound)
+    marks = recorder_marks([(stored, stream.times_s) for stored, stream in filled])
+    shifts = shared_shifts([shift_by_order(stored, stream.times_s, marks) for stored, stream in unix])
+    for shift in dict.fromkeys(shifts):
+        moved = [stream for (_, stream), its in zip(unix, shifts, strict=True) if its == shift]
+        if shift:
+            for stream in moved:
+                stream.times_s = stream.times_s + shift.seconds
+            problems.append(
+                f"{', '.join(names[stream] for stream in moved)}: stamped in Unix time, and placed among the "
+                f"other streams by the order of the file. That is good to about {shift.within_s:.1f} s, "
+                "apart from the sender's own delay."
+            )

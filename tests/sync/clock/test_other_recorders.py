@@ -1,0 +1,230 @@
+"""Streams that other programs stamped, against the times that the test planted."""
+
+import numpy as np
+import pytest
+
+from engagekit import read_recording
+from engagekit.sync.quality.gaps import gaps_of
+from tests.support import labrecorder as lr
+from tests.support.stamping import STAMPINGS, START_S, UNIX_S, Sent, judge, markers, mixture, send, write
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda *streams, **how: read_recording(write(tmp_path / "a.xdf", *streams, **how))
+
+
+def irregular(steps_s, type):
+    times_s = START_S + np.cumsum(steps_s)
+    return Sent("a", 0, times_s, times_s, times_s.copy(), type)
+
+
+def test_any_mixture_of_faults_gives_right_times_or_says_where_not(read):
+    spoiled = []
+    for seed in range(1000, 1060):
+        (stream,) = read(sent := mixture(seed))
+        error_s, share = judge(stream, sent)
+        assert error_s < 0.06, seed
+        assert len(stream.times_s) == len(sent.true_s)
+        assert (np.diff(stream.times_s) > 0).all()
+        # A step spoils at most 5 s on either side, and only constant loss costs more than that.
+        assert sent.lossy or share * 180 < 12 * sent.steps + 2, seed
+        spoiled.append(share)
+    assert np.mean(spoiled) < 0.2
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS)
+@pytest.mark.parametrize(("rate_hz", "size"), [(256, 12), (130, 73), (25, 1), (4, 1)])
+def test_ordinary_delays_are_no_problem(read, stamping, rate_hz, size):
+    recording = read(sent := send(stamping, rate_hz * 1.001, size, declared_hz=rate_hz, held=[(20, 0.8)]))
+    assert recording.problems == []
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.015), 0)
+    assert not len(gaps_of(recording["a"]))
+
+
+def test_stamps_that_are_right_are_left_exactly_as_they_are(tmp_path):
+    path = write(tmp_path / "a.xdf", send("right", drop=0.1, lost=[(20, 3)], held=[(30, 20)]))
+    recording = read_recording(path)
+    np.testing.assert_array_equal(recording["a"].times_s, read_recording(path, refit=False)["a"].times_s)
+    assert recording.problems == []
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS[:3])
+@pytest.mark.parametrize("declared_hz", [128, 250, 320, 2560])
+def test_a_wrong_declared_rate_is_not_believed(read, stamping, declared_hz):
+    recording = read(sent := send(stamping, declared_hz=declared_hz))
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.01), 0)
+    named = [f"a declares {declared_hz} Hz, but its samples come at 256 Hz" in p for p in recording.problems]
+    assert named == [True] * (declared_hz != 250)
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS[:3])
+@pytest.mark.parametrize(("rate_hz", "size", "delay_s"), [(130, 73, 0.05), (256, 12, 0.004)])
+def test_every_seventh_packet_lost_is_not_taken_for_a_slower_rate(read, stamping, rate_hz, size, delay_s):
+    packet_s = size / rate_hz
+    lost = [((k + 0.5) * packet_s, packet_s) for k in range(6, int(55 / packet_s), 7)]
+    recording = read(sent := send(stamping, rate_hz, size, delay_s=delay_s, lost=lost))
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.015), 0)
+    assert f"leaving {len(lost)} gaps" in recording.problems[0]
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS[:3])
+@pytest.mark.parametrize("drop", [0.03, 0.14])
+def test_losses_that_the_delays_hide_spoil_the_stream(read, stamping, drop):
+    recording = read(sent := send(stamping, delay_s=0.04, drop=drop))
+    assert judge(recording["a"], sent)[1] > 0.95
+    assert "fit no steady rate" in recording.problems[-1]
+
+
+@pytest.mark.parametrize("delay_s", [0.004, 0.03])
+def test_dropouts_like_clockwork_are_not_taken_for_a_slower_rate(read, delay_s):
+    sent = send("packet", delay_s=delay_s, lost=[(at_s, 0.6) for at_s in range(1, 60, 2)])
+    assert judge(read(sent)["a"], sent)[0] < 0.1  # at one steady rate it would be 0.3 s or more
+
+
+@pytest.mark.parametrize("jitter_s", [0.002, 0.01, 0.03])
+def test_jitter_both_ways_is_smoothed_without_bias(read, jitter_s):
+    sent = send("right")
+    sent.stamps_s += np.random.default_rng(0).normal(0, jitter_s, len(sent.true_s))
+    recording = read(sent)
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.002), 0)
+    assert recording.problems == []
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS[:3])
+def test_a_freeze_that_outlasts_the_rest_of_the_recording(read, stamping):
+    recording = read(sent := send(stamping, 130, 73, 90, held=[(12, 65)]))
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.02), 0)
+    assert ["1 backlog" in problem for problem in recording.problems] == [True]
+
+
+def test_a_backlog_that_drains_slowly(read):
+    sent = send("packet", seconds=120)
+    since_s = sent.arrival_s - START_S - 30
+    sent.stamps_s = sent.arrival_s = np.maximum(sent.arrival_s, (since_s > 0) * (START_S + 45 + since_s / 2))
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.01), 0)
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS)
+@pytest.mark.parametrize("row", [0, 1, 5000, -1])
+@pytest.mark.parametrize("stamp_s", [np.nan, 0, UNIX_S])
+def test_a_stray_stamp_is_named_and_moves_nothing(read, stamping, row, stamp_s):
+    sent = send(stamping, seconds=30)
+    sent.stamps_s[row] = stamp_s
+    recording = read(sent)
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.01), 0)
+    assert [problem.startswith("a: 1 stray stamp (at ") for problem in recording.problems] == [True]
+
+
+def test_a_stream_that_begins_on_a_wrong_clock_joins_the_recorders(read):
+    sent = send("right")
+    sent.stamps_s[: 20 * 256] += 40
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=1e-3), pytest.approx(1 / 6, abs=0.01))
+
+
+def test_a_fast_clock_that_is_put_right_every_minute_does_not_drift_away(read):
+    sent = send("right", 50, 5, 310)
+    sent.stamps_s += (sent.true_s - START_S) % 60 * 0.004
+    assert judge(read(sent)["a"], sent)[0] < 0.05
+
+
+@pytest.mark.parametrize("stamps", ["shuffled", "backwards", "zero", "two clocks", "wandering"])
+@pytest.mark.parametrize("declared_hz", [256, 0])
+def test_senseless_stamps_give_sorted_times_that_are_not_trusted(read, stamps, declared_hz):
+    sent, random = send("right", seconds=30, declared_hz=declared_hz), np.random.default_rng(0)
+    sent.stamps_s = {
+        "shuffled": random.permutation(sent.true_s),
+        "backwards": sent.true_s[::-1].copy(),
+        "zero": 0 * sent.true_s,
+        "two clocks": sent.true_s + 50 * random.integers(0, 2, len(sent.true_s)),
+        "wandering": START_S + random.normal(0, 1, len(sent.true_s)).cumsum(),
+    }[stamps]
+    recording = read(sent)
+    assert (np.diff(recording["a"].times_s) >= 0).all()
+    assert judge(recording["a"], sent)[0] < 0.06
+    assert recording.problems
+
+
+@pytest.mark.parametrize(
+    ("type", "steps_s"),
+    [
+        ("RR", np.full(200, 0.8)),
+        ("Fixations", np.random.default_rng(0).gamma(3, 0.1, 500)),
+        ("Gaze", np.random.default_rng(0).uniform(0.02, 0.05, 2000)),
+        ("Gaze", np.random.default_rng(0).exponential(0.01, 6000)),
+        ("Gaze", np.random.default_rng(0).choice([1, 2, 3], 2000, p=[0.9, 0.07, 0.03]) / 30),
+        ("Markers", np.full(2000, 0.01)),
+    ],
+)
+def test_what_is_truly_irregular_stays_as_it_is(read, type, steps_s):
+    recording = read(sent := irregular(steps_s, type))
+    np.testing.assert_allclose(recording["a"].times_s, sent.true_s, atol=1e-4, rtol=0)
+    assert recording["a"].rate_hz == 0
+    assert not recording["a"].spoiled_s
+
+
+def test_a_camera_that_declares_a_rate_it_does_not_keep_keeps_its_stamps(read):
+    sent = irregular(np.random.default_rng(0).uniform(0.03, 0.06, 2000), "Gaze")
+    sent.declared_hz = 30
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=1e-4), 0)
+
+
+def test_markers_keep_their_stamps_whatever_rate_they_declare(read):
+    recording = read(sent := markers(np.arange(12) * 10 + 0.3 * (np.arange(12) % 3), declared_hz=10_000))
+    np.testing.assert_allclose(recording["M"].times_s, sent.true_s, atol=1e-4, rtol=0)
+    assert recording.problems == []
+
+
+@pytest.mark.parametrize("row", [0, 2, -1])
+@pytest.mark.parametrize("stamp_s", [np.nan, 0, UNIX_S])
+def test_a_marker_without_a_time_is_left_out_and_named(read, row, stamp_s):
+    sent = markers([10, 900, 920, 930, 1800])
+    sent.stamps_s[row] = stamp_s
+    recording = read(sent)
+    np.testing.assert_allclose(recording["M"].times_s, np.delete(sent.true_s, row), atol=1e-4, rtol=0)
+    np.testing.assert_array_equal(recording["M"].values[:, 0], np.delete(np.arange(5), row))
+    assert recording.problems[0].startswith("M: left out 1 sample")
+
+
+def test_heart_beats_whose_clock_steps_back_are_sorted_and_spoiled_there(read):
+    sent = irregular(np.full(200, 0.8), "RR")
+    sent.stamps_s[100:] -= 10
+    (stream,) = read(sent)
+    assert (np.diff(stream.times_s) > 0).all()
+    ((start_s, end_s),) = np.array(stream.spoiled_s) - START_S
+    assert 69 < start_s < 71
+    assert 80 <= end_s < 82
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("on_lsl_time", [send("right", 50, 5), markers([20, 40])], ids=["signal", "markers"])
+def test_unix_streams_are_placed_by_the_order_of_the_file(read, on_lsl_time, seed):
+    unix = [send("right"), send("right", 4, 1), markers([31])]
+    for sent, name in zip(unix, "xyz", strict=True):
+        sent.name, sent.stamps_s = name, sent.stamps_s + UNIX_S
+    recording = read(on_lsl_time, *unix, seed=seed)
+    (problem,) = recording.problems
+    assert problem.startswith("x, y, z: stamped in Unix time, and placed")
+    errors_s = [recording[sent.name].times_s[0] - sent.true_s[0] for sent in unix]
+    assert np.ptp(errors_s) < 1e-5
+    assert abs(errors_s[0]) < float(problem.split("about ")[1].split(" s")[0]) <= 0.6
+
+
+def test_a_file_whose_order_tells_nothing_leaves_unix_streams_where_they_are(tmp_path):
+    data = lr.START + lr.header(1, "lsl", 1, 10) + lr.header(2, "unix", 1, 10)
+    for number, start_s in ((1, START_S), (2, UNIX_S)):
+        for second in range(30):
+            data += lr.samples(number, start_s + second + np.arange(10) / 10, np.ones((10, 1), "<f4"))
+        data += b"".join(lr.offset(number, START_S + second, 1e-5) for second in range(0, 30, 5))
+    (tmp_path / "a.xdf").write_bytes(data)
+    assert read_recording(tmp_path / "a.xdf")["unix"].times_s[0] == UNIX_S
+
+
+def test_clock_offsets_are_never_extrapolated(tmp_path):
+    stamps_s = 900_000 + np.arange(100) / 10  # on some clock of the sender's own
+    data = lr.START + lr.header(1, "a", 1, 10) + lr.samples(1, stamps_s, np.ones((100, 1), "<f4"))
+    data += b"".join(lr.offset(1, 100 + second, 2 + 1e-5 * second) for second in range(0, 30, 5))
+    (tmp_path / "a.xdf").write_bytes(data)
+    np.testing.assert_allclose(
+        read_recording(tmp_path / "a.xdf")["a"].times_s, stamps_s + 2, atol=1e-3, rtol=0
+    )
