@@ -1,6 +1,7 @@
 """Recording other programs' LSL streams, however late they appear and however often they restart.
 
-Their own stamps are stored with clock offsets, as LabRecorder does. They are never published again.
+Their own stamps are stored with clock offsets, as LabRecorder does. They are never published again. LSL's
+offsets do not apply to stamps in Unix time, so for those the offset is measured from when the samples arrive.
 
 Silence alone never closes an inlet. A sender that froze sends its backlog when it wakes, but only down the
 connection that was open all along. A quiet inlet is given up only for one that does deliver: the restarted
@@ -8,8 +9,10 @@ sender's, or a spare one to the same sender.
 """
 
 import logging
+import statistics
 import threading
-from dataclasses import dataclass, replace
+from collections import deque
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,7 @@ from engagekit.acquisition.recording.recorder import Recorder
 from engagekit.acquisition.source import Source
 from engagekit.core.streams import Chunk, Clock, StreamInfo
 from engagekit.core.xdf import parse_header
+from engagekit.sync.clock.spans import UNIX_S, is_unix
 
 POLL_S = 0.01
 """liblsl drops what has not been pulled when a sender closes, so this bounds the loss at that moment."""
@@ -35,6 +39,8 @@ FIRST_DATA_S = 10.0
 SPARE_S = 10.0
 """How long a spare inlet must hold samples, while the first gets none, to prove the first broken."""
 PULL_SAMPLES = 1024
+LAGS_KEPT = 5
+"""A Unix-stamped sender's offset is the median of this many least lags, which one stall cannot move."""
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +64,9 @@ class _Slot:
     offset_due_s: float = 0.0
     least_lag_s: float = np.inf
     """Arrival minus stamp at its smallest, which stands in for the offset until that is measured."""
+    on_unix_time: bool | None = None
+    """Whether its stamps count from 1970 while its LSL clock does not. None until its first samples."""
+    unix_lags_s: deque[float] = field(default_factory=lambda: deque(maxlen=LAGS_KEPT))
 
 
 def _shape(info: StreamInfo) -> tuple[object, ...]:
@@ -183,7 +192,8 @@ class OutsideSource(Source):
         self._drop_inlet(slot)
         with self.lock:
             slot.uid, slot.inlet, slot.offset_s, slot.offset_due_s = found.uid(), inlet, None, -np.inf
-            slot.least_lag_s = np.inf
+            slot.least_lag_s, slot.on_unix_time = np.inf, None
+            slot.unix_lags_s.clear()
         try:
             self._measure_offset(pylsl, slot, OPEN_TIMEOUT_S)
         except pylsl.util.LostError:
@@ -226,6 +236,11 @@ class OutsideSource(Source):
                 if recorder := self.recorder():
                     recorder.submit(lambda files, chunk=chunk: files.write(chunk, slot.xml))  # type: ignore[misc]
             slot.least_lag_s = min(slot.least_lag_s, now_s - times_s[-1])
+            if slot.on_unix_time is None:
+                sender_s = now_s - (slot.offset_s or 0.0)
+                slot.on_unix_time = is_unix(chunk.times_s) and sender_s < UNIX_S
+                if slot.on_unix_time:
+                    self._measure_by_arrival(slot)
             offset_s = slot.least_lag_s if slot.offset_s is None else slot.offset_s
             self.hub.show(Chunk(slot.info, chunk.times_s + offset_s, chunk.values))
             if len(times_s) < PULL_SAMPLES:
@@ -235,6 +250,9 @@ class OutsideSource(Source):
         if self.clock() < slot.offset_due_s:
             return
         slot.offset_due_s = self.clock() + OFFSET_EVERY_S
+        if slot.on_unix_time:
+            self._measure_by_arrival(slot)
+            return
         try:
             offset_s = float(slot.inlet.time_correction(timeout_s))
         except pylsl.util.TimeoutError:
@@ -245,6 +263,12 @@ class OutsideSource(Source):
             slot.offset_due_s = self.clock() + LOOK_EVERY_S
             return
         self._keep_offset(slot, offset_s)
+
+    def _measure_by_arrival(self, slot: _Slot) -> None:
+        if slot.least_lag_s < np.inf:
+            slot.unix_lags_s.append(float(slot.least_lag_s))
+            slot.least_lag_s = np.inf
+            self._keep_offset(slot, statistics.median_low(slot.unix_lags_s))
 
     def _keep_offset(self, slot: _Slot, offset_s: float) -> None:
         with self.lock:
