@@ -14,7 +14,7 @@ from engagekit.core.errors import EngagekitError
 if TYPE_CHECKING:
     from engagekit.probes.data.rename import Renaming
 
-_ABOUT = "The roster, the folder and the backup get the new id. The recordings themselves are not rewritten."
+_ABOUT = "The roster, the folder and the backup get the new id. Recordings are not rewritten."
 
 
 def correct_id(parent: QWidget, study: Path, old: str, changed: Callable[[], object]) -> None:
@@ -80,4 +80,6 @@ def _confirm(parent: QWidget, renaming: "Renaming", changed: Callable[[], object
         task.finished.connect(changed)
 
     agree = button("Correct it", correct, "primary")
-    dialog = show_dialog(parent, "Correct the id?", text_box(renaming.question()), actions=[agree])
+    listing = text_box(renaming.question())
+    listing.setMinimumSize(760, 340 if renaming.outdated else 120)
+    dialog = show_dialog(parent, "Correct the id?", listing, actions=[agree])

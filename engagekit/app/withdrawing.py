@@ -57,7 +57,7 @@ def _confirm(parent: QWidget, withdrawal: "Withdrawal", changed: Callable[[], ob
     later.toggled.connect(enable)
     enable()
     listing = text_box(withdrawal.question())
-    listing.setMinimumSize(760, 300)
+    listing.setMinimumSize(760, 400)
     parts = column(listing)
     for folder in withdrawal.unreachable:
         parts.addWidget(

@@ -116,9 +116,13 @@ class RosterView(QWidget):
         if not self._finishing and (self.study.folder / PENDING).exists():
             folder = self.study.folder
             self._finishing = True
-            in_background(self, lambda _: _finish_pending(folder), self._show_backlog, self.show_unreadable)
+            in_background(self, lambda _: _finish_pending(folder), self._show_backlog, self._not_finished)
         elif not self._finishing:
             self._pending.hide()
+
+    def _not_finished(self, error: Exception) -> None:
+        self._finishing = False
+        self.say(str(error))
 
     def _show_backlog(self, backlog: "Backlog") -> None:
         self._finishing = False

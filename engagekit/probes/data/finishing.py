@@ -4,20 +4,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
 
 from engagekit.core.errors import EngagekitError
 from engagekit.probes.data.drives import drives_with, reach
 from engagekit.probes.data.elsewhere import backed_up_sessions, is_link_broken, is_unplugged
 from engagekit.probes.data.fingerprints import Fingerprint
+from engagekit.probes.data.listing import listed
 from engagekit.probes.data.pending import Away, PendingErasure, pending_files, remove_pending
 from engagekit.probes.data.person import Subject, is_their_stray, subject_in
 from engagekit.probes.data.rename import PendingRename, correct_backups, finish_renaming
-from engagekit.probes.data.search import Search, listed, search_study
+from engagekit.probes.data.search import Search, search_study
 from engagekit.probes.data.sessions import ids_of, sessions_in
 from engagekit.probes.data.stored import load, store
 from engagekit.probes.session.store import study_lock
 from engagekit.probes.study.file import load_study, study_file
 from engagekit.probes.study.model import Study
+
+_PATIENCE_S = 20
 
 
 @dataclass(slots=True)
@@ -33,16 +37,18 @@ class Backlog:
 
 
 def finish_pending(study_path: Path) -> Backlog:
-    """Never raises: what cannot be done, also because a session is running, is ``waiting``."""
+    """What cannot be done, for whatever reason, is ``waiting``."""
     backlog, folder = Backlog(), study_file(study_path).parent.resolve()
     if not pending_files(folder):
         return backlog
     try:
         study = load_study(study_file(study_path), draft=True)
-        with study_lock(folder):
+        # Not the study's lock, which would turn away a session that starts during a mere look for a drive.
+        with FileLock(folder / ".pending.lock", timeout=_PATIENCE_S):
             for path in pending_files(folder, "rename"):
                 moves = load(path, PendingRename).moves
-                finish_renaming(study, path)
+                with study_lock(folder):
+                    finish_renaming(study, path)
                 backlog.renamed += [move.row.participant for move in moves]
                 changes = " and ".join(f"{move.old} is now {move.row.participant}" for move in moves)
                 backlog.done.append(f"An interrupted correction was finished: {changes}.")
@@ -50,7 +56,7 @@ def finish_pending(study_path: Path) -> Backlog:
                 _finish_erasure(study, path, backlog)
             for path in pending_files(folder, "backup"):
                 if away := correct_backups(study, path).folders:
-                    backlog.waiting.append(_waiting("A corrected id is still to be given to", away, path))
+                    backlog.waiting.append(_waiting("An id is still to be corrected in", away, path))
                 else:
                     backlog.done.append("The backup now has the corrected id.")
     except (EngagekitError, OSError) as error:

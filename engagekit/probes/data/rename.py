@@ -24,6 +24,7 @@ from engagekit.probes.data.backup import checksum_corrections, follow_correction
 from engagekit.probes.data.drives import Drive, reach
 from engagekit.probes.data.elsewhere import find_elsewhere
 from engagekit.probes.data.fingerprints import Start
+from engagekit.probes.data.listing import listed
 from engagekit.probes.data.made import outputs_of
 from engagekit.probes.data.pending import (
     Away,
@@ -35,7 +36,7 @@ from engagekit.probes.data.pending import (
     remove_pending,
 )
 from engagekit.probes.data.person import subject_in
-from engagekit.probes.data.search import Findings, Search, links_in, listed, search_study
+from engagekit.probes.data.search import Findings, Search, links_in, search_study
 from engagekit.probes.data.sessions import id_of, sessions_in, starts_of
 from engagekit.probes.data.stored import Versioned, load, store
 from engagekit.probes.session.store import study_lock

@@ -179,8 +179,3 @@ def search_study(search: Search, study: Study) -> None:
     }
     found.searched.discard(study.folder)
     found.folders.discard(study.folder)
-
-
-def listed(title: str, paths: Iterable[Path]) -> str:
-    lines = [str(path) for path in paths]
-    return "\n  ".join([title, *lines]) if lines else ""

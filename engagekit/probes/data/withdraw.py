@@ -18,11 +18,12 @@ from engagekit.core.text import did_you_mean
 from engagekit.probes.data.archives import look_into
 from engagekit.probes.data.drives import forget_sessions
 from engagekit.probes.data.elsewhere import Elsewhere, backed_up_sessions, find_elsewhere
+from engagekit.probes.data.listing import listed
 from engagekit.probes.data.made import ERASED_ANYWHERE, outputs_of
 from engagekit.probes.data.pending import Away, PendingErasure, add_pending, refuse_half_renamed
 from engagekit.probes.data.person import Subject, folders_of, subject_in
 from engagekit.probes.data.recognition import file_concerns, is_named_after
-from engagekit.probes.data.search import Findings, Search, is_link, listed, search_study
+from engagekit.probes.data.search import Findings, Search, is_link, search_study
 from engagekit.probes.session.rehearsals import REHEARSALS
 from engagekit.probes.session.status import participant_status
 from engagekit.probes.session.store import study_lock

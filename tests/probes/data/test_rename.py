@@ -89,7 +89,7 @@ def test_ids_are_swapped_by_way_of_a_third_while_the_backup_is_away(cli, succeed
     drive.unplug()
     for old, new in (("P1", "X"), ("P2", "P1"), ("X", "P2")):
         assert str(drive.folder) in succeed("rename", study, old, new)
-    assert cli("check", study).stderr.count("A corrected id is still to be given") == 1
+    assert cli("check", study).stderr.count("An id is still to be corrected") == 1
 
     drive.plug_in()
     cli("check", study)
