@@ -61,6 +61,7 @@ def test_start_hands_over_to_the_console_and_comes_back(user, window, study):
 
     page.simulate.setChecked(True)
     user.click(page, "Start")
+    user.click(window.console, "Keep them apart")  # the fixture replaced the lecture after recording
     user.wait(lambda: window.console.conductor and not window.console.conductor.starting)
     hidden_meanwhile = window.isHidden()
     window.console.stop()
