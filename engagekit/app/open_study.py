@@ -95,11 +95,12 @@ class OpenStudy(QObject):
         self.save(decided=True)
 
     def declare_the_same(self) -> None:
-        if not self.save():  # which also catches up with the last keys typed
+        """Decide the first of ``changes``. Any others are still held."""
+        if not self.save() and self.changes and (line := self.changes[0].declaration):  # as typed by now
             with self.editing() as document:
-                declare_the_same(document, (change.declaration for change in self.changes))
+                declare_the_same(document, line)
             self.replaced.emit()
-            self.save(decided=True)
+            self.save()
 
     def refresh(self) -> None:
         """Catch up with what other programs did to the file, the videos or the roster."""

@@ -3,7 +3,7 @@
 What only a running session needs is imported when one opens, so that the window appears at once.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from engagekit.app.console.end_page import EndPage
     from engagekit.probes.session.endcheck import EndCheck
     from engagekit.probes.session.session import Session
+    from engagekit.probes.study.changes import Change
 
 
 class Console(QMainWindow):
@@ -228,30 +229,38 @@ class Console(QMainWindow):
             self._end("finished")
         elif session.unplayable:
             question = "\n\n".join([*session.unplayable, "Repair this before the participant begins."])
-            ask(self, question, [("Start anyway", self._ask_about_changes)], partial(self._end, "cancelled"))
+            go_on = partial(self._ask_about, session.changes)
+            ask(self, question, [("Start anyway", go_on)], partial(self._end, "cancelled"))
         else:
-            self._ask_about_changes()
+            self._ask_about(session.changes)
 
-    def _ask_about_changes(self) -> None:
+    def _ask_about(self, changes: Sequence["Change"]) -> None:
+        """One after another, and then the session starts."""
         from engagekit.probes.study.changes import declare_the_same, told
 
         assert self.session
-        if not (changes := self.session.changes):
+        if not changes:
             self._conduct()
             return
+        go_on = partial(self._ask_about, changes[1:])
 
         def declare() -> None:
             document = StudyDocument.open(self._study_path)
-            declare_the_same(document, (change.declaration for change in changes))
+            declare_the_same(document, changes[0].declaration)
             document.save()
 
-        def declare_and_start() -> None:
-            self._wait_for("Saving the study", declare, lambda _: self._conduct(), self._could_not_begin)
+        def declare_and_go_on() -> None:
+            self._wait_for("Saving the study", declare, lambda _: go_on(), self._could_not_begin)
 
-        choices = [("Keep them apart", self._conduct), ("They mean the same", declare_and_start)]
+        choices: list[tuple[str, Callable[[], object]]]
+        choices = [("Keep them apart", go_on), ("They mean the same", declare_and_go_on)]
         question = f"The study has changed. Start {self.session.participant} on it?\n\n{told(changes)}"
-        offered = choices if any(change.declaration for change in changes) else choices[:1]
-        ask(self, question, offered, partial(self._end, "cancelled"))
+        ask(
+            self,
+            question,
+            choices if changes[0].declaration else choices[:1],
+            partial(self._end, "cancelled"),
+        )
 
     def _conduct(self) -> None:
         from engagekit.app.console.conductor import Conductor

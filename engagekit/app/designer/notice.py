@@ -28,7 +28,7 @@ class ChangeNotice(Card):
         self.hide()
 
     def _follow(self) -> None:
-        changes = self._state.changes
-        self.text.setText(told(changes))
-        self._same.setVisible(any(change.declaration for change in changes))
+        if changes := self._state.changes:
+            self.text.setText(told(changes))
+            self._same.setVisible(bool(changes[0].declaration))
         self.setVisible(bool(changes))

@@ -87,7 +87,7 @@ class DesignPage(QWidget):
 
     def _declare(self, line: str) -> None:
         with self._state.editing() as document:
-            declare_the_same(document, [line])
+            declare_the_same(document, line)
         self._state.replaced.emit()
 
     def _editor_of(self, place: Place) -> QWidget | None:

@@ -12,13 +12,14 @@ from engagekit.probes.study.model import Study
 
 def why_no_backup(study: Study) -> str:
     """Empty if the study names no backup, or if its drive is there. Nothing is written."""
-    if (backup := study.backup_folder) is None:
+    if study.backup_folder is None:
         return ""
+    backup = study.backup_folder.resolve()
     if not (backup.is_dir() and os.access(backup, os.W_OK)):
         return f"{backup} cannot be written to. Connect its drive; or if it is new, make that folder."
     backed_up = any((folder / CHECKSUMS).exists() for folder in session_folders(study.folder))
     try:
-        away = backed_up and reach(study, [Drive(str(backup.resolve()))])[1]
+        away = backed_up and reach(study, [Drive(str(backup))])[1]
     except (EngagekitError, OSError) as error:
         return str(error)
     if away:

@@ -1,7 +1,7 @@
 """How a study, as its file and videos are now, differs from what its participants were given."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -11,7 +11,7 @@ from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import DATA
 from engagekit.core.sections import Video
 from engagekit.core.stimuli import identify
-from engagekit.core.text import in_natural_order
+from engagekit.core.text import counted, in_natural_order
 from engagekit.core.video import video_info
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.lines import Place
@@ -24,7 +24,6 @@ from engagekit.sync.meaning.sessions import Presented, Showing, sessions_in
 from engagekit.sync.meaning.versions import Version, differences
 
 _MOST_NAMED = 8
-_MOST_TOLD = 3
 _REWORDED = 0.8  # how alike two texts are, at least, if one corrects the other
 
 
@@ -88,9 +87,9 @@ def changes_by_edit(before: Study, after: Study) -> list[Change]:
 
 
 def told(changes: Sequence[Change]) -> str:
-    """The first few, a paragraph each."""
-    more = [f"And {len(changes) - _MOST_TOLD} more, which the check lists."] * (len(changes) > _MOST_TOLD)
-    return "\n\n".join([*map(str, changes[:_MOST_TOLD]), *more])
+    """The first. They are decided one at a time, so that no click declares more than was read."""
+    more = f"\n\n{counted(len(changes) - 1, 'more change')} besides this one." if changes[1:] else ""
+    return f"{changes[0]}{more}"
 
 
 def how_to_declare(line: str | None) -> str:
@@ -98,10 +97,9 @@ def how_to_declare(line: str | None) -> str:
     return f' If both mean the same, add "{line}" to the list `same`.' if line else ""
 
 
-def declare_the_same(document: StudyDocument, declarations: Iterable[str]) -> None:
-    """An empty one stands for versions that can never be the same, which are left apart."""
-    lines = [*document.get(("same",), []), *declarations]
-    document.set(("same",), [line for line in dict.fromkeys(lines) if line])
+def declare_the_same(document: StudyDocument, line: str) -> None:
+    if line not in (lines := document.get(("same",), [])):
+        document.set(("same",), [*lines, line])
 
 
 def place_of(version: Version, study: Study) -> Place:
