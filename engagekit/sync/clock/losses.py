@@ -100,11 +100,15 @@ def _lasting_steps(
     for first in np.flatnonzero(steps_s > least_s)[::-1] + 1:
         step_s = steps_s[first - 1]
         # The last few packets before a loss have nothing quicker after them, so they only seem late.
-        # What follows a real step arrives at about its own pace, not in a burst.
-        sampled_s, arrived_s = device_s[end - 1] - device_s[first], arrival_s[end - 1] - arrival_s[first]
-        keeps_pace = 0 < sampled_s < 2 * arrived_s and (sampled_s >= _SETTLED_S or step_s > LATE_S)
-        if end == len(lag_s) and sampled_s > max(_SETTLED_S, 2 * arrived_s):
-            continue  # a backlog that was cut off before it had caught up
+        # What follows a real step arrives at about its own pace, at least once any backlog is through.
+        sampled_s = device_s[end - 1] - device_s[first]
+        caught_up = any(
+            0 < device_s[end - 1] - device_s[since] < 2 * (arrival_s[end - 1] - arrival_s[since])
+            for since in (first, max(end - near, first))
+        )
+        keeps_pace = caught_up and (sampled_s >= _SETTLED_S or step_s > LATE_S)
+        if end == len(lag_s) and sampled_s > _SETTLED_S and not caught_up:
+            continue  # a backlog that was cut off
         after, before = lag_s[first : min(first + near, end)], lag_s[max(first - near, 0) : first]
         if (keeps_pace or step_s > _SETTLED_S) and np.median(after) - np.median(before) > step_s / 2:
             found.append(first)

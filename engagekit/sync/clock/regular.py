@@ -35,6 +35,7 @@ _EXACT, _NEARLY_EVEN = 0.01, 0.25  # shares of a period by which steps may diffe
 _JITTER_S = 0.015  # stamps this near a smooth line are only smoothed
 _GAP = 1.5  # periods
 _RARE_S = 5.0  # gaps or steps that are further apart than this, on average, are rare
+_SELDOM_S = 300.0  # gaps that are further apart than this hardly ever meet a step
 _SURE_S = 10.0  # in less time, arrivals cannot prove a rate other than the declared one
 _FEW_GAPS = 3  # nor with many more gaps than this, since smaller losses would then go unseen
 _MOSTLY = 0.3  # where this share of a stream is in doubt, the rest fits only by chance
@@ -117,10 +118,10 @@ def _beside_gaps(fault: Fault, times_s: Floats, period_s: float) -> Fault:
 
 def _after_steps(fault: Fault, fitted: Timed) -> Fault:
     """Where packets keep being lost, some may have gone at a step, so all times after it are unsure."""
-    gaps = sum(len(found.rows) for found in fitted.faults if found.kind is Kind.LOSS)
-    if fault.kind not in STEPS or gaps <= _FEW_GAPS + np.ptp(fitted.times_s) / (12 * _RARE_S):
+    if fault.kind not in STEPS:
         return fault
-    return fault._replace(spoils_the_rest=True)
+    gaps = np.count_nonzero(np.diff(fitted.times_s) * fitted.rate_hz > _GAP)
+    return fault._replace(spoils_the_rest=bool(gaps > _FEW_GAPS + np.ptp(fitted.times_s) / _SELDOM_S))
 
 
 def _in_disorder(times_s: Floats, period_s: float, declared_hz: float) -> bool:
@@ -144,6 +145,8 @@ def _undo_steps(
         lasts, period_s = np.arange(len(times_s)), float(np.median(steps_s))
     else:
         lasts, period_s = packet_ends(steps_s, period_s, declared_hz), 1 / _believed_hz(period_s, declared_hz)
+        if keeps_pace_briefly(lasts, times_s[lasts], declared_hz):  # frequent losses make it seem slower
+            period_s = 1 / declared_hz
     rows, sizes_s = find_steps(lasts, times_s[lasts], period_s, written, exact=exact)
     if not len(rows):
         return times_s

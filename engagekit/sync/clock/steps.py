@@ -48,7 +48,9 @@ def find_steps(
     next_known_s, last_known_s = _filled_from_next(ahead_s), _filled_from_next(ahead_s[::-1])[::-1]
     within_s = _WRITTEN_WITHIN_S + packet_s
     waited_for = (sizes_s > 2 * within_s) & (np.abs(next_known_s[1:] - last_known_s[:-1]) < within_s)
-    paired = _pair_up(sizes_s, is_back, ~is_back & ~waited_for, packet_s)
+    lossy = np.count_nonzero(~is_back & (sizes_s < 2 * packet_s)) >= _RECURRING
+    blur_s = _SETTLED_PACKETS * packet_s if lossy else 0.0  # packets lost nearby count towards a jump's size
+    paired = _pair_up(sizes_s, is_back, ~is_back & ~waited_for, blur_s)
 
     is_step, usual_s, moved_s = paired.copy(), ahead_s[0], 0.0
     for i, size_s in enumerate(sizes_s):
@@ -56,7 +58,7 @@ def find_steps(
         if not paired[i] and is_back[i]:  # unless the same samples were sent again
             is_step[i] = not (size_s < -2 * within_s and abs(change_s) < within_s)
         elif not paired[i]:
-            is_step[i] = min(change_s, size_s) > within_s and abs(change_s - size_s) < within_s
+            is_step[i] = min(change_s, size_s) > within_s and abs(change_s - size_s) < within_s + blur_s
         moved_s += size_s * is_step[i]
         usual_s = np.fmax(usual_s, ahead_s[i + 1] - moved_s)
     return lasts[jumps[is_step] - 1] + 1, sizes_s[is_step]
@@ -74,10 +76,8 @@ def _sizes(lag_s: Floats, jumps: Array, near: int) -> Floats:
     return np.asarray(np.subtract(starts_s[1:], ends_s[:-1]))
 
 
-def _pair_up(sizes_s: Floats, is_back: Array, is_forward: Array, packet_s: float) -> Array:
+def _pair_up(sizes_s: Floats, is_back: Array, is_forward: Array, blur_s: float) -> Array:
     """Which jumps undo each other. Their sizes are made equal, so that nothing after them moves."""
-    lossy = np.count_nonzero(is_forward & (sizes_s < 2 * packet_s)) >= _RECURRING
-    blur_s = _SETTLED_PACKETS * packet_s if lossy else 0.0  # packets lost nearby count towards both sizes
     paired = np.zeros(len(sizes_s), bool)
     for i in np.flatnonzero(is_back):
         near = np.arange(max(i - _NEARBY, 0), min(i + _NEARBY + 1, len(sizes_s)))

@@ -98,6 +98,12 @@ def test_a_freeze_that_outlasts_the_rest_of_the_recording(read, stamping):
     assert ["1 backlog" in problem for problem in recording.problems] == [True]
 
 
+@pytest.mark.parametrize("lost_s", [0.3, 4])
+def test_a_loss_before_a_long_backlog_near_the_end(read, lost_s):
+    sent = send("dated back", seconds=100, lost=[(60, lost_s)], held=[(60 + lost_s, 28)])
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.01), 0)
+
+
 def test_a_backlog_that_drains_slowly(read):
     sent = send("packet", seconds=120)
     since_s = sent.arrival_s - START_S - 30
