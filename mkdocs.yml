@@ -35,7 +35,9 @@ nav:
       - quality.md
       - simulate.md
   - Analysis:
+      - channels.md
       - windows.md
+      - features.md
       - edugage.md
       - bids.md
       - models.md

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support import fetch_models
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning threads starve the tests that run beside them
 os.environ.pop(
@@ -27,7 +29,13 @@ def _away_from_the_desktop(tmp_path_factory):
         patch.setenv("PULSE_SERVER", f"unix:{nowhere}")
         for bus in ("SYSTEM", "SESSION"):
             patch.setenv(f"DBUS_{bus}_BUS_ADDRESS", f"unix:path={nowhere}")
-        for name in ("ENGAGEKIT_STATE", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        # A withdrawal empties engagekit's caches. Those of other programs take long to fill, and stay in use.
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(caches / "huggingface")))
+        patch.setenv("MPLCONFIGDIR", os.environ.get("MPLCONFIGDIR", str(caches / "matplotlib")))
+        patch.setenv("ENGAGEKIT_TEST_MODELS", str(fetch_models.FOLDER))
+        own = "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"
+        for name in ("ENGAGEKIT_STATE", *own):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))
         yield
 

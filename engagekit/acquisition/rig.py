@@ -28,6 +28,8 @@ from engagekit.devices.base import DeviceSettings, Simulator
 from engagekit.devices.person import Person
 from engagekit.devices.registry import check_devices, get_device, is_built_in
 from engagekit.devices.units import require_named
+from engagekit.sync.channels import corrected_live
+from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
 from engagekit.sync.quality import RECENT_S, kind_of
 
 CHECK_EVERY_S = 0.1
@@ -51,6 +53,7 @@ class RigSettings:
         simulate: Use each device's simulator in place of hardware.
         seed: Chooses the simulated person.
         history_s: How far back ``Rig.recent`` reaches.
+        corrections: A study's ``signals`` and ``shifts``, for the live views only.
     """
 
     devices: Sequence[DeviceSettings] = ()
@@ -61,6 +64,7 @@ class RigSettings:
     simulate: bool = False
     seed: int = 0
     history_s: float = 120.0
+    corrections: Corrections = NO_CORRECTIONS
 
 
 class Rig:
@@ -276,7 +280,11 @@ class Rig:
             key: One of ``streams()``.
             seconds: How far back to go.
         """
-        return self._hub.recent.since(key, self.clock() - seconds)
+        return self._corrected(self._hub.recent.since(key, self.clock() - seconds))
+
+    def _corrected(self, stream: Stream | None) -> Stream | None:
+        corrections = self.settings.corrections
+        return corrected_live(stream, corrections) if stream and corrections != NO_CORRECTIONS else stream
 
     def recent_recording(self, seconds: float) -> Recording:
         """The last samples of every numeric stream, with the events so far."""
@@ -310,7 +318,8 @@ class Rig:
         for name, info in source.infos.copy().items():
             now_s = self.clock()
             is_battery = kind_of(info) == "battery"
-            stream = self._hub.recent.since(info, float("-inf") if is_battery else now_s - 2 * RECENT_S)
+            since_s = float("-inf") if is_battery else now_s - 2 * RECENT_S
+            stream = self._corrected(self._hub.recent.since(info, since_s))
             if stream is not None:
                 measured.append(measure(name, stream, now_s, now_s - source.heard_s.get(name, now_s)))
                 if is_battery:

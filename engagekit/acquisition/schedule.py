@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import Answer, SessionInfo
+from engagekit.core.event_kinds import Answer, Note, SessionInfo
 from engagekit.core.events import EVENTS, PLAYBACK, decode_event
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Chunk, Floats
@@ -23,7 +23,9 @@ def _with_events(recording: Recording) -> list[Stream]:
     marks = [
         mark for stream in stored for mark in zip(stream.times_s.tolist(), stream.values[:, 0], strict=True)
     ]
-    known = {(event.time_s, event.kind) for mark in marks if (event := decode_event(*mark, recording.path))}
+    decoded = [(mark, decode_event(*mark, recording.path)) for mark in marks]
+    marks = [mark for mark, event in decoded if not (event and event.kind == Note.kind)]
+    known = {(event.time_s, event.kind) for _, event in decoded if event}
     missing = (e for e in recording.events if e.kind in _WINDOW_EVENTS and (e.time_s, e.kind) not in known)
     marks += [(event.time_s, event.encode()) for event in missing]
     others = [stream for stream in recording if stream not in stored]

@@ -104,6 +104,11 @@ def describe(
 ) -> dict[str, Any]:
     """What a result must say about its data and method to be read rightly."""
     notes = []
+    if windows.participants_guessed:
+        notes.append(
+            "The participants were guessed from file names. If one person has files under several of them, "
+            "these scores are too good. Cut the windows again with --participant REGEX."
+        )
     if normalise != "none":
         notes.append(
             f"Inputs were normalised per {normalise}, which uses the test person's own unlabelled data, "
@@ -130,6 +135,7 @@ def describe(
         "uses_test_person_data": normalise != "none",
         "context": bool(np.isfinite(examples.context).any()),
         "seed": seed,
+        "question": windows.question,
         "notes": notes,
     }
 
@@ -274,7 +280,7 @@ def _viewings(windows: Windows, examples: Examples) -> list[dict[str, Any]]:
             "participant": str(examples.people[rows[0]]),
             "video": str(examples.videos[rows[0]]),
             "rows": rows.tolist(),
-            "ratings": examples.ratings[rows].tolist(),
+            "ratings": [rating or None for rating in examples.ratings[rows].tolist()],
         }
         for rows in prepare.viewings_in_order(windows.columns)
     ]

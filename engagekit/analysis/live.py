@@ -39,6 +39,8 @@ class Estimate:
     gates: Mapping[str, float]
     simulated: bool = False
     """The model was trained on simulated data."""
+    earlier_features: bool = False
+    """The model was trained on earlier features, and should be trained again."""
 
     def chunk(self) -> Chunk:
         values = np.array([[self.rating, self.sd, self.p_high]], np.float32)
@@ -47,6 +49,7 @@ class Estimate:
     def text(self) -> str:
         spread = f" ± {self.sd:.1f}" if math.isfinite(self.sd) else ""
         caveat = " (simulated model)" if self.simulated else ""
+        caveat += " (model trained on earlier features)" if self.earlier_features else ""
         return f"{self.rating:.1f}{spread}{caveat}"
 
 
@@ -101,10 +104,8 @@ class LiveEstimator:
             end_s,
             trained.window_s,
             playing=playing or None,
-            modalities=trained.modalities,
+            modalities=None if trained.knows_streams_as_recorded else trained.modalities,
         )
-        if not any(cut.present for cut in cuts.values()):
-            return None
         row = {"window_id": "live", "participant": "live", "rating": 0}
         if playing:
             start = last_of((event for event in past if event.time_s < end_s), VideoStart)
@@ -115,6 +116,9 @@ class LiveEstimator:
             name: Signal(cut.modality, cut.data[None], np.array([cut.present]), np.ones(1), np.array([""]))
             for name, cut in cuts.items()
         }
+        signals = trained.signals_among(signals)
+        if not any(signal.present.any() for signal in signals.values()):
+            return None
         columns = {name: np.array([value]) for name, value in row.items()}
         _, prediction = trained.predict(Windows(columns, signals, trained.window_s))
 
@@ -122,6 +126,8 @@ class LiveEstimator:
         if (probabilities := prediction.probabilities) is not None:
             sd = rating_sd(probabilities).item()
             p_high = probabilities[0, trained.high_from - 1 :].sum().item()
-        gates = {} if prediction.gates is None else dict(zip(cuts, prediction.gates[0].tolist(), strict=True))
+        names, shares = [modality.name for modality in trained.modalities], prediction.gates
+        gates = {} if shares is None else dict(zip(names, shares[0].tolist(), strict=True))
         rating = np.clip(prediction.rating, 1, trained.levels).item()
-        return Estimate(end_s, rating, sd, p_high, trained.levels, gates, trained.simulated)
+        caveats = trained.simulated, trained.earlier_features
+        return Estimate(end_s, rating, sd, p_high, trained.levels, gates, *caveats)

@@ -191,13 +191,21 @@ def main() -> None:
     run_until_closed()
 
 
-def replay(path: Path, speed: float = 1.0, lsl: "LslMode" = "machine", model: Path | None = None) -> None:
+def replay(
+    path: Path,
+    speed: float = 1.0,
+    lsl: "LslMode" = "machine",
+    model: Path | None = None,
+    *,
+    signal: list[str] | None = None,
+    shift: list[str] | None = None,
+) -> None:
     """Play a recording in the replay view, and return when it is closed. Raises if it cannot be opened."""
     application()
     from engagekit.app.replay.window import ReplayWindow
 
     failures: list[BaseException] = []
-    window = ReplayWindow(path, speed, lsl, model, play=True)
+    window = ReplayWindow(path, speed, lsl, model, play=True, signal=signal, shift=shift)
     window.failed.connect(failures.append)
     window.failed.connect(window.close)
     window.show()

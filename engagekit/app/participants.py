@@ -15,9 +15,9 @@ from engagekit.app.widgets.dialogs import show_error
 from engagekit.app.widgets.roster import RosterView
 from engagekit.app.withdrawing import withdraw
 from engagekit.core.errors import EngagekitError
+from engagekit.devices.units import why_unnamed
 from engagekit.probes.session.status import Attendance, StartPreview, Status, recordings_of
 from engagekit.probes.study.roster import RosterEntry, set_dropout
-from engagekit.probes.study.rules import why_unnamed
 
 
 class ParticipantsPage(RosterView):
@@ -73,7 +73,7 @@ class ParticipantsPage(RosterView):
         if state.mistakes:
             preview = StartPreview(f"First fix this under Design: {state.mistakes[0]}", "bad")
         elif unnamed:
-            preview = StartPreview(f"{unnamed} Switch them on, then scan.", "warn")
+            preview = StartPreview(unnamed, "warn")
         elif state.problems is None:  # still being checked
             preview = StartPreview()
         else:

@@ -322,6 +322,7 @@ def export(
     ] = ExportAlignment.ONSET,
     signal: Signal = None,
     shift: Shift = None,
+    participant: Participant = None,
     force: Force = False,
     jobs: Jobs = 0,
     as_json: Json = False,
@@ -331,7 +332,16 @@ def export(
 
     with progress_bar() as progress:
         result = write(
-            inputs, out, format.value, alignment.value, force, jobs, progress, signal=signal, shift=shift
+            inputs,
+            out,
+            format.value,
+            alignment.value,
+            force,
+            jobs,
+            progress,
+            signal=signal,
+            shift=shift,
+            participant=participant,
         )
     if as_json:
         print_json(asdict(result))

@@ -12,6 +12,8 @@ from engagekit.cli.common import (
     Jobs,
     Json,
     Out,
+    Shift,
+    Signal,
     print_json,
     print_table,
     progress_bar,
@@ -63,11 +65,18 @@ def _settings(
     settings = RigSettings(simulate=simulate)
     if study:
         from engagekit.probes.study.file import load_study
+        from engagekit.sync.channels.corrections import Corrections
 
         loaded = load_study(study)
         outside = () if simulate else loaded.lsl_streams
         settings = RigSettings(
-            loaded.device_settings, loaded.lsl, outside, loaded.adapter, loaded.mains_hz, simulate
+            loaded.device_settings,
+            loaded.lsl,
+            outside,
+            loaded.adapter,
+            loaded.mains_hz,
+            simulate,
+            corrections=Corrections.given(loaded.signals, loaded.shifts),
         )
     if simulate and not (devices or settings.devices):
         devices = list(STUDY_DEVICES)
@@ -147,7 +156,7 @@ def decode(
 ) -> None:
     """Decode a device's raw packets into XDF, as a session does."""
     from engagekit.acquisition.decode import decode_capture
-    from engagekit.probes.session.store import STUDY_AS_RUN
+    from engagekit.core.folder import STUDY_AS_RUN
 
     if study is None and (as_run := capture.parent / STUDY_AS_RUN).exists():
         study = as_run
@@ -179,6 +188,8 @@ def replay(
         Path | None, typer.Option(help="Show and publish this trained model's estimate.")
     ] = None,
     wait: Annotated[float, typer.Option(min=0, help="Headless: seconds to wait for a first inlet.")] = 10.0,
+    signal: Signal = None,
+    shift: Shift = None,
 ) -> None:
     """Play a recording to LSL, and with its video in the app."""
     from engagekit.acquisition.replay import check_speed
@@ -188,11 +199,11 @@ def replay(
     if headless:
         from engagekit.cli.terminal import run_replay
 
-        run_replay(file, speed, mode, model, wait)
+        run_replay(file, speed, mode, model, wait, signal=signal, shift=shift)
     else:
         from engagekit.app import main_window as desktop
 
-        desktop.replay(file, speed, mode, model)
+        desktop.replay(file, speed, mode, model, signal=signal, shift=shift)
 
 
 @app.command()

@@ -10,6 +10,8 @@ import re
 from pathlib import Path
 
 STUDY_FILE = "study.toml"
+STUDY_AS_RUN = "study-as-run.toml"
+"""In a session's folder: the study file as it was when the session began."""
 DATA = "data"
 DERIVED = "derived"
 """Windows, exports and reports that the app makes from the study's data."""

@@ -13,7 +13,7 @@ from engagekit.core.errors import OutputError
 from engagekit.core.folder import PRIVATE_CACHES, cache_folder, parts_folder, state_folder
 from engagekit.core.provenance import folders, lists
 from engagekit.core.provenance.checksums import matching
-from engagekit.core.provenance.lists import LEDGER, Entry, Origin, read_lines, write_lines
+from engagekit.core.provenance.lists import LEDGER, Entry, OutputOrigin, read_lines, write_lines
 from engagekit.core.provenance.marks import marked_kind
 from engagekit.core.provenance.tracing import everyone_in
 from engagekit.core.scratch import discard, is_in_use, is_scratch, noted_leftovers
@@ -109,7 +109,7 @@ def _output(path: Path, entries: list[Entry]) -> Output:
     return Output(path, kind, _people([entry.origins[0] for entry in entries]), tuple(files), tuple(edited))
 
 
-def _people(origins: Collection[Origin]) -> frozenset[str] | None:
+def _people(origins: Collection[OutputOrigin]) -> frozenset[str] | None:
     return None if (people := everyone_in(origins)) is None else frozenset(people)
 
 
@@ -187,13 +187,13 @@ def rename_participant(study: Path, old: str, new: str) -> None:
 
 
 def _change_ids(study: Path, becomes: Mapping[str, tuple[str, ...]], keep: Callable[[Entry], bool]) -> None:
-    def changed(origin: Origin) -> Origin:
+    def changed(origin: OutputOrigin) -> OutputOrigin:
         if origin.participants is None:
             return origin
         names = (name for old in origin.participants for name in becomes.get(old, (old,)))
         return replace(origin, participants=tuple(names))
 
-    def change(is_own: Callable[[Origin], bool], entries: list[Entry]) -> Iterator[Entry]:
+    def change(is_own: Callable[[OutputOrigin], bool], entries: list[Entry]) -> Iterator[Entry]:
         for entry in filter(keep, entries):
             yield replace(entry, origins=tuple(changed(one) if is_own(one) else one for one in entry.origins))
 

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from engagekit.core.folder import state_folder
 from engagekit.core.outputs import SCRATCH_PREFIX, replace_file
-from engagekit.core.provenance.lists import Origin, origins_in
+from engagekit.core.provenance.lists import OutputOrigin, origins_in
 from engagekit.core.space import DiskFullError, disk_full, is_full, size_bytes
 
 _SCRATCH = re.compile(rf"{re.escape(SCRATCH_PREFIX)}[0-9a-f]{{8}}")
@@ -40,7 +40,7 @@ class Scratch:
 class Leftover:
     folder: Path
     resumable: bool
-    origins: tuple[Origin, ...]
+    origins: tuple[OutputOrigin, ...]
     age_s: float
 
 
@@ -57,7 +57,7 @@ def scratch_folder(within: Path, target: Path) -> Iterator[Scratch]:
 
 
 @contextmanager
-def resumable_folder(folder: Path, target: Path, origins: Sequence[Origin] = ()) -> Iterator[Path]:
+def resumable_folder(folder: Path, target: Path, origins: Sequence[OutputOrigin] = ()) -> Iterator[Path]:
     """Keeps what is put in it until the block ends well, the disk fills up, or a month passes.
 
     While another run is using ``folder``, this one gets a scratch folder instead.
@@ -83,7 +83,7 @@ def staged(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def _working_in(
-    folder: Path, target: Path, origins: Sequence[Origin], *, resumable: bool
+    folder: Path, target: Path, origins: Sequence[OutputOrigin], *, resumable: bool
 ) -> Iterator[Scratch]:
     _clear_leftovers(folder.parent)
     scratch = Scratch(folder)
@@ -159,7 +159,7 @@ def _note_of(folder: Path) -> Path:
     return _notes_folder() / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}.json"
 
 
-def _note(folder: Path, origins: Sequence[Origin], *, resumable: bool) -> None:
+def _note(folder: Path, origins: Sequence[OutputOrigin], *, resumable: bool) -> None:
     """Work goes on without a note if none can be written. A leftover is then found only from beside it."""
     content = {"folder": str(folder), "resumable": resumable, "origins": list(map(asdict, origins))}
     with suppress(OSError):

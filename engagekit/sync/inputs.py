@@ -16,6 +16,7 @@ from engagekit.core.origin import how_grouped, participant_pattern, short_names
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
 from engagekit.core.roster import id_key
+from engagekit.core.space import says_full
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
 from engagekit.sync.finding.claims import Claim, claims_in
 from engagekit.sync.finding.files import list_files, real_path, study_of
@@ -161,6 +162,8 @@ def _attempt(
     try:
         return [function(session)], session.failures
     except (EngagekitError, OSError) as error:
+        if says_full(error):  # which is no fault of this session, and must not cost its place in the output
+            raise
         _log.debug("%s could not be used", session.name, exc_info=True)
         return [], [*session.failures, str(error)]
     except Exception as error:

@@ -9,6 +9,7 @@ import pytest
 from engagekit import cut_windows, predict, train
 from engagekit.analysis import features
 from engagekit.analysis.features.versions import first_names
+from engagekit.analysis.live import LiveEstimator
 from engagekit.analysis.trained import load_trained
 from engagekit.core.errors import InputError
 from engagekit.sync.windows import Modality
@@ -102,3 +103,13 @@ def test_a_new_model_keeps_to_its_own_features_when_more_are_added(windows, tmp_
     assert after.estimate.tolist() == before.estimate.tolist()
     assert "rejected_share" not in model.features["imu_muse"]
     assert "earlier" not in " ".join(after.attrs["notes"])
+
+
+@pytest.mark.parametrize("name", ["ridge", "ridge-polar_rr"])
+def test_it_runs_live_as_it_does_offline_and_says_so(folder, windows, name):
+    estimator, recording = LiveEstimator(folder / f"{name}.model"), rated_recording(9)
+    offline = predict(folder / f"{name}.model", windows).iloc[3]
+    live = estimator.estimate(recording.streams, offline.onset_s)
+    assert live.rating == pytest.approx(offline.estimate, abs=1e-4)
+    assert "earlier features" in live.text()
+    assert estimator.estimate([], offline.onset_s) is None

@@ -95,3 +95,15 @@ def test_an_unknown_question_gets_neutral_words(tmp_path):
 def test_the_edugage_release_has_the_question_of_its_paper(tmp_path):
     folder, _ = write_session(tmp_path, seed=5)
     assert "difficult was it to pay attention" in engagekit.read_recording(folder).info.probe_question.text
+
+
+def test_a_result_quotes_the_question_and_has_no_rating_of_0(study, tmp_path):
+    result = engagekit.evaluate(engagekit.write_windows(study, tmp_path / "w.h5").windows, ["mean"])
+    result.save(tmp_path / "r.html")
+    assert FOCUS["text"] in Page(tmp_path / "r.html").text
+    assert [viewing["ratings"] for viewing in result["viewings"]] == [[5, None], [2, None]]
+
+
+def test_a_raw_edugage_export_keeps_the_question(study, tmp_path):
+    out = engagekit.export(study, tmp_path / "raw", "edugage-raw").out
+    assert engagekit.read_recording(out / "P1").info.probe_question.text == FOCUS["text"]

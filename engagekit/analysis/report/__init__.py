@@ -16,9 +16,8 @@ from engagekit.analysis.report.page import render_page
 from engagekit.analysis.report.result import Result, read_result
 from engagekit.core.errors import InputError
 from engagekit.core.folder import DERIVED, STUDY_FILE
-from engagekit.core.outputs import check_output
 from engagekit.core.progress import Progress, no_progress
-from engagekit.core.register import output
+from engagekit.core.register import check_target, output
 from engagekit.core.text import counted
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.inputs import Paths, find_sessions, given_paths, map_sessions, refuse_mixing
@@ -53,7 +52,7 @@ def write_report(
     paths, out = given_paths(inputs), Path(out)
     if out.suffix.lower() not in {".html", ".htm"}:
         raise InputError(f"{out} must end in .html. For a PDF, print the page from a browser.")
-    check_output(out, force=force)
+    check_target(out, force=force)
     for path in paths:
         if path.suffix.lower() in {".h5", ".hdf5"}:
             raise InputError(f"{path} holds windows. Give the recordings, or results saved by `evaluate`.")

@@ -61,7 +61,7 @@ class Lane:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class PartDigest:
     """One file of a session, which has several if it was interrupted."""
 
     number: int
@@ -85,7 +85,7 @@ class Digest:
     info: SessionInfo
     simulated: bool
     dropout: bool
-    parts: list[Part]
+    parts: list[PartDigest]
     quizzes: list[Event]
     which: list[str]
     """The task, acquisition and run, where its file's name gives them."""
@@ -120,7 +120,7 @@ def digest_session(session: SessionFiles) -> Digest:
     return digest
 
 
-def _part(recording: Recording) -> Part:
+def _part(recording: Recording) -> PartDigest:
     start_s, end_s = signal_span(recording)
     markers = [] if recording.events else marker_streams(recording)
     markers_s = sorted(time_s for stream in markers for time_s in stream.times_s.tolist())
@@ -135,7 +135,7 @@ def _part(recording: Recording) -> Part:
     end_s = max(end_s, start_s + 1)
     playing = playing_of(recording.events, end_s)
     worn_s = _worn_s(recording, playing, start_s, end_s)
-    return Part(
+    return PartDigest(
         recording.part,
         end_s - start_s,
         start_s,

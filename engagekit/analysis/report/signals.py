@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from engagekit.analysis.report.blocks import Block, Cell, Details, Section, Table
-from engagekit.analysis.report.digest import Digest, Lane, Part, labelled
+from engagekit.analysis.report.digest import Digest, Lane, PartDigest, labelled
 from engagekit.analysis.report.page import bullets, note, paragraph, tiles
 from engagekit.analysis.report.timeline import timeline
 from engagekit.core.text import clock_text, counted
@@ -207,7 +207,7 @@ def _lane_row(lane: Lane) -> list[object]:
     ]
 
 
-def _part_blocks(part: Part) -> Iterator[Block]:
+def _part_blocks(part: PartDigest) -> Iterator[Block]:
     yield timeline(part)
     if part.lanes:
         columns = ["Stream", "Has data", "Usable", "Gaps", "Longest gap, s", "Not usable because"]
@@ -226,7 +226,7 @@ def _part_blocks(part: Part) -> Iterator[Block]:
         )
 
 
-def _in_brief(part: Part) -> str:
+def _in_brief(part: PartDigest) -> str:
     least = min(part.lanes, key=lambda lane: lane.coverage, default=None)
     if least is None or least.coverage >= 0.99:
         return clock_text(part.duration_s)

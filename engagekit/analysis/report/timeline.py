@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from engagekit.analysis.report.digest import Lane, Part
+from engagekit.analysis.report.digest import Lane, PartDigest
 from engagekit.analysis.report.page import render
 from engagekit.core.text import clock_text
 
@@ -31,11 +31,13 @@ class TimelineRow(NamedTuple):
     remark: str = ""
 
 
-def _x(part: Part, time_s: float) -> float:
+def _x(part: PartDigest, time_s: float) -> float:
     return round(_LEFT + (_RIGHT - _LEFT) * min(max(time_s / part.duration_s, 0), 1), 1)
 
 
-def _bar(part: Part, start_s: float, end_s: float, style: str, what: str, label: str = "") -> TimelineBar:
+def _bar(
+    part: PartDigest, start_s: float, end_s: float, style: str, what: str, label: str = ""
+) -> TimelineBar:
     x = _x(part, start_s)
     width = round(max(_x(part, end_s) - x, _THINNEST), 1)
     hint = f"{clock_text(start_s)} to {clock_text(end_s)}: {what}"
@@ -44,7 +46,7 @@ def _bar(part: Part, start_s: float, end_s: float, style: str, what: str, label:
     )
 
 
-def _lane_bars(part: Part, lane: Lane) -> list[TimelineBar]:
+def _lane_bars(part: PartDigest, lane: Lane) -> list[TimelineBar]:
     bars = [
         _bar(part, start_s, end_s, "unusable" if reason else "usable", reason or "usable")
         for start_s, end_s, reason in lane.verdicts
@@ -59,7 +61,7 @@ def _lane_bars(part: Part, lane: Lane) -> list[TimelineBar]:
     return bars + [_bar(part, start, end, "gap", f"{lost_s:,.2f} s missing") for start, end, lost_s in merged]
 
 
-def _video_bars(part: Part) -> list[TimelineBar]:
+def _video_bars(part: PartDigest) -> list[TimelineBar]:
     """A bar for each viewing, its pauses included."""
     bars = []
     for video, viewing in groupby(part.playing, key=lambda stretch: stretch.video):
@@ -70,7 +72,7 @@ def _video_bars(part: Part) -> list[TimelineBar]:
     return bars
 
 
-def timeline(part: Part) -> Markup:
+def timeline(part: PartDigest) -> Markup:
     named = [("video", _video_bars(part), "")] if part.playing else []
     named += [(lane.name, _lane_bars(part, lane), lane.remark) for lane in part.lanes]
     rows = [TimelineRow(name, _TOP + i * _ROW, bars, remark) for i, (name, bars, remark) in enumerate(named)]

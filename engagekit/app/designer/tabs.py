@@ -17,13 +17,13 @@ from engagekit.core.sections import Item, ProbeSettings, Video, question_id
 from engagekit.core.text import counted
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import device_names, get_device
+from engagekit.devices.units import is_unnamed
 from engagekit.probes.session.flow import CAMERAS
 from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.document import written_path
 from engagekit.probes.study.ids import new_questionnaire_id
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import DeviceEntry, Screen, Texts
-from engagekit.probes.study.rules import is_unnamed
 
 _ITEM_KEYS = {"scale": ("levels", "low", "high"), "choice": ("options",)}
 
@@ -142,7 +142,7 @@ def _device_details(state: OpenStudy, place: Place) -> list[QWidget]:
 
 def _devices(state: OpenStudy) -> QWidget:
     def name_of(entry: DeviceEntry) -> str:
-        unchosen = "no unit chosen" if is_unnamed(DeviceSettings(entry.device)) else ""
+        unchosen = "no unit chosen" if is_unnamed(DeviceSettings(entry.device, options=entry.options)) else ""
         return f"{_device_title(entry.device)}\n{entry.name or entry.address or unchosen}".strip()
 
     add = button("Add a device", role="primary")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.provenance import lists
-from engagekit.core.provenance.lists import Entry, Origin
+from engagekit.core.provenance.lists import Entry, OutputOrigin
 from engagekit.core.provenance.tracing import everyone_in
 
 _log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def recorded(entry: Entry) -> Iterator[None]:
         _change(studies, entry, lambda old: old.path != entry.path)
 
 
-def _studies(origins: Iterable[Origin]) -> set[Path]:
+def _studies(origins: Iterable[OutputOrigin]) -> set[Path]:
     """Those that are still where they were."""
     return {
         study
@@ -47,7 +47,7 @@ def _change(studies: set[Path], entry: Entry | None, keep: Callable[[Entry], boo
     """Add an entry to each list. One that cannot be written, as in a read-only archive, is passed over."""
     tests = {study: lists.is_from(study) for study in studies}
 
-    def seen_here(origin: Origin) -> Origin:
+    def seen_here(origin: OutputOrigin) -> OutputOrigin:
         """A study that was moved is noted in its new place, so that a later copy is known for one."""
         return next(
             (replace(origin, study=str(s)) for s, is_from in tests.items() if is_from(origin)), origin

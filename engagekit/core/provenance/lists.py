@@ -34,7 +34,7 @@ _LOCK_WAIT_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class OutputOrigin:
     """A study that an output was made from."""
 
     study: str
@@ -51,7 +51,7 @@ class Entry:
     kind: str
     checksum: str
     """Empty for a folder, which has a manifest, and in version 1."""
-    origins: tuple[Origin, ...]
+    origins: tuple[OutputOrigin, ...]
 
 
 def read_lines(path: Path, newest: int) -> tuple[dict[str, Any], ...]:
@@ -80,8 +80,8 @@ def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> None:
         unfinished.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
 
 
-def origins_in(line: dict[str, Any]) -> tuple[Origin, ...]:
-    return tuple(Origin(str(one["study"]), str(one["id"]), _people(one)) for one in line["origins"])
+def origins_in(line: dict[str, Any]) -> tuple[OutputOrigin, ...]:
+    return tuple(OutputOrigin(str(one["study"]), str(one["id"]), _people(one)) for one in line["origins"])
 
 
 def _people(line: dict[str, Any]) -> tuple[str, ...] | None:
@@ -110,7 +110,7 @@ def _entries_in(content: bytes, folder: Path) -> tuple[Entry, ...]:
         with suppress(KeyError, TypeError):
             path, kind = folder / line["path"], str(line.get("kind", ""))
             if line["v"] == 1:
-                origin = Origin(str(line.get("study", "")), _id_of_path(line["path"]), _people(line))
+                origin = OutputOrigin(str(line.get("study", "")), _id_of_path(line["path"]), _people(line))
                 of_version_1[path, origin.study] = Entry(
                     path, kind, "", (origin,)
                 )  # of several, the last counts
@@ -130,7 +130,7 @@ def study_entries(study: Path) -> list[Entry]:
         return entries
     noted = [origin for entry in computer_entries() for origin in entry.origins]
 
-    def placed(origin: Origin) -> Origin:
+    def placed(origin: OutputOrigin) -> OutputOrigin:
         """Version 1 noted the study only on the computer. An output may come from several."""
         places = [one.study for one in noted if one.id == origin.id]
         own = [place for place in places if not _still_there(Path(place), origin.id, study)]
@@ -158,7 +158,7 @@ def identify(study: Path) -> str:
     return next(iter(ids_of(study)), "")
 
 
-def is_from(study: Path) -> Callable[[Origin], bool]:
+def is_from(study: Path) -> Callable[[OutputOrigin], bool]:
     """Tests whether an origin is this study, perhaps since moved, and not the one that it is a copy of."""
     ids = ids_of(study)
 

@@ -9,7 +9,7 @@ from engagekit.core.folder import DATA, STUDY_FILE
 from engagekit.core.provenance.checksums import matching
 from engagekit.core.provenance.lists import (
     Entry,
-    Origin,
+    OutputOrigin,
     computer_entries,
     identify,
     is_from,
@@ -23,7 +23,7 @@ def study_around(path: Path) -> Path | None:
 
 def origins_of(
     target: Path, sources: Iterable[Path | str], participants: Collection[str] | None = None
-) -> tuple[Origin, ...]:
+) -> tuple[OutputOrigin, ...]:
     """The studies behind ``sources``, and the one that ``target`` lies in.
 
     ``participants`` are those whom the output is known to hold, who may be fewer than its sources cover.
@@ -31,7 +31,7 @@ def origins_of(
     found = [origin for source in set(sources) for origin in _behind(Path(source))]
     if study := study_around(target.parent):
         found.append(_origin(study, ()))
-    by_study: dict[tuple[str, str], list[Origin]] = {}
+    by_study: dict[tuple[str, str], list[OutputOrigin]] = {}
     for origin in found:
         by_study.setdefault((origin.study, origin.id), []).append(origin)
     origins = [replace(same[0], participants=everyone_in(same)) for same in by_study.values()]
@@ -40,7 +40,7 @@ def origins_of(
     held = set(map(str, participants))
     untraced = held - {name for origin in origins for name in origin.participants or ()}
 
-    def narrowed(origin: Origin) -> Origin:
+    def narrowed(origin: OutputOrigin) -> OutputOrigin:
         covered = held if origin.participants is None else set(origin.participants)
         # With nobody in common, the folder and the recording disagree on the id, and both are kept.
         return replace(origin, participants=tuple(sorted((covered & held or covered) | untraced)))
@@ -48,17 +48,17 @@ def origins_of(
     return tuple(map(narrowed, origins))
 
 
-def everyone_in(origins: Collection[Origin]) -> tuple[str, ...] | None:
+def everyone_in(origins: Collection[OutputOrigin]) -> tuple[str, ...] | None:
     if any(origin.participants is None for origin in origins):
         return None
     return tuple(sorted({name for origin in origins for name in origin.participants or ()}))
 
 
-def _origin(study: Path, participants: Iterable[str] | None) -> Origin:
-    return Origin(str(study), identify(study), None if participants is None else tuple(participants))
+def _origin(study: Path, participants: Iterable[str] | None) -> OutputOrigin:
+    return OutputOrigin(str(study), identify(study), None if participants is None else tuple(participants))
 
 
-def _behind(source: Path) -> Iterator[Origin]:
+def _behind(source: Path) -> Iterator[OutputOrigin]:
     resolved = source.resolve()
     for study in (file.parent.resolve() for file in resolved.glob(f"*/{STUDY_FILE}")):
         yield _origin(study, _everyone(study))
@@ -71,7 +71,7 @@ def _behind(source: Path) -> Iterator[Origin]:
         yield from map(_as_it_is_now, entry.origins)
 
 
-def _within(around: Path, source: Path) -> list[Origin]:
+def _within(around: Path, source: Path) -> list[OutputOrigin]:
     study = around.resolve()
     if (around / DATA) in source.parents:
         return [_origin(study, source.relative_to(around / DATA).parts[:1])]
@@ -98,7 +98,7 @@ def _holding(source: Path, entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.checksum == same]
 
 
-def _as_it_is_now(origin: Origin) -> Origin:
+def _as_it_is_now(origin: OutputOrigin) -> OutputOrigin:
     """Version 1 kept the participants only in the study's own list."""
     study = Path(origin.study)
     if origin.participants is None and origin.study and is_from(study)(origin):

@@ -13,11 +13,11 @@ import msgspec
 from msgspec.structs import replace
 
 from engagekit.core.errors import OutputError
-from engagekit.core.folder import DATA, session_folders
+from engagekit.core.folder import DATA, STUDY_AS_RUN, session_folders
 from engagekit.probes.data.fingerprints import Start
 from engagekit.probes.data.sessions import starts_in
 from engagekit.probes.data.stored import Versioned, load, store
-from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN
+from engagekit.probes.session.store import CHECKSUMS
 from engagekit.probes.study.file import examine, read_source
 from engagekit.probes.study.model import Study
 

@@ -9,14 +9,14 @@ from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.event_kinds import DeviceState, Note, VideoEnd, VideoStart
 from engagekit.core.events import EVENTS, Event, Playing, playing_of, probes_of
 from engagekit.core.folder import DATA, STUDY_FILE
+from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.recording import Recording, Stream, events_stream
 from engagekit.core.streams import Floats
 from engagekit.core.video import VIDEO_SUFFIXES, video_info
+from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.session.store import study_as_run
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.rules import placed_videos
-from engagekit.probes.study.values import NAME_RULE, is_safe_name
 from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
@@ -74,7 +74,7 @@ def load_review(path: Path, signal: SignalsGiven = None, shift: ShiftsGiven = No
     else:
         recording = read_recording(path, signal=signal, shift=shift)
         study = _study_of(recording.path or path)
-        videos = {video.id: study.path(video.file) for _, video in placed_videos(study)} if study else {}
+        videos = videos_shown(study, recording) if study else {}
     sampled = [stream for stream in recording if len(stream.times_s) and not stream.info.holds_markers]
     signals = [stream for stream in sampled if kind_of(stream.info) not in ("battery", "spare")]
     gaps_s = {stream.key: gaps_of(stream) for stream in signals}

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from engagekit.core.folder import JOURNAL, part_paths, session_folders
+from engagekit.core.folder import JOURNAL, STUDY_AS_RUN, part_paths, session_folders
 from engagekit.core.renames import RENAMES, corrected_id, read_corrections
 from engagekit.core.roster import id_key
 from engagekit.probes.data.fingerprints import Fingerprint, Start, fingerprint_of, whole_fingerprint_of
-from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN
+from engagekit.probes.session.store import CHECKSUMS
 
 RESCUED = "rescued."
 """In a backup, it begins the name of a rescued file that does not hold all that the study's own does."""

@@ -23,6 +23,7 @@ from engagekit.probes.data.finishing import finish_pending
 from engagekit.probes.data.rescued import WholeSession, bring_home
 from engagekit.probes.data.sessions import RESCUED, starts_of
 from engagekit.probes.study.model import Study
+from engagekit.sync.meaning.renaming import CHANGED
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_recording
@@ -79,7 +80,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
         if recording.part not in closed or not recording.events:
             # pyxdf makes up samples for a chunk that was cut in half, so there is nothing to compare with.
             check.findings.append(f"{path.name} was interrupted. Everything up to that moment was read.")
-        elif differences := [*recording.problems, *_differences(path, recording)]:
+        elif differences := [*_damage(recording), *_differences(path, recording)]:
             check.problems += [f"{path.name}: {difference}" for difference in differences]
         else:
             check.findings.append(f"{path.name} reopens in pyxdf with the same samples and times.")
@@ -104,6 +105,11 @@ def _count(recording: Recording, totals: defaultdict[str, Counter[str]]) -> None
             gaps_s = np.diff(gaps_of(stream))
             covered_ms = round(1000 * (stream.times_s[-1] - stream.times_s[0] - gaps_s.sum()))
             totals[stream.key].update(samples=len(stream.times_s), ms=covered_ms, gaps=len(gaps_s))
+
+
+def _damage(recording: Recording) -> list[str]:
+    """A change to the study was agreed to at the start, and is no fault of this recording."""
+    return [problem for problem in recording.problems if not problem.startswith(CHANGED)]
 
 
 def _differences(path: Path, recording: Recording) -> Iterator[str]:

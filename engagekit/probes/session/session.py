@@ -37,6 +37,7 @@ from engagekit.core.ledger import note_stray
 from engagekit.core.sections import Video
 from engagekit.core.video import video_info
 from engagekit.devices.base import Simulator
+from engagekit.devices.units import why_unnamed
 from engagekit.probes.data.pending import refuse_half_renamed
 from engagekit.probes.session import flow, lag
 from engagekit.probes.session.awake import KeepAwake
@@ -59,7 +60,7 @@ from engagekit.probes.study.changes import Change, changes_in
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import enrol, preview, set_dropout
-from engagekit.probes.study.rules import why_unnamed
+from engagekit.sync.channels.corrections import Corrections
 
 _PRIVACY_CHECK_S = 5.0
 """The longest that a start waits to hear whether its LSL streams would stay on this computer."""
@@ -93,7 +94,7 @@ class Session:
     def __init__(self, study: Study, participant: str, options: SessionOptions) -> None:
         self.options = options
         self.rescued: list[str] = []
-        """What could not be written to the study's folder, and where it is instead."""
+        """What went wrong with the disk. The end check brings home what was written elsewhere."""
         self.begun = False
         self._awake: KeepAwake | None = None
         self._hasher: Hasher | None = None
@@ -101,6 +102,7 @@ class Session:
         self._reminders = catch_up(study)
         with ExitStack() as resources:
             resources.enter_context(study_lock(study.folder))
+            refuse_half_renamed(study.folder)
             refuse_half_renamed(study.folder)
             entry = preview(study, participant)
             self.participant, self._was_dropout = entry.participant, entry.dropout
@@ -259,8 +261,7 @@ class Session:
             recording = self.rig.stop_recording()
             if recording.path.parent != self.folder:
                 self._note_stray(recording.path.parent)
-                self.rescued.append(f"The recording is in {recording.path}. Move it to {self.folder}.")
-            elif recording.problem:
+            if recording.problem:
                 self.rescued.append(recording.problem)
             self._rescue_journal()
 
@@ -274,6 +275,7 @@ class Session:
             mains_hz=study.mains_hz,
             simulate=self.options.simulate,
             history_s=max(120.0, study.window_s + 30),
+            corrections=Corrections.given(study.signals, study.shifts),
         )
 
     def _videos(self, *, unwatched: bool = False) -> list[Video]:
@@ -314,8 +316,8 @@ class Session:
         real = [] if self.options.simulate else self._rig_settings().devices
         if unnamed := why_unnamed(each for each in real if each.device not in self.options.simulators):
             raise InputError(
-                f"{unnamed} Someone else's could be recorded otherwise. Use Design > Devices > Scan in the "
-                f'app, or copy the names from "engagekit scan" into {STUDY_FILE}.'
+                f"{unnamed} Use Design > Devices in the app, or write it into {STUDY_FILE}. "
+                '"engagekit scan" lists the units in range.'
             )
         refuse_to_mix(self.study.folder, self.options.simulated)
         if status.state == "finished":
@@ -335,12 +337,8 @@ class Session:
             copy.parent.mkdir(parents=True, exist_ok=True)
             self._note_stray(copy)
             self.journal.copy_to(copy)
-        if (complete := self.journal.complete_copy) != self.journal.path:
-            self.rescued.append(
-                f"The whole journal is in {complete}. Copy it over {self.journal.path}."
-                if complete
-                else f"{self.journal.problem} The latest answers are only in the recording."
-            )
+        if not self.journal.complete_copy:
+            self.rescued.append(f"{self.journal.problem} The latest answers are only in the recording.")
 
 
 def doubt_before_session(study: Path) -> Doubt | None:

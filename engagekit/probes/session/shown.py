@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.folder import STUDY_AS_RUN
 from engagekit.core.recording import Recording
 from engagekit.core.stimuli import identify
-from engagekit.probes.session.store import STUDY_AS_RUN
 from engagekit.probes.study.file import examine, read_source
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_videos

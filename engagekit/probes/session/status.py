@@ -7,12 +7,12 @@ from typing import Literal
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import Answer, ProbeShown, SessionInfo, StepStart
 from engagekit.core.events import all_of, last_of
-from engagekit.core.folder import DATA, JOURNAL, part_paths, session_folder
+from engagekit.core.folder import DATA, JOURNAL, STUDY_AS_RUN, part_paths, session_folder
 from engagekit.core.journal import journal_events, read_journal
 from engagekit.core.roster import RosterEntry, find, id_key, read_roster
 from engagekit.core.text import in_natural_order, natural_key
 from engagekit.probes.session.flow import rebuild
-from engagekit.probes.session.store import CHECKSUMS, STUDY_AS_RUN, folder_of, is_locked
+from engagekit.probes.session.store import CHECKSUMS, folder_of, is_locked
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import allocate, next_id
 

@@ -13,18 +13,16 @@ from filelock import FileLock, Timeout
 from engagekit import __version__
 from engagekit.core.errors import OutputError
 from engagekit.core.event_kinds import SessionInfo, StimulusFile
-from engagekit.core.folder import JOURNAL, part_path, session_folder
+from engagekit.core.folder import JOURNAL, STUDY_AS_RUN, part_path, session_folder
 from engagekit.core.journal import JournalEntry, append_entry, read_journal
 from engagekit.core.outputs import rewritten
 from engagekit.core.sections import Video
 from engagekit.core.stimuli import identify
 from engagekit.probes.study.file import StudyFileError, examine, read_source
 from engagekit.probes.study.model import Study
-from engagekit.sync.meaning import sessions
 from engagekit.sync.meaning.asking import wording_of
 
 SESSION = "1"
-STUDY_AS_RUN = sessions.STUDY_AS_RUN
 CHECKSUMS = "SHA256SUMS"
 _LOCK = ".running.lock"
 _looking = threading.Lock()

@@ -13,6 +13,7 @@ from engagekit.core.text import did_you_mean
 from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
+from engagekit.devices.units import why_unnamed
 from engagekit.probes.plan.subtitles import sentence_ends
 from engagekit.probes.session.reminders import why_no_backup
 from engagekit.probes.study.allocation import playlist_for
@@ -21,7 +22,7 @@ from engagekit.probes.study.file import examine, located, read_source, study_fil
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import playlist_of, read_roster
-from engagekit.probes.study.rules import Problem, placed_videos, why_unnamed
+from engagekit.probes.study.rules import Problem, placed_videos
 
 
 def check_study(study: Path | str) -> list[Problem]:
@@ -111,7 +112,7 @@ def _device_problems(study: Study) -> Iterator[Problem]:
             )
             yield from [problem for problem in singly if problem] or [whole]
         if unnamed := why_unnamed([settings]):
-            message = f"{unnamed} Scan to find its name."
+            message = unnamed
             yield Problem(("devices", number, "name"), message, warning=True)
         try:
             check_devices((compatible | {settings.device: bare}).values())

@@ -7,11 +7,9 @@ from difflib import get_close_matches
 from itertools import pairwise
 from unicodedata import normalize
 
-from engagekit.core.errors import EngagekitError
 from engagekit.core.sections import Questionnaire, Video
 from engagekit.core.text import did_you_mean
-from engagekit.devices.base import DeviceSettings
-from engagekit.devices.registry import get_device
+from engagekit.devices.units import is_unnamed
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 
@@ -165,23 +163,6 @@ def _position_problems(study: Study) -> Iterator[Problem]:
             yield Problem(
                 ("videos", number, "quiz"), f"{video.id!r} {why} but has no quiz. Add one.", warning=True
             )
-
-
-def is_unnamed(settings: DeviceSettings) -> bool:
-    """Whether a Bluetooth device names no unit. It could then be the one worn next door."""
-    try:
-        bluetooth = bool(get_device(settings.device).advertised)
-    except EngagekitError:  # the check reports an unknown device
-        return False
-    return bluetooth and not (settings.name.strip() or settings.address.strip())
-
-
-def why_unnamed(devices: Iterable[DeviceSettings]) -> str:
-    """Why these devices cannot record a real person yet; empty if they can."""
-    titles = [get_device(settings.device).title for settings in devices if is_unnamed(settings)]
-    if not titles:
-        return ""
-    return f"A real session cannot start until you say which unit is yours: {', '.join(titles)}."
 
 
 def ready_to(study: Study) -> str:

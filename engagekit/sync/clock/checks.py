@@ -5,7 +5,7 @@ import numpy as np
 from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.envelope import LATE_S, LATENCY_SHIFT_S
-from engagekit.sync.clock.faults import Fault, Kind
+from engagekit.sync.clock.faults import Kind, TimingFault
 from engagekit.sync.clock.hindsight import in_order
 
 BACKLOG_S = 2.0
@@ -53,7 +53,7 @@ def misfits(last_s: Floats, arrival_s: Floats, device_s: Floats, after_gap: Arra
 
 def backlog_faults(
     times_s: Floats, packets: Array, arrival_s: Floats, after_gap: Array, rate_hz: float, *, lossy: bool
-) -> list[Fault]:
+) -> list[TimingFault]:
     """The backlogs that were put back, and those that a loss may lie inside.
 
     A lone loss is taken to precede its backlog, since a full buffer gives up its oldest samples. But where
@@ -72,26 +72,26 @@ def backlog_faults(
     rows, told = np.column_stack([packets[firsts, 0], packets[lasts, 1]]), ~unsure & (held_s > BACKLOG_S)
     reach = np.array([-1, 1]) * round(packet_s * rate_hz + 1)
     return [
-        Fault(Kind.BACKLOG, rows[told], held_s[told]),
-        Fault(Kind.HELD, rows[unsure] + reach, held_s[unsure], spoils=True),
+        TimingFault(Kind.BACKLOG, rows[told], held_s[told]),
+        TimingFault(Kind.HELD, rows[unsure] + reach, held_s[unsure], spoils=True),
     ]
 
 
-def pressed_in_order(times_s: Floats) -> tuple[Floats, Fault]:
+def pressed_in_order(times_s: Floats) -> tuple[Floats, TimingFault]:
     """Times that keep rising, and the places where samples had to be pressed together for that."""
     ordered_s = in_order(times_s)
     if ordered_s is times_s:
-        return times_s, Fault(Kind.OVERLAP, np.empty((0, 2), np.int64), np.empty(0))
+        return times_s, TimingFault(Kind.OVERLAP, np.empty((0, 2), np.int64), np.empty(0))
     rows, sizes_s = backlogs(times_s - ordered_s, _OVERLAP_S)
     # Both readings of the overlap are in doubt: what was pressed back, and what now stands in its place.
     ends = np.searchsorted(ordered_s, ordered_s[rows[:, 1]] + sizes_s)
-    return ordered_s, Fault(Kind.OVERLAP, np.column_stack([rows[:, 0] - 1, ends]), sizes_s, spoils=True)
+    return ordered_s, TimingFault(Kind.OVERLAP, np.column_stack([rows[:, 0] - 1, ends]), sizes_s, spoils=True)
 
 
-def held_up(times_s: Floats) -> Fault:
+def held_up(times_s: Floats) -> TimingFault:
     """Where samples without a steady rate were held up and then came together. Nothing can place those."""
     if len(times_s) > _PILE and times_s[0] == times_s[-1]:
-        return Fault(Kind.UNSTEADY, np.array([[0, len(times_s) - 1]]), np.zeros(1), spoils=True)
+        return TimingFault(Kind.UNSTEADY, np.array([[0, len(times_s) - 1]]), np.zeros(1), spoils=True)
     steps_s = np.diff(times_s)
     silent = steps_s > BACKLOG_S
     period_s = (times_s[-1] - times_s[0]) / len(times_s)
@@ -101,4 +101,4 @@ def held_up(times_s: Floats) -> Fault:
     held = silent[firsts - 1] & (silence_s > _PILE * period_s) & (ends - firsts >= _PILE)
     if 2 * (ends - firsts)[held].sum() > len(times_s) and held.sum() > _PILE:  # it always comes in batches
         held[:] = False
-    return Fault(Kind.HELD, np.column_stack([firsts - 1, ends])[held], silence_s[held], spoils=True)
+    return TimingFault(Kind.HELD, np.column_stack([firsts - 1, ends])[held], silence_s[held], spoils=True)

@@ -42,7 +42,7 @@ STEPS = Kind.STEP_BACK, Kind.STEP_FORWARD
 _PLURALS = {"step back": "steps back", "step forwards": "steps forwards", "stretch": "stretches"}
 
 
-class Fault(NamedTuple):
+class TimingFault(NamedTuple):
     """Every place at which a stream has one kind of fault."""
 
     kind: Kind
@@ -55,7 +55,7 @@ class Fault(NamedTuple):
     """Whether all later times do."""
 
 
-def spoiled_spans(faults: Iterable[Fault], times_s: Floats) -> list[tuple[float, float]]:
+def spoiled_spans(faults: Iterable[TimingFault], times_s: Floats) -> list[tuple[float, float]]:
     """The stretches that remain in doubt, in order, with those that touch joined."""
     joined: list[tuple[float, float]] = []
     spans_s = (
@@ -72,7 +72,7 @@ def spoiled_spans(faults: Iterable[Fault], times_s: Floats) -> list[tuple[float,
     return joined
 
 
-def sentence(fault: Fault, times_s: Floats) -> str:
+def sentence(fault: TimingFault, times_s: Floats) -> str:
     """One sentence for all its places, which are given in seconds from the stream's first sample."""
     noun, words = fault.kind.value
     count = len(fault.rows)
@@ -89,7 +89,7 @@ def sentence(fault: Fault, times_s: Floats) -> str:
     return f"{told}. Windows {where} are not usable." if fault.spoils else f"{told}."
 
 
-def _spans(fault: Fault, times_s: Floats) -> Floats:
+def _spans(fault: TimingFault, times_s: Floats) -> Floats:
     return np.asarray(times_s[np.clip(fault.rows, 0, len(times_s) - 1)])
 
 

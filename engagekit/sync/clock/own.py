@@ -10,7 +10,7 @@ from engagekit.core.xdf import XdfStream
 from engagekit.sync import clock
 from engagekit.sync.clock.checks import BACKLOG_S, backlogs, pressed_in_order, unexplained
 from engagekit.sync.clock.envelope import LATE_S
-from engagekit.sync.clock.faults import Fault, Kind
+from engagekit.sync.clock.faults import Kind, TimingFault
 from engagekit.sync.clock.strays import mend_strays, strays_among_samples
 
 # No real timing record comes near these, and garbled bytes nearly always pass one.
@@ -20,7 +20,7 @@ _LATEST_ARRIVAL_S = 86_400
 _PRESSED_S = 2e-6  # samples that are closer than this were pressed together
 
 
-def refit_own(stream: Stream, timing: XdfStream) -> list[Fault] | None:
+def refit_own(stream: Stream, timing: XdfStream) -> list[TimingFault] | None:
     """Give the stream its refitted times and arrival delays. None if the records are too damaged for that."""
     delay_s, sound = _delay_s(timing), _sound_rows(timing)
     if not math.isfinite(delay_s) or not sound.any():
@@ -34,7 +34,7 @@ def refit_own(stream: Stream, timing: XdfStream) -> list[Fault] | None:
     return faults + _faults_of_fit(stream.times_s, stream.arrival_delays_s, records, delay_s)
 
 
-def _faults_of_fit(times_s: Floats, delays_s: Floats, records: Floats, delay_s: float) -> list[Fault]:
+def _faults_of_fit(times_s: Floats, delays_s: Floats, records: Floats, delay_s: float) -> list[TimingFault]:
     _, run, device_s, arrival_s, span_s, *_ = records.T
     last_s = arrival_s - delays_s
 
@@ -52,10 +52,12 @@ def _faults_of_fit(times_s: Floats, delays_s: Floats, records: Floats, delay_s: 
     overlaps = pressed_in_order(np.column_stack([last_s - span_s - _PRESSED_S, last_s]).ravel())[1]
     told = overlaps.sizes_s > LATE_S  # the fits of two connections may overlap a little
     return [
-        Fault(Kind.BACKLOG, samples(held[~unsure]), held_s[~unsure]),
-        Fault(Kind.HELD, samples(np.column_stack([before, held[:, 1]])[unsure]), held_s[unsure], spoils=True),
-        Fault(Kind.UNSTEADY, samples(unsteady), np.diff(last_s[unsteady])[:, 0], spoils=True),
-        Fault(
+        TimingFault(Kind.BACKLOG, samples(held[~unsure]), held_s[~unsure]),
+        TimingFault(
+            Kind.HELD, samples(np.column_stack([before, held[:, 1]])[unsure]), held_s[unsure], spoils=True
+        ),
+        TimingFault(Kind.UNSTEADY, samples(unsteady), np.diff(last_s[unsteady])[:, 0], spoils=True),
+        TimingFault(
             Kind.OVERLAP,
             samples(np.clip(overlaps.rows[told] // 2, 0, len(last_s) - 1)),
             overlaps.sizes_s[told],

@@ -14,7 +14,7 @@ from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.checks import BACKLOG_S, BENT, backlog_faults, misfits, pressed_in_order
 from engagekit.sync.clock.envelope import LATE_S, LATENCY_SHIFT_S
-from engagekit.sync.clock.faults import STEPS, Fault, Kind
+from engagekit.sync.clock.faults import STEPS, Kind, TimingFault
 from engagekit.sync.clock.hindsight import dejitter, times_from_packets
 from engagekit.sync.clock.packets import (
     is_lossy,
@@ -48,7 +48,7 @@ _USUAL_HZ = np.array(
 
 class Timed(NamedTuple):
     times_s: Floats
-    faults: list[Fault]
+    faults: list[TimingFault]
     rate_hz: float
     """As measured between the gaps."""
 
@@ -62,7 +62,7 @@ def time_regular(times_s: Floats, declared_hz: float, written: Floats, *, smooth
         written: As for ``find_steps``.
         smooth: False if the sender vouches for its stamps. They are then refitted only if they bunch.
     """
-    faults: list[Fault] = []
+    faults: list[TimingFault] = []
     steps_s = np.diff(times_s)
     shortest_s, longest_s = float(steps_s.min()), float(steps_s.max())
     period_s = float(times_s[-1] - times_s[0]) / len(steps_s)
@@ -107,7 +107,7 @@ def time_if_regular(times_s: Floats, written: Floats) -> Timed | None:
     return timed._replace(rate_hz=round(timed.rate_hz, 1))
 
 
-def _beside_gaps(fault: Fault, times_s: Floats, period_s: float) -> Fault:
+def _beside_gaps(fault: TimingFault, times_s: Floats, period_s: float) -> TimingFault:
     """A stray next to a gap may belong on either side of it, so it spoils the gap."""
     if fault.kind is not Kind.STRAY:
         return fault
@@ -116,7 +116,7 @@ def _beside_gaps(fault: Fault, times_s: Floats, period_s: float) -> Fault:
     return fault._replace(rows=around, spoils=True) if beside.any() else fault
 
 
-def _after_steps(fault: Fault, fitted: Timed) -> Fault:
+def _after_steps(fault: TimingFault, fitted: Timed) -> TimingFault:
     """Where packets keep being lost, some may have gone at a step, so all times after it are unsure."""
     if fault.kind not in STEPS:
         return fault
@@ -130,7 +130,7 @@ def _in_disorder(times_s: Floats, period_s: float, declared_hz: float) -> bool:
     return bool(np.count_nonzero(np.diff(arrival_s) < -SET_BACK_S) > FEWEST_SAMPLES + len(arrival_s) / 20)
 
 
-def _without_any_order(times_s: Floats, declared_hz: float, faults: list[Fault]) -> Timed:
+def _without_any_order(times_s: Floats, declared_hz: float, faults: list[TimingFault]) -> Timed:
     """Even times round the middle stamp, all in doubt: the values can still be looked at and exported."""
     rate_hz, count = declared_hz or 1.0, len(times_s)
     even_s = np.median(times_s) + (np.arange(count) - count // 2) / rate_hz
@@ -138,7 +138,7 @@ def _without_any_order(times_s: Floats, declared_hz: float, faults: list[Fault])
 
 
 def _undo_steps(
-    times_s: Floats, period_s: float, declared_hz: float, written: Floats, faults: list[Fault]
+    times_s: Floats, period_s: float, declared_hz: float, written: Floats, faults: list[TimingFault]
 ) -> Floats:
     steps_s = np.diff(times_s)
     if exact := _is_even(steps_s, _EXACT, ignoring_steps_back=True):
@@ -154,7 +154,7 @@ def _undo_steps(
     reach = np.ceil(np.clip(np.abs(sizes_s), LATE_S, _RARE_S) / period_s).astype(np.int64)
     around = np.column_stack([rows - reach, rows + reach])
     for kind, chosen in ((Kind.STEP_BACK, sizes_s < 0), (Kind.STEP_FORWARD, sizes_s > 0)):
-        faults.append(Fault(kind, around[chosen], sizes_s[chosen], spoils=True))
+        faults.append(TimingFault(kind, around[chosen], sizes_s[chosen], spoils=True))
     return without_steps(times_s, rows, sizes_s, written)
 
 
@@ -209,7 +209,7 @@ def _with_gaps(times_s: Floats, rate_hz: float) -> Timed:
     if period_s <= 0:
         period_s = 1 / rate_hz
     before = np.flatnonzero(steps_s > _GAP * period_s)
-    losses = Fault(Kind.LOSS, np.column_stack([before, before + 1]), steps_s[before] - period_s)
+    losses = TimingFault(Kind.LOSS, np.column_stack([before, before + 1]), steps_s[before] - period_s)
     return Timed(times_s, [losses], 1 / period_s)
 
 
@@ -261,5 +261,5 @@ def _checked(fitted: Timed, lasts: Array, arrival_s: Floats, declared_hz: float,
     return Timed(times_s, [losses, *held, unsteady], rate_hz)
 
 
-def _unsteady(rows: Array, times_s: Floats) -> Fault:
-    return Fault(Kind.UNSTEADY, rows, np.diff(times_s[rows])[:, 0], spoils=True)
+def _unsteady(rows: Array, times_s: Floats) -> TimingFault:
+    return TimingFault(Kind.UNSTEADY, rows, np.diff(times_s[rows])[:, 0], spoils=True)

@@ -10,7 +10,7 @@ from engagekit.core.recording import Stream
 from engagekit.core.xdf import XdfStream
 from engagekit.sync.clock import TIMING_TYPE
 from engagekit.sync.clock.checks import held_up, pressed_in_order
-from engagekit.sync.clock.faults import Fault, Kind, sentence, spoiled_spans
+from engagekit.sync.clock.faults import Kind, TimingFault, sentence, spoiled_spans
 from engagekit.sync.clock.file_order import recorder_marks, shared_shifts, shift_by_order, written_by
 from engagekit.sync.clock.offsets import to_recorder_clock
 from engagekit.sync.clock.own import refit_own
@@ -53,7 +53,7 @@ def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool)
 
 def _mend(
     stored: XdfStream, stream: Stream, timing: XdfStream | None, name: str, problems: list[str]
-) -> list[Fault]:
+) -> list[TimingFault]:
     """Put a stream's times right as far as can be. A sample that has no time is left with NaN."""
     info = stream.info
     if info.name == EVENTS.name:
@@ -84,7 +84,7 @@ def _mend(
     return timed.faults
 
 
-def _mend_irregular(stored: XdfStream, stream: Stream) -> list[Fault]:
+def _mend_irregular(stored: XdfStream, stream: Stream) -> list[TimingFault]:
     """Without a rate, nothing tells a better time than the stamp. Markers also keep their order."""
     stray = strays_among_markers(stored.stamps_s, stream.times_s)
     times_s, faults = stream.times_s[~stray], []
@@ -98,13 +98,13 @@ def _mend_irregular(stored: XdfStream, stream: Stream) -> list[Fault]:
     if stray.any():
         places = np.cumsum(~stray)[stray] - 1
         errors_s = stream.times_s[stray] - times_s[np.maximum(places, 0)]
-        faults.append(Fault(Kind.UNTIMED, np.column_stack([places, places]), errors_s))
+        faults.append(TimingFault(Kind.UNTIMED, np.column_stack([places, places]), errors_s))
     stream.times_s = np.full(len(stray), np.nan)
     stream.times_s[~stray] = times_s
     return faults
 
 
-def _leave_out_untimed(stream: Stream, faults: list[Fault]) -> None:
+def _leave_out_untimed(stream: Stream, faults: list[TimingFault]) -> None:
     if any(fault.kind is Kind.UNTIMED for fault in faults):
         timed = ~np.isnan(stream.times_s)
         stream.times_s, stream.values = stream.times_s[timed], stream.values[timed]

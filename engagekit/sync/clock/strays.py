@@ -4,7 +4,7 @@ import numpy as np
 
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.envelope import LATENCY_SHIFT_S
-from engagekit.sync.clock.faults import Fault, Kind
+from engagekit.sync.clock.faults import Kind, TimingFault
 from engagekit.sync.clock.spans import UNIX_S, UNRELATED_S, is_unix
 
 _SHORT_SHARE = 0.1  # a run on another clock is stray if it has less than this share of the samples
@@ -54,7 +54,7 @@ def _out_of_order_s(times_s: Floats) -> Floats:
     return out_of_order_s
 
 
-def mend_strays(times_s: Floats) -> tuple[Floats, Fault]:
+def mend_strays(times_s: Floats) -> tuple[Floats, TimingFault]:
     """Each stray is counted back from the next sound stamp, so that it is never too early for an arrival."""
     stray = strays_among_samples(times_s)
     sound, rows = np.flatnonzero(~stray), np.flatnonzero(stray)
@@ -63,4 +63,4 @@ def mend_strays(times_s: Floats) -> tuple[Floats, Fault]:
         step_s = float(np.median(np.diff(times_s[sound]) / np.diff(sound)))
         anchors = sound[np.minimum(np.searchsorted(sound, rows), len(sound) - 1)]
         mended_s[rows] = times_s[anchors] + (rows - anchors) * step_s
-    return mended_s, Fault(Kind.STRAY, np.column_stack([rows, rows]), times_s[rows] - mended_s[rows])
+    return mended_s, TimingFault(Kind.STRAY, np.column_stack([rows, rows]), times_s[rows] - mended_s[rows])

@@ -54,6 +54,7 @@ def export(
     *,
     signal: SignalsGiven = None,
     shift: ShiftsGiven = None,
+    participant: str | None = None,
 ) -> Exported:
     """Write studies, XDF files or EduGage recordings to the folder ``out``, whole or not at all.
 
@@ -67,10 +68,11 @@ def export(
         progress: Called with ``(done, total, what)``.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
+        participant: A regular expression that finds the participant in the path of another recorder's file.
     """
     paths, out = given_paths(inputs), Path(out)
     _check_options(format, alignment)
-    sessions = find_sessions(paths, Corrections.given(signal, shift))
+    sessions = find_sessions(paths, Corrections.given(signal, shift), participant)
     _check_target(out, sessions)
     failures: list[str] = []
     written: list[ExportedSession] = []
@@ -90,8 +92,12 @@ def export(
             written_bytes += size_bytes(scratch)
             draft.expect(written_bytes * len(namings) // len(written))
             _move_files(scratch, folder)
-        refuse_unlike([(f"{one.naming.participant}/{one.naming.session}", one.info) for one in written])
-        notes = list(merged_notes((one.naming.participant, note) for one in written for note in one.notes))
+        refuse_unlike(
+            [(f"{one.naming.participant}/{one.naming.session}", one.info) for one in written],
+            forms=format == "bids",
+        )
+        notes = list(sessions.notes)
+        notes += merged_notes((one.naming.participant, note) for one in written for note in one.notes)
         notes += _writer(format).finish(written, folder)
         if written[0].simulated and format != "bids":  # a BIDS dataset says so in its own files
             text = "This data is simulated. No person and no device produced it.\n"

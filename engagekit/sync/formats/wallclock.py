@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import timed
 from engagekit.core.recording import Recording
+from engagekit.sync.channels import shifted
 
 UNDATED_S = datetime(2020, 1, 1, tzinfo=UTC).timestamp()
 """Where a recording that does not tell its date is placed."""
@@ -51,7 +52,7 @@ def on_unix_time(parts: Sequence[Recording]) -> list[Recording]:
         if abs(offset_s) < 1e-5:  # an imported session is on Unix time already, to the last bit
             moved.append(part)
             continue
-        streams = [replace(stream, times_s=stream.times_s + offset_s) for stream in part]
+        streams = [shifted(stream, offset_s) for stream in part]
         events = [replace(event, time_s=event.time_s + offset_s) for event in part.events]
         moved.append(replace(part, streams=streams, events=events))
     return moved

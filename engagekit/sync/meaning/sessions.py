@@ -12,10 +12,9 @@ from msgspec.structs import replace
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import QuizAnswers, SessionInfo, StimulusFile, StimulusRead, VideoStart
 from engagekit.core.events import all_of
-from engagekit.core.folder import JOURNAL
+from engagekit.core.folder import JOURNAL, STUDY_AS_RUN
 from engagekit.core.journal import JournalEntry, read_journal
 
-STUDY_AS_RUN = "study-as-run.toml"
 _KINDS = tuple(each.kind for each in (SessionInfo, StimulusRead, VideoStart, QuizAnswers))
 
 

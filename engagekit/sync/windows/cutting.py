@@ -10,6 +10,7 @@ from tempfile import NamedTemporaryFile
 
 import numpy as np
 
+from engagekit.core import space
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.origin import Origin, how_grouped, origins_of, participant_pattern
 from engagekit.core.progress import Progress, no_progress
@@ -282,7 +283,7 @@ def _signals(
         start_s, end_s = signal_span(recording)
     found = modalities_of(stream for stream in recording if not options.is_marker_source(stream))
     filled = [stream for stream in found.values() if len(stream.times_s)]
-    unrelated = on_other_clocks(recording, start_s, end_s)
+    unrelated = on_other_clocks([*recording, *filled], start_s, end_s)
     apart = [stream for stream in filled if stream in unrelated]
     if options.by_markers and all(s.times_s[0] > end_s or s.times_s[-1] < start_s for s in filled):
         apart = filled
@@ -327,8 +328,10 @@ def _cut_signal(
 
 def _check_room(size_bytes: int, spool: Path | None, recording: Recording) -> None:
     """The spool and the finished file exist side by side for a moment."""
-    if 2 * size_bytes > (shutil.disk_usage(spool).free if spool else _MOST_IN_MEMORY_BYTES):
-        room = "is free on the disk" if spool else "cut_windows may hold; write_windows has no such limit"
+    if spool and 2 * size_bytes > shutil.disk_usage(spool).free:
+        raise space.NoRoomError(2 * (space.size_bytes(spool) + size_bytes))
+    if not spool and 2 * size_bytes > _MOST_IN_MEMORY_BYTES:
+        room = "cut_windows may hold; write_windows has no such limit"
         raise InputError(
             f"{where(recording)}: its windows need {2 * size_bytes / 1e9:,.1f} GB, more than {room}. "
             "Cut fewer or shorter ones."

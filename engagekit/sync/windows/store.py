@@ -14,6 +14,7 @@ import numpy as np
 
 from engagekit import __version__
 from engagekit.core.errors import InputError, require_version
+from engagekit.core.space import FailsOnClosing
 from engagekit.core.streams import Array
 from engagekit.core.text import counted
 from engagekit.sync.windows.modalities import MODALITIES, Modality
@@ -62,7 +63,7 @@ def _write_array(group: h5py.Group, name: str, values: Array) -> None:
 
 def write_file(path: Path, windows: WindowsFile) -> None:
     settings = windows.settings
-    with h5py.File(path, "w") as file:
+    with FailsOnClosing(path) as raw, h5py.File(raw, "w") as file:
         file.attrs.update({"software": f"engagekit {__version__}", **windows.provenance})
         file.attrs.update(
             format=FORMAT,

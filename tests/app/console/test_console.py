@@ -342,7 +342,7 @@ def test_an_answer_survives_a_journal_that_cannot_be_written(operator, qtbot, tm
     qtbot.keyClick(conductor.window, "4")
     operator.until(lambda: console.end_page)
     (rescued,) = tmp_path.glob("rescued/P1-*.journal.jsonl")
-    assert str(rescued) in " ".join(console.end_page.check.problems)
+    assert str(rescued.parent) in " ".join(console.end_page.check.problems)
     assert [probe.answer for probe in probes_of(entry.event for entry in read_journal(rescued))] == ["4"]
     journal.rmdir()
     assert rescued.resolve() in plan_withdrawal(folder, "P1").erased
@@ -357,7 +357,8 @@ def test_a_session_can_carry_on_in_another_folder(operator, tmp_path, monkeypatc
     operator.at(console, "instructions").session.move_to(spare)
     check = finish(operator, console)
     (moved,) = spare.rglob("*.xdf")
-    assert str(moved) in check.problems[0]
+    assert (check.problems, check.copies) == ([], [check.folder, moved.parent])
+    assert (check.folder / moved.name).read_bytes() == moved.read_bytes()
     assert [probe.answer for probe in probes_of(read_recording(moved).events)] == ["2"]
     assert read_journal(next(spare.rglob("*.jsonl")))[-1].event.kind == "session_end"
     carry_out(plan_withdrawal(folder, "P1"))

@@ -143,7 +143,7 @@ for size, command in commands:
 """
 
 
-def test_a_full_disk_is_reported_whichever_library_meets_it(study, tmp_path):
+def test_a_full_disk_is_reported_whichever_library_meets_it(ok, study, tmp_path):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
         pytest.skip("this needs a mount namespace")
     (disk := tmp_path / "disk").mkdir()
@@ -152,7 +152,11 @@ def test_a_full_disk_is_reported_whichever_library_meets_it(study, tmp_path):
     Image.effect_noise((200, 200), 50).convert("RGB").save(jpeg, "JPEG")
     lines = (f"2026-01-01T00:00:0{n}+00:00\t{PICTURE}\t{jpeg.getvalue().hex()}\n" for n in range(9))
     (tmp_path / "webcam.txt").write_text("".join(lines), encoding="utf-8")
+    ok("windows", study / "data/P1", "-o", tmp_path / "one.h5")
+    room_for_the_spools = (tmp_path / "one.h5").stat().st_size * 3
     commands = {
+        "spool.h5": ("8k", "windows", study),
+        "w.h5": (room_for_the_spools, "windows", study),
         "f.parquet": ("8k", "features", windows),
         "f.csv": ("8k", "features", windows),
         "m.model": ("4k", "train", windows, "--model", "svm"),

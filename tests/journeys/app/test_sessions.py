@@ -207,7 +207,7 @@ def test_a_session_goes_on_without_its_stream_its_video_and_its_disk(isolated, t
         app.quit()
 
     (moved,), (copy,) = spare.rglob("*.xdf"), spare.rglob("*.jsonl")
-    assert str(moved) in told
+    assert str(moved.parent) in told
     assert "Triggers" in str(events_of(moved, "start_check")[0]["overridden"])
     for events in (events_of(moved, "answer"), journalled(copy, "answer")):
         assert [event["answer"] for event in events] == ["5"]

@@ -132,6 +132,12 @@ def test_exports(troubled, cli, tmp_path, format):
         assert {path.name for path in tmp_path.glob("out/sub-*")} == {f"sub-{name}" for name in WINDOWS}
         people = tsv(tmp_path / "out/participants.tsv")
         assert set(people.query("dropout").participant_id) == {"sub-P1", "sub-P7"}
+    else:
+        assert set(pd.read_csv(tmp_path / "out/participants.csv").query("dropout").participant) == {
+            "P1",
+            "P7",
+        }
+    assert "In roster.csv, but not yet recorded: P11." in told["notes"]
 
 
 def test_a_failed_part_is_named_from_another_process_too(troubled, tmp_path):

@@ -10,7 +10,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.recording import Recording
 from engagekit.core.xdf import repair_xdf
 from tests.support.bids import validator_errors
-from tests.support.handmade import START_S, eeg, save
+from tests.support.handmade import START_S, eeg, markers, save
 from tests.support.outside import read_json
 
 
@@ -121,3 +121,19 @@ def test_labrecorders_tasks_and_runs_are_columns_and_bids_entities(cli, tmp_path
 def test_the_reference_case_with_two_tasks(shared, tmp_path):
     out = engagekit.export(shared("data/cases/labrecorder-two-tasks/in"), tmp_path / "bids", "bids").out
     assert {path.name.split("_")[1] for path in out.rglob("*_task-*")} == {"task-rest", "task-lecture"}
+
+
+def test_an_export_says_how_it_grouped_and_takes_a_pattern(cli, tmp_path):
+    files(tmp_path / "in", "xanna1 xanna2")
+    command = "export", tmp_path / "in", "--format", "bids", "-o"
+    assert "guessed from file names" in cli(*command, tmp_path / "a").stderr
+    assert cli(*command, tmp_path / "b", "--participant", "anna").returncode == 0
+    assert [path.name for path in tmp_path.glob("b/sub-*")] == ["sub-anna"]
+
+
+def test_an_evaluation_says_that_its_people_are_a_guess(tmp_path):
+    for i, name in enumerate("abc"):
+        cues = markers({3: "1", 6: "4"})
+        save(Recording([eeg(start_s=START_S - i, seconds=10), cues]), tmp_path / f"in/{name}.xdf")
+    written = engagekit.write_windows(tmp_path / "in", tmp_path / "w.h5", seconds=2, match="(?P<rating>.)")
+    assert "guessed from file names" in " ".join(engagekit.evaluate(written.windows, ["mean"])["notes"])

@@ -121,7 +121,7 @@ def test_a_resumed_session_reads_back_as_one_with_its_labels_and_onsets(tmp_path
     assert [probe.answer for probe in answered] == ["2", "X", "3", "1", "5"]
     assert [p.onset_s - BEGAN_S for p in answered] == pytest.approx([12, 24, 312, 324, 336], abs=0.002)
     assert len(set(windows.columns["window_id"])) == len(windows)
-    assert table(tmp_path / "out/participants.csv").iloc[0].tolist() == ["Zoë-b", 1, 1, 1, True]
+    assert table(tmp_path / "out/participants.csv").iloc[0].tolist() == ["Zoë-b", 1, 1, 1, True, True]
     assert result.simulated
     assert back.simulated
     assert "webcam_gaze" in back

@@ -14,16 +14,6 @@ from engagekit.core.streams import Array, Floats
 _IN_PIXELS = frozenset(FACE_POINTS + HAND_POINTS + BODY_POINTS)
 
 
-def _column(values: Array, kind: pa.DataType) -> pa.Array:
-    """NaN becomes an empty cell.
-
-    ``pa.array`` would do, but it spends 0.4 s importing pandas, which takes a 10 s clip past the benchmark's
-    limit of 1.25 times a bare MediaPipe loop.
-    """
-    present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
-    return pa.Array.from_buffers(kind, len(values), [present, pa.py_buffer(np.ascontiguousarray(values))])
-
-
 class TableWriter(ExitStack):
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
         super().__init__()
@@ -54,5 +44,6 @@ class TableWriter(ExitStack):
             *rounded.T,
             np.full(len(frames), FORMAT_VERSION),
         ]
-        arrays = [_column(column, kind) for column, kind in zip(columns, self._schema.types, strict=True)]
+        typed = zip(columns, self._schema.types, strict=True)
+        arrays = [pa.array(column, kind, mask=np.isnan(column)) for column, kind in typed]
         self._writer.write_table(pa.Table.from_arrays(arrays, schema=self._schema))

@@ -138,10 +138,6 @@ def _write_run(
         stems.append(folder / "eeg" / name.stem(session, device=device))
         written.append(signals.write_eeg(signal, stems[-1], task, events, part.info.mains_hz))
         write_events(stems[-1])
-        if "n/a" in signal.units:
-            notes.append(
-                f"{signal.stream.key} does not give its unit. Its values were written as microvolts."
-            )
     main = stems[0] if stems else folder / "beh" / name.stem(session)
     if not stems and (path := write_events(main)).exists():
         written.append(path)

@@ -16,6 +16,7 @@ DETAILS_KEPT = (
     "window_s",
     "rating_levels",
     "high_from",
+    "probe_question",
     "mains_hz",
     "screen_px",
     "screen_size_m",

@@ -24,7 +24,7 @@ from engagekit.sync.formats.edugage.published import PUBLISHED, as_published
 from engagekit.sync.formats.edugage.ring_file import even_packets_of, write_packets
 from engagekit.sync.formats.edugage.session import read_published
 from engagekit.sync.formats.wallclock import on_unix_time
-from engagekit.sync.formats.writer import ExportedSession, Naming, Row, problems_of, rows_of
+from engagekit.sync.formats.writer import ExportedSession, Naming, Row, is_dropout, problems_of, rows_of
 from engagekit.sync.inputs import SessionFiles, session_is_simulated
 from engagekit.sync.reading import read_parts
 
@@ -90,7 +90,9 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
     )
     manifest |= {f"has_{kind.modality}": bool(manifest[f"{kind.modality}_path"]) for kind in layout.SENSORS}
     tables = {"windows": windows, "summary": summary, "manifest": [manifest], "sources": [sources]}
-    return ExportedSession(naming, simulated, problems_of(parts) + notes, tables)
+    return ExportedSession(
+        naming, simulated, problems_of(parts) + notes, tables, parts[0].info, is_dropout(parts)
+    )
 
 
 def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:

@@ -16,7 +16,7 @@ from engagekit.sync.formats.edugage.log import log_of_events
 from engagekit.sync.formats.edugage.ring_file import packets_of, write_packets
 from engagekit.sync.formats.edugage.sheets import sheets_of
 from engagekit.sync.formats.wallclock import on_unix_time
-from engagekit.sync.formats.writer import ExportedSession, Naming, problems_of, rows_of
+from engagekit.sync.formats.writer import ExportedSession, Naming, is_dropout, problems_of, rows_of
 from engagekit.sync.inputs import SessionFiles, session_is_simulated
 from engagekit.sync.reading import read_parts
 
@@ -45,7 +45,14 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
             "This session was resumed. The authors' pipeline places windows by one offset per video, so it "
             "will misplace those of an interrupted video. The edugage format does not."
         )
-    return ExportedSession(naming, simulated, problems_of(parts) + notes, {"sources": [sources]})
+    return ExportedSession(
+        naming,
+        simulated,
+        problems_of(parts) + notes,
+        {"sources": [sources]},
+        parts[0].info,
+        is_dropout(parts),
+    )
 
 
 def session_sheets(parts: Sequence[Recording]) -> tuple[list[Sheet], dict[str, str], list[str]]:
@@ -95,10 +102,17 @@ def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
     """List whose files are whose, and warn where one kind of file holds two kinds of device."""
     notes = []
     rows = [
-        (s.naming.participant, s.naming.session, s.naming.number, s.naming.session_number, s.simulated)
+        (
+            s.naming.participant,
+            s.naming.session,
+            s.naming.number,
+            s.naming.session_number,
+            s.simulated,
+            s.dropout,
+        )
         for s in sessions
     ]
-    header = ("participant", "session", "participant_id", "session_id", "simulated")
+    header = ("participant", "session", "participant_id", "session_id", "simulated", "dropout")
     (folder / "participants.csv").write_bytes(CSV.lines([header, *rows]))
     if any(not s.naming.participant.endswith(str(s.naming.number)) for s in sessions):
         notes.append(
