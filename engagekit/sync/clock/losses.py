@@ -124,12 +124,7 @@ def _least_to_come(lag_s: Floats, count: int) -> Floats:
 
 
 def _least_ahead(values: Floats, count: int) -> Floats:
-    """The minimum of each value and the ``count - 1`` after it.
+    """The minimum of each value and the ``count - 1`` after it."""
+    from scipy.ndimage import minimum_filter1d
 
-    Each pass doubles the reach. SciPy has this filter, but takes longer to import than a file takes to read.
-    """
-    least, reach = values.copy(), 1
-    while (step := min(reach, count - reach)) > 0:
-        least[:-step] = np.minimum(least[:-step], least[step:])
-        reach += step
-    return least
+    return np.asarray(minimum_filter1d(values, count, mode="nearest", origin=-(count // 2)))
