@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -160,5 +161,5 @@ def _listen(incoming: IO[bytes], parent: Parent) -> None:
         while True:
             parent.commands.put(pickle.load(incoming))
     parent.stopping.set()
-    threading.Event().wait(GRACE_S)
+    time.sleep(GRACE_S)
     os._exit(0)

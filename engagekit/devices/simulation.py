@@ -264,8 +264,10 @@ class DeviceSimulator:
             packet = Packet(max(due_s, self._stalled_to_s), channel, payload)
             if self._packet_faults and (channel in self.data_channels or not self.data_channels):
                 delivered = self._damage(packet, due_s, arrived)
-            elif delivered := due_s >= self._dropping_s:
-                arrived.append(packet)
+            else:
+                delivered = due_s >= self._dropping_s
+                if delivered:
+                    arrived.append(packet)
             if self._truth is not None:
                 self._truth.append((samples, delivered))
 
@@ -321,7 +323,6 @@ def in_packets(
     ready_s = times_s[count - 1 :: count].tolist()
     for start, at_s, payload in zip(range(0, len(times_s), count), ready_s, payloads, strict=True):
         part = slice(start, start + count)
-        sent.append(
-            (at_s, channel, payload, [(name, times_s[part], streams[name][part]) for name in streams])
-        )
+        samples = [(name, times_s[part], values[part]) for name, values in streams.items()]
+        sent.append((at_s, channel, payload, samples))
     return sent

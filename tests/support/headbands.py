@@ -7,14 +7,7 @@ import numpy as np
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.muse import athena, classic
 from engagekit.devices.muse.protocol import CONTROL
-from engagekit.devices.muse.simulator import (
-    TRUE_HZ,
-    SimulatedAthena,
-    SimulatedMuse,
-    battery_percent,
-    sensed_eeg,
-    sensed_optics,
-)
+from engagekit.devices.muse.simulator import TRUE_HZ, SimulatedAthena, sensed_eeg, sensed_optics
 from engagekit.devices.person import Person
 from engagekit.devices.simulation import SampleClock, in_packets, quantise, rows
 
@@ -51,17 +44,21 @@ def encode_classic_packets(bits, first_counter, codes):
     return np.hstack([counters.reshape(-1, 1).view(np.uint8), bodies])
 
 
-class SimulatedClassic(SimulatedMuse):
-    """A Muse 2. Its rates and delays are assumptions, not taken from a capture."""
+class SimulatedClassic(SimulatedAthena):
+    """A Muse 2, which answers commands as an Athena does. Its rates and delays are assumptions."""
 
+    name = "Muse-5151"
     model = "Muse (classic)"
     start_commands = ("d",)
     presets = ("p20", "p21", "p50")
-    preset = "p50"
     characteristics: ClassVar = {CONTROL: "write-without-response notify"} | dict.fromkeys(
         (*classic.SENSORS, classic.TELEMETRY), "notify"
     )
     data_channels = tuple(classic.SENSORS)
+
+    def __init__(self, *arguments, **keywords):
+        super().__init__(*arguments, **keywords)
+        self.preset = "p50"
 
     def begin(self, at_s):
         sensors = classic.EEG, classic.IMU, *([classic.PPG] if self.preset == "p50" else [])
@@ -92,6 +89,6 @@ class SimulatedClassic(SimulatedMuse):
                 sent += in_packets(uuid, payloads, times_s, sensor.samples, **carried)
         times_s = self._telemetry.take(until_s)
         codes = np.zeros((len(times_s), 9), np.int64)
-        codes[:, 0] = battery_percent(times_s - self.start_s) * 512
+        codes[:, 0] = np.maximum(92 - (times_s - self.start_s) / 400, 1) * 512
         payloads = rows(encode_classic_packets(16, self._telemetry.taken - len(times_s), codes))
         return sent + in_packets(classic.TELEMETRY, payloads, times_s, 1, muse_battery=codes[:, :1] / 512)

@@ -96,9 +96,8 @@ class BandDecoder(BaseDecoder):
                 continue
             if isinstance(reading, Resistance):
                 info = self.stream("band_eda", "EDA", catalog.EDA, EDA_HZ)
-                blocks.append(
-                    Block(info, np.array([[reading.microsiemens]], np.float32), self._index, run=self._run)
-                )
+                values = np.array([[reading.microsiemens]], np.float32)
+                blocks.append(Block(info, values, self._index, run=self._run))
                 self._index += 1
             elif reading is not None:
                 row = [reading.beats_per_minute or math.nan, reading.locked]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from engagekit.core.streams import Clock
+from engagekit.core.streams import Clock, Floats
 from engagekit.devices.band import protocol
 from engagekit.devices.band.protocol import TEXT, BandHeartRate, Resistance
 from engagekit.devices.simulation import DeviceSimulator, SampleClock, Sent, in_packets, quantise
@@ -35,20 +35,17 @@ class SimulatedBridge(DeviceSimulator):
         times_s = self._eda.take(until_s)
         ohms = np.where(person.worn(device, times_s), 1000 / person.eda(times_s), _OPEN_CIRCUIT_KILO_OHMS)
         kilo_ohms = quantise(ohms, 1, _OPEN_CIRCUIT_KILO_OHMS)
-        lines = map(protocol.encode_line, map(Resistance, map(self._stamp, times_s), kilo_ohms.tolist()))
+        lines = map(protocol.encode_line, map(Resistance, self._stamps_ms(times_s), kilo_ohms.tolist()))
         sent = in_packets(TEXT, lines, times_s, 1, band_eda=(1000 / kilo_ohms[:, None]).astype(np.float32))
 
         times_s = self._heart.take(until_s)
         rates, locked = quantise(person.heart_rate(times_s), 1, 255), person.worn(device, times_s)
-        lines = map(
-            protocol.encode_line, map(BandHeartRate, map(self._stamp, times_s), rates.tolist(), locked)
-        )
-        return sent + in_packets(
-            TEXT, lines, times_s, 1, band_hr=np.column_stack([rates, locked]).astype(np.float32)
-        )
+        readings = map(BandHeartRate, self._stamps_ms(times_s), rates.tolist(), locked)
+        values = np.column_stack([rates, locked]).astype(np.float32)
+        return sent + in_packets(TEXT, map(protocol.encode_line, readings), times_s, 1, band_hr=values)
 
-    def _stamp(self, at_s: float) -> int:
-        return round((_BRIDGE_CLOCK_S + at_s - self.start_s) * 1000)
+    def _stamps_ms(self, times_s: Floats) -> list[int]:
+        return [round((_BRIDGE_CLOCK_S + at_s - self.start_s) * 1000) for at_s in times_s]
 
     async def send_to(self, address: tuple[str, int], clock: Clock) -> None:
         """One connection of the app to a recorder."""

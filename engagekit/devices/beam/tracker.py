@@ -18,11 +18,8 @@ _ADVICE = "Beam is sending nothing. Start its application, sign in, and switch o
 def encode_state(state: Any) -> bytes:
     """The SDK's enums equal no integer until converted, and its rotation may be tuples or an array."""
     gaze, head = state.unified_screen_gaze, state.head_pose
-    point, unbounded, position = (
-        gaze.point_of_regard,
-        gaze.unbounded_point_of_regard,
-        head.translation_from_hcs_to_wcs,
-    )
+    point, unbounded = gaze.point_of_regard, gaze.unbounded_point_of_regard
+    position = head.translation_from_hcs_to_wcs
     values = (
         *(int(gaze.confidence), point.x, point.y),
         *(int(head.confidence), position.x, position.y, position.z),

@@ -15,6 +15,7 @@ from bleak.exc import BleakCharacteristicNotFoundError, BleakDBusError, BleakErr
 
 from engagekit.core.errors import DeviceError
 from engagekit.devices.base import Link
+from engagekit.devices.ble.backend import simulated_radio
 from engagekit.devices.ble.peripheral import Peripheral, Profile
 from engagekit.devices.ble.scanning import BleakSetup, UnitFilter, find
 
@@ -110,8 +111,6 @@ def _needs_pairing(error: BleakError) -> bool:
 def _radio(link: Link) -> BleakSetup:
     if link.simulator is None:
         return BleakSetup.hardware(link.adapter)
-    from engagekit.devices.ble.backend import simulated_radio
-
     assert isinstance(link.simulator, Peripheral), "A Bluetooth device's simulator must be a Peripheral."
     return simulated_radio(link.simulator, link.clock)
 

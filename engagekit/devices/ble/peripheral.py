@@ -46,7 +46,7 @@ class Peripheral(DeviceSimulator):
         raise NotImplementedError
 
     def on_read(self, uuid: str) -> bytes:
-        raise RefusedError(2)
+        raise RefusedError(2)  # reading is not permitted
 
     def advertising(self, now_s: float) -> bool:
         return now_s >= self.reachable_s

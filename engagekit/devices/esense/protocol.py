@@ -72,6 +72,7 @@ class Ranges:
 
 def decode_ranges(configuration: bytes) -> Ranges:
     _, gyro, acc, _ = decode_message(configuration, 4)
+    # Bits 3 and 4 of each sensor's register give the position of its range.
     return Ranges(list(COUNTS_PER_G)[acc >> 3 & 3], list(COUNTS_PER_DEGREE_S)[gyro >> 3 & 3])
 
 
@@ -100,14 +101,17 @@ def encode_samples(first_index: int, counts: Array) -> Array:
     """Packets, as (n, 16) bytes, of (n, 6) counts with acceleration first."""
     packets = np.empty((len(counts), _SAMPLE_LENGTH), np.uint8)
     packets[:, 4:] = np.roll(counts, 3, axis=1).astype(">i2", order="C").view(np.uint8)
-    packets[:, 0], packets[:, 1], packets[:, 3] = _SAMPLE, (first_index + np.arange(len(counts))) & 0xFF, 12
-    packets[:, 2] = packets[:, 3:].sum(axis=1) & 0xFF
+    packets[:, 0] = _SAMPLE
+    packets[:, 1] = (first_index + np.arange(len(counts))) & 0xFF
+    packets[:, 3] = 12  # the data's size
+    packets[:, 2] = packets[:, 3:].sum(axis=1) & 0xFF  # the checksum
     return packets
 
 
 def decode_battery_percent(message: bytes) -> float:
     """The bud reports only a voltage; a lithium cell runs from about 3.3 V to 4.2 V."""
-    return (int.from_bytes(decode_message(message, max(len(message) - 3, 2))[:2]) - 3300) / 9
+    millivolts = int.from_bytes(decode_message(message, max(len(message) - 3, 2))[:2])
+    return (millivolts - 3300) / 9
 
 
 _GRAVITY_SAMPLES = 150

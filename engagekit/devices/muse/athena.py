@@ -6,7 +6,7 @@ The stamps tell when a block was queued, not when it was sampled, so samples are
 and the clock settles how often a counter wrapped during a loss. The refit uses the stamps too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeAlias
@@ -97,6 +97,17 @@ def device_time_s(packet: bytes, start: int = PACKET_HEADER) -> float:
     return (coarse * 1000 + offset) / 1e6
 
 
+def _packets_in(notification: bytes) -> Iterator[bytes]:
+    """A notification holds one packet or more, each opening with its length."""
+    rest = notification
+    while True:
+        if len(rest) < PACKET_HEADER + BLOCK_HEADER or rest[0] > len(rest):
+            raise ShortPacketError("The packet is shorter than its length byte says.")
+        yield rest[: rest[0]]
+        if not (rest := rest[rest[0] :]):
+            return
+
+
 def split_blocks(packet: bytes) -> tuple[list[tuple[int, int, int, bytes]], bool]:
     """Each block's (start, tag, counter, payload), up to any unknown tag, and whether that is all."""
     blocks, start, length = [], PACKET_HEADER, len(packet)
@@ -179,6 +190,7 @@ class _Track:
     first: int = 0
     run: int = -1
     doubted: bool = False
+    """Whether its last block was left out for a counter that fitted nothing. A second begins a new run."""
 
 
 class AthenaDecoder:
@@ -197,17 +209,13 @@ class AthenaDecoder:
             track.number = None
 
     def decode(self, notification: Packet) -> list[Block]:
-        data, start = notification.payload, 0
         decoded: list[Block] = []
-        if self._owner.is_repeat(data):
+        if self._owner.is_repeat(notification.payload):
             return decoded
         try:
-            while start < len(data) or not data:
-                if len(data) - start < PACKET_HEADER + BLOCK_HEADER or data[start] > len(data) - start:
-                    raise ShortPacketError("The packet is shorter than its length byte says.")
-                self._decode_packet(data[start : start + data[start]], notification.arrival_s, decoded)
-                start += data[start]
-        except PacketError as error:
+            for packet in _packets_in(notification.payload):
+                self._decode_packet(packet, notification.arrival_s, decoded)
+        except PacketError as error:  # what came before the damage is kept
             self._owner.count(error)
         return decoded
 
@@ -273,6 +281,7 @@ class AthenaDecoder:
         """Find a block's place after a break. False if its counter is more likely to be damaged."""
         if track.number is not None:
             block_s, elapsed_s = layout.samples / layout.rate_hz, self._elapsed_s(track.seen, seen)
+            # The counter gives the blocks that were skipped but for whole laps, and the clock gives the laps.
             expected, skipped = elapsed_s / block_s - 1, (number - track.number) & 0xFF
             skipped += 256 * round((expected - skipped) / 256)
             doubt = (_STAMP_SCATTER_S + _RATE_ERROR * abs(elapsed_s)) / block_s

@@ -73,8 +73,8 @@ SENSORS = {uuid: sensor for sensor in (EEG, IMU, PPG) for uuid in sensor.scales}
 
 _WAIT_PACKETS = 3
 """How far the counter may move on before the missing parts of a chunk are given up."""
-_AHEAD_S = 2.0
-"""A packet that comes this much sooner than its counter allows is a stray."""
+_AHEAD_S, _BEHIND_PACKETS = 2.0, 24
+"""A packet that comes this much sooner than its counter allows, or this far behind the newest, is a stray."""
 _STRAYS_FOR_RESTART = 3
 
 
@@ -94,18 +94,19 @@ def decode_battery_percent(packet: bytes) -> float:
 
 
 class _Joiner:
-    """Unwraps one sensor's counter and joins its characteristics."""
+    """Joins the packets of one sensor's characteristics that share a counter into a chunk."""
 
     def __init__(self, sensor: Sensor, info: StreamInfo, counts: Counter[str]) -> None:
         self._sensor, self._info, self._counts = sensor, info, counts
-        self._width = len(sensor.channels) // len(sensor.scales)
-        self._columns = {uuid: i * self._width for i, uuid in enumerate(sensor.scales)}
+        width = len(sensor.channels) // len(sensor.scales)
+        self._columns = {uuid: slice(i * width, (i + 1) * width) for i, uuid in enumerate(sensor.scales)}
         self._pending: dict[int, tuple[Array, set[str]]] = {}
+        """By number, each unfinished chunk's values and the characteristics that have filled it."""
         self._run = -1
         self.restart()
 
     def restart(self) -> list[Block]:
-        unfinished = self._release(math.inf) if self._pending else []
+        unfinished = self._release(math.inf)
         self._origins: dict[str, int] = {}
         """The counter of chunk 0, for each characteristic."""
         self._newest = self._next = self._strays = 0
@@ -114,31 +115,39 @@ class _Joiner:
         return unfinished
 
     def add(self, packet: Packet) -> list[Block]:
-        sensor, uuid, counter = self._sensor, packet.channel, int.from_bytes(packet.payload[:2])
-        if uuid not in self._origins:
-            # Electrodes count together. Whether the two motion sensors do is unknown.
-            own = counter - self._newest
-            shared = next(iter(self._origins.values()), own)
-            self._origins[uuid] = own if sensor is IMU and abs(_signed(own - shared)) > 8 else shared
-        number = self._newest + _signed(counter - self._origins[uuid] - self._newest)
+        sensor, counter = self._sensor, int.from_bytes(packet.payload[:2])
+        number = self._chunk_number(packet.channel, counter)
         lag_s = packet.arrival_s - number * sensor.samples / sensor.rate_hz
-        early = lag_s + _AHEAD_S < self._least_lag_s < math.inf
-        if early or number < self._newest - 8 * _WAIT_PACKETS:
+        too_early = lag_s + _AHEAD_S < self._least_lag_s < math.inf
+        if too_early or number < self._newest - _BEHIND_PACKETS:
             self._strays += 1
             if self._strays < _STRAYS_FOR_RESTART:
                 raise PacketError(f"The counter {counter} does not fit the packets before it.")
             return self.restart() + self.add(packet)
         self._strays, self._newest = 0, max(self._newest, number)
         self._least_lag_s = min(self._least_lag_s + 0.001, lag_s)  # It creeps, to follow a slow sensor.
-        empty = np.full((sensor.samples, len(sensor.channels)), np.nan, np.float32)
-        if number < self._next or uuid in self._pending.setdefault(number, (empty, set()))[1]:
+        return self._fill(number, packet.channel, packet.payload[2:])
+
+    def _chunk_number(self, uuid: str, counter: int) -> int:
+        """Unwrap a 16-bit counter to the number that is nearest to the newest chunk's."""
+        if uuid not in self._origins:
+            # Electrodes count together. Whether the two motion sensors do is unknown.
+            own = counter - self._newest
+            shared = next(iter(self._origins.values()), own)
+            self._origins[uuid] = own if self._sensor is IMU and abs(_signed(own - shared)) > 8 else shared
+        return self._newest + _signed(counter - self._origins[uuid] - self._newest)
+
+    def _fill(self, number: int, uuid: str, body: bytes) -> list[Block]:
+        """Put one characteristic's samples into their chunk, and give the chunks that can wait no longer."""
+        sensor = self._sensor
+        if number >= self._next and number not in self._pending:
+            self._pending[number] = np.full((sensor.samples, len(sensor.channels)), np.nan, np.float32), set()
+        if number < self._next or uuid in self._pending[number][1]:
             self._counts["duplicated"] += 1
             return []
         values, parts = self._pending[number]
-        codes, column = decode_codes(sensor.bits, packet.payload[2:]), self._columns[uuid]
-        values[:, column : column + self._width] = (
-            codes.reshape(sensor.samples, -1) - sensor.zero
-        ) * sensor.scales[uuid]
+        codes = decode_codes(sensor.bits, body).reshape(sensor.samples, -1)
+        values[:, self._columns[uuid]] = (codes - sensor.zero) * sensor.scales[uuid]
         parts.add(uuid)
         # Each characteristic keeps its order, so a whole chunk means that no earlier one can still fill.
         return self._release(number if len(parts) == len(sensor.scales) else self._newest - _WAIT_PACKETS)
@@ -155,7 +164,8 @@ class _Joiner:
 
 
 def _signed(difference: int) -> int:
-    return (difference + 0x8000 & 0xFFFF) - 0x8000
+    """The difference of two 16-bit counters, the shorter way round."""
+    return (difference + 0x8000) % 0x10000 - 0x8000
 
 
 class ClassicDecoder:

@@ -1,7 +1,6 @@
 """A simulated Athena: what it senses on the head and off it, and how it queues that into packets."""
 
 import math
-from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any, ClassVar, TypeAlias
 
@@ -14,13 +13,7 @@ from engagekit.devices.decoding import encode_facts
 from engagekit.devices.muse import athena
 from engagekit.devices.muse.protocol import CONTROL, OPTIONS, decode_command, encode_reply
 from engagekit.devices.person import Person
-from engagekit.devices.simulation import (
-    SampleClock,
-    Samples,
-    Sent,
-    quantise,
-    rows,
-)
+from engagekit.devices.simulation import SampleClock, Samples, Sent, quantise, rows
 
 TRUE_HZ = {"muse_eeg": 256.26, "muse_ppg": 64.21, "muse_imu": 51.97}
 """The median rates of real Athena captures."""
@@ -50,62 +43,30 @@ def sensed_optics(person: Person, device: str, times_s: Floats, positions: tuple
     return counts + 15 * person.noise(times_s, 64, len(positions), 30)
 
 
-# Measured on real captures: the delay above the lower envelope, for light, medium and heavy presets and
-# for the new firmware; how fast the device's clock runs; and for each sensor, how many samples are
-# queued together and the tick on which that happens.
+# These were measured on real captures.
 _PERCENTILES = (0, 1, 5, 25, 50, 75, 95, 99, 99.9, 100)
-_LIGHT_MS = (0, 1.1, 3.5, 11.4, 21.3, 53.3, 97.3, 119.2, 136.2, 151.1)
-_MEDIUM_MS = (0, 1.9, 4.5, 11.6, 18.9, 35.4, 70.4, 94.2, 120.6, 134.1)
-_HEAVY_MS = (0, 1.5, 3.7, 9.9, 15.8, 26.8, 57.5, 74.3, 100.6, 137.6)
+_DELAYS_MS = {
+    4: (0, 1.1, 3.5, 11.4, 21.3, 53.3, 97.3, 119.2, 136.2, 151.1),
+    8: (0, 1.9, 4.5, 11.6, 18.9, 35.4, 70.4, 94.2, 120.6, 134.1),
+    16: (0, 1.5, 3.7, 9.9, 15.8, 26.8, 57.5, 74.3, 100.6, 137.6),
+}
+"""A packet's delay above the least possible, by the most EEG or optical channels in the preset."""
 _NEW_FIRMWARE_MS = (0, 6.0, 15.8, 31.2, 44.3, 62.0, 92.8, 103.8, 124.4, 126.6)
 _CLOCK_RATE = 1 + 45.7e-6
 _BATCHES = {"muse_eeg": (32, 0.01), "muse_ppg": (3, 0.01), "muse_imu": (3, 0.04)}
+"""How many of a sensor's samples are queued together, and the tick in seconds on which that happens."""
 _CLOCK_AT_POWER_ON_S = 1733184000.0
 _EEG_WANDER_PPM = 300.0
 """Real EEG rates differ by about this much between captures. How fast they change is an assumption."""
 
 
-def battery_percent(elapsed_s: Floats) -> Floats:
-    return np.maximum(92 - elapsed_s / 400, 1)
+class SimulatedAthena(Peripheral):
+    """Answers the headband's commands, and ignores wrongly framed ones."""
 
-
-class SimulatedMuse(Peripheral):
-    """Answers the commands that both generations share, and ignores wrongly framed ones."""
-
-    name = "Muse-5151"
-    model: ClassVar[str]
-    start_commands: ClassVar[tuple[str, ...]]
-    presets: ClassVar[Iterable[str]]
-    preset = "p21"
-    _starting: tuple[str, ...] = ()
-
-    def greeting(self) -> list[tuple[str, bytes]]:
-        return [(INFO, encode_facts(model=self.model, firmware="0.0.0"))]
-
-    def on_write(self, uuid: str, data: bytes, now_s: float) -> None:
-        if (command := decode_command(data)) is None:
-            return
-        reply: dict[str, Any] = {}
-        self._starting = (*self._starting, command)[-len(self.start_commands) :]
-        if command == "h":
-            self.stop(now_s)
-        elif command in ("v1", "v6"):
-            reply = {"ap": "headset", "fw": "0.0.0"}
-        elif command == "s":
-            reply = {"hn": self.name, "sn": "5151-SERIAL", "ma": "02-00-00-00-51-51", "bp": 92}
-        elif command in self.presets and not self.streaming:
-            self.preset = command
-        elif self._starting == self.start_commands and not self.streaming:
-            self.start(now_s)
-        for piece in encode_reply(reply | {"rc": 0}):
-            self.notify(CONTROL, piece)
-
-
-class SimulatedAthena(SimulatedMuse):
     name = "MuseS-5151"
     model = "Muse S Athena"
-    start_commands = ("dc001", "dc001")
-    presets = athena.PRESETS
+    start_commands: tuple[str, ...] = ("dc001", "dc001")
+    presets = tuple(athena.PRESETS)
     characteristics: ClassVar = {
         CONTROL: "write-without-response notify",
         athena.DATA[0]: "notify",
@@ -123,6 +84,28 @@ class SimulatedAthena(SimulatedMuse):
         super().__init__(settings, person, start_s, seed)
         self.new_firmware = new_firmware
         self.preset = settings.over(OPTIONS)["preset"]
+        self._last_commands: tuple[str, ...] = ()
+
+    def greeting(self) -> list[tuple[str, bytes]]:
+        return [(INFO, encode_facts(model=self.model, firmware="0.0.0"))]
+
+    def on_write(self, uuid: str, data: bytes, now_s: float) -> None:
+        if (command := decode_command(data)) is None:
+            return
+        reply: dict[str, Any] = {}
+        self._last_commands = (*self._last_commands, command)[-len(self.start_commands) :]
+        if command == "h":
+            self.stop(now_s)
+        elif command in ("v1", "v6"):
+            reply = {"ap": "headset", "fw": "0.0.0"}
+        elif command == "s":
+            reply = {"hn": self.name, "sn": "5151-SERIAL", "ma": "02-00-00-00-51-51", "bp": 92}
+        elif command in self.presets and not self.streaming:
+            self.preset = command
+        elif self._last_commands == self.start_commands and not self.streaming:
+            self.start(now_s)
+        for piece in encode_reply(reply | {"rc": 0}):
+            self.notify(CONTROL, piece)
 
     def begin(self, at_s: float) -> None:
         tags = (*athena.PRESETS[self.preset], athena.IMU)
@@ -134,8 +117,9 @@ class SimulatedAthena(SimulatedMuse):
         self._phase_s = at_s + self.rng.random()
         self._queue: list[_QueuedBlock] = []
         self._counter = 0
-        table = _HEAVY_MS if 0x36 in tags else _MEDIUM_MS if {0x12, 0x35} & set(tags) else _LIGHT_MS
-        self.delay_ms = dict(zip(_PERCENTILES, _NEW_FIRMWARE_MS if self.new_firmware else table, strict=True))
+        most_channels = max(athena.LAYOUTS[tag].channels for tag in athena.PRESETS[self.preset])
+        delays_ms = _NEW_FIRMWARE_MS if self.new_firmware else _DELAYS_MS[most_channels]
+        self.delay_ms = dict(zip(_PERCENTILES, delays_ms, strict=True))
 
     def _codes(self, tag: int, times_s: Floats) -> Array:
         layout, device = athena.LAYOUTS[tag], self.settings.device
@@ -148,8 +132,8 @@ class SimulatedAthena(SimulatedMuse):
         if tag == athena.IMU:
             return quantise(self.person.motion(times_s) / athena.IMU_SCALE, -32764, 32764)
         codes = np.zeros((len(times_s), layout.channels), np.int64)
-        if layout.stream:
-            codes[:, 0] = battery_percent(times_s - self.start_s) * 256
+        if layout.stream == "muse_battery":
+            codes[:, 0] = np.maximum(92 - (times_s - self.start_s) / 400, 1) * 256
         return codes
 
     def _queue_blocks(self, tag: int, clock: SampleClock, until_s: float) -> None:

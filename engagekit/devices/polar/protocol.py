@@ -75,14 +75,12 @@ class HeartRateMeasurement:
 
 
 def encode_start(measurement: int, rate_hz: int = ECG_HZ, range_g: int = 0) -> bytes:
-    settings = (
-        {RATE: rate_hz, RESOLUTION: 14}
-        if measurement == ECG
-        else {RATE: rate_hz, RESOLUTION: 16, RANGE: range_g}
-    )
-    return bytes([START, measurement]) + b"".join(
-        _SETTING.pack(kind, 1, value) for kind, value in settings.items()
-    )
+    if measurement == ECG:
+        settings = {RATE: rate_hz, RESOLUTION: 14}
+    else:
+        settings = {RATE: rate_hz, RESOLUTION: 16, RANGE: range_g}
+    fields = (_SETTING.pack(kind, 1, value) for kind, value in settings.items())
+    return bytes([START, measurement]) + b"".join(fields)
 
 
 def decode_start(command: bytes) -> dict[int, int] | None:
@@ -105,12 +103,13 @@ def _expand(body: bytes, size: int, channels: int) -> Array:
     start = size * channels
     steps = _integers(body[:start], size).tolist()
     while start < len(body):
-        bits, count = body[start : start + 2].ljust(2, b"\xff")
+        bits, count = body[start : start + 2].ljust(2, b"\xff")  # a cut header is refused below
         end = start + 2 + (bits * count * channels + 7) // 8
         if end > len(body) or not 0 < bits <= 32:
             raise PacketError("A compressed group does not fit its frame.")
-        packed, half = int.from_bytes(body[start + 2 : end], "little"), 1 << bits - 1
-        steps += [(((packed >> i * bits) + half) & (2 * half - 1)) - half for i in range(count * channels)]
+        packed, span = int.from_bytes(body[start + 2 : end], "little"), 2**bits
+        unsigned = ((packed >> (i * bits)) % span for i in range(count * channels))
+        steps += [step - span if step >= span // 2 else step for step in unsigned]  # two's complement
         start = end
     return np.cumsum(np.reshape(steps, (-1, channels)), axis=0)
 
@@ -219,11 +218,9 @@ class PolarDecoder(BaseDecoder):
     def _heart_rate(self, reading: HeartRateMeasurement) -> list[Block]:
         # A strap that finds no beat reports 0.
         row = [reading.beats_per_minute or math.nan, math.nan if reading.contact is None else reading.contact]
-        blocks = [
-            Block(self.stream("polar_hr", "HeartRate", catalog.HEART_RATE), np.array([row], np.float32))
-        ]
+        info = self.stream("polar_hr", "HeartRate", catalog.HEART_RATE)
+        blocks = [Block(info, np.array([row], np.float32))]
         if reading.rr_ms:
-            blocks.append(
-                Block(self.stream("polar_rr", "RR", _RR), np.array(reading.rr_ms, np.float32)[:, None])
-            )
+            info = self.stream("polar_rr", "RR", _RR)
+            blocks.append(Block(info, np.array(reading.rr_ms, np.float32)[:, None]))
         return blocks

@@ -28,7 +28,8 @@ _ALLOWED: dict[int, dict[int, tuple[int, ...]]] = {
         protocol.RANGE: protocol.ACC_RANGES_G,
     },
 }
-_STATUS_FOR_WRONG = {protocol.RATE: 8, protocol.RESOLUTION: 7, protocol.RANGE: 9}
+_STATUS = {reason: status for status, reason in protocol.REFUSALS.items()}
+_WRONG = {protocol.RATE: "wrong rate", protocol.RESOLUTION: "wrong resolution", protocol.RANGE: "wrong range"}
 _BATTERY_PERCENT = 90
 _RR_LAG_S = 2.0
 
@@ -67,9 +68,9 @@ class SimulatedH10(Peripheral):
 
     def on_write(self, uuid: str, data: bytes, now_s: float) -> None:
         if self.needs_pairing and not self.paired:
-            raise RefusedError(5)
+            raise RefusedError(5)  # insufficient authentication
         if CONTROL not in self.subscribed:
-            raise RefusedError(0xFD)
+            raise RefusedError(0xFD)  # not subscribed
         status = self._obey(data, now_s)
         if status == protocol.SUCCESS and data[0] == protocol.START and not self.streaming:
             self.start(now_s)
@@ -77,22 +78,22 @@ class SimulatedH10(Peripheral):
 
     def _obey(self, command: bytes, now_s: float) -> int:
         if len(command) < 2 or (settings := protocol.decode_start(command)) is None:
-            return 4
+            return _STATUS["wrong length"]
         operation, measurement = command[:2]
         if operation not in (protocol.GET_SETTINGS, protocol.START, protocol.STOP):
-            return 1
+            return _STATUS["unknown command"]
         if measurement not in _ALLOWED:
-            return 2
+            return _STATUS["unknown measurement"]
         if operation == protocol.STOP and not self.measuring.pop(measurement, None):
             return protocol.ALREADY_SO
         if operation == protocol.START:
             if measurement in self.measuring:
                 return protocol.ALREADY_SO
             if settings.keys() != _ALLOWED[measurement].keys():
-                return 5
+                return _STATUS["wrong parameter"]
             for kind, value in settings.items():
                 if value not in _ALLOWED[measurement][kind]:
-                    return _STATUS_FOR_WRONG[kind]
+                    return _STATUS[_WRONG[kind]]
             rate_hz = settings[protocol.RATE] * _RATE_ERROR[measurement]
             clock = SampleClock(rate_hz, now_s + self.first_frame_s, _WANDER_PPM)
             self.measuring[measurement] = clock, settings.get(protocol.RANGE, 0)
@@ -119,15 +120,12 @@ class SimulatedH10(Peripheral):
             if not len(times_s := clock.take(until_s, count)):
                 continue
             codes = self._codes(measurement, times_s, range_g)
-            stamps_ns = np.rint(
-                (times_s[count - 1 :: count] - self.start_s + 60) * _CLOCK_RATE * 1e9
-            ).tolist()
-            payloads = [
-                protocol.encode_frame(
-                    protocol.PmdFrame(measurement, _CLOCK_AT_POWER_ON_NS + int(stamp_ns), part)
-                )
-                for stamp_ns, part in zip(stamps_ns, codes.reshape(len(stamps_ns), count, -1), strict=True)
-            ]
+            ends_ns = np.rint((times_s[count - 1 :: count] - self.start_s + 60) * _CLOCK_RATE * 1e9)
+            frames = (
+                protocol.PmdFrame(measurement, _CLOCK_AT_POWER_ON_NS + int(end_ns), part)
+                for end_ns, part in zip(ends_ns.tolist(), codes.reshape(len(ends_ns), count, -1), strict=True)
+            )
+            payloads = list(map(protocol.encode_frame, frames))
             values = codes.astype(np.float32)
             truth = {"polar_ecg": values} if measurement == ECG else {"polar_acc": values / 1000}
             sent += in_packets(DATA, payloads, times_s, count, **truth)
@@ -149,11 +147,8 @@ class SimulatedH10(Peripheral):
             row = np.array([[rate or math.nan, math.nan]], np.float32)
             samples: list[Samples] = [("polar_hr", times_s[i : i + 1], row)]
             if len(intervals):
-                samples.append(
-                    ("polar_rr", np.full(len(intervals), at_s), intervals[:, None].astype(np.float32))
-                )
-            payload = protocol.encode_heart_rate(
-                protocol.HeartRateMeasurement(int(rate), tuple(intervals.tolist()))
-            )
-            sent.append((at_s, HEART_RATE, payload, samples))
+                column = intervals[:, None].astype(np.float32)
+                samples.append(("polar_rr", np.full(len(intervals), at_s), column))
+            reading = protocol.HeartRateMeasurement(int(rate), tuple(intervals.tolist()))
+            sent.append((at_s, HEART_RATE, protocol.encode_heart_rate(reading), samples))
         return sent

@@ -15,18 +15,19 @@ if TYPE_CHECKING:
     from engagekit.devices.ble.link import Connection
 
 
-class _Way(NamedTuple):
+class _Measurement(NamedTuple):
     mode: str
     start: Command
     stop: Command
     duration_s: int
+    """0 for no end."""
 
 
 # Continuous measurements come first, because each timed one ends in a gap.
-_WAYS = (
-    _Way("a", Command.START_A, Command.STOP_A, 0),
-    _Way("b", Command.START_B, Command.STOP_B, 0),
-    _Way("a", Command.START_A, Command.STOP_A, 255),
+_MEASUREMENTS = (
+    _Measurement("a", Command.START_A, Command.STOP_A, 0),
+    _Measurement("b", Command.START_B, Command.STOP_B, 0),
+    _Measurement("a", Command.START_A, Command.STOP_A, 255),
 )
 _FIRST_WAVEFORM_S = 4.0
 _CEASED_S = 1.5
@@ -71,20 +72,20 @@ class _RingControl:
             self._battery_s = self.link.clock()
             await self.tell(Command.BATTERY)
 
-    async def measure(self, way: _Way, led_current: int) -> bool:
+    async def measure(self, measurement: _Measurement, led_current: int) -> bool:
         """One measurement, until its waveforms cease. False if there were none."""
-        self.connection.goodbye = lambda: self.tell(way.stop)
-        frame = await self.send(way.start, protocol.start_data(way.start, way.duration_s, led_current))
-        self.link.deliver(protocol.WRITE, frame)
+        self.connection.goodbye = lambda: self.tell(measurement.stop)
+        data = protocol.start_data(measurement.start, measurement.duration_s, led_current)
+        self.link.deliver(protocol.WRITE, await self.send(measurement.start, data))
         before = seen = self._waveforms
         patience_s = _FIRST_WAVEFORM_S
         while patience_s > 0:
             await self.connection.wait(_LOOK_EVERY_S)
             patience_s = _CEASED_S if self._waveforms > seen else patience_s - _LOOK_EVERY_S
             if (seen := self._waveforms) > before:
-                self.link.memory["way"] = way
+                self.link.memory["measurement"] = measurement
                 await self.ask_battery_if_due()
-        await self.tell(way.stop)
+        await self.tell(measurement.stop)
         return seen > before
 
 
@@ -92,16 +93,16 @@ async def drive(link: Link) -> None:
     from engagekit.devices.ble.link import connect
 
     options = link.settings.over(protocol.OPTIONS)
-    ways = [way for way in _WAYS if options["mode"] in ("auto", way.mode)]
-    ways.sort(key=lambda way: way != link.memory.get("way"))
+    measurements = [each for each in _MEASUREMENTS if options["mode"] in ("auto", each.mode)]
+    measurements.sort(key=lambda each: each != link.memory.get("measurement"))  # first, what last worked
     async with connect(link, protocol.PROFILE) as connection:
         ring = _RingControl(connection)
         await connection.subscribe(protocol.NOTIFY, ring.receive)
         await ring.tell(Command.SET_CLOCK, protocol.clock_data(time.time()))
         await ring.ask_battery_if_due()
         link.started()
-        for way in ways:
-            while await ring.measure(way, options["led_current"]):
+        for measurement in measurements:
+            while await ring.measure(measurement, options["led_current"]):
                 pass
         why = f"says that it {ring.state}" if ring.state else "sends no waveform in any start mode"
         raise DeviceError(f"The ring {why}. Put it on a finger, off its charger.")

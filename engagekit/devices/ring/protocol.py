@@ -139,17 +139,16 @@ class RingDecoder(BaseDecoder):
         stamp_ms, samples = decode_waveform(packet.payload)
         if stamp_ms is not None and self.is_repeat(packet.payload):
             return []
-        (info, values), *others = (
+        streams = [
             (self.stream(name, *_STREAMS[name]), values) for name, values in split_samples(samples).items()
-        )
-        if stamp_ms is None:
-            first = Block(info, values, self._received, run=-1 - self._restarts)
+        ]
+        if stamp_ms is None:  # Negative runs are never those of stamped frames.
+            first = Block(*streams[0], self._received, run=-1 - self._restarts)
             self._received += len(samples)
         else:
-            first = self._frames.place(info, values, stamp_ms / 1000, packet.arrival_s)
+            first = self._frames.place(*streams[0], stamp_ms / 1000, packet.arrival_s)
             if self._frames.measured == _FRAMES_FOR_RATE and abs(self._frames.period_s * RATE_HZ - 1) > 0.1:
                 self.warn(f"The ring samples at {1 / self._frames.period_s:.0f} Hz, not {RATE_HZ} Hz.")
-        return [
-            first,
-            *(Block(*other, first.index, first.device_s, first.period_s, first.run) for other in others),
-        ]
+        # The streams are sampled together, so all take the timing of the first.
+        timing = first.index, first.device_s, first.period_s, first.run
+        return [Block(info, values, *timing) for info, values in streams]

@@ -99,17 +99,22 @@ def calibrate(
     checks = [(np.array(dot), gaze_map(faces)) for dot, faces in _usable(check_looks, _MIN_CHECK_DOTS)]
     errors_px = [float(np.linalg.norm(gaze - dot, axis=1).mean()) for dot, gaze in checks]
     steps = np.concatenate([np.diff(gaze, axis=0) for _, gaze in checks])
-    figures: dict[str, float | None] = {}
-    for name, pixels in (
-        ("error", np.mean(errors_px)),
-        ("precision", np.sqrt((steps**2).sum(axis=1).mean())),
-    ):
-        figures[f"{name}_px"], figures[f"{name}_deg"] = float(pixels), None
-        if screen_size_m and viewing_distance_m:
-            meters = pixels * screen_size_m[0] / screen_px[0]
-            figures[f"{name}_deg"] = math.degrees(2 * math.atan(meters / 2 / viewing_distance_m))
+    error_px, precision_px = float(np.mean(errors_px)), float(np.sqrt((steps**2).sum(axis=1).mean()))
+
+    def in_degrees(pixels: float) -> float | None:
+        if not (screen_size_m and viewing_distance_m):
+            return None
+        meters = pixels * screen_size_m[0] / screen_px[0]
+        return math.degrees(2 * math.atan(meters / 2 / viewing_distance_m))
+
+    figures = {
+        "error_px": error_px,
+        "error_deg": in_degrees(error_px),
+        "precision_px": precision_px,
+        "precision_deg": in_degrees(precision_px),
+    }
     dots = [
-        {"dot_px": dot.tolist(), "gaze_px": gaze.mean(axis=0).tolist(), "error_px": error_px}
-        for (dot, gaze), error_px in zip(checks, errors_px, strict=True)
+        {"dot_px": dot.tolist(), "gaze_px": gaze.mean(axis=0).tolist(), "error_px": error}
+        for (dot, gaze), error in zip(checks, errors_px, strict=True)
     ]
     return {**gaze_map.stored(), **figures, "screen_px": list(screen_px), "check_dots": dots}
