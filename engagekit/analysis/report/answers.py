@@ -36,12 +36,7 @@ _Viewings = list[tuple[float, float]]
 
 def sections(digests: list[Digest]) -> Iterator[Section]:
     """Ratings that differ in meaning are never pooled: each kind gets sections of its own."""
-    groups: list[list[Digest]] = []
-    for digest in (digest for digest in digests if digest.answered):
-        if group := next((group for group in groups if _alike([*group, digest])), None):
-            group.append(digest)
-        else:
-            groups.append([digest])
+    groups = _groups([digest for digest in digests if digest.answered])
     for number, group in enumerate(groups, 1):
         for section in (ratings(group), responses(group), quizzes(group)):
             if len(groups) > 1 and section.blocks:
@@ -52,6 +47,18 @@ def sections(digests: list[Digest]) -> Iterator[Section]:
                 )
             else:
                 yield section
+
+
+def _groups(digests: list[Digest]) -> list[list[Digest]]:
+    if _alike(digests):
+        return [digests]
+    groups: list[list[Digest]] = []
+    for digest in digests:
+        if group := next((group for group in groups if _alike([*group, digest])), None):
+            group.append(digest)
+        else:
+            groups.append([digest])
+    return groups
 
 
 def _alike(digests: list[Digest]) -> bool:

@@ -52,7 +52,7 @@ class _ForecastScores(_Scores):
 class _ViewingRows(BaseModel):
     participant: str
     rows: list[int]
-    ratings: list[int]
+    ratings: list[int | None]
 
 
 class _Method(BaseModel):
