@@ -18,6 +18,7 @@ from engagekit.analysis.evaluation import (
     FoldModel,
     describe,
     folds_of,
+    options_for,
     score,
     score_mean,
     unread_modalities,
@@ -90,7 +91,8 @@ def ablate(
     """
     if by not in ("modality", "device") or search not in SEARCHES:
         raise InputError(f"--by is modality or device, and --search is one of {', '.join(SEARCHES)}.")
-    windows, options = as_windows(windows), options or Options()
+    windows = as_windows(windows)
+    options = options_for(windows, options)
     unfitted = make_model(model, options)
     if not unfitted.uses_sensors or unfitted.forecast:
         raise InputError(f"{model} is not a sensor-only model. Ablate one that is, such as gated or ridge.")

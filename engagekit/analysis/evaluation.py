@@ -54,7 +54,8 @@ def evaluate(
         scheduler: The address of a Dask scheduler, whose workers then do the fits.
         progress: Called with ``(done, total, what)``.
     """
-    windows, options = as_windows(windows), options or Options()
+    windows = as_windows(windows)
+    options = options_for(windows, options)
     asked = [models] if isinstance(models, str) else models
     names = list(dict.fromkeys([*asked, "mean"]))
     unfitted = [make_model(name, options) for name in names]
@@ -83,6 +84,12 @@ def evaluate(
             result["predictions"][name] = predicted.tolist()
     result["viewings"] = _viewings(windows, inputs[0])
     return Result(result)
+
+
+def options_for(windows: Windows, given: Options | None) -> Options:
+    """With the defaults that depend on the data."""
+    options = given or Options()
+    return replace(options, llm_scale=options.llm_scale or windows.question)
 
 
 def folds_of(windows: Windows, scheme: str | int | None, seed: int) -> list[Fold]:

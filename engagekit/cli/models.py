@@ -83,7 +83,9 @@ class FitOptionsWithLlm(FitOptions):
         typer.Option(metavar="URL", help="For llm: an OpenAI-compatible server, which gets the features."),
     ] = None
     llm_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model to ask it for.")] = None
-    llm_scale: Annotated[str | None, typer.Option(help="What the ratings mean. [default: EduGage's]")] = None
+    llm_scale: Annotated[
+        str | None, typer.Option(help="What the ratings mean. [default: the study's question]")
+    ] = None
     llm_shots: Annotated[int | None, typer.Option(min=0, help="Examples of each rating. [default: 1]")] = None
     llm_timeout_s: Annotated[
         float | None, typer.Option("--llm-timeout", min=0.01, help="Seconds for one reply. [default: 120]")

@@ -32,8 +32,8 @@ class Options:
     """A folder of ``<modality>.npz`` files to use in place of the encoder."""
     llm_url: str = ""
     llm_model: str = ""
-    llm_scale: str = "1 means that attending to the lecture took no effort; the top, that it was a struggle."
-    """Tells the language model what the ratings mean."""
+    llm_scale: str = ""
+    """Tells the language model what the ratings mean. By default, the question that the windows hold."""
     llm_shots: int = 1
     llm_timeout_s: float = 120.0
 

@@ -139,3 +139,13 @@ def test_lasting_faults_are_explained(server, monkeypatch, reply, timeout_s, ret
 def test_there_is_no_default_endpoint(planted):
     with pytest.raises(InputError, match="no default"):
         evaluate(planted, ["llm"])
+
+
+@pytest.mark.parametrize("question", ["", "The question was “How focused were you?”"])
+def test_the_ratings_mean_what_was_asked_and_nothing_else(server, question):
+    server.reply, windows = lambda request: said(""), planted_windows(people=2, each=2)
+    windows.provenance = {"question": question}
+    run(server, windows)
+    [system] = {request["messages"][0]["content"] for request in server.requests}
+    assert question in system
+    assert not re.search("effort|struggle|lecture", system)
