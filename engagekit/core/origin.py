@@ -36,8 +36,11 @@ _DOUBTFUL_ID = re.compile(r"(?<![a-z0-9])(?:s|exp)\d+(?!\d)", re.IGNORECASE)
 _SESSION = re.compile(r"(?<![a-z0-9])(?:session|sess|ses|visit|day|s)[-_ ]?(\d+)(?![a-z0-9])", re.IGNORECASE)
 _RUN = re.compile(r"(?<![a-z0-9])run[-_ ]?(\d{1,9})(?![a-z0-9])", re.IGNORECASE)
 _TASK = re.compile(
-    r"(?:rest|resting|baseline|task|lecture|practice|pre|post|test|block|trial|eo|ec)\d*", re.IGNORECASE
+    r"(?:rest|resting|baseline|task|lecture|practice|pre|post|test|block|trial|eo|ec|easy|hard|control)\d*",
+    re.IGNORECASE,
 )
+_PADDING = re.compile(r"(?<=[a-z])[-_ ]?0*(?=\d)|^0+(?=\d)")
+_DATE = re.compile(r"(?<!\d)20\d\d([-_.]?)[01]\d\1[0-3]\d(?:[-_T ][0-2]\d(?:[-_.h]?[0-5]\d){1,2})?(?!\d)")
 _BRAIN_WAVES = {"P100", "P200", "P300", "P600"}
 _NO_LABEL = {"eeg", "ieeg", "meg", "beh", "physio", "motion", "xdf", "raw", "data", "recordings"}
 
@@ -91,11 +94,18 @@ def origins_of(paths: Sequence[Path], pattern: re.Pattern[str] | None = None) ->
     }
     known = [_by_id(one, everywhere) for one in split]
     guesses = iter(_guesses([one for one, origin in zip(split, known, strict=True) if origin is None]))
+    return _spelled_alike([origin or next(guesses) for origin in known])
+
+
+def _spelled_alike(origins: Sequence[Origin]) -> list[Origin]:
+    """``p01`` is ``P01``. So, as a guess, are ``P1`` and ``P-01``."""
     spellings: dict[str, str] = {}
-    return [
-        replace(origin, participant=spellings.setdefault(origin.participant.casefold(), origin.participant))
-        for origin in (origin or next(guesses) for origin in known)
-    ]
+    alike = []
+    for origin in origins:
+        typed = origin.participant.casefold()
+        first = spellings.setdefault(_PADDING.sub("", typed), origin.participant)
+        alike.append(replace(origin, participant=first, guessed=origin.guessed or first.casefold() != typed))
+    return alike
 
 
 def _split(path: Path, shared: int) -> _Path:
@@ -151,11 +161,11 @@ def _by_id(path: _Path, everywhere: set[str]) -> Origin | None:
 def _guesses(paths: Sequence[_Path]) -> list[Origin]:
     if len(paths) == 1:
         return [_origin(paths[0].stem, paths[0], guessed=True)]
-    names = [_without_conditions(path.stem) for path in paths]
+    names = _without_shared_start([_without_conditions(path.stem) for path in paths])
     folders = ["-".join(name for name in path.telling if not _is_condition(name)) for path in paths]
     namesakes = Counter(name for name, _ in set(zip(names, folders, strict=True)))
     # In anna_maths, anna_art and bob_maths, both halves come again.
-    halves = {(words[0], tuple(words[1:])) for words in map(_words, names) if len(words) > 1}
+    halves = {(words[0], tuple(words[1:])) for words in map(_name_words, filter(None, names))}
     firsts, seconds = Counter(first for first, _ in halves), Counter(second for _, second in halves)
     crossed = any(firsts[first] > 1 and seconds[second] > 1 for first, second in halves)
     origins = []
@@ -163,7 +173,9 @@ def _guesses(paths: Sequence[_Path]) -> list[Origin]:
         if folder and (max(namesakes.values()) > 1 or not name):
             person = folder
         elif name:
-            person = _words(name)[0] if crossed else name
+            person = _name_words(name)[0] if crossed else name
+        elif _DATE.search(path.stem):
+            person = path.stem
         else:
             person = next((one for one in path.folders[::-1] if not _is_condition(one)), path.stem)
         origins.append(_origin(person, path, guessed=True))
@@ -174,8 +186,21 @@ def _words(text: str) -> list[str]:
     return [word for word in re.split(r"[\s_/]+", text) if word.strip("-.")]
 
 
+def _name_words(name: str) -> list[str]:
+    """As in ``anna-maths``, but a hyphen before a number, as in ``B-1``, is part of an id."""
+    return _words(re.sub(r"-(?=[^\W\d])", "_", name)) or [name]
+
+
+def _without_shared_start(names: Sequence[str]) -> list[str]:
+    """In study_anna_art, study_anna_maths and study_bob_art, the first word tells nobody apart."""
+    words = [_words(name) for name in names]
+    if min(map(len, words), default=0) > 2 and len({each[0] for each in words}) == 1:
+        return _without_shared_start(["_".join(each[1:]) for each in words])
+    return list(names)
+
+
 def _without_conditions(text: str) -> str:
-    rest = _RUN.sub("", _SESSION.sub("", _ENTITY.sub("", text)))
+    rest = _RUN.sub("", _SESSION.sub("", _ENTITY.sub("", _DATE.sub("", text))))
     words = [word for word in _words(rest) if not _TASK.fullmatch(word) and word.lower() not in _NO_LABEL]
     return text if words == _words(text) and words else "_".join(words)
 

@@ -41,6 +41,13 @@ def cut(inputs, tmp_path, **options):
         ("anna_art anna_maths bob_art", "anna anna bob", True),
         ("north/P01 south/P01", "P01 P01", True),
         ("a b c", "a b c", True),
+        ("P1_rest P01_task P-01_art P10_rest", "P1 P1 P1 P10", True),
+        ("01_rest 01_nback 02_rest 02_nback", "01 01 02 02", True),
+        ("easy_101 hard_101 easy_102", "101 101 102", True),
+        ("anna-art anna-maths bob-art", "anna anna bob", True),
+        ("anna_2024-01-02 anna_2024-01-09 20240103_bob", "anna anna bob", True),
+        ("2024-01-02 2024-01-09", "2024-01-02 2024-01-09", True),
+        ("lab_anna_art lab_anna_maths lab_bob_art", "anna anna bob", True),
     ],
 )
 def test_people_are_read_from_names_and_folders(tmp_path, names, people, guessed):
@@ -137,3 +144,12 @@ def test_an_evaluation_says_that_its_people_are_a_guess(tmp_path):
         save(Recording([eeg(start_s=START_S - i, seconds=10), cues]), tmp_path / f"in/{name}.xdf")
     written = engagekit.write_windows(tmp_path / "in", tmp_path / "w.h5", seconds=2, match="(?P<rating>.)")
     assert "guessed from file names" in " ".join(engagekit.evaluate(written.windows, ["mean"])["notes"])
+
+
+def test_a_persons_files_are_on_one_side_of_each_fold(tmp_path):
+    for i, name in enumerate(["P1_rest", "P01_task", "P2_rest", "P2_task"]):
+        cues = markers({3: "1", 6: "4"})
+        save(Recording([eeg(start_s=START_S - i, seconds=10), cues]), tmp_path / f"in/{name}.xdf")
+    written = engagekit.write_windows(tmp_path / "in", tmp_path / "w.h5", seconds=2, match="(?P<rating>.)")
+    folds = engagekit.evaluate(written.windows, ["mean"], folds="lopo")["models"]["mean"]["per_fold"]
+    assert [fold["windows"] for fold in folds] == [4, 4]
