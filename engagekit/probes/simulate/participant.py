@@ -17,6 +17,7 @@ from engagekit.core.event_kinds import KINDS, VideoStart
 from engagekit.core.events import Event, all_of
 from engagekit.core.folder import JOURNAL, part_path
 from engagekit.core.journal import append_entry
+from engagekit.core.roster import RosterEntry
 from engagekit.core.streams import Floats
 from engagekit.devices.base import CONNECTED, DeviceSettings, Packet, Simulator
 from engagekit.devices.person import Person
@@ -26,7 +27,6 @@ from engagekit.probes.session.flow import State
 from engagekit.probes.session.store import describe_session, folder_of
 from engagekit.probes.simulate.wearer import SETTLE_S, Responses, Sitting, draw_responses
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import RosterEntry
 
 TRUTH = "truth.json"
 TRUTH_VERSION = 1

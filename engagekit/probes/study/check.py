@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.roster import read_roster
 from engagekit.core.sections import Video
 from engagekit.core.stimuli import identify_whole
 from engagekit.core.text import did_you_mean
@@ -21,7 +22,7 @@ from engagekit.probes.study.changes import changes_in, how_to_declare, place_of
 from engagekit.probes.study.file import examine, located, read_source, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import playlist_of, read_roster
+from engagekit.probes.study.roster import playlist_of
 from engagekit.probes.study.rules import Problem, placed_videos
 
 

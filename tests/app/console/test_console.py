@@ -16,6 +16,7 @@ from engagekit.app.console.autopilot import Autopilot
 from engagekit.core.event_kinds import Note, StartCheck
 from engagekit.core.events import playing_of, probes_of
 from engagekit.core.journal import read_journal
+from engagekit.core.roster import read_roster
 from engagekit.devices.person import Person
 from engagekit.devices.registry import get_device
 from engagekit.devices.simulation import Fault
@@ -23,7 +24,6 @@ from engagekit.probes.data.withdraw import carry_out, plan_withdrawal
 from engagekit.probes.session.status import participant_status
 from engagekit.probes.session.store import is_locked
 from engagekit.probes.study.document import save_study
-from engagekit.probes.study.roster import read_roster
 from engagekit.sync.reading import read_recording
 from engagekit.sync.windows import MODALITIES, windows_from_arrays
 from tests.support.studies import FPS, clip, journal_of, make_full_study, make_study, shown_frame, video

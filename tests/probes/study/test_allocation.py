@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engagekit.core.errors import InputError
+from engagekit.core.roster import RosterEntry, read_roster
 from engagekit.probes.study import roster
 from engagekit.probes.study.allocation import playlist_for, playlists, williams_orders
 from engagekit.probes.study.check import check_study
@@ -85,7 +86,7 @@ def test_a_dropouts_playlist_goes_to_the_next_participant(study):
     first, second, third = (roster.enrol(study, name) for name in ("P01", "P02", "P03"))
     roster.set_dropout(study.folder, "p02")
 
-    assert roster.enrol(study, roster.next_id(study.folder)) == roster.RosterEntry("P04", 2, second.videos)
+    assert roster.enrol(study, roster.next_id(study.folder)) == RosterEntry("P04", 2, second.videos)
     assert roster.enrol(study, "P05").slot == 4
     assert roster.enrol(study, " p01 ") == first
     assert len({first.videos, second.videos, third.videos}) == 3
@@ -112,7 +113,7 @@ def test_copies_enrolling_at_once_never_share_a_slot(study):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: roster.enrol(study, f"P{number % 8}"), range(16)))
 
-    assert sorted(entry.slot for entry in roster.read_roster(study.folder)) == list(range(1, 9))
+    assert sorted(entry.slot for entry in read_roster(study.folder)) == list(range(1, 9))
 
 
 @pytest.mark.parametrize(
@@ -132,8 +133,8 @@ def test_a_roster_back_from_a_spreadsheet_means_the_same_and_keeps_the_labs_colu
 
     assert roster.next_id(study.folder) == "P9"
     assert roster.enrol(study, "p9").slot == 2
-    assert roster.enrol(study, "7") == roster.RosterEntry("007", 1, ("A0", "B1"), extra={"room": "=A1"})
-    assert [(e.participant, e.dropout) for e in roster.read_roster(study.folder)][1:] == [
+    assert roster.enrol(study, "7") == RosterEntry("007", 1, ("A0", "B1"), extra={"room": "=A1"})
+    assert [(e.participant, e.dropout) for e in read_roster(study.folder)][1:] == [
         ("NA", True),
         ("P9", False),
     ]
