@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
+from uuid import uuid4
 
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.folder import EDUGAGE_LOG, STUDY_FILE, session_folder
@@ -41,6 +42,8 @@ class SessionFiles:
     study: Path | None = None
     """The study folder it lies in, if any."""
     corrections: Corrections = NO_CORRECTIONS
+    search: str = field(default="", compare=False)
+    """Equal for the sessions that were found together, for which their study is looked through only once."""
     failures: list[str] = field(default_factory=list, compare=False)
     """Reading adds each part that it had to leave out."""
 
@@ -82,17 +85,18 @@ def find_sessions(
     met = {(within[0], tuple(map(id_key, within[1]))) for folder in folders if (within := study_of(folder))}
     for study, roster in rosters.items():
         for entry in roster or []:
-            if (
-                entry.should_have_data and (study, (id_key(entry.participant), "1")) not in met
-            ):  # it may have been rescued
-                folders[folder := session_folder(study, entry.participant, "1")] = []
-                walked.add(folder)
+            if entry.should_have_data and (study, (id_key(entry.participant), "1")) not in met:
+                absent = session_folder(study, entry.participant, "1")  # it may have been rescued elsewhere
+                folders[absent] = []
+                walked.add(absent)
     claims: list[Claim] = []
     for folder, files in folders.items():
         try:
             claims += claims_in(folder, files, whole=folder in walked)
         except (EngagekitError, OSError) as error:
             account.failures.append(f"{folder} was left out. {error}")
+            if (within := study_of(folder)) and within[1]:
+                account.people.add((within[0], id_key(within[1][0])))
     parts = settle_parts(claims, pattern, account)
     for study in dict.fromkeys([*studies, *sorted(study for study, _ in met)]):
         roster = rosters[study] if study in rosters else roster_of(study, account)
@@ -146,13 +150,14 @@ def _sessions(parts: Sequence[Part], corrections: Corrections) -> Iterator[Sessi
         key = (part.folder, part.origin.participant) if part.place else part
         groups.setdefault(key, []).append(part)
     file_names = short_names([first.path for first, *_ in groups.values()])
+    search = uuid4().hex
     for group, file_name in zip(groups.values(), file_names, strict=True):
         group.sort(key=lambda part: part.origin.part)
         first, within = group[0], study_of(group[0].folder)
         is_log = bool(EDUGAGE_LOG.fullmatch(first.path.name))
         name = f"{first.origin.participant}/{first.origin.session}" if first.place or is_log else file_name
         study = within[0] if within else None
-        yield SessionFiles(name, "edugage" if is_log else "xdf", tuple(group), study, corrections)
+        yield SessionFiles(name, "edugage" if is_log else "xdf", tuple(group), study, corrections, search)
 
 
 def _attempt(

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from engagekit.core.event_kinds import SessionEnd, SessionInfo, StepStart
+from engagekit.core.event_kinds import QuestionnaireAnswers, QuizAnswers, SessionEnd, SessionInfo, StepStart
 from engagekit.core.events import Event, all_of, last_of
-from engagekit.core.folder import part_number, part_paths
+from engagekit.core.folder import part_number, part_path, part_paths
 from engagekit.core.journal import JournalEntry
 from engagekit.core.xdf import XdfContents
 from engagekit.sync.finding.claims import read_journals
@@ -40,6 +40,42 @@ def unfinished(events: Sequence[Event], entries: Sequence[JournalEntry], number:
     if end := last_of(events, SessionEnd):
         return end.outcome != "finished"
     return bool(all_of(events, StepStart) or all_of((entry.event for entry in entries), SessionInfo))
+
+
+def lost_parts(found: Sequence[Part], readable: Sequence[Part]) -> dict[Part, list[int]]:
+    """The numbers of the parts that only the journal still holds, by the readable part nearest to each."""
+    numbers = {part: part_number(part.place) or 0 for part in readable if part.place}
+    tried = {part.place for part in found}
+    lost: dict[Part, list[int]] = {}
+    for folder, journals in {part.folder: part.journals for part in numbers}.items():
+        beside = [part for part in numbers if part.folder == folder]
+        in_journal = {entry.part for entry in read_journals(journals)}
+        for number in sorted(in_journal - {numbers[part] for part in beside}):
+            if (path := part_path(folder, number)) in tried or not path.exists():  # else it was not asked for
+                distances = [abs(numbers[part] - number) for part in beside]
+                lost.setdefault(beside[distances.index(min(distances))], []).append(number)
+    return lost
+
+
+def with_forms_of(
+    lost: Sequence[int], entries: Sequence[JournalEntry], events: list[Event], number: int
+) -> list[Event]:
+    """The ``events`` of part ``number``, with the questionnaires and quizzes of the ``lost`` parts.
+
+    Those were timed on other clocks, so they are put at this part's beginning or end.
+    """
+    if not events:
+        return events
+    first, *others = events
+    before, after = [], []
+    for entry in entries:
+        event = entry.event
+        if entry.part in lost and isinstance(event.fields, QuestionnaireAnswers | QuizAnswers):
+            if entry.part < number:
+                before.append(Event(first.time_s, event.kind, event.data))
+            else:
+                after.append(Event(events[-1].time_s, event.kind, event.data))
+    return [first, *before, *others, *after]
 
 
 def without_unclean_end(problems: Sequence[str]) -> list[str]:

@@ -22,9 +22,11 @@ from engagekit.sync.finding.parts import Part
 from engagekit.sync.inputs import SessionFiles, find_sessions
 from engagekit.sync.interruptions import (
     joined_with_rest,
+    lost_parts,
     never_began,
     unfinished,
     was_resumed,
+    with_forms_of,
     without_unclean_end,
 )
 from engagekit.sync.meaning import tell_versions_apart
@@ -64,7 +66,8 @@ def read_recording(
             f"{path} holds {len(files)} recordings, each on its own clock. Name one, such as {files[0]}."
         )
     if sessions[0].kind == "xdf":
-        recording = _read_part(sessions[0].parts[0], sessions[0].corrections, refit=refit)
+        part = sessions[0].parts[0]
+        recording = _read_part(part, _contents(part), sessions[0], refit=refit)
     else:
         recording = read_parts(sessions[0])[0]
     if Path(path).is_dir():
@@ -81,18 +84,22 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
         raise InputError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
     if session.kind == "edugage":
         return [_read_edugage(session, alignment)]
-    recordings, errors, empty = [], [], []
+    contents, errors, empty = {}, [], []
     for part in session.parts:
         try:
-            recordings.append(_read_part(part, session.corrections))
+            contents[part] = _contents(part)
         except (_UnreadableError, OSError) as error:
             errors.append(error)
             if never_began(part):
                 empty.append(f"{part.path.name} is empty: the app ended before anything was recorded in it.")
             else:
                 session.failures.append(str(error))
-    if not recordings:
+    if not contents:
         raise errors[0]
+    adopted = lost_parts(session.parts, list(contents))
+    recordings = [
+        _read_part(part, contents.pop(part), session, lost=adopted.get(part, ())) for part in list(contents)
+    ]
     recordings[0].problems += empty
     # Only the last part says how the session ended.
     dropout = recordings[-1].origin.dropout if recordings[-1].origin else None
@@ -116,10 +123,12 @@ def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
     return recording
 
 
-def _read_part(part: Part, corrections: Corrections, *, refit: bool = True) -> Recording:
+def _read_part(
+    part: Part, contents: XdfContents, session: SessionFiles, *, refit: bool = True, lost: Sequence[int] = ()
+) -> Recording:
+    """``lost`` are the numbers of parts without a file, whose questionnaires and quizzes go with this one."""
     entries = read_journals(part.journals)
     number = part_number(part.place) if part.place else None
-    contents = _contents(part)
     problems = contents.problems
     if was_resumed(part, entries):
         problems = without_unclean_end(problems)
@@ -128,6 +137,8 @@ def _read_part(part: Part, corrections: Corrections, *, refit: bool = True) -> R
     recording = Recording(streams, problems=problems, path=part.place or part.path, origin=part.origin)
     _give_keys(recording.streams)
     recording.events = _events(recording, [entry.event for entry in entries if entry.part == number])
+    if lost and number is not None:
+        recording.events = with_forms_of(lost, entries, recording.events, number)
     if recording.info.participant:
         if recording.participant != part.origin.participant:
             _amend_info(recording, participant=part.origin.participant)
@@ -135,8 +146,8 @@ def _read_part(part: Part, corrections: Corrections, *, refit: bool = True) -> R
             _amend_info(recording, session=part.origin.session)
     if part.place and unfinished(recording.events, entries, number):
         recording.origin = replace(part.origin, dropout=True)
-    tell_versions_apart(recording)
-    describe_streams(recording, corrections)
+    tell_versions_apart(recording, session.search)
+    describe_streams(recording, session.corrections)
     recording.path = part.path
     recording.problems += part.notes
     return recording

@@ -102,8 +102,48 @@ def test_a_result_quotes_the_question_and_has_no_rating_of_0(study, tmp_path):
     result.save(tmp_path / "r.html")
     assert FOCUS["text"] in Page(tmp_path / "r.html").text
     assert [viewing["ratings"] for viewing in result["viewings"]] == [[5, None], [2, None]]
+    result.save(tmp_path / "r.json")
+    assert engagekit.write_report([tmp_path / "r.json"], tmp_path / "again.html") == []
+    assert FOCUS["text"] in Page(tmp_path / "again.html").text
 
 
 def test_a_raw_edugage_export_keeps_the_question(study, tmp_path):
     out = engagekit.export(study, tmp_path / "raw", "edugage-raw").out
     assert engagekit.read_recording(out / "P1").info.probe_question.text == FOCUS["text"]
+
+
+STUDY = """
+probe = {question = "How focused were you?"}
+questionnaires = [{id = "intro", items = [{text = "Which hand?", options = ["Left", "Right"]}]}]
+videos = [{file = "tides.mp4", quiz = [{text = "What pulls?", options = ["Moon", "Wind"], correct = "Moon"}]}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "unknown"),
+    [
+        ("", "", ""),
+        ('you?"}', 'you?", levels = 7}', "focused"),
+        ('"Left"', '"Both"', "hand?"),
+        ('correct = "Moon"', 'correct = "Wind"', "pulls"),
+        ("tides.mp4", "ice.mp4", "focused hand? pulls"),
+    ],
+)
+def test_a_session_without_wording_takes_what_fits_it_from_the_study_file(tmp_path, before, now, unknown):
+    forms = [
+        at(1, "questionnaire", instrument="intro", answers={"q1": "Left"}),
+        at(24, "quiz", video="tides", phase="post", score=1, out_of=1, answers={"q1": "Moon"}),
+    ]
+    record(study := tmp_path / "study", "P1", more=forms, videos=["tides"])
+    (study / "study.toml").write_text(STUDY.replace(before, now), encoding="utf-8")
+    exported = engagekit.export(study, tmp_path / "bids", "bids")
+    text = text_of(exported.out) + next(exported.out.rglob("*quiz*.tsv")).read_text(encoding="utf-8")
+    assert [word for word in ("focused", "hand?", "pulls") if word not in text] == unknown.split()
+    assert not any("changed" in note for note in exported.notes)
+
+
+def test_the_study_files_question_is_not_assumed_if_someone_had_another(tmp_path):
+    unknown = record(tmp_path, "P1", videos=["tides"])
+    record(tmp_path, "P2", videos=["tides"], probe_question=FOCUS)
+    (tmp_path / "study.toml").write_text(STUDY, encoding="utf-8")
+    assert engagekit.read_recording(unknown).info.probe_question is None

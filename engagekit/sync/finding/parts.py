@@ -58,7 +58,7 @@ def settle_parts(claims: Sequence[Claim], pattern: re.Pattern[str] | None, accou
     for copies in _same_recordings(claims, origins):
         copies.sort(key=lambda claim: (*_likeness_to_original(claim), in_folder[claim.folder]), reverse=True)
         origin = origins[copies[0]]
-        if within := study_of(copies[0].folder):
+        for within in filter(None, (study_of(claim.folder) for claim in copies)):
             account.people.add((within[0], id_key(origin.participant)))
         if part := _choose(copies, origin, account):
             parts.append(part)

@@ -37,7 +37,7 @@ def _opening_in(data: bytes | mmap.mmap, path: Path) -> SessionInfo | None:
     if (at := data.find(_OPENING)) < 0:
         return None
     start = data.rfind(b"{", 0, at)
-    text = data[start : start + _LONGEST_OPENING_BYTES].decode(errors="replace")
+    text = data[start : start + _LONGEST_OPENING_BYTES].partition(b"\0")[0].decode(errors="replace")
     event = decode_event(0.0, text[: json.JSONDecoder().raw_decode(text)[1]], path)
     info = event.fields if event else None
     return info if isinstance(info, SessionInfo) and info.participant else None

@@ -3,6 +3,7 @@
 ``sessions`` reads what each session presented, ``versions`` gives each thing a mark for its content, and
 ``history`` names the versions, joining those that the study's ``declarations`` call the same. ``renaming``
 puts those names into a recording. Names follow from the whole study, whichever part of it is read.
+A session that kept no wording takes no part in this, and ``assuming`` gives it the study file's.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,10 +27,11 @@ from engagekit.sync.meaning.versions import Version, asked_versions, rating_vers
 _SEPARATELY = "Name one group's folders at a time, such as data/P1 data/P2"
 
 
-def tell_versions_apart(recording: Recording) -> None:
+def tell_versions_apart(recording: Recording, search: str) -> None:
     """Rename, in its events and info, each video and item that meant something else earlier in its study.
 
     Versions that the study declares the same take the wording and the quiz key of the current one.
+    The study's journals are looked through once for all recordings of one ``search``.
     """
     info = recording.info
     if not info.videos or recording.path is None:  # no study ran it
@@ -37,14 +39,19 @@ def tell_versions_apart(recording: Recording) -> None:
     folder = _session_folder(recording.path)
     data = folder.parent.parent
     in_study = data.name == DATA
-    sessions = sessions_in(data) if in_study else ()
+    sessions = _sessions_found(data, search) if in_study else ()
     own, superseded = _own_session(recording, folder)
     if own not in sessions:
         sessions = (*(session for session in sessions if session is not superseded), own)
-    history, current = _history(sessions, _source(data.parent / STUDY_FILE) if in_study else "")
+    source = _source(data.parent / STUDY_FILE) if in_study else ""
+    history, current = _history(sessions, source)
     renamer = PartRenamer(history, own, recording.part, current)
     recording.events = [renamer.event(event) for event in recording.events]
     recording.problems += renamer.sentences()
+    if source and recording.info.probe_question is None:
+        from engagekit.sync.meaning.assuming import with_todays_wording  # loads pydantic
+
+        recording.events = with_todays_wording(recording.events, source, history)
 
 
 def refuse_unlike(sessions: Sequence[tuple[str, SessionInfo]], *, forms: bool = True) -> None:
@@ -86,6 +93,11 @@ def _refusal(
         advice = "With different numbers of levels, options or questions, they can never count as the same."
     what = f"{title[0].upper()}{title[1:]} is not the same for everyone, so their data is not pooled:"
     return "\n".join([what, *lines, f"{_SEPARATELY}. {advice}"])
+
+
+@lru_cache(maxsize=4)
+def _sessions_found(data: Path, search: str) -> tuple[Presented, ...]:
+    return sessions_in(data)
 
 
 def _session_folder(recording: Path) -> Path:
@@ -145,9 +157,7 @@ def _history(sessions: tuple[Presented, ...], source: str) -> tuple[StudyHistory
 
 
 def _todays_versions(source: str) -> Iterator[Version]:
-    from engagekit.sync.meaning.asking import asking_in, keys_of, wording_of  # loads pydantic
+    from engagekit.sync.meaning.assuming import next_session  # loads pydantic
 
     with suppress(ValueError):
-        asking = asking_in(source)
-        info = SessionInfo(**wording_of(asking.probe, asking.questionnaires, asking.videos, asking.videos))
-        yield from asked_versions(Presented("", info, keys=keys_of(asking.videos)))
+        yield from asked_versions(next_session(source))

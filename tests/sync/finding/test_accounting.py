@@ -309,3 +309,43 @@ def test_ids_are_in_one_order_whatever_their_case(tmp_path):
     for day, person in enumerate(["b2", "B10", "a1", "C3"], 1):
         record(tmp_path / "study", person, day=day)
     assert list(cut(tmp_path / "study", tmp_path)[1]) == ["a1", "b2", "B10", "C3"]
+
+
+@pytest.mark.parametrize(("lost", "zeroed"), [(1, False), (2, True)])
+def test_the_forms_of_a_lost_part_are_exported_from_the_journal(tmp_path, lost, zeroed):
+    def forms(phase):
+        quiz = at(2, "quiz", video="tides", phase=phase, score=1, out_of=1, answers={"q1": phase})
+        return [at(1, "questionnaire", instrument=phase, answers={"sleep": 7}), quiz]
+
+    study = tmp_path / "study"
+    parts = [record(study, "P1", ended=None, more=forms("pre")), record(study, "P1", 2, more=forms("post"))]
+    if zeroed:
+        parts[lost - 1].write_bytes(bytes(5000))
+    else:
+        parts[lost - 1].unlink()
+    exported = engagekit.export(study, tmp_path / "bids", "bids")
+    assert len(exported.failures) == 1
+    assert sorted(path.stem for path in exported.out.glob("phenotype/*.tsv")) == ["post", "pre"]
+    assert len(list(exported.out.rglob("*task-quiz*.tsv"))) == 2
+
+
+def test_a_study_beside_its_copy_misses_nobody(study, tmp_path):
+    written, windows, _ = cut([study, shutil.copytree(study, tmp_path / "backup")], tmp_path)
+    assert (windows, written.failures) == ({"P1": 2, "P2": 2}, [])
+
+
+def test_a_folder_put_aside_within_the_data_is_told_how_to_leave(study, tmp_path):
+    (study / "data/excluded").mkdir()
+    (study / "data/P2").rename(study / "data/excluded/P2")
+    _, windows, notes = cut(study, tmp_path)
+    assert (windows["P2"], "move it out of data" in notes, "rename" in notes) == (2, True, False)
+
+
+def test_what_a_newer_engagekit_wrote_is_refused_and_not_called_lost(study, cli, tmp_path):
+    part, journal = study / "data/P1/1/part-001.xdf", study / "data/P2/1/journal.jsonl"
+    journal.write_bytes(journal.read_bytes().replace(b'"v": 1', b'"v": 9'))
+    [failure] = cut(study, tmp_path)[0].failures
+    assert "newer engagekit" in failure
+    part.write_bytes(part.read_bytes().replace(b"<engagekit_format>1", b"<engagekit_format>9"))
+    inspected = cli("inspect", part)
+    assert (inspected.returncode, "newer engagekit" in inspected.stderr) == (2, True)

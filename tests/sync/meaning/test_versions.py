@@ -12,13 +12,19 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
+from engagekit.acquisition.schedule import ReplaySchedule
 from engagekit.core import stimuli
 from engagekit.core.event_kinds import Note
+from engagekit.core.recording import Recording, events_stream
+from engagekit.probes.data.review import load_review
 from engagekit.probes.session import flow, session
 from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
+from engagekit.sync import meaning
 from engagekit.sync.reading import read_recording
+from tests.support.handmade import eeg, opening, save
+from tests.support.recorded import at, record
 from tests.support.sittings import sit
 from tests.support.studies import clip, journal_of, make_study, video
 
@@ -368,3 +374,28 @@ def test_check_refuses_a_key_of_80_kb(study, cli, written):
     (study / "study.toml").write_text(written.format(key=".".join("a" * 40_000)), encoding="utf-8")
     checked = cli("check", study)
     assert (checked.returncode, "nested too deeply" in checked.stderr) == (2, True)
+
+
+def test_replay_finds_a_video_under_its_later_name(study):
+    sit(study, "P1")
+    replace_video(study)
+    sit(study, "P2")
+    review = load_review(study / "data/P2/1/part-001.xdf")
+    shown, *_ = review.on_screen(review.playing[0].start_s)
+    assert (shown, review.videos[shown].name) == ("a_v2", "a.mp4")
+
+
+def test_notes_among_the_markers_of_an_earlier_recording_are_not_replayed(tmp_path):
+    events = [*opening("P1"), at(1, "note", text="seems hung over")]
+    path = save(Recording([eeg(seconds=2), events_stream(events)]), tmp_path / "earlier.xdf")
+    assert b"hung over" in path.read_bytes()
+    published = str(ReplaySchedule(read_recording(path)).streams["engagekit_events"].values.tolist())
+    assert ("session_start" in published, "hung over" in published) == (True, False)
+
+
+def test_a_batch_looks_through_its_study_once(tmp_path, windows, monkeypatch):
+    for person in ("P1", "P2", "P3"):
+        record(tmp_path / "study", person, videos=["tides"])
+    look, looks = meaning.sessions_in, []
+    monkeypatch.setattr(meaning, "sessions_in", lambda data: looks.append(data) or look(data))
+    assert (len(windows(tmp_path / "study")), len(looks)) == (6, 1)
