@@ -85,6 +85,9 @@ _STAMP_SCATTER_S = 0.4
 """How far a packet's stamp can lie from the samples in it."""
 _RATE_ERROR = 0.005
 
+_RawBlock: TypeAlias = tuple[int, int, int, bytes]
+"""Where a block starts in its packet, and its tag, counter and payload."""
+
 
 def device_time_s(packet: bytes, start: int = PACKET_HEADER) -> float:
     """The stamp of the block at ``start``, on a clock that reads like Unix time but is not."""
@@ -108,8 +111,8 @@ def _packets_in(notification: bytes) -> Iterator[bytes]:
             return
 
 
-def split_blocks(packet: bytes) -> tuple[list[tuple[int, int, int, bytes]], bool]:
-    """Each block's (start, tag, counter, payload), up to any unknown tag, and whether that is all."""
+def split_blocks(packet: bytes) -> tuple[list[_RawBlock], bool]:
+    """The blocks up to any unknown tag, and whether that is all."""
     blocks, start, length = [], PACKET_HEADER, len(packet)
     while start < length and (size := _SIZES.get(packet[start])):
         if (end := start + BLOCK_HEADER + size) > length:
@@ -226,6 +229,19 @@ class AthenaDecoder:
         if not blocks or not (whole or (self._last and counter == (self._counter + 1) & 0xFFFF)):
             raise PacketError("The packet does not divide into known blocks.")
         seen = self._follow(counter, device_time_s(packet), arrival_s)
+        for tag, stretches in self._number(blocks, seen, decoded).items():
+            for number, run, payloads in stretches:
+                values = scale(tag, unpack(tag, b"".join(payloads.values())))
+                index, queued_s = number * LAYOUTS[tag].samples, device_time_s(packet, max(payloads))
+                decoded.append(Block(self._tracks[tag].info, values, index, run=run, queued_s=queued_s))
+        if not whole:
+            self._breaks += 1
+            raise PacketError("The packet holds an unknown block.")
+
+    def _number(
+        self, blocks: list[_RawBlock], seen: _Seen, decoded: list[Block]
+    ) -> dict[int, list[_Stretch]]:
+        """By tag, the blocks that follow each other. A battery needs no number, and joins ``decoded``."""
         stretches: dict[int, list[_Stretch]] = {}
         for start, tag, number, payload in blocks:
             if tag in (OLD_BATTERY, NEW_BATTERY):
@@ -248,14 +264,7 @@ class AthenaDecoder:
             _, _, payloads = stretches[tag][-1]
             payloads[start] = payload
             track.number, track.seen, track.doubted = track.number + 1, seen, False
-        for tag, of_tag in stretches.items():
-            for number, run, payloads in of_tag:
-                values = scale(tag, unpack(tag, b"".join(payloads.values())))
-                index, queued_s = number * LAYOUTS[tag].samples, device_time_s(packet, max(payloads))
-                decoded.append(Block(self._tracks[tag].info, values, index, run=run, queued_s=queued_s))
-        if not whole:
-            self._breaks += 1
-            raise PacketError("The packet holds an unknown block.")
+        return stretches
 
     def _follow(self, counter: int, device_s: float, arrival_s: float) -> _Seen:
         """Note a break in the packet counter. A step back that no wrap explains is a restart."""
