@@ -13,7 +13,10 @@ Counts = NDArray[np.int64]
 
 
 def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Counts:
-    """Counts with a row per true class and a column per predicted one. Classes count from 0."""
+    """Counts with a row per true class and a column per predicted one. Classes count from 0.
+
+    scikit-learn's ``confusion_matrix`` refuses empty labels, as from a session with no change of state.
+    """
     pairs = np.asarray(truth, np.int64) * classes + np.asarray(predicted, np.int64)
     return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 

@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from engagekit.analysis.vision.cells import check_version, codes, numbers, texts
-from engagekit.analysis.vision.files import files_in
+from engagekit.analysis.vision.cells import check_version, codes, files_in, numbers, texts
 from engagekit.core.errors import InputError
 from engagekit.core.register import ANNOTATIONS, output
 from engagekit.core.streams import Array
@@ -83,7 +82,7 @@ def not_engaged(behaviour: Array, affect: Array) -> Array:
     return np.asarray((behaviour == OFF_TASK) | (affect == BORED))
 
 
-def runs(labels: Array) -> list[tuple[int, int]]:
+def equal_runs(labels: Array) -> list[tuple[int, int]]:
     """The start and the end of each stretch of equal labels."""
     edges = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]
     return list(pairwise(edges)) if len(labels) else []
@@ -140,6 +139,7 @@ def _track(rows: pd.DataFrame) -> Track:
             f"{' and '.join(twice.file.unique())}: {row.annotator} gives second {row.second} of "
             f"{row.participant}, session {row.session}, two different labels. Keep one."
         )
+    # Each second takes the last row up to it. With none so far, that is the UNRATED put in front.
     rows_so_far = np.searchsorted(rows.second, np.arange(rows.second.max() + 1), side="right")
     behaviour, affect = (np.append(UNRATED, rows[name]).astype(np.int8) for name in ("behaviour", "affect"))
     return Track(behaviour[rows_so_far], affect[rows_so_far])
@@ -166,7 +166,7 @@ def read_marks(path: Path) -> list[Mark]:
     behaviour, affect = tracks[0].behaviour, tracks[0].affect
     return [
         Mark(start, LABELS["behaviour"][behaviour[start]], LABELS["affect"][affect[start]])
-        for start, _ in runs(behaviour * len(LABELS["affect"]) + affect)
+        for start, _ in equal_runs(behaviour * len(LABELS["affect"]) + affect)
     ]
 
 

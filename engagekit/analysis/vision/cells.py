@@ -1,7 +1,8 @@
-"""Checking what people type: the cells of a table, and a name that is one of a few choices."""
+"""Checking what people give: files or their folder, the cells of a table, and one of a few choices."""
 
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,20 @@ import pandas as pd
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.numbers import parse_number
 from engagekit.core.streams import Array, Floats
-from engagekit.core.text import plain
+from engagekit.core.text import in_natural_order, plain
+
+
+def files_in(path: Path, endings: tuple[str, ...], what: str) -> list[Path]:
+    """The file itself, or the files anywhere in a folder that are not hidden, with 2 before 10."""
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"{path} does not exist. Check the path.")
+    found = (file for file in path.rglob("*") if file.name.lower().endswith(endings) and file.is_file())
+    shown = [file for file in found if not any(part[0] == "." for part in file.relative_to(path).parts)]
+    if not shown:
+        raise InputError(f"{path} holds no {what} ({', '.join(endings)}). Check the path.")
+    return [Path(name) for name in in_natural_order(shown)]
 
 
 def _refuse(table: pd.DataFrame, column: str, wrong: Array, where: object, wanted: str) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from engagekit.analysis.report.result import Result, camera_result
 from engagekit.analysis.tasks import resumable
-from engagekit.analysis.vision.face.extract import measure_videos
+from engagekit.analysis.vision.face.extract import MAX_HOURS, measure_videos
 from engagekit.analysis.vision.face.measurements import Measurements
 from engagekit.analysis.vision.face.reading import TABLE_ENDINGS, Frames, frames_of, read_frames
 from engagekit.analysis.vision.face.tiles import Tile
@@ -26,7 +26,6 @@ from engagekit.devices.webcam import run_without_rig
 _BATCH = 256
 MIN_EVERY_S = 0.1
 _LAST_FRAME_S = 0.25  # the last frame lasts a moment too
-_LONGEST_S = 48 * 3600
 
 
 def _frames(times_s: Floats, values: Array, measurements: Measurements, where: object) -> Frames:
@@ -50,10 +49,11 @@ def estimates(
     usable = ((i, sample) for i, sample in samples if sample is not None)
     while batch := dict(islice(usable, _BATCH)):
         scores[list(batch)] = model.engaged(list(batch.values()))
+    ahead_s = model.seconds if model.ahead else 0.0
     return [
         {
-            "start_s": round(start_s + model.ahead * model.seconds, 3),
-            "end_s": round(start_s + (model.ahead + 1) * model.seconds, 3),
+            "start_s": round(start_s + ahead_s, 3),
+            "end_s": round(start_s + (ahead_s + model.seconds), 3),
             "engaged": round(score, 4),
             "state": _state(score),
         }
@@ -98,9 +98,9 @@ def timeline(
         times_s, values = (np.concatenate(arrays) for arrays in zip(*measured, strict=True))
     span_s = float(times_s[-1] - times_s[0])
     length_s = span_s + _LAST_FRAME_S
-    if not model.seconds <= length_s <= _LONGEST_S:
+    if not model.seconds <= length_s <= MAX_HOURS * 3600:
         raise InputError(
-            f"{source} lasts {span_s:.1f} s. This model needs from {model.seconds:g} s to 48 hours."
+            f"{source} lasts {span_s:.1f} s. This model needs from {model.seconds:g} s to {MAX_HOURS} hours."
         )
     starts_s = (times_s[0] + np.arange(0, length_s - model.seconds + 1e-9, every_s)).tolist()
     rows = estimates(model, times_s, values, starts_s)
@@ -127,7 +127,8 @@ def _follow(
     with Measurer(measurements) as measurer, live_frames(camera, parent.stopping) as frames:
         for _, (taken_s, rgb) in frames:
             first_s = taken_s if first_s is None else first_s
-            times_s.append(now_s := taken_s - first_s)
+            now_s = taken_s - first_s
+            times_s.append(now_s)
             rows.append(measurer.rows(rgb, now_s))
             if now_s >= due_s:
                 due_s += (now_s - due_s) // every_s * every_s  # skip what a stall made late

@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 
 from engagekit.analysis.tasks import resumable_beside
-from engagekit.analysis.vision.cells import numbers, texts
+from engagekit.analysis.vision.cells import files_in, numbers, texts
 from engagekit.analysis.vision.daisee.policies import RATINGS
 from engagekit.analysis.vision.face.measurements import choose_measurements
 from engagekit.analysis.vision.face.workers import read_part, run_parts
-from engagekit.analysis.vision.files import files_in
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import check_target, output
@@ -62,9 +61,8 @@ def find_clips(root: Path) -> tuple[pd.DataFrame, list[str]]:
     dataset = _subfolder(root, "DataSet")
     files = files_in(_subfolder(root, "Labels"), ("labels.csv",), "label files")
     # AllLabels.csv lacks some test clips, so it only fills in for the files of the splits.
-    ratings = pd.concat(
-        map(read_ratings, sorted(files, key=lambda file: file.name.lower().startswith("all")))
-    )
+    files.sort(key=lambda file: file.name.lower().startswith("all"))
+    ratings = pd.concat(map(read_ratings, files))
     ratings = ratings[~ratings.index.duplicated()]
     rows = {}
     for video in files_in(dataset, VIDEO_SUFFIXES, "videos"):
@@ -78,11 +76,11 @@ def find_clips(root: Path) -> tuple[pd.DataFrame, list[str]]:
             f"No video in {dataset} has a label. Clips belong in Train, Validation or Test, then a "
             "folder for each person, under the names that ClipID gives."
         )
-    misses = {"Videos without a label": videos.index, "Labels without a video": ratings.index}
-    missed = {what: names.difference(clips.index) for what, names in misses.items()}
-    return clips, [
-        f"{what}: {len(names)}, such as {names[0]}." for what, names in missed.items() if len(names)
-    ]
+    notes = []
+    for what, table in (("Videos without a label", videos), ("Labels without a video", ratings)):
+        if len(missed := table.index.difference(clips.index)):
+            notes.append(f"{what}: {len(missed)}, such as {missed[0]}.")
+    return clips, notes
 
 
 @dataclass(frozen=True, slots=True, eq=False)

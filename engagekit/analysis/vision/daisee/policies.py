@@ -47,13 +47,12 @@ def count_labels(ratings: Array) -> Result:
     """The paper's Table 2 (clips at each level) and Table 4 (clips in each class under each policy)."""
     policies = {}
     for policy in POLICIES:
-        undetermined, disengaged, engaged = np.bincount(
-            apply_policy(policy, ratings) + 1, minlength=3
-        ).tolist()
+        labels = apply_policy(policy, ratings).tolist()
+        engaged, disengaged = labels.count(1), labels.count(0)
         policies[policy] = {
             "engaged": engaged,
             "disengaged": disengaged,
-            "undetermined": undetermined,
+            "undetermined": labels.count(UNDETERMINED),
             "balanced": 2 * min(engaged, disengaged),
         }
     levels = {

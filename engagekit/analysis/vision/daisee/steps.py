@@ -40,9 +40,9 @@ class FrameFilter(_Step):
         self.count = count
 
     def indices(self, frames: int) -> Array:
-        kept = (
-            np.arange(self.count) * self.step if self.step else np.arange(self.count) * frames // self.count
-        )
+        """The positions that are kept in a clip of this many ``frames``."""
+        numbers = np.arange(self.count)
+        kept = numbers * self.step if self.step else numbers * frames // self.count
         if frames < self.count or kept[-1] >= frames:
             raise InputError(f"A clip with {frames} face frames is too short for {self}. Leave it out first.")
         return kept

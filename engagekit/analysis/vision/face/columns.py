@@ -36,6 +36,7 @@ PROXIES = tuple(f"{unit}_proxy" for unit in ACTION_UNITS)
 DERIVED = (*GAZE_VECTORS, "gaze_angle_x", "gaze_angle_y", *PROXIES)
 
 _SIDES = np.array([[shape.startswith(name) for name in ACTION_UNITS.values()] for shape in BLENDSHAPES])
+"""(blendshapes, action units): the one shape, or the left and the right, that each proxy is the mean of."""
 
 
 def _points(prefix: str, count: int) -> tuple[str, ...]:

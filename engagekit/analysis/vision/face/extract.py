@@ -5,7 +5,7 @@ the work is interrupted.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from engagekit.analysis.tasks import Runner, resumable_beside
+from engagekit.analysis.vision.cells import files_in
 from engagekit.analysis.vision.face.measurements import Measurements
 from engagekit.analysis.vision.face.tiles import Tile, read_tiles
 from engagekit.analysis.vision.face.workers import read_part, run_parts
 from engagekit.analysis.vision.face.writing import TableWriter
-from engagekit.analysis.vision.files import files_in
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import check_target, output
@@ -101,25 +101,34 @@ def measure_videos(
 
 
 def _write(
-    measured: MeasuredVideo, measurements: Measurements, targets: dict[str, Path]
-) -> dict[str, tuple[int, int]]:
-    """Returns each participant's frames, and frames without a face."""
+    measured: MeasuredVideo, measurements: Measurements, tables: dict[str, Path], draft: Path, out: Path
+) -> list[dict[str, Any]]:
+    """Write each participant's table under ``draft``, and describe it as it will lie under ``out``."""
     people = np.array([tile.participant for tile in measured.tiles])
-    counts = dict.fromkeys(targets, (0, 0))
+    frames, faceless = Counter[str](), Counter[str]()
     with ExitStack() as stack:
         writers = {
-            name: stack.enter_context(TableWriter(path, measurements.columns))
-            for name, path in targets.items()
+            name: stack.enter_context(TableWriter(draft / table, measurements.columns))
+            for name, table in tables.items()
         }
         for stretch in measured.stretches():
             for name, writer in writers.items():
                 own = people[stretch["tile"]] == name
                 values = stretch["values"][own]
                 writer.write(stretch["frame"][own], stretch["time_s"][own], values)
-                frames, faceless = counts[name]
                 face = values[:, 0]  # 0 for none; a frame's further faces count on from 2
-                counts[name] = frames + int((face <= 1).sum()), faceless + int((face == 0).sum())
-    return counts
+                frames[name] += int((face <= 1).sum())
+                faceless[name] += int((face == 0).sum())
+    return [
+        {
+            "table": out / table,
+            "video": measured.video.path,
+            "participant": name or None,
+            "frames": frames[name],
+            "frames_without_face": faceless[name],
+        }
+        for name, table in tables.items()
+    ]
 
 
 def _table_names(source: Path, videos: dict[Path, list[Tile]], ending: str) -> dict[Path, dict[str, Path]]:
@@ -166,31 +175,22 @@ def extract(
     with resumable_beside(out, paths, jobs, progress) as runner:
         done, failures = measure_videos(videos, measurements, runner)
         result.failures += failures
-        readable = list(_readable(done, result))
+        readable = []
+        for measured in done:
+            try:
+                result.notes += measured.notes()
+                readable.append(measured)
+            except InputError as error:
+                result.failures.append(str(error))
         if readable:
             with output(out, "face tables", paths, force=force) as draft:
                 for number, measured in enumerate(readable):
                     progress(number, len(readable), "Writing tables")
-                    video = measured.video.path
-                    own = {"": Path()} if single else names[video]
-                    tables = {person: draft.path / table for person, table in own.items()}
-                    for name, (frames, faceless) in _write(measured, measurements, tables).items():
-                        facts = {"table": out / own[name], "video": video, "participant": name or None}
-                        result.tables.append(facts | {"frames": frames, "frames_without_face": faceless})
+                    tables = {"": Path()} if single else names[measured.video.path]
+                    result.tables += _write(measured, measurements, tables, draft.path, out)
                 named = {table["participant"] for table in result.tables}
                 draft.participants = None if None in named else named
             result.notes += draft.notes
     if not readable:
         raise InputError("\n".join(result.failures))
     return result
-
-
-def _readable(done: Sequence[MeasuredVideo], result: Extraction) -> Iterator[MeasuredVideo]:
-    """The videos that gave frames. What is to be said of each is added to ``result``."""
-    for measured in done:
-        try:
-            result.notes += measured.notes()
-        except InputError as error:
-            result.failures.append(str(error))
-        else:
-            yield measured

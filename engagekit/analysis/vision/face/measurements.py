@@ -83,9 +83,8 @@ def emotion_model(choice: str, folder: Path | None = None) -> EmotionModel:
         imagenet = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
         model = EmotionModel(fetch(DOWNLOADS["emotieff"], folder), outputs, *imagenet)
     elif (path := Path(choice)).is_file():
-        model = (
-            _described(path.resolve()) if path.suffix.lower() in RUNTIMES else EmotionModel(path.resolve())
-        )
+        describe = _described if path.suffix.lower() in RUNTIMES else EmotionModel
+        model = describe(path.resolve())
     else:
         raise InputError(f"There is no emotion model {choice!r}. Give fer, emotieff or the path of a model.")
     require_extra("vision", RUNTIMES.get(model.path.suffix.lower(), "torch"))

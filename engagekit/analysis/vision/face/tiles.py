@@ -52,7 +52,7 @@ def crop(rgb: Array, tile: Tile, tiles: Sequence[Tile], time_s: float) -> Array:
 
 def read_tiles(path: Path, videos: Sequence[Path]) -> tuple[dict[Path, list[Tile]], list[str]]:
     """Each video's tiles, and notes. One refusal anywhere in the table leaves a person out everywhere."""
-    # Both load pandas, which extraction without tiles does not need.
+    # Every process that measures faces imports this file, and needs no pandas.
     from engagekit.analysis.vision.cells import codes, numbers, texts
     from engagekit.core.tables import read_table
 

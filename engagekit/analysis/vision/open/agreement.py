@@ -21,8 +21,8 @@ from engagekit.analysis.vision.annotations import (
     Annotations,
     SessionKey,
     Track,
+    equal_runs,
     merge,
-    runs,
     side_by_side,
 )
 from engagekit.analysis.vision.cells import codes, numbers, texts
@@ -88,8 +88,11 @@ def transitions(tracks: Mapping[SessionKey, Track]) -> Array:
 
 def run_lengths(tracks: Mapping[SessionKey, Track]) -> dict[str, Any]:
     """``bins`` counts runs of 1 to 5 s, 6 to 10 s, and so on."""
-    states = (track.state for track in tracks.values())
-    lengths = pd.Series([end - start for s in states for start, end in runs(s) if s[start] >= 0], dtype=int)
+    seconds = []
+    for track in tracks.values():
+        state = track.state
+        seconds += [end - start for start, end in equal_runs(state) if state[start] >= 0]
+    lengths = pd.Series(seconds, dtype=int)
     figures = {f"{name}_s": float(lengths.agg(name)) for name in ("min", "max", "mean", "std", "median")}
     return {"count": len(lengths), **figures, "bins": np.bincount((lengths - 1) // RUN_BIN_S).tolist()}
 

@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engagekit.analysis.vision.annotations import LABELS, Annotations, Track, merge, not_engaged
-from engagekit.analysis.vision.cells import choose, codes, texts
+from engagekit.analysis.vision.cells import choose, codes, files_in, texts
 from engagekit.analysis.vision.face.reading import TABLE_ENDINGS, UNTIMED_HZ, Frames, read_frames
-from engagekit.analysis.vision.files import files_in
 from engagekit.analysis.vision.open.samples import (
     FEATURE_SETS,
     LabelledSamples,
@@ -66,7 +65,7 @@ def _label_column(frames: Frames, component: str, rename: Mapping[str, str]) -> 
 def _from_sample_files(
     paths: Sequence[Path], root: Path, sampling: Sampling, features: str, rename: Mapping[str, str]
 ) -> Iterator[list[_Sample]]:
-    hidden = 0
+    hidden = 0  # samples so far with a Not-Visible second: each one ends a run
     for path in paths:
         frames = read_frames(path, rename)
         track = Track(*(_label_column(frames, component, rename) for component in ("behaviour", "affect")))
@@ -131,6 +130,7 @@ def load_samples(
     rename: Mapping[str, str] | None = None,
     progress: Progress = no_progress,
 ) -> LabelledSamples:
+    """With ``annotations`` the tables under ``root`` are whole sessions; without, each is one sample."""
     sampling, rename = sampling or Sampling(), rename or {}
     features = choose(features, FEATURE_SETS, "The feature set")
     paths = files_in(root, TABLE_ENDINGS, "frame tables")

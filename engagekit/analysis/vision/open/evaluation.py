@@ -42,8 +42,7 @@ def make_detector(settings: DetectorSettings, _fold_number: int = 0) -> Detector
     return NetworkDetector(settings)
 
 
-def _usable(samples: LabelledSamples, settings: DetectorSettings) -> tuple[LabelledSamples, Array]:
-    """The samples that the task can use, and their labels."""
+def _require_suited(samples: LabelledSamples, settings: DetectorSettings) -> None:
     if len(set(samples.series.lengths)) > 1 and settings.model != "lstm":
         raise InputError(
             "Only the LSTM takes samples of different lengths. Add --model lstm, or set --seconds."
@@ -54,7 +53,11 @@ def _usable(samples: LabelledSamples, settings: DetectorSettings) -> tuple[Label
         raise InputError(
             f"{settings.model} needs at least {_LEAST_STEPS} steps in a sample. Raise --seconds or --fps."
         )
-    labels = samples.next_label if settings.task == "predict" else samples.label
+
+
+def _usable(samples: LabelledSamples, task: str) -> tuple[LabelledSamples, Array]:
+    """The samples that the task can use, and their labels."""
+    labels = samples.next_label if task == "predict" else samples.label
     rows = np.flatnonzero(labels >= 0)
     if len(np.unique(labels[rows])) < 2:
         raise InputError(
@@ -117,7 +120,8 @@ def evaluate(
     if any(settings.task != task for settings in models):
         raise InputError("Models that are scored together must have the same task.")
     for settings in models:
-        usable, truth = _usable(samples, settings)
+        _require_suited(samples, settings)
+    usable, truth = _usable(samples, task)
     folds = _folds(usable.participant, protocol, models[0].seed)
     scored = {}
     with resumable((samples, models, protocol), jobs=jobs, progress=progress) as runner:
@@ -157,7 +161,8 @@ def train(
     progress: Progress = no_progress,
 ) -> int:
     """Fit on every sample and save the model. Returns how many samples it learned from."""
-    usable, labels = _usable(samples, settings)
+    _require_suited(samples, settings)
+    usable, labels = _usable(samples, settings.task)
     detector = make_detector(settings)
     detector.progress = progress
     detector.fit(usable)

@@ -15,9 +15,9 @@ from engagekit.analysis.vision.annotations import (
     OFF_TASK,
     SessionKey,
     Track,
+    equal_runs,
     majority,
     not_engaged,
-    runs,
 )
 from engagekit.analysis.vision.face.columns import ACTION_UNITS, AFFECT, FACE_POINTS, GAZE_VECTORS, HEAD_POSE
 from engagekit.analysis.vision.face.reading import Frames
@@ -61,7 +61,7 @@ def label_of(track: Track, start: int, end: int, strategy: int) -> tuple[int, in
 def spans_of(track: Track, sampling: Sampling) -> Iterator[Span]:
     """Samples without overlap. None holds a Not-Visible second, and what is left before one is dropped."""
     visible = track.visible
-    for first, last in runs(visible if sampling.seconds else track.state):
+    for first, last in equal_runs(visible if sampling.seconds else track.state):
         if visible[first]:
             length = sampling.seconds or last - first
             for start in range(first, last - length + 1, length):
@@ -74,8 +74,8 @@ def count_samples(tracks: Mapping[SessionKey, Track]) -> Result:
     schemes |= {f"{s} s, strategy {k}": Sampling(s, k) for k in (1, 2) for s in (5, 10, 30)}
     counts = {}
     for name, sampling in schemes.items():
-        spans = [span[2:] for track in tracks.values() for span in spans_of(track, sampling)]
-        behaviour, affect = np.array(spans, int).reshape(-1, 2).T
+        spans = [span for track in tracks.values() for span in spans_of(track, sampling)]
+        behaviour, affect = np.array([s.behaviour for s in spans]), np.array([s.affect for s in spans])
         components = {BEHAVIOURS: behaviour, AFFECTS: affect, ENGAGEMENTS: not_engaged(behaviour, affect)}
         counts[name] = {
             label: int((found == code).sum())
@@ -117,10 +117,12 @@ def regular_series(times_s: Floats, values: Array, start_s: float, end_s: float,
         return None
     times_s, values = times_s[first:last][tracked], values[first:last][tracked]
     grid_s = start_s + np.arange(round((end_s - start_s) * fps)) / fps
+    # For each step of the grid, the frames on either side of it.
     after = np.searchsorted(times_s, grid_s + 1e-6, side="right")
     before = np.maximum(after - 1, 0)
-    edges_s = np.r_[start_s, times_s, end_s]
-    in_long_gap = (edges_s[after + 1] - edges_s[after] > SHORT_GAP_S) & (abs(grid_s - times_s[before]) > 1e-3)
+    gaps_s = np.diff(np.r_[start_s, times_s, end_s])
+    on_a_frame = abs(grid_s - times_s[before]) <= 1e-3
+    in_long_gap = (gaps_s[after] > SHORT_GAP_S) & ~on_a_frame
     if in_long_gap.mean() > 0.5:
         return None
     after = np.minimum(after, len(times_s) - 1)
