@@ -45,8 +45,12 @@ def check_computer(parent: QWidget, folder: Path, adapter: str = "") -> None:
 
         cards = []
         for finding in sorted(findings, key=lambda finding: finding.ok):
-            failed = ("Only if you need it", "muted") if finding.optional else ("Needs attention", "warn")
-            verdict = label(*(("✓ Fine", "good") if finding.ok else failed))
+            if finding.ok:
+                verdict = label("✓ Fine", "good")
+            elif finding.optional:
+                verdict = label("Only if you need it", "muted")
+            else:
+                verdict = label("Needs attention", "warn")
             text = label(" ".join(filter(None, [finding.detail, finding.advice])), "muted", wrap=True)
             parts: list[Part] = [row(label(finding.topic, "strong"), None, verdict), text]
             if finding.needs_firewall_rule:

@@ -22,7 +22,7 @@ from engagekit.cli.common import (
     warn,
     with_option_groups,
 )
-from engagekit.core.errors import InputError
+from engagekit.core.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from engagekit.analysis.vision.daisee.recipe import Recipe
@@ -293,8 +293,6 @@ def train_cnn(
     as_json: Json = False,
 ) -> None:
     """Train the paper's emotion network. Use the result with --emotions."""
-    from engagekit.core.errors import require_extra
-
     require_extra("vision", "torch")
     from engagekit.analysis.vision.daisee import cnn
 

@@ -20,6 +20,7 @@ from engagekit.cli.common import (
     progress_bar,
     warn,
 )
+from engagekit.core.errors import InputError
 
 app = typer.Typer(help="Measure faces in videos, and apply a trained camera model.", no_args_is_help=True)
 Emotions = Annotated[str | None, typer.Option(help="The emotion model: fer, emotieff or a model file.")]
@@ -141,7 +142,6 @@ def fetch_models(out: Out) -> None:
     """Download every model file, for a computer that is offline."""
     from engagekit.analysis.vision.face.measurements import DOWNLOADS
     from engagekit.core.downloads import download_into
-    from engagekit.core.errors import InputError
     from engagekit.devices.webcam.models import LANDMARKERS
 
     failures = []

@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engagekit.cli.common import (
-    Force,
-    Jobs,
-    Out,
-    ResultOptions,
-    Seed,
-    progress_bar,
-    warn,
-    with_option_groups,
-)
+from engagekit.cli.common import Force, Jobs, Out, ResultOptions, Seed, progress_bar, warn, with_option_groups
 from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -117,11 +108,7 @@ def merge(annotations: AnnotationFiles, out: Out, force: Force = False) -> None:
 
 @app.command()
 @with_option_groups
-def samples(
-    *,
-    annotations: AnnotationFiles,
-    output: ResultOptions,
-) -> None:
+def samples(*, annotations: AnnotationFiles, output: ResultOptions) -> None:
     """Count the samples of each label, length and strategy. This is the paper's Table III."""
     from engagekit.analysis.vision import annotations as help_labels
     from engagekit.analysis.vision.open.samples import count_samples

@@ -7,20 +7,18 @@ from contextlib import contextmanager
 _NAMES = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
 
 
-def stop_signals() -> list[int]:
+def _stop_signals() -> Iterator[int]:
     """Those that this system has. A hang-up that is being ignored, as under ``nohup``, stays ignored."""
-    return [
-        number
-        for name in _NAMES
-        if (number := getattr(signal, name, None))
-        and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN)
-    ]
+    for name in _NAMES:
+        number = getattr(signal, name, None)
+        if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
+            yield number
 
 
 @contextmanager
 def on_stop_signal(handler: Callable[[int], object]) -> Iterator[None]:
     """Call ``handler`` with the signal's number, in place of whatever would have happened."""
-    previous = {number: signal.signal(number, lambda got, _: handler(got)) for number in stop_signals()}
+    previous = {number: signal.signal(number, lambda got, _: handler(got)) for number in _stop_signals()}
     try:
         yield
     finally:

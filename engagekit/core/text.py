@@ -10,7 +10,7 @@ from typing import Any
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def clock_text(seconds: float, decimals: int = 0) -> str:
@@ -18,7 +18,8 @@ def clock_text(seconds: float, decimals: int = 0) -> str:
     whole_minutes, rest = divmod(round(max(seconds, 0.0), decimals), 60)
     hours, minutes = divmod(int(whole_minutes), 60)
     start = f"{hours}:{minutes:02}" if hours else minutes
-    return f"{start}:{rest:0{3 + decimals if decimals else 2}.{decimals}f}"
+    width = len("00.") + decimals if decimals else len("00")
+    return f"{start}:{rest:0{width}.{decimals}f}"
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ import re
 
 from engagekit.core.numbers import parse_number
 
-_LONGEST_TIME_S = 1e9
+LONGEST_TIME_S = 1e9
 _CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
 
 
@@ -14,6 +14,6 @@ def parse_time(text: str) -> float:
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, seconds = clock.groups("0")
         return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
-    if (number := parse_number(text.removesuffix("s"))) is not None and 0 <= number < _LONGEST_TIME_S:
+    if (number := parse_number(text.removesuffix("s"))) is not None and 0 <= number < LONGEST_TIME_S:
         return float(number)
     raise ValueError(f'{text[:40]!r} is not a time. Write seconds (90.5) or minutes and seconds ("1:30").')

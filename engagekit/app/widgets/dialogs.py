@@ -23,15 +23,14 @@ def ask(
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setWindowModality(Qt.WindowModality.WindowModal)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    actions = {box.addButton(text, QMessageBox.ButtonRole.AcceptRole): action for text, action in choices}
+    actions: dict[object, Callable[[], object]] = {
+        box.addButton(text, QMessageBox.ButtonRole.AcceptRole): action for text, action in choices
+    }
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
 
     def answered() -> None:
-        for choice, action in actions.items():
-            if choice is box.clickedButton():
-                action()
-                return
-        cancelled()
+        action = actions.get(box.clickedButton(), cancelled)
+        action()
 
     box.finished.connect(answered)
     box.open()

@@ -33,6 +33,7 @@ _FILES = {
     "live_model": "All files (*)",
     "backup": "",
 }
+"""The keys that get a Browse button, with the kinds of file that it offers; none for a folder."""
 _LONG = {"consent", "instructions", "intro"}
 _UNITS = {"s": "s", "cm": "cm", "hz": "Hz"}
 _TITLES = {
@@ -200,9 +201,10 @@ class SettingsForm(QWidget):
 
     def _show_problems(self) -> None:
         depth = len(self.place) + 1
+        # A change that must be declared is told once, below the form.
+        problems = [problem for problem in self.state.problems or () if problem.declaration is None]
         for key, (note, help_text) in self._notes.items():
-            found = [p for p in self.state.problems or () if p.place[:depth] == (*self.place, key)]
-            if found := [p for p in found if p.declaration is None]:  # a change is told once, below
+            if found := [problem for problem in problems if problem.place[:depth] == (*self.place, key)]:
                 role = "warn" if all(problem.warning for problem in found) else "bad"
                 say(note, " ".join(problem.message for problem in found), role)
             else:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QColor
@@ -13,6 +12,7 @@ from engagekit.app.widgets import button, card, column, fill_table, label, row, 
 from engagekit.app.widgets.dialogs import show_dialog, text_box
 from engagekit.core.errors import EngagekitError
 from engagekit.core.text import counted
+from engagekit.probes.data.finishing import Backlog, finish_pending
 from engagekit.probes.data.pending import PENDING
 from engagekit.probes.session.status import (
     NOBODY,
@@ -23,16 +23,7 @@ from engagekit.probes.session.status import (
 )
 from engagekit.probes.study.model import Study
 
-if TYPE_CHECKING:
-    from engagekit.probes.data.finishing import Backlog
-
 _COLOURS = {"finished": theme.GOOD, "running": theme.ACCENT, "interrupted": theme.WARN, "aborted": theme.WARN}
-
-
-def _finish_pending(study: Path) -> "Backlog":
-    from engagekit.probes.data.finishing import finish_pending
-
-    return finish_pending(study)
 
 
 class DistanceBox(QSpinBox):
@@ -116,7 +107,7 @@ class RosterView(QWidget):
         if not self._finishing and (self.study.folder / PENDING).exists():
             folder = self.study.folder
             self._finishing = True
-            in_background(self, lambda _: _finish_pending(folder), self._show_backlog, self._not_finished)
+            in_background(self, lambda _: finish_pending(folder), self._show_backlog, self._not_finished)
         elif not self._finishing:
             self._pending.hide()
 
@@ -124,7 +115,7 @@ class RosterView(QWidget):
         self._finishing = False
         self.say(str(error))
 
-    def _show_backlog(self, backlog: "Backlog") -> None:
+    def _show_backlog(self, backlog: Backlog) -> None:
         self._finishing = False
         self.waiting.setText("\n".join(backlog.waiting))
         self._pending.setVisible(bool(backlog.waiting))

@@ -10,8 +10,8 @@ from engagekit.core.streams import Floats
 
 _END_MARGIN_S = 0.5  # a player cannot be relied on to pause on the very last frames
 _LONGEST_PAUSE_S = 1.2  # a longer pause is no surer a sentence's end
-# What a sentence end and a slide change add, and straying from the target costs, in seconds of pause.
-_SENTENCE, _SLIDE, _OFF_TARGET = 0.8, 0.4, 0.2
+_SENTENCE_BONUS_S, _SLIDE_BONUS_S = 0.8, 0.4  # each is worth as much as a pause of this length
+_OFF_TARGET_COST_S = 0.2  # likewise, for the stop that is furthest from its target
 _SENTENCE_SLACK_S, _SLIDE_SLACK_S = 0.4, 0.6  # captions and slides are never timed exactly
 
 
@@ -34,9 +34,8 @@ class Stop:
 
     @property
     def merit(self) -> float:
-        return (
-            min(self.pause_s, _LONGEST_PAUSE_S) + _SENTENCE * self.sentence_end + _SLIDE * self.slide_change
-        )
+        pause_s = min(self.pause_s, _LONGEST_PAUSE_S)
+        return pause_s + _SENTENCE_BONUS_S * self.sentence_end + _SLIDE_BONUS_S * self.slide_change
 
     @property
     def reason(self) -> str:
@@ -62,7 +61,7 @@ class _Chain(NamedTuple):
 def describe(times_s: Sequence[float], hints: Hints) -> list[Stop]:
     """What speaks for stopping at each of these times."""
     times = np.asarray(times_s, dtype=float)
-    pauses = np.vstack([[-1.0, -1.0], hints.pauses_s])
+    pauses = np.vstack([[-1.0, -1.0], hints.pauses_s])  # so that every time has a pause that starts before it
     start, end = pauses[np.searchsorted(pauses[:, 0], times, "right") - 1].T
     length = np.where(times <= end, end - start, 0.0)
     # A hint just outside a pause belongs to it, unless the pause is long and the hint far off.
@@ -73,10 +72,8 @@ def describe(times_s: Sequence[float], hints: Hints) -> list[Stop]:
         marks = np.sort(marks_s)
         return list(map(bool, np.searchsorted(marks, high + slack_s) > np.searchsorted(marks, low - slack_s)))
 
-    sentence_ends, slides = (
-        near(hints.sentence_ends_s, _SENTENCE_SLACK_S),
-        near(hints.slides_s, _SLIDE_SLACK_S),
-    )
+    sentence_ends = near(hints.sentence_ends_s, _SENTENCE_SLACK_S)
+    slides = near(hints.slides_s, _SLIDE_SLACK_S)
     return list(map(Stop, times.tolist(), length.tolist(), sentence_ends, slides))
 
 
@@ -84,11 +81,8 @@ def natural_stops(hints: Hints) -> list[float]:
     """Early in each pause, and at each sentence end and slide change that no pause accounts for."""
     start, end = hints.pauses_s.T
     in_pauses = start + np.minimum((end - start) / 2, 0.4)
-    others = [
-        t
-        for t in [*hints.sentence_ends_s, *hints.slides_s]
-        if not np.any((start - 0.6 < t) & (t < end + 0.6))
-    ]
+    marks_s = [*hints.sentence_ends_s, *hints.slides_s]
+    others = [mark_s for mark_s in marks_s if not np.any((start - 0.6 < mark_s) & (mark_s < end + 0.6))]
     return sorted({round(float(time_s), 2) for time_s in [*in_pauses, *others]})
 
 
@@ -96,6 +90,7 @@ def choose_probes(hints: Hints, every_s: float, window_s: float) -> list[Stop]:
     """One probe near each multiple of ``every_s``, a window or more from the start and from each other.
 
     The best set is found as a whole, since the best pause for one target may crowd out the next target's.
+    Target by target, each stop in reach extends the best chain of earlier probes that leaves it a window.
     """
     reach_s = min(every_s / 4, 15.0)
     last_s = hints.duration_s - _END_MARGIN_S
@@ -111,7 +106,8 @@ def choose_probes(hints: Hints, every_s: float, window_s: float) -> list[Stop]:
             fits = [chain for chain in chains if stop.time_s - chain.end_s >= window_s]
             if fits:
                 worth, stops = _best(fits)
-                worth += 1 + stop.merit - _OFF_TARGET * ((stop.time_s - target_s) / reach_s) ** 2
+                off_target = (stop.time_s - target_s) / reach_s
+                worth += 1 + stop.merit - _OFF_TARGET_COST_S * off_target**2  # any probe is worth 1
                 extended.append(_Chain(worth, (*stops, stop)))
         chains = _pruned(chains + extended, target_s - window_s)
     return list(_best(chains).stops)

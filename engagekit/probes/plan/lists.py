@@ -9,7 +9,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.numbers import UnclearNumberError, is_number, parse_numbers
 from engagekit.core.tables import read_table
 from engagekit.core.text import did_you_mean, plain
-from engagekit.core.times import parse_time
+from engagekit.core.times import LONGEST_TIME_S, parse_time
 from engagekit.probes.study.values import split_numbers
 
 MAX_BYTES = 2**20
@@ -55,7 +55,7 @@ def _times(cells: list[str]) -> list[float]:
             f"the comma in {error.text[:40]!r} may mark decimals or thousands. Use decimal points."
         ) from None
     # What is no number of seconds may still be a time such as 1:30, and otherwise parse_time says why not.
-    seconds = {cell: number for cell, number in numbers.items() if 0 <= number < 1e9}
+    seconds = {cell: number for cell, number in numbers.items() if 0 <= number < LONGEST_TIME_S}
     return sorted({seconds[cell] if cell in seconds else parse_time(cell) for cell in cells})
 
 

@@ -17,6 +17,7 @@ from engagekit.core.video import open_video, start_of
 
 _EVERY_S = 0.4  # between the frames that are compared
 _SHORTEST_SLIDE_S = 3.0  # changes that follow each other faster are an animation
+_ROUNDING_S = 0.001  # of a container's frame times
 _MOST_KEY_FRAMES = 1500  # keeps the thumbnails of a long lecture within 65 MB
 
 
@@ -59,15 +60,17 @@ def watch(path: Path, duration_s: float, progress: Progress = no_progress) -> Pi
 
 
 def _changes(container: InputContainer, first: Still, last: Still | None) -> list[tuple[Still, Still]]:
+    """The frames before and after each change of slide, from one key frame to the next or to the end."""
     changes: list[tuple[Still, Still]] = []
-    moving = 0
+    moving = 0  # how many frames in a row have each differed from the one before
     for before, after in pairwise(_stills(container, first.time_s, _EVERY_S, keys_only=False)):
         moving = moving + 1 if differs(before, after) else 0
         if moving == 1:
             changes.append((before, after))
         elif moving == 4:  # footage, not a transition
             return changes[:-1]
-        if last and (after.time_s >= last.time_s or (changes and not moving and not differs(after, last))):
+        settled = changes and not moving
+        if last and (after.time_s >= last.time_s or (settled and not differs(after, last))):
             break
     return changes
 
@@ -76,8 +79,8 @@ def _stills(container: InputContainer, from_s: float, every_s: float, *, keys_on
     stream, start_s, shrink = container.streams.video[0], start_of(container), VideoReformatter()
     stream.codec_context.skip_frame = "NONKEY" if keys_only else "NONREF"
     if not keys_only:
-        container.seek(round((start_s + from_s + 0.001) * av.time_base))
-    due_s = from_s - 0.001
+        container.seek(round((start_s + from_s + _ROUNDING_S) * av.time_base))
+    due_s = from_s - _ROUNDING_S
     for packet in container.demux(stream):
         # A packet with no time stamp is the end, which flushes the decoder.
         unwanted = not packet.is_keyframe or float((packet.pts or 0) * packet.time_base) - start_s < due_s
@@ -85,6 +88,6 @@ def _stills(container: InputContainer, from_s: float, every_s: float, *, keys_on
             continue
         for frame in packet.decode():
             if frame.pts is not None and (time_s := frame.time - start_s) >= due_s:
-                due_s = time_s + every_s - 0.001
+                due_s = time_s + every_s - _ROUNDING_S
                 small = shrink.reformat(frame, 160, 90, "rgb24", interpolation="AREA")
                 yield Still(time_s, np.ascontiguousarray(small.to_ndarray()))
