@@ -62,7 +62,9 @@ def test_a_listener_that_is_open_to_a_network_needs_its_sender(cli, started, tmp
     refused = cli("record", tmp_path, "-o", "a.xdf")
     assert (refused.returncode, started) == (2, [])
     assert "sender's IP address" in refused.stderr
-    assert "sender's IP address" in " ".join(cli("check", tmp_path).stdout.split())
+    checked = cli("check", tmp_path)
+    assert "sender's IP address" in checked.stderr
+    assert "is ready to rehearse" in checked.stdout
     for unit in ("192.0.2.7", "any"):
         assert cli("record", tmp_path, "-o", "a.xdf", "--device", f"{device}={unit}").returncode == 0
     assert [entry.unit_address for entry in started] == ["192.0.2.7", ""]

@@ -18,10 +18,10 @@ import itertools
 import json
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from tests.support import processes
+from tests.support.folders import read_when_whole
 
 PATIENCE_S = 240
 _REACTION_S = 0.2
@@ -119,8 +119,6 @@ class Desktop:
 
         def answered():
             assert "Traceback" not in self.running.stderr, self.running.stderr
-            # Windows refuses to open a file until its renaming has ended.
-            with suppress(FileNotFoundError, PermissionError):
-                return reply.read_text(encoding="utf-8")
+            return read_when_whole(reply)
 
         return json.loads(self.running.wait_until(answered, f"answering {request}"))

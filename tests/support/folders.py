@@ -1,6 +1,13 @@
-"""What lies in a folder, for comparing before and after."""
+"""What lies in a folder: for comparing before and after, or for passing word between processes."""
 
 import json
+from contextlib import suppress
+
+
+def read_when_whole(path):
+    """None until then. Windows refuses to open a file while it is being renamed."""
+    with suppress(FileNotFoundError, PermissionError):
+        return path.read_text(encoding="utf-8")
 
 
 def contents(folder):

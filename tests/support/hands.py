@@ -10,7 +10,6 @@ import runpy
 import sys
 import threading
 import time
-from contextlib import suppress
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -35,6 +34,8 @@ from PyQt6.QtWidgets import (
     QTabBar,
     QWidget,
 )
+
+from tests.support.folders import read_when_whole
 
 NO_MODIFIER = Qt.KeyboardModifier.NoModifier
 used = []
@@ -192,12 +193,6 @@ def close(showing):
         return close_each
     showers = (widget for widget in visible() if any(showing in text for text in texts_of(widget)))
     return next((widget.window().close for widget in showers), None)
-
-
-def read_when_whole(path):
-    """None until then. Windows refuses to open a file while it is being renamed."""
-    with suppress(FileNotFoundError, PermissionError):
-        return path.read_text(encoding="utf-8")
 
 
 class Hands(QObject):
