@@ -113,6 +113,14 @@ def last_of(events: Iterable[Event], kind: type[F]) -> F | None:
     return found[-1] if found else None
 
 
+def with_session_info(events: Iterable[Event], **fields: object) -> list[Event]:
+    """The same events, with these fields set in ``session_start``."""
+    return [
+        Event(event.time_s, event.kind, {**event.data, **fields}) if event.kind == SessionInfo.kind else event
+        for event in events
+    ]
+
+
 def session_info_of(events: Iterable[Event]) -> SessionInfo:
     """What the first ``session_start`` says, or the defaults if there is none."""
     return next((event.fields for event in events if isinstance(event.fields, SessionInfo)), SessionInfo())

@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import SessionInfo
-from engagekit.core.events import EVENTS, Event, decode_event
+from engagekit.core.events import EVENTS, Event, decode_event, with_session_info
 from engagekit.core.folder import part_number
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.xdf import XdfContents, read_xdf
@@ -118,7 +117,7 @@ def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
     recording = read_session(session.paths[0], alignment)
     recording.problems += session.parts[0].notes
     if recording.info.sources is None:  # not an export of ours, which may be of any study
-        _amend_info(recording, probe_question=to_builtins(EDUGAGE_QUESTION))
+        recording.events = with_session_info(recording.events, probe_question=to_builtins(EDUGAGE_QUESTION))
     describe_streams(recording, session.corrections)
     return recording
 
@@ -141,9 +140,9 @@ def _read_part(
         recording.events = with_forms_of(lost, entries, recording.events, number)
     if recording.info.participant:
         if recording.participant != part.origin.participant:
-            _amend_info(recording, participant=part.origin.participant)
+            recording.events = with_session_info(recording.events, participant=part.origin.participant)
         if recording.session != part.origin.session:
-            _amend_info(recording, session=part.origin.session)
+            recording.events = with_session_info(recording.events, session=part.origin.session)
     if part.place and unfinished(recording.events, entries, number):
         recording.origin = replace(part.origin, dropout=True)
     tell_versions_apart(recording, session.search)
@@ -165,13 +164,6 @@ def _contents(part: Part) -> XdfContents:
     if part.place and not contents.streams:
         raise _UnreadableError(lost)
     return joined_with_rest(contents, read_xdf(part.rest)) if part.rest else contents
-
-
-def _amend_info(recording: Recording, **fields: object) -> None:
-    recording.events = [
-        Event(event.time_s, event.kind, {**event.data, **fields}) if event.kind == SessionInfo.kind else event
-        for event in recording.events
-    ]
 
 
 def _give_keys(streams: list[Stream]) -> None:

@@ -103,7 +103,6 @@ class Session:
         with ExitStack() as resources:
             resources.enter_context(study_lock(study.folder))
             refuse_half_renamed(study.folder)
-            refuse_half_renamed(study.folder)
             entry = preview(study, participant)
             self.participant, self._was_dropout = entry.participant, entry.dropout
             self.folder = folder_of(study.folder, self.participant)

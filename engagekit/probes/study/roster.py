@@ -1,6 +1,7 @@
 """Changing the roster: giving out ids and playlists, and marking dropouts. ``core.roster`` reads it."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -148,7 +149,8 @@ def _write(path: Path, entries: Sequence[RosterEntry]) -> None:
     from engagekit.core.tables import write_table
 
     def started(entry: RosterEntry) -> bool:
-        return entry.has_started or (path.parent / DATA / entry.participant).exists()
+        """Their folder may be a link to a drive that is away."""
+        return entry.has_started or os.path.lexists(path.parent / DATA / entry.participant)
 
     extra = list(dict.fromkeys(name for entry in entries for name in entry.extra))
     rows = [

@@ -118,14 +118,12 @@ def _own_session(recording: Recording, folder: Path) -> tuple[Presented, Present
     if journalled is None or not (in_place or recording.info.wall_time in journalled.wall_times):
         return recorded, None
     shown = {(each.video, each.part) for each in journalled.showings}
-    if shown >= {(each.video, each.part) for each in recorded.showings} and set(journalled.keys) >= set(
-        recorded.keys
-    ):
+    has_videos = all((each.video, each.part) in shown for each in recorded.showings)
+    if has_videos and all(video in journalled.keys for video in recorded.keys):
         return journalled, journalled
-    others = [entry for entry in read_journal(folder / JOURNAL) if entry.part != recording.part]
-    return presented_in(
-        sorted(others + entries, key=lambda entry: entry.part), folder
-    ) or recorded, journalled
+    entries += [entry for entry in read_journal(folder / JOURNAL) if entry.part != recording.part]
+    entries.sort(key=lambda entry: entry.part)
+    return presented_in(entries, folder) or recorded, journalled
 
 
 def _source(study_file: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from engagekit.core.event_kinds import AskedItem, QuestionnaireAnswers, QuizAnswers, SessionInfo
-from engagekit.core.events import Event, all_of, score_quiz, session_info_of
+from engagekit.core.events import Event, all_of, score_quiz, session_info_of, with_session_info
 from engagekit.sync.meaning.asking import asking_in, keys_of, wording_of
 from engagekit.sync.meaning.history import StudyHistory
 from engagekit.sync.meaning.sessions import Presented
@@ -44,10 +44,7 @@ def with_todays_wording(events: list[Event], source: str, history: StudyHistory)
     if same_scale and ("rating", "") not in changed:
         wording["probe_question"] = today.info.probe_question
     added = {name: to_builtins(value) for name, value in wording.items() if value and not getattr(info, name)}
-    return [
-        Event(event.time_s, event.kind, {**event.data, **added}) if event.kind == SessionInfo.kind else event
-        for event in events
-    ]
+    return with_session_info(events, **added)
 
 
 @lru_cache(maxsize=4)

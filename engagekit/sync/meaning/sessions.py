@@ -65,7 +65,7 @@ def _session_in(folder: Path, revision: object) -> Presented | None:
     return presented_in(read_journal(folder / JOURNAL, _KINDS), folder)
 
 
-def presented_in(entries: Sequence[JournalEntry], folder: Path | None) -> Presented | None:
+def presented_in(entries: Sequence[JournalEntry], folder: Path) -> Presented | None:
     """None if no study ran the session."""
     starts = {e.part: e.event.fields for e in entries if isinstance(e.event.fields, SessionInfo)}
     if not starts:
@@ -73,11 +73,11 @@ def presented_in(entries: Sequence[JournalEntry], folder: Path | None) -> Presen
     first = info = starts[min(starts)]
     quizzes = all_of((entry.event for entry in entries), QuizAnswers)
     keys: dict[str, Mapping[str, str]] = {quiz.video: quiz.correct for quiz in quizzes if quiz.correct}
-    if folder and first.probes_s is None:
+    if first.probes_s is None:
         info, kept_keys = _completed(first, folder / STUDY_AS_RUN, {quiz.video for quiz in quizzes})
         keys = kept_keys | keys
     return Presented(
-        folder.parent.name if folder else str(first.participant),
+        folder.parent.name,
         info,
         _unix_s(first),
         keys,
