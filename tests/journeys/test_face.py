@@ -22,6 +22,7 @@ from tests.support.faces import (
     write_onnx,
 )
 from tests.support.fetch_models import FER, models_folder
+from tests.support.folders import contents
 from tests.support.modelling import run_killed_and_again
 from tests.support.videos import frames_of, write_video
 
@@ -59,7 +60,7 @@ def test_a_folder_gives_a_tree_of_full_tables_and_names_the_broken_video(engagek
     options = "--all", "--parquet", "--models", models_with_emotieff(tmp_path / "models")
     done = engagekit.run("face", "extract", tmp_path / "videos", "-o", tmp_path / "out", *options, status=1)
     assert "broken.mp4" in done.stderr
-    assert list((tmp_path / "out").rglob("*.*")) == [tmp_path / "out/week 1/é.parquet"]
+    assert set(contents(tmp_path / "out")) == {".engagekit.json", "week 1/é.parquet"}
     table = pd.read_parquet(tmp_path / "out/week 1/é.parquet")
     assert (table.body_0_x - table.face_1_x).abs().max() < 15  # both are the nose
     assert (table.body_11_y > table.face_152_y).all()  # a shoulder is below the chin
@@ -89,7 +90,8 @@ def test_tiles_follow_each_person_who_consented_and_nobody_else(engagekit, tmp_p
         "face", "extract", video, "--tiles", tmp_path / "tiles.csv", "-o", out, env=offline()
     )
     assert "lack of consent: 1" in done.stderr
-    assert sorted(out.rglob("*.*")) == [out / "ann/week1.csv", out / "ben/week1.csv"]
+    assert set(contents(out)) == {".engagekit.json", "ann/week1.csv", "ben/week1.csv"}
+    assert b"guest" not in contents(out)[".engagekit.json"].lower()
     check_eyes(pd.read_csv(out / "ann/week1.csv"), [0] * 10)
     check_eyes(pd.read_csv(out / "ben/week1.csv"), [15] * 10)
 

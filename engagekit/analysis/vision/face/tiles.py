@@ -9,6 +9,7 @@ from pathlib import Path
 
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
+from engagekit.core.tables import read_table
 
 _BOX = {"x": 0, "y": 0, "width": 16, "height": 16}
 """With the least of each, in pixels."""
@@ -54,7 +55,6 @@ def read_tiles(path: Path, videos: Sequence[Path]) -> tuple[dict[Path, list[Tile
     """Each video's tiles, and notes. One refusal anywhere in the table leaves a person out everywhere."""
     # Every process that measures faces imports this file, and needs no pandas.
     from engagekit.analysis.vision.cells import codes, numbers, texts
-    from engagekit.core.tables import read_table
 
     required = ["participant", "start_s", "end_s", *_BOX, "consent"]
     if len(videos) > 1:
