@@ -1,6 +1,7 @@
 """XDF 1.0: a writer that survives a crash, and a reader that returns what is there and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from engagekit.core.events import EVENTS, decode_event, session_info_of
@@ -42,14 +43,15 @@ def participants_in(streams: Sequence[XdfStream], where: object) -> set[str] | N
 
 
 def copy_streams(streams: Sequence[XdfStream], writer: XdfWriter) -> None:
-    """Clock offsets keep their places among the samples, which tell a reader what they apply to."""
-    ids = [writer.add_stream(stream.info, stream.xml) for stream in streams]
-    for stream_id, stream in zip(ids, streams, strict=True):
-        start = 0
-        for before, time_s, offset_s in stream.offsets.tolist():
-            end = int(before)
-            writer.write(stream_id, stream.stamps_s[start:end], stream.values[start:end])
-            writer.write_offset(stream_id, time_s, offset_s)
-            start = end
-        writer.write(stream_id, stream.stamps_s[start:], stream.values[start:])
+    """Chunks and clock offsets keep their order in the file, which tells a reader when each was recorded."""
+    pieces: list[tuple[int, Callable[[], None]]] = []
+    for stream in streams:
+        stream_id, start = writer.add_stream(stream.info, stream.xml), 0
+        for byte, end in stream.chunk_ends.tolist():
+            stamps_s, values, start = stream.stamps_s[start:end], stream.values[start:end], end
+            pieces.append((byte, partial(writer.write, stream_id, stamps_s, values)))
+        for byte, offset in zip(stream.offset_bytes.tolist(), stream.offsets[:, 1:].tolist(), strict=True):
+            pieces.append((byte, partial(writer.write_offset, stream_id, *offset)))
+    for _, write in sorted(pieces, key=lambda piece: piece[0]):
+        write()
         writer.flush()
