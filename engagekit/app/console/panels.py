@@ -1,7 +1,7 @@
 """The console's panels. Each draws itself from the session when told to, and changes nothing."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -11,26 +11,39 @@ from PyQt6.QtWidgets import QLabel, QLineEdit, QListWidget, QListWidgetItem, QSi
 
 from engagekit.acquisition.status import DeviceStatus
 from engagekit.app.widgets import Card, column, label, mouse_button, row, say, set_role, theme
-from engagekit.app.widgets.traces import TracesView
+from engagekit.app.widgets.traces import TracesView, lane_name
 from engagekit.core.catalog import signal_title
 from engagekit.core.event_kinds import AppError, Note, ProbeShown, SessionInfo, StartCheck, SyncCheck
 from engagekit.core.events import Event, timed
 from engagekit.core.recording import Stream
-from engagekit.core.streams import Array
+from engagekit.core.streams import Array, Floats
 from engagekit.probes.session.flow import Step
 from engagekit.probes.session.session import Session
-from engagekit.sync.quality import kind_of
+from engagekit.sync.channels.combining import whole_signals
+from engagekit.sync.channels.describing import described
+from engagekit.sync.quality.kinds import signal_columns
 
-_DRAWN = ("eeg", "ecg", "ppg", "eda", "gaze", "motion", "other")
+_DRAWN = ("eeg", "ecg", "ppg", "eda", "respiration", "gaze", "motion", "other")
 
 
-def _channels_to_draw(stream: Stream, kind: str) -> Array:
+def live_lanes(streams: Iterable[Stream]) -> dict[str, tuple[Floats, Array]]:
+    """A lane for each kind of waveform or gaze in each stream, with the kinds in a fixed order."""
+    lanes = []
+    for stream in whole_signals([described(stream) for stream in streams]):
+        for kind, columns in signal_columns(stream.info).items():
+            if kind in _DRAWN and (stream.rate_hz or kind != "other"):
+                trace = stream.times_s, _channels_to_draw(stream, kind, columns)
+                lanes.append((_DRAWN.index(kind), lane_name(stream, kind), trace))
+    return {name: trace for _, name, trace in sorted(lanes, key=lambda lane: lane[:2])}
+
+
+def _channels_to_draw(stream: Stream, kind: str, columns: list[int]) -> Array:
     """The few channels that show at a glance whether a sensor is well."""
     if kind == "motion":
-        return np.asarray(np.linalg.norm(stream.values[:, :3], axis=1, keepdims=True))
-    if kind == "gaze" and "gaze_x" in stream.channels:
-        return stream.values[:, [stream.channels.index("gaze_x")]]
-    return stream.values[:, :1] if kind == "ppg" else stream.values
+        return np.asarray(np.linalg.norm(stream.values[:, columns[:3]], axis=1, keepdims=True))
+    if kind == "gaze":
+        columns = [column for column in columns if stream.info.channels[column].name == "gaze_x"]
+    return stream.values[:, columns[:1] if kind == "ppg" else columns]
 
 
 def _note_of(event: Event) -> str:
@@ -169,12 +182,8 @@ class SignalsPanel(Card):
     def draw(self) -> None:
         if not self.traces.isVisible():
             return
-        rig, traces = self._session.rig, {}
-        sampled = {key: kind_of(info) for key, info in rig.streams().items() if info.rate_hz or "gaze" in key}
-        kinds = {key: kind for key, kind in sampled.items() if kind in _DRAWN}
-        for key in sorted(kinds, key=lambda key: (_DRAWN.index(kinds[key]), key)):
-            if stream := rig.recent(key, self.traces.span_s + 1):
-                traces[key] = stream.times_s, _channels_to_draw(stream, kinds[key])
+        rig = self._session.rig
+        traces = live_lanes(filter(None, (rig.recent(key, self.traces.span_s + 1) for key in rig.streams())))
         self.traces.set_marks(
             [(time_s, "probe") for time_s, _ in timed(self._session.events[-30:], ProbeShown)]
         )

@@ -29,12 +29,13 @@ def lanes_of(stream: Stream) -> dict[str, tuple[Floats, Array]]:
     if not kinds:
         return {stream.key: (stream.times_s, stream.values)}
     return {
-        stream.key if len(kinds) == 1 else f"{stream.key}\n{kind}": (
-            stream.times_s,
-            stream.values[:, columns],
-        )
+        lane_name(stream, kind): (stream.times_s, stream.values[:, columns])
         for kind, columns in kinds.items()
     }
+
+
+def lane_name(stream: Stream, kind: str) -> str:
+    return stream.key if len(signal_columns(stream.info)) == 1 else f"{stream.key}\n{kind}"
 
 
 def lane_points(times_s: Floats, values: Array) -> tuple[Floats, Floats, Array]:
