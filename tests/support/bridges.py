@@ -1,13 +1,12 @@
 """Files as LabRecorder writes them for other people's bridges, with signals of a known size."""
 
-import struct
 from dataclasses import dataclass
 from xml.sax.saxutils import escape
 
 import numpy as np
 
+from tests.support import labrecorder as lr
 from tests.support.handmade import heartbeats
-from tests.support.labrecorder import START, chunk, samples
 
 START_S = 1000.0
 _FORMATS = {"float32": "<f4", "double64": "<f8", "int32": "<i4"}
@@ -29,7 +28,7 @@ class Outlet:
     label_tag: str = "label"
     times_s: object = None
 
-    def xml(self):
+    def header(self, number):
         count = self.values.shape[1]
         lists = [
             text.split(",") if isinstance(text, str) else text
@@ -41,22 +40,18 @@ class Outlet:
             f"<channel><{tag}>{escape(label)}</{tag}><unit>{unit}</unit><type>{kind}</type></channel>"
             for label, unit, kind in rows
         )
-        return (
-            f'<?xml version="1.0"?><info><name>{escape(self.name)}</name><type>{self.type}</type>'
-            f"<channel_count>{count}</channel_count><nominal_srate>{self.rate_hz}</nominal_srate>"
-            f"<channel_format>{self.format}</channel_format><source_id>{self.source_id}</source_id>"
-            f"<desc><channels>{channels}</channels></desc></info>"
-        )
+        desc = f"<channels>{channels}</channels>"
+        return lr.header(number, self.name, count, self.rate_hz, self.format, self.type, self.source_id, desc)
 
 
 def record(path, *outlets, extra=b""):
-    data = START
+    data = lr.START
     for number, outlet in enumerate(outlets, 1):
         count = len(outlet.values)
         times_s = np.arange(count) / (outlet.rate_hz or 1) if outlet.times_s is None else outlet.times_s
         values = np.ascontiguousarray(outlet.values, _FORMATS[outlet.format])
-        data += chunk(2, struct.pack("<I", number) + outlet.xml().encode())
-        data += samples(number, START_S + times_s, values)
+        data += outlet.header(number)
+        data += lr.samples(number, START_S + times_s, values)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data + extra)
     return path

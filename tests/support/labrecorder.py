@@ -1,6 +1,7 @@
 """XDF bytes laid out as LabRecorder does, built from the format's description alone."""
 
 import struct
+from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -12,11 +13,12 @@ def chunk(tag, content):
 START = b"XDF:" + chunk(1, b'<?xml version="1.0"?><info><version>1.0</version></info>')
 
 
-def header(stream_id, name, channels, rate_hz, kind="float32", type="EEG"):
+def header(stream_id, name, channels, rate_hz, kind="float32", type="EEG", source_id="", desc=""):
     xml = (
-        f'<?xml version="1.0"?><info><name>{name}</name><type>{type}</type>'
+        f'<?xml version="1.0"?><info><name>{escape(name)}</name><type>{type}</type>'
         f"<channel_count>{channels}</channel_count><nominal_srate>{rate_hz}</nominal_srate>"
-        f"<channel_format>{kind}</channel_format><desc/></info>"
+        f"<channel_format>{kind}</channel_format><source_id>{source_id}</source_id>"
+        f"<desc>{desc}</desc></info>"
     )
     return chunk(2, struct.pack("<I", stream_id) + xml.encode())
 
@@ -31,6 +33,10 @@ def samples(stream_id, stamps_s, values, stamped=slice(None)):
     written = np.ones(rows.shape, bool)
     written[rows[:, 0] == 0, 1:9] = False
     return chunk(3, struct.pack("<IBI", stream_id, 4, count) + rows[written].tobytes())
+
+
+def footer(stream_id):
+    return chunk(6, struct.pack("<I", stream_id) + b"<info></info>")
 
 
 def marker(stream_id, stamp_s, text):

@@ -85,7 +85,7 @@ def write(path, *streams, offset_s=0.0, seed=0):
                 chunks.append((time_s, lr.samples(number, sent.stamps_s[first:end], values[first:end])))
         for time_s in np.arange(START_S + 5 + random.uniform(0, 0.5), end_s, 5.0011):
             chunks.append((time_s, lr.offset(number, time_s - offset_s, offset_s + random.normal(0, 1e-5))))
-        chunks.append((np.inf, lr.chunk(6, number.to_bytes(4, "little") + b"<info></info>")))
+        chunks.append((np.inf, lr.footer(number)))
     path.write_bytes(b"".join(data + [chunk for _, chunk in sorted(chunks)]))
     return path
 

@@ -55,6 +55,7 @@ Who does what
 ``regular``     chooses the treatment for another program's regular stream
 ``strays``      finds single wild stamps
 ``steps``       finds and undoes steps of the sender's clock
+``followers``   moves the markers that the same clock stamped
 ``packets``     finds the packets, their rate, and how many were lost
 ``checks``      judges a fit by the delays that it leaves
 ``file_order``  places streams in Unix time among the others

@@ -28,6 +28,15 @@ class Kind(Enum):
         "step forwards",
         "its clock takes {count} {where}, by {total}, with nothing lost. The samples were moved to close up",
     )
+    FOLLOWED = (
+        "sample",
+        "moved {count} {where} by up to {largest}, along with a signal whose clock stepped",
+    )
+    ADRIFT = (
+        "stretch",
+        "the file does not show whether its clock also stamped the markers. If so, they are off by up to "
+        "{largest} in {count} {where}",
+    )
     OVERLAP = "step back", "its times take {count} {where}, by {total}, which could not be undone"
     LOSS = "gap", "samples were lost, leaving {count} {where}, of {total}"
     BACKLOG = (

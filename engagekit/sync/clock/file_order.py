@@ -51,7 +51,7 @@ def recorder_marks(streams: Sequence[tuple[XdfStream, Floats]]) -> Floats:
     for stored, times_s in streams:
         sound, measured_s = offset_times(stored)
         marks.append(np.column_stack([stored.offset_bytes[sound], measured_s]))
-        chunks = _chunk_marks(stored, times_s)
+        chunks = chunk_marks(stored, times_s)
         if len(chunks) and (
             not len(measured_s) or abs(np.median(chunks[:, 1]) - np.median(measured_s)) < UNRELATED_S
         ):
@@ -65,7 +65,7 @@ def recorder_marks(streams: Sequence[tuple[XdfStream, Floats]]) -> Floats:
 
 def shift_by_order(stored: XdfStream, times_s: Floats, marks: Floats) -> Shift | None:
     """What brings a stream's times to the recorder's clock, if the file's order tells."""
-    own = _chunk_marks(stored, times_s)
+    own = chunk_marks(stored, times_s)
     following = np.searchsorted(marks[:, 0], own[:, 0])
     after_mark = (np.diff(following, prepend=0) > 0) & (following > 0)
     before_mark = np.diff(following, append=len(marks)) > 0
@@ -88,7 +88,7 @@ def shared_shifts(shifts: Sequence[Shift | None]) -> list[Shift | None]:
     ]
 
 
-def _chunk_marks(stored: XdfStream, times_s: Floats) -> Floats:
+def chunk_marks(stored: XdfStream, times_s: Floats) -> Floats:
     """(k, 2): the byte at which each chunk ends, and the time of its last sample."""
     ends, counts = stored.chunk_ends[stored.chunk_ends[:, 1] > 0].T
     marks = np.column_stack([ends, times_s[counts - 1]])

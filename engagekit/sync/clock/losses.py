@@ -38,7 +38,7 @@ def find_breaks(device_s: Floats, lag_s: Floats, least_s: float) -> tuple[Array,
 
     arrival_s, without_drift_s = device_s + lag_s, lag_s - slope * device_s
     set_back = np.flatnonzero(np.diff(arrival_s) < -_SET_BACK_S) + 1
-    falls = np.union1d(set_back, _lasting_falls(without_drift_s, starts, max(least_s, LATE_S)))
+    falls = np.union1d(set_back, lasting_falls(without_drift_s, starts, max(least_s, LATE_S)))
     breaks, per_second = falls.tolist(), len(lag_s) / len(starts)
     for first, end in pairwise([0, *falls, len(lag_s)]):
         part = device_s[first:end], arrival_s[first:end], without_drift_s[first:end]
@@ -76,7 +76,7 @@ def _is_level(level_s: Floats, least_s: float) -> bool:
     return bool(rise_s < least_s and np.diff(level_s).min() > -LATE_S)
 
 
-def _lasting_falls(lag_s: Floats, starts: Array, least_s: float) -> Array:
+def lasting_falls(lag_s: Floats, starts: Array, least_s: float) -> Array:
     """Where a steady lag falls below all that came before. No packet is early, so a clock stepped."""
     level_s = np.minimum.reduceat(lag_s, starts)
     behind_s = _least_ahead(level_s[::-1], _AHEAD_S)[::-1]

@@ -10,9 +10,7 @@ from engagekit.sync.clock.spans import UNIX_S, is_unix
 _RESET_S, _MAX_DRIFT = 0.5, 1e-3  # an offset that moves by more than this, beyond any drift, is a new clock
 _BUFFERED_S = 2.0  # how far a sample's place in the file may be from its time
 _NEAR_S = 30  # offsets are measured every 5 s, so a true one has stamps this near
-_REACH_S = (
-    10  # for the same reason the line is good this far beyond its offsets; further out it is held level
-)
+_REACH_S = 10  # and the line is good this far beyond its offsets; further out it is held level
 _OUTLIER_S = 1e-4
 _MOST_ROUNDS, _CONVERGED_S = 30, 1e-9
 

@@ -17,6 +17,7 @@ from engagekit.sync.clock.strays import mend_strays, strays_among_samples
 _LARGEST_DEVICE_S = 1e13
 _LONGEST_PACKET_S = 600
 _LATEST_ARRIVAL_S = 86_400
+_FREEZE_S = 5.0  # a shorter backlog is part of an ordinary session, and is put back exactly
 _PRESSED_S = 2e-6  # samples that are closer than this were pressed together
 
 
@@ -48,11 +49,12 @@ def _faults_of_fit(times_s: Floats, delays_s: Floats, records: Floats, delay_s: 
     before = np.maximum(held[:, 0] - 1, 0)
     uncounted_s = (last_s - device_s)[held[:, 0]] - (last_s - device_s)[before]
     unsure = (uncounted_s > BACKLOG_S / 2) & (run[held[:, 0]] == run[before])
+    frozen = ~unsure & (held_s > _FREEZE_S)
     unsteady = unexplained(last_s, delays_s, LATE_S)
     overlaps = pressed_in_order(np.column_stack([last_s - span_s - _PRESSED_S, last_s]).ravel())[1]
     told = overlaps.sizes_s > LATE_S  # the fits of two connections may overlap a little
     return [
-        TimingFault(Kind.BACKLOG, samples(held[~unsure]), held_s[~unsure]),
+        TimingFault(Kind.BACKLOG, samples(held[frozen]), held_s[frozen]),
         TimingFault(
             Kind.HELD, samples(np.column_stack([before, held[:, 1]])[unsure]), held_s[unsure], spoils=True
         ),

@@ -1,7 +1,7 @@
 """What another program's stamps reveal about the packets in which its samples came.
 
-Bridges stamp a whole packet alike, or push its samples one by one in a burst, or stamp the last and let
-LSL date the others back at the declared rate. In each case the last sample's stamp is the arrival.
+Bridges stamp a whole packet alike, or push its samples one by one in a burst, or stamp the last and date
+the others back at the declared rate or their own. In each case the last sample's stamp is the arrival.
 """
 
 from itertools import pairwise
@@ -11,6 +11,7 @@ import numpy as np
 from engagekit.core.streams import Array, Floats
 
 _DATED_BACK_S = 2e-6  # how exactly such a step is the declared period; Unix times have few digits to spare
+_ENOUGH_STEPS = 10_000
 _BURST = 0.5  # a step of less than this share of a period is within a burst
 _COUNTING_S, _COUNTING_PACKETS = 2.0, 4  # the least over which a rate is taken
 _BRIEF_S, _BRIEF_ERROR = 0.25, 0.04
@@ -18,21 +19,26 @@ _BRIEF_S, _BRIEF_ERROR = 0.25, 0.04
 _RECONNECTION_S = 2.0  # after a longer silence, packets need not keep their earlier beat
 _BLOCK = 160  # packets that are judged together
 _RATE_ERRORS = np.linspace(-0.004, 0.004, 41)
-_CHANCE = (
-    11  # among n phases without a beat, the widest opening stays below this / n, at the best of those rates
-)
+_CHANCE = 11
+"""Among n phases without a beat, the widest opening stays below this / n, at the best of those rates."""
 _LOSSY, _LAST_FEW = 0.01, 8
 _MOST_LOST = 0.45  # losing every second packet looks just like half the rate
 
 
 def packet_ends(steps_s: Floats, period_s: float, declared_hz: float) -> Array:
     """The last sample of each packet, given the steps between all stamps."""
-    inside = (
-        np.abs(steps_s - 1 / declared_hz) < _DATED_BACK_S if declared_hz else np.zeros(len(steps_s), bool)
-    )
-    if inside.mean() < 1 / 3:
-        inside = (steps_s >= 0) & (steps_s < _BURST * period_s)
-    return np.append(np.flatnonzero(~inside), len(steps_s))
+    if declared_hz and (inside := np.abs(steps_s - 1 / declared_hz) < _DATED_BACK_S).mean() >= 1 / 3:
+        return _ends(inside)
+    usual_s = float(np.median(steps_s[:_ENOUGH_STEPS]))
+    inside = np.abs(steps_s - usual_s) < _DATED_BACK_S
+    # Stamps that are simply right are as exact, but for longer than any packet lasts.
+    if usual_s > _BURST * period_s and 1 / 3 <= inside.mean() < 1 - usual_s / _COUNTING_S:
+        return _ends(inside)
+    return _ends((steps_s >= 0) & (steps_s < _BURST * period_s))
+
+
+def _ends(inside: Array) -> Array:
+    return np.append(np.flatnonzero(~inside), len(inside))
 
 
 def usual_period_s(times_s: Floats, declared_hz: float) -> float:
@@ -107,7 +113,6 @@ def _lost_in_block(lags: Floats, received: Floats, prompt: Array) -> Array:
     if (1 - opening) ** prompt.sum() > np.exp(-_CHANCE):
         return np.zeros(len(lags), np.int64)
     whole = np.floor(tried[rate] - phases[rate, quickest] + min(opening / 2, 0.1)).astype(np.int64)
-    so_far = np.minimum.accumulate(whole[::-1])[
-        ::-1
-    ]  # a packet that is merely late is followed by a quicker one
+    # A packet that is merely late is followed by a quicker one.
+    so_far = np.minimum.accumulate(whole[::-1])[::-1]
     return np.asarray(np.diff(so_far, prepend=so_far[0]))

@@ -6,6 +6,7 @@
 4. Any others are arrivals. They get the fit of our own devices that have no counter, which is then checked.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.checks import BACKLOG_S, BENT, backlog_faults, misfits, pressed_in_order
-from engagekit.sync.clock.envelope import LATE_S, LATENCY_SHIFT_S
+from engagekit.sync.clock.envelope import LATENCY_SHIFT_S
 from engagekit.sync.clock.faults import STEPS, Kind, TimingFault
 from engagekit.sync.clock.hindsight import dejitter, times_from_packets
 from engagekit.sync.clock.packets import (
@@ -36,9 +37,11 @@ _JITTER_S = 0.015  # stamps this near a smooth line are only smoothed
 _GAP = 1.5  # periods
 _RARE_S = 5.0  # gaps or steps that are further apart than this, on average, are rare
 _SELDOM_S = 300.0  # gaps that are further apart than this hardly ever meet a step
+_AROUND_STEP_S = 1.5  # a packet or two on each side of a step may belong on the other
 _SURE_S = 10.0  # in less time, arrivals cannot prove a rate other than the declared one
 _FEW_GAPS = 3  # nor with many more gaps than this, since smaller losses would then go unseen
 _MOSTLY = 0.3  # where this share of a stream is in doubt, the rest fits only by chance
+_PARTLY = 0.1  # the same, where packets keep being lost
 
 _SLOWEST_HZ = 7.0  # heart beats, breaths and fixations are all slower
 _USUAL_HZ = np.array(
@@ -51,6 +54,8 @@ class Timed(NamedTuple):
     faults: list[TimingFault]
     rate_hz: float
     """As measured between the gaps."""
+    moves: Floats | None = None
+    """If steps were undone, (k, 2): the first sample of each stretch, and what was added to its stamps."""
 
 
 def time_regular(times_s: Floats, declared_hz: float, written: Floats, *, smooth: bool = True) -> Timed:
@@ -70,14 +75,13 @@ def time_regular(times_s: Floats, declared_hz: float, written: Floats, *, smooth
         return Timed(times_s, faults, 1 / period_s)
     if not smooth and shortest_s > 0 and longest_s < BACKLOG_S and np.median(steps_s) > period_s / 2:
         return Timed(times_s, faults, 1 / float(np.median(steps_s)))
-    if (
-        longest_s - shortest_s > LATENCY_SHIFT_S
-    ):  # else there is no stray or step, which saves most of the time
+    moves = None
+    if longest_s - shortest_s > LATENCY_SHIFT_S:  # else there is no stray or step to look for
         times_s, strays = mend_strays(times_s)
         faults.append(strays)
         period_s = usual_period_s(times_s, declared_hz)
         if period_s > 0 and not _in_disorder(times_s, period_s, declared_hz):
-            times_s = _undo_steps(times_s, period_s, declared_hz, written, faults)
+            times_s, moves = _undo_steps(times_s, period_s, declared_hz, written, faults)
         else:
             period_s = 0.0
         steps_s = np.diff(times_s)
@@ -88,7 +92,8 @@ def time_regular(times_s: Floats, declared_hz: float, written: Floats, *, smooth
     faults = [_after_steps(fault, fitted) for fault in faults]
     ordered_s, overlaps = pressed_in_order(fitted.times_s)
     faults = [_beside_gaps(fault, ordered_s, 1 / fitted.rate_hz) for fault in faults]
-    return Timed(ordered_s, [f for f in (*faults, *fitted.faults, overlaps) if len(f.rows)], fitted.rate_hz)
+    faults = [fault for fault in (*faults, *fitted.faults, overlaps) if len(fault.rows)]
+    return Timed(ordered_s, faults, fitted.rate_hz, moves)
 
 
 def time_if_regular(times_s: Floats, written: Floats) -> Timed | None:
@@ -139,7 +144,8 @@ def _without_any_order(times_s: Floats, declared_hz: float, faults: list[TimingF
 
 def _undo_steps(
     times_s: Floats, period_s: float, declared_hz: float, written: Floats, faults: list[TimingFault]
-) -> Floats:
+) -> tuple[Floats, Floats | None]:
+    """The stamps as one unbroken clock would have given them, and ``Timed.moves``."""
     steps_s = np.diff(times_s)
     if exact := _is_even(steps_s, _EXACT, ignoring_steps_back=True):
         lasts, period_s = np.arange(len(times_s)), float(np.median(steps_s))
@@ -149,13 +155,13 @@ def _undo_steps(
             period_s = 1 / declared_hz
     rows, sizes_s = find_steps(lasts, times_s[lasts], period_s, written, exact=exact)
     if not len(rows):
-        return times_s
-    # Markers may have been stamped by the same clock, so what lies within a step's length of it is in doubt.
-    reach = np.ceil(np.clip(np.abs(sizes_s), LATE_S, _RARE_S) / period_s).astype(np.int64)
+        return times_s, None
+    reach = math.ceil(_AROUND_STEP_S / period_s)
     around = np.column_stack([rows - reach, rows + reach])
     for kind, chosen in ((Kind.STEP_BACK, sizes_s < 0), (Kind.STEP_FORWARD, sizes_s > 0)):
         faults.append(TimingFault(kind, around[chosen], sizes_s[chosen], spoils=True))
-    return without_steps(times_s, rows, sizes_s, written)
+    unbroken_s, firsts = without_steps(times_s, rows, sizes_s, written), np.append(0, rows)
+    return unbroken_s, np.column_stack([firsts, unbroken_s[firsts] - times_s[firsts]])
 
 
 def _believed_hz(period_s: float, declared_hz: float) -> float:
@@ -244,7 +250,7 @@ def _doubtful(timed: Timed) -> float:
 
 def _checked(fitted: Timed, lasts: Array, arrival_s: Floats, declared_hz: float, *, lossy: bool) -> Timed:
     """Add the backlogs, and the stretches that remain in doubt."""
-    times_s, (losses,), rate_hz = fitted
+    times_s, (losses,), rate_hz, _ = fitted
     packets = np.column_stack([np.append(0, lasts[:-1] + 1), lasts])
     after_gap = np.isin(packets[:, 0], losses.rows[:, 1])
     misfit = misfits(times_s[lasts], arrival_s, lasts / rate_hz, after_gap)
@@ -253,7 +259,7 @@ def _checked(fitted: Timed, lasts: Array, arrival_s: Floats, declared_hz: float,
     unproven = span_s < _SURE_S or len(losses.rows) > _FEW_GAPS + span_s / (4 * _RARE_S)
     if declared_hz * (1 - 3 * RATE_ERROR) > rate_hz:  # a slow sensor, or losses that come like clockwork?
         unproven |= keeps_pace_briefly(lasts, arrival_s, declared_hz)
-    if misfit.mean() > _MOSTLY or (off_rate and unproven):
+    if misfit.mean() > (_PARTLY if lossy else _MOSTLY) or (off_rate and unproven):
         return Timed(times_s, [_unsteady(np.array([[0, lasts[-1]]]), times_s)], rate_hz)
     starts, ends = runs(misfit).T
     unsteady = _unsteady(np.column_stack([packets[starts, 0], packets[ends - 1, 1]]), times_s)

@@ -9,12 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
-from engagekit.sync.clock.envelope import LATE_S, STEP_ERROR
+from engagekit.sync.clock.envelope import LATE_S, STEP_ERROR, second_starts
+from engagekit.sync.clock.losses import lasting_falls
 from engagekit.sync.clock.spans import UNRELATED_S
 
 SET_BACK_S = 0.1
 """Stamps that go back by less than this only jitter."""
-_WRITTEN_WITHIN_S = 1.0  # how well the order of the file tells when a sample reached the recorder
+WRITTEN_WITHIN_S = 1.0
+"""How well the order of the file tells when a sample reached the recorder."""
 _SETTLED_S, _SETTLED_PACKETS = 1.5, 6  # over which the least lag is taken on each side of a step
 _NEARBY = 8  # the jumps on each side among which a step's opposite is looked for
 _RECURRING = 3  # this many of a kind are no chance
@@ -38,6 +40,8 @@ def find_steps(
     # Stamps that jitter both ways go back all the time, and a step must stand out from that.
     jitter_s = -_JITTERS * float(np.quantile(waits_s, 0.02, method="higher")) if len(waits_s) > 100 else 0.0
     back = waits_s < -max(SET_BACK_S, jitter_s)
+    # A step that is shorter than a packet only makes the next ones seem early.
+    back[lasting_falls(lag_s, second_starts(lasts * period_s), max(LATE_S, jitter_s)) - 1] = True
     jumps = np.flatnonzero(back | (np.diff(lag_s) > max(LATE_S, jitter_s))) + 1
     sizes_s = _sizes(lag_s, jumps, 1 if exact else max(round(_SETTLED_S / packet_s), _SETTLED_PACKETS))
     is_back = back[jumps - 1] & (sizes_s < -SET_BACK_S)
@@ -46,10 +50,11 @@ def find_steps(
 
     ahead_s = _ahead_of_recorder(lasts, arrival_s, jumps, written)
     next_known_s, last_known_s = _filled_from_next(ahead_s), _filled_from_next(ahead_s[::-1])[::-1]
-    within_s = _WRITTEN_WITHIN_S + packet_s
+    within_s = WRITTEN_WITHIN_S + packet_s
     waited_for = (sizes_s > 2 * within_s) & (np.abs(next_known_s[1:] - last_known_s[:-1]) < within_s)
-    lossy = np.count_nonzero(~is_back & (sizes_s < 2 * packet_s)) >= _RECURRING
-    blur_s = _SETTLED_PACKETS * packet_s if lossy else 0.0  # packets lost nearby count towards a jump's size
+    lost_s = sizes_s[~is_back & (sizes_s < max(2 * packet_s, WRITTEN_WITHIN_S))]
+    # Packets that were lost nearby count towards a jump's size.
+    blur_s = _SETTLED_PACKETS * float(np.median(lost_s)) if len(lost_s) >= _RECURRING else 0.0
     paired = _pair_up(sizes_s, is_back, ~is_back & ~waited_for, blur_s)
 
     is_step, usual_s, moved_s = paired.copy(), ahead_s[0], 0.0
@@ -119,7 +124,7 @@ def without_steps(times_s: Floats, rows: Array, sizes_s: Floats, written: Floats
         drift_s = np.interp(np.arange(len(times_s)), edges[:-1], moves_s)
         return np.asarray(times_s - np.repeat(moves_s, np.diff(edges)) + drift_s)
     ahead_s = _ahead_of_recorder(np.arange(len(times_s)), times_s, rows, written)
-    agrees = (ahead_s > -_WRITTEN_WITHIN_S) & (ahead_s < LATE_S)
+    agrees = (ahead_s > -WRITTEN_WITHIN_S) & (ahead_s < LATE_S)
     if np.isnan(ahead_s[0]) and lengths_s[0] > _SETTLED_S:  # nothing speaks against the first
         agrees[0] = True
     kept = np.argmax(agrees if agrees.any() else lengths_s > _SETTLED_S)

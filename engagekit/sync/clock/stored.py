@@ -8,15 +8,23 @@ import numpy as np
 from engagekit.core.events import EVENTS
 from engagekit.core.recording import Stream
 from engagekit.core.xdf import XdfStream
+from engagekit.sync.channels.bridges import is_ours
+from engagekit.sync.channels.kinds import OTHER
 from engagekit.sync.clock import TIMING_TYPE
 from engagekit.sync.clock.checks import held_up, pressed_in_order
 from engagekit.sync.clock.faults import Kind, TimingFault, sentence, spoiled_spans
 from engagekit.sync.clock.file_order import recorder_marks, shared_shifts, shift_by_order, written_by
+from engagekit.sync.clock.followers import Stepped, doubt_about_markers, moves_with
 from engagekit.sync.clock.offsets import to_recorder_clock
 from engagekit.sync.clock.own import refit_own
-from engagekit.sync.clock.regular import FEWEST_SAMPLES, RATE_ERROR, time_if_regular, time_regular
+from engagekit.sync.clock.regular import FEWEST_SAMPLES, RATE_ERROR, Timed, time_if_regular, time_regular
 from engagekit.sync.clock.spans import is_unix
+from engagekit.sync.clock.steps import WRITTEN_WITHIN_S
 from engagekit.sync.clock.strays import strays_among_markers
+from engagekit.sync.quality.kinds import is_signal, kind_of
+
+_ENOUGH_CODES = 1000
+_SPARSE = 10  # declared periods
 
 
 def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool) -> list[Stream]:
@@ -37,10 +45,27 @@ def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool)
     namesakes = Counter(stream.name for _, stream in pairs)
     names = {s: f"{s.name}/{s.type}" if namesakes[s.name] > 1 and s.type else s.name for _, s in pairs}
     filled = [(stored, stream) for stored, stream in pairs if len(stream.times_s)]
-    faults = {
-        stream: _mend(stored, stream, timings.get(stream), names[stream], problems)
-        for stored, stream in filled
-    }
+    faults: dict[Stream, list[TimingFault]] = {stream: [] for _, stream in filled}
+    stepped: dict[Stream, Stepped] = {}
+    irregular = []
+    for stored, stream in filled:
+        name, timing = names[stream], timings.get(stream)
+        if stream.name == EVENTS.name:
+            continue
+        if timing is not None and len(timing.stamps_s):
+            if (found := refit_own(stream, timing)) is not None:
+                faults[stream] = found
+                continue
+            problems.append(f"{name} keeps its live stamps: its timing records are damaged.")
+        if fitted := _mend_regular(stored, stream, name, problems):
+            faults[stream] = fitted.faults
+            if fitted.moves is not None:
+                stepped[stream] = Stepped(stored, fitted.times_s, fitted.moves)
+        else:
+            irregular.append((stored, stream))
+    for stored, stream in irregular:
+        _follow_steps(stored, stream, stepped, faults)
+        faults[stream] += _mend_irregular(stored, stream)
     _place_unix_streams(filled, names, problems)
     for stream, found in faults.items():
         _leave_out_untimed(stream, found)
@@ -51,24 +76,16 @@ def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool)
     return [stream for _, stream in pairs]
 
 
-def _mend(
-    stored: XdfStream, stream: Stream, timing: XdfStream | None, name: str, problems: list[str]
-) -> list[TimingFault]:
-    """Put a stream's times right as far as can be. A sample that has no time is left with NaN."""
+def _mend_regular(stored: XdfStream, stream: Stream, name: str, problems: list[str]) -> Timed | None:
+    """Put the times of a stream with a steady rate right. None if it has no such rate."""
     info = stream.info
-    if info.name == EVENTS.name:
-        return []
-    if timing is not None and len(timing.stamps_s):
-        if (faults := refit_own(stream, timing)) is not None:
-            return faults
-        problems.append(f"{name} keeps its live stamps: its timing records are damaged.")
-    if info.holds_markers or len(stream.times_s) < FEWEST_SAMPLES:
-        return _mend_irregular(stored, stream)
+    if len(stream.times_s) < FEWEST_SAMPLES or _sends_codes(stream):
+        return None
     if info.rate_hz:
         timed = time_regular(
             stream.times_s, info.rate_hz, written_by(stored), smooth=not info.can_drop_samples
         )
-        if abs(timed.rate_hz / info.rate_hz - 1) > RATE_ERROR and timing is None:
+        if abs(timed.rate_hz / info.rate_hz - 1) > RATE_ERROR and is_signal(stream) and not is_ours(info):
             problems.append(
                 f"{name} declares {info.rate_hz:g} Hz, but its samples come at {timed.rate_hz:.4g} Hz. "
                 "Its times follow the samples; check the sender's settings."
@@ -79,9 +96,37 @@ def _mend(
             f"{name} declares no rate, but is sampled steadily, and was read as {found.rate_hz:g} Hz."
         )
     else:
-        return _mend_irregular(stored, stream)
+        return None
     stream.times_s = timed.times_s
-    return timed.faults
+    return timed
+
+
+def _sends_codes(stream: Stream) -> bool:
+    """Markers, also under another type: their outlets declare any rate, and send far less than that."""
+    if stream.info.holds_markers:
+        return True
+    if kind_of(stream.info) != OTHER or len(stream.channels) > 1:
+        return False
+    periods = np.diff(stream.times_s[:_ENOUGH_CODES]) * stream.rate_hz
+    return bool(np.median(periods) > _SPARSE and (np.round(stream.values) == stream.values).all())
+
+
+def _follow_steps(
+    stored: XdfStream, stream: Stream, stepped: dict[Stream, Stepped], faults: dict[Stream, list[TimingFault]]
+) -> None:
+    """Move an irregular stream with a signal whose clock stamped it. Markers in doubt spoil that signal."""
+    unsettled = []
+    for signal, steps in stepped.items():
+        if not steps.may_share_clock(stored):
+            continue
+        if (moves_s := moves_with(steps, stored, stream.times_s)) is None:
+            unsettled.append(signal)
+        elif len(moved := np.flatnonzero(moves_s)):
+            stream.times_s = stream.times_s + moves_s
+            faults[stream].append(TimingFault(Kind.FOLLOWED, np.column_stack([moved, moved]), moves_s[moved]))
+            return
+    for signal in unsettled if stream.info.holds_markers else ():
+        faults[signal].append(doubt_about_markers(stepped[signal], stream.times_s))
 
 
 def _mend_irregular(stored: XdfStream, stream: Stream) -> list[TimingFault]:
@@ -92,8 +137,11 @@ def _mend_irregular(stored: XdfStream, stream: Stream) -> list[TimingFault]:
         return []
     if not stream.info.holds_markers:
         if (np.diff(times_s) < 0).any():
+            # Two samples in a row lie before the two that precede them: all later ones are early as well.
+            stepped = np.maximum(times_s[2:-1], times_s[3:]) < np.minimum(times_s[:-3], times_s[1:-2])
+            stepped &= times_s[1:-2] - times_s[2:-1] > WRITTEN_WITHIN_S
             times_s, overlaps = pressed_in_order(times_s)
-            faults.append(overlaps)
+            faults.append(overlaps._replace(spoils_the_rest=bool(stepped.any())))
         faults.append(held_up(times_s))
     if stray.any():
         places = np.cumsum(~stray)[stray] - 1

@@ -10,6 +10,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.recording import Recording, Stream
 
 _SLOWEST_TRIGGER_HZ = 20.0  # a slower numeric stream sends a sample for each marker
+_FASTER_THAN_STIMULI_HZ = 60.0  # a speller or a rapid series sends 10 to 20 markers a second
 _SAME_MOMENT_S = 0.001
 # What may not stand before a class's word: "nogo", "no-go" and "non_target" are not "go" and "target".
 _WORD_START = r"(?<![^\W_])(?<!\d\.)(?<!^-)(?<!non[-_ ])(?<!not[-_ ])(?<!(?<![^\W_])no[-_ ](?=\D))"
@@ -97,7 +98,9 @@ def _is_sampled(stream: Stream) -> bool:
         or 0 < stream.rate_hz < _SLOWEST_TRIGGER_HZ
     ):
         return False
-    return bool(count >= _SLOWEST_TRIGGER_HZ / 2 * np.ptp(stream.times_s))  # half, to allow for gaps
+    rests = 2 * np.count_nonzero(stream.values) < stream.values.size
+    least_hz = _SLOWEST_TRIGGER_HZ if rests else min(stream.rate_hz or np.inf, _FASTER_THAN_STIMULI_HZ)
+    return bool(count >= least_hz / 2 * np.ptp(stream.times_s))  # half, to allow for gaps
 
 
 def classes_in(text: str, classes: Sequence[str]) -> list[str]:

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from engagekit import read_recording
+from engagekit import cut_windows, read_recording
+from engagekit.core.xdf import repair_xdf
 from engagekit.sync.quality.gaps import gaps_of
 from tests.support import labrecorder as lr
 from tests.support.stamping import STAMPINGS, START_S, UNIX_S, Sent, judge, markers, mixture, send, write
@@ -27,10 +28,10 @@ def test_any_mixture_of_faults_gives_right_times_or_says_where_not(read):
         assert error_s < 0.06, seed
         assert len(stream.times_s) == len(sent.true_s)
         assert (np.diff(stream.times_s) > 0).all()
-        # A step spoils at most 5 s on either side, and only constant loss costs more than that.
-        assert sent.lossy or share * 180 < 12 * sent.steps + 2, seed
+        # A step spoils 1.5 s on either side. Only losses can cost more: a backlog, or all after a step.
+        assert sent.lossy or share * 180 < 4 * sent.steps + 8, seed
         spoiled.append(share)
-    assert np.mean(spoiled) < 0.2
+    assert np.mean(spoiled) < 0.1
 
 
 @pytest.mark.parametrize("stamping", STAMPINGS)
@@ -125,7 +126,7 @@ def test_a_stray_stamp_is_named_and_moves_nothing(read, stamping, row, stamp_s):
 def test_a_stream_that_begins_on_a_wrong_clock_joins_the_recorders(read):
     sent = send("right")
     sent.stamps_s[: 20 * 256] += 40
-    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=1e-3), pytest.approx(1 / 6, abs=0.01))
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=1e-3), pytest.approx(3 / 60, abs=0.01))
 
 
 def test_a_fast_clock_that_is_put_right_every_minute_does_not_drift_away(read):
@@ -192,14 +193,14 @@ def test_a_marker_without_a_time_is_left_out_and_named(read, row, stamp_s):
     assert recording.problems[0].startswith("M: left out 1 sample")
 
 
-def test_heart_beats_whose_clock_steps_back_are_sorted_and_spoiled_there(read):
+def test_heart_beats_whose_clock_steps_back_are_sorted_and_spoiled_from_there_on(read):
     sent = irregular(np.full(200, 0.8), "RR")
     sent.stamps_s[100:] -= 10
     (stream,) = read(sent)
     assert (np.diff(stream.times_s) > 0).all()
     ((start_s, end_s),) = np.array(stream.spoiled_s) - START_S
     assert 69 < start_s < 71
-    assert 80 <= end_s < 82
+    assert end_s == stream.times_s[-1] - START_S
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -234,3 +235,71 @@ def test_clock_offsets_are_never_extrapolated(tmp_path):
     np.testing.assert_allclose(
         read_recording(tmp_path / "a.xdf")["a"].times_s, stamps_s + 2, atol=1e-3, rtol=0
     )
+
+
+@pytest.mark.parametrize("sensor", [(128, 16), (130, 73)])
+@pytest.mark.parametrize("step_s", [-3600, -4, -0.4, 10])
+@pytest.mark.parametrize("shared_clock", [True, False])
+def test_after_a_step_a_window_ends_at_its_marker_or_is_unusable(read, sensor, step_s, shared_clock):
+    sent, marks = send("packet", *sensor, 90), markers([10, 30, 50, 60, 70, 80])
+    for stepping in (sent, marks) if shared_clock else (sent,):
+        stepping.stamps_s[stepping.arrival_s > START_S + 40] += step_s
+    signal = cut_windows(read(sent, marks), 1, markers="M").signals["a"]
+    starts_s = signal.data[:, 0, 0] / sensor[0]  # a sample's value is its number
+    errors_s = np.abs(START_S + starts_s + 1 - marks.true_s)
+    assert (errors_s[signal.present] < 0.03).all()
+    assert signal.present[:2].all()
+    assert signal.present.all() or abs(step_s) < 2  # the order of the file does not show less
+
+
+def test_a_step_spoils_what_follows_if_the_file_does_not_say_whose_clock_stamped_the_markers(tmp_path):
+    sent = send("right", 100, 10)
+    sent.stamps_s[3000:] -= 5
+    data = lr.START + lr.header(1, "a", 1, 100, type="Count") + lr.header(2, "M", 1, 0, "string", "Markers")
+    data += lr.samples(1, sent.stamps_s, np.arange(6000, dtype="<f4")[:, None])
+    (tmp_path / "a.xdf").write_bytes(data + b"".join(lr.marker(2, START_S + at_s, "x") for at_s in (10, 45)))
+    recording = read_recording(tmp_path / "a.xdf")
+    assert cut_windows(recording, 1, markers="M").signals["a"].reasons.tolist() == ["", "unsure timing"]
+    assert "whether its clock also stamped the markers" in recording.problems[-1]
+
+
+def test_a_sender_that_declares_no_rate_but_dates_its_packets_back(read):
+    sent = send("dated back", 128, 16, lost=[(15, 2)], held=[(35, 4)])
+    sent.declared_hz = 0
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.01), 0)
+
+
+def test_a_backlog_that_is_still_draining_at_the_end_is_not_taken_for_a_loss(read):
+    sent = send("packet", 128, 16, held=[(54, 8.2)])
+    error_s, spoiled = judge(read(sent)["a"], sent)
+    assert error_s < 0.01
+    assert spoiled < 0.12
+
+
+@pytest.mark.parametrize("seed", [5187, 5288])
+def test_packets_lost_in_a_backlog_or_beside_a_step_leave_no_wrong_time_usable(read, seed):
+    assert judge(read(sent := mixture(seed))["a"], sent)[0] < 0.06
+
+
+@pytest.mark.parametrize(("type", "declared_hz", "every_s"), [("Markers", 0, 0.08), ("Trigger", 1000, 2)])
+def test_every_code_counts_at_its_own_time_however_often_it_is_repeated(read, type, declared_hz, every_s):
+    at_s = np.arange(5, 55, every_s)
+    codes = markers(at_s + np.random.default_rng(0).uniform(0, 0.01, len(at_s)), declared_hz)
+    codes.type, codes.values = type, np.ones(len(at_s))
+    recording = read(send("right", 25, 1), codes)
+    assert recording.problems == []
+    onsets_s = cut_windows(recording, 1, markers="M").columns["onset_s"]
+    np.testing.assert_allclose(onsets_s, codes.true_s, atol=1e-4, rtol=0)
+
+
+def test_a_repaired_file_reads_as_the_original_does(tmp_path):
+    unix, stepping, marks = send("packet"), send("packet", 50, 5), markers([10, 30, 50])
+    unix.name, unix.stamps_s = "unix", unix.stamps_s + UNIX_S
+    for sent in (stepping, marks):
+        sent.stamps_s[sent.arrival_s > START_S + 40] -= 8
+    repair_xdf(write(tmp_path / "a.xdf", unix, stepping, marks), tmp_path / "b.xdf")
+    original, repaired = (read_recording(tmp_path / name) for name in ("a.xdf", "b.xdf"))
+    assert repaired.problems == original.problems
+    assert repaired["unix"].times_s[0] == pytest.approx(START_S, abs=0.6)
+    for stream in original:
+        np.testing.assert_array_equal(repaired[stream.key].times_s, stream.times_s)
