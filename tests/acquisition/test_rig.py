@@ -16,6 +16,7 @@ from engagekit.core.folder import capture_path
 from engagekit.core.streams import Channel, Chunk, StreamInfo
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.capture import read_capture
+from engagekit.sync.channels.corrections import Corrections
 from engagekit.sync.reading import read_recording
 from tests.support.rig import wait_for
 
@@ -308,3 +309,17 @@ class TestFailingDisk:
         wait_for(lambda: not alarm(rig, "disk"))
         rig.stop()
         assert counted(disk.path) == list(range(6))
+
+
+def test_a_studys_corrections_change_the_live_view_and_not_the_file(hand_device, clock, tmp_path):
+    left, corrections = hand_device("left"), Corrections.given("left_count=ecg:mV", "left_count=-2")
+    with Rig(RigSettings([DeviceSettings("left")], lsl="off", corrections=corrections), clock) as rig:
+        wait_for(lambda: left.link)
+        rig.start_recording(path := tmp_path / "a.xdf")
+        left.send(3)
+        live = rig.recent("left_count", 10)
+        rig.stop_recording()
+    stored = read_recording(path, refit=False)["left_count"]
+    assert (live.units, live.values[:, 0].tolist()) == (["microvolts"], [0, 1000, 2000])
+    assert stored.values[:, 0].tolist() == [0, 1, 2]
+    np.testing.assert_allclose(live.times_s, stored.times_s - 2)

@@ -14,7 +14,7 @@ from engagekit.core.folder import STUDY_FILE
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.text import did_you_mean
 from engagekit.sync.channels.corrections import Corrections, StatedShift, StatedSignal
-from engagekit.sync.channels.describing import describe
+from engagekit.sync.channels.describing import describe, described
 from engagekit.sync.channels.header import is_described
 from engagekit.sync.channels.study import study_corrections
 
@@ -45,7 +45,8 @@ def corrected_live(stream: Stream, of_study: Corrections) -> Stream:
     if is_described(stream.info):
         return stream
     stated = Corrections(_fitting_signals(of_study.signals, [stream], [])).stated_in(stream)
-    return describe(shifted(stream, of_study.shift_of(stream)), stated)[0]
+    stream = shifted(stream, of_study.shift_of(stream))
+    return describe(stream, stated)[0] if stated else described(stream)
 
 
 def _fitting_signals(

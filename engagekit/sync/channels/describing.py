@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,7 +21,19 @@ _GAZE_AXES = {label for point in GAZE_POINTS for label in point}
 
 def described(stream: Stream) -> Stream:
     """The stream itself if it was described on reading; else, as for a live one, a described copy."""
-    return stream if is_described(stream.info) else describe(stream, {})[0]
+    if is_described(stream.info):
+        return stream
+    if is_ours(stream.info) and (info := _described_as_sent(stream.info)):
+        return replace(stream, info=info)
+    return describe(stream, {})[0]
+
+
+@lru_cache(maxsize=256)
+def _described_as_sent(info: StreamInfo) -> StreamInfo | None:
+    """Our own streams' values are not looked at, so one description serves. None if they need converting."""
+    empty = Stream(info, np.empty(0), np.empty((0, len(info.channels))))
+    result = describe(empty, {})[0]
+    return result.info if result.values is empty.values else None
 
 
 def describe(stream: Stream, stated: Mapping[int, StatedSignal]) -> tuple[Stream, list[str]]:

@@ -14,7 +14,7 @@ _DERIVED = "derived"
 
 _WORDS = {  # in order of precedence: "ecg_battery" is a battery, and "heart_rate_ppg" a heart rate
     "battery": "battery",
-    _DERIVED: "quality impedance impedances power bandpower fft psd hrv variability rmssd sdnn",
+    _DERIVED: "quality cq impedance impedances power bandpower fft psd hrv variability rmssd sdnn",
     "rr": "rr rri rrinterval rrintervals ibi ppi",
     "hr": "hr heartrate heart bpm locked",
     "motion": "imu motion acc accel accelerometer acceleration accgyro gyr gyro gyroscope magnetometer",
@@ -30,7 +30,8 @@ _WORDS = {  # in order of precedence: "ecg_battery" is a battery, and "heart_rat
 }
 KINDS = (*(kind for kind in _WORDS if kind not in (_DERIVED, OTHER)), OTHER, SPARE)
 
-_FREE_INPUT = re.compile(r"(?<![a-z])(aux|auxiliary|misc|spare)(?![a-z])", re.IGNORECASE)
+_FREE_INPUT = re.compile(r"(?<![a-z])(aux[lr]?|auxiliary|misc|spare)(?![a-z])", re.IGNORECASE)
+_NO_ELECTRODE = re.compile(r"(drl|cms|ref|reference|gnd|ground|bip|analog)[ _]?\d*", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
     r"(?<![a-z])(nseq|counter|cnt|(sample|package|packet)[ _]?(num|number|index)|time|timestamps?"
     r"|trig|triggers?|sti|stim|markers?|status|valid|validity|interpolated)(?![a-z])",
@@ -69,12 +70,15 @@ def _channel_kind(channel: Channel, whole: str) -> str:
     by_type = _kind_in(_spaced(channel.type))
     if whole in _FREELY_LABELLED:
         return _public(by_type or whole)
-    if _BOOKKEEPING.search(f"{channel.label} {channel.type}"):
+    words = _spaced(f"{channel.label} {channel.type}")
+    if _BOOKKEEPING.search(words):
         return SPARE
     own = "" if electrode(channel.label) else _kind_in(_spaced(channel.label))  # FFT7h is no spectrum
     if own in ("", "eeg"):  # bridges give the type EEG to whatever an EEG amplifier sends
         own = by_type or own
-    if own in ("", "eeg") and _FREE_INPUT.search(f"{channel.label} {channel.type}"):
+    if own in ("", "eeg") and _FREE_INPUT.search(words):
+        return SPARE
+    if (own or whole) == "eeg" and _NO_ELECTRODE.fullmatch(channel.label):
         return SPARE
     return _public(own or whole or _kind_in(channel.unit))
 

@@ -14,7 +14,7 @@ from engagekit.sync.channels.describing import described
 from engagekit.sync.channels.header import with_kinds
 from engagekit.sync.channels.kinds import OTHER, declared_kind, guess_kind
 from engagekit.sync.quality.gaps import spacing_of
-from engagekit.sync.quality.kinds import signal_columns
+from engagekit.sync.quality.kinds import is_signal, signal_columns
 from engagekit.sync.windows import intervals
 
 
@@ -122,23 +122,24 @@ def modalities_of(streams: Iterable[Stream]) -> dict[Modality, Stream]:
 
     A stream that mixes kinds fills several. :func:`columns_for` finds each one's channels in it.
     """
-    signals = whole_signals([described(stream) for stream in streams if signal_columns(stream.info)])
+    signals = whole_signals([stream for stream in map(described, streams) if is_signal(stream)])
     found: dict[Modality, Stream] = {}
     taken: set[str] = set()
     # Ours keep their names beside a bridge's streams from a second unit.
     for stream in sorted(signals, key=lambda one: one.info.sensor in SOURCES and one.name not in _RANK):
-        for kind, columns in signal_columns(stream.info).items():
-            source = _source_of(stream, kind)
+        kinds = signal_columns(stream.info)
+        for kind, columns in kinds.items():
+            source = _source_of(stream, kind, alone=len(kinds) == 1)
             fixed, source = _as_standard(source, stream, columns), _unused(source, taken)
             found[replace(fixed, source=source) if fixed else _as_it_is(source, stream, columns)] = stream
     return found
 
 
-def _source_of(stream: Stream, kind: str) -> str:
+def _source_of(stream: Stream, kind: str, *, alone: bool) -> str:
     if source := SOURCES.get(stream.info.sensor, {}).get(kind):
         return source
     name = stream.name if stream.name in _RANK else public_name(stream)
-    is_main = len(signal_columns(stream.info)) == 1 or kind == declared_kind(stream.info) != OTHER
+    is_main = alone or kind == declared_kind(stream.info) != OTHER
     return name if is_main else f"{name}_{kind}"
 
 

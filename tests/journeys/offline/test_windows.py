@@ -231,3 +231,12 @@ def test_simulated_and_real_recordings_are_refused_together(engagekit, short_rec
 
     assert "simulated" in refused.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.journey("windows --signal --shift")
+def test_saying_what_a_channel_is_and_when_the_markers_came(cut, other_labs_file):
+    corrections = "--signal", "Amp[1]=other", "--signal", "Amp[2]=eeg:0.5uV", "--shift", "Task=-1.5"
+    windows = cut(other_labs_file, "--markers", "Task", "--seconds", 2, *corrections)
+    np.testing.assert_allclose(windows.data["amp_other"][:, 0, 0], np.arange(10, 60, 10) - 3.5, atol=0.01)
+    assert windows.data["amp"].shape == (5, 1, 400)
+    assert windows.data["amp"].std() == pytest.approx(10 / np.sqrt(2), rel=0.01)

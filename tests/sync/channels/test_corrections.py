@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import engagekit
+from engagekit.acquisition.replay import Replay
+from engagekit.cli import terminal
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.probes.data.review import load_review
@@ -144,3 +146,19 @@ def test_checking_a_study_file_loads_no_large_library():
         ).stdout.strip()
         == "set()"
     )
+
+
+def test_replay_plays_the_corrected_recording(cli, tmp_path, monkeypatch):
+    played = []
+
+    def replay(recording, *settings):
+        played.append(recording["Box"])
+        return Replay(recording, *settings)
+
+    monkeypatch.setattr(terminal, "Replay", replay)
+    path = record(tmp_path / "in.xdf", Outlet("Box", "Data", 256, brain(256, 2, 2) / 1000))
+    options = "--signal", "Box=eeg:mV", "--shift", "Box=-7"
+    done = cli("replay", path, "--headless", "--lsl", "off", "--speed", 100, *options)
+    assert done.returncode == 0, done.stderr
+    assert played[0].times_s[0] == START_S - 7
+    np.testing.assert_allclose(played[0].values, brain(256, 2, 2), atol=1e-4)

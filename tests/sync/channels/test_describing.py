@@ -313,6 +313,23 @@ def test_a_truly_irregular_stream_gets_a_clear_error_from_mne():
         engagekit.to_mne(Recording([stream]))
 
 
+@pytest.mark.parametrize("label", ["AUXL", "RightAux", "DRL", "REF", "BIP12", "PacketCounter", "RAW_CQ"])
+def test_other_inputs_of_an_amplifier_are_no_electrodes(tmp_path, label):
+    recording = read(tmp_path, Outlet("Amp", "EEG", 256, brain(256, 3), ["EEG Fp1-REF", "E65", label], "uV"))
+    assert cut(recording).signals["amp"].channels == ["Fp1", "E65"]
+
+
+def test_a_step_of_the_clock_reaches_bids_as_bad_timing(cli, tmp_path):
+    times_s = np.arange(20 * 256) / 256
+    outlet = Outlet(
+        "Amp", "EEG", 256, brain(256, 2, 20), "Cz,Pz", "uV", times_s=times_s - 3 * (times_s >= 10)
+    )
+    header, _ = exported_eeg(cli, record(tmp_path / "in.xdf", outlet), tmp_path)
+    events = tsv(next(header.parent.glob("*_events.tsv")))
+    [(onset_s, duration_s)] = events[events.trial_type == "BAD_timing"][["onset", "duration"]].to_numpy()
+    assert 5 < onset_s < 10 < onset_s + duration_s < 15
+
+
 def test_spoiled_stretches_are_marked_bad(tmp_path):
     recording = read(tmp_path, Outlet("Amp", "EEG", 256, brain(256, 2), "Cz,Pz", "uV"))
     recording["Amp"].spoiled_s = [(START_S + 3, START_S + 5)]
