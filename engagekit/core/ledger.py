@@ -1,6 +1,5 @@
 """What was made from a study, so that a withdrawal can find every copy of someone's data."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -13,10 +12,11 @@ from engagekit.core.errors import OutputError
 from engagekit.core.folder import PRIVATE_CACHES, cache_folder, parts_folder, state_folder
 from engagekit.core.provenance import folders, lists
 from engagekit.core.provenance.checksums import matching
-from engagekit.core.provenance.lists import LEDGER, Entry, OutputOrigin, read_lines, write_lines
+from engagekit.core.provenance.lists import LEDGER, Entry, OutputOrigin
 from engagekit.core.provenance.marks import marked_kind
-from engagekit.core.provenance.tracing import everyone_in
-from engagekit.core.scratch import discard, is_in_use, is_scratch, noted_leftovers
+from engagekit.core.provenance.strays import STRAYS, find_strays, forget_strays, note_stray
+from engagekit.core.provenance.tracing import everyone_in, sessions_as_origins
+from engagekit.core.scratch import discard, is_in_use, is_scratch, noted_leftovers, recoverable
 
 __all__ = [
     "CACHE",
@@ -32,9 +32,6 @@ __all__ = [
     "rename_participant",
 ]
 
-STRAYS = "strays.jsonl"
-"""Lists the recordings that had to be kept outside their study."""
-STRAYS_VERSION = 1
 UNFINISHED, CACHE = "unfinished", "cache"
 """The kinds that are of no use to anyone, and are to be erased wherever they lie."""
 _PART = re.compile(r"(\.new-)?[0-9a-f]{32}\.npz|\.engagekit-[0-9a-f]{8}")
@@ -49,7 +46,10 @@ class Output:
     files: tuple[Path, ...]
     """The files that we wrote, that exist now and are still ours."""
     edited: tuple[Path, ...] = ()
-    """Files that we wrote and that differ now. They are the lab's, but may still hold the same data."""
+    """Files that we wrote and that differ now. They are the lab's, but may still hold the same data.
+
+    For a leftover, where the lab's files in it will be once it is erased.
+    """
 
 
 def read_ledger(study: Path) -> list[Output]:
@@ -61,7 +61,8 @@ def read_ledger(study: Path) -> list[Output]:
     outputs = [_output(path, entries) for path, entries in by_path.items()]
     # One that merely lies in the study, with no participant traced, is known no better than a copy is.
     outputs = [one for one in outputs if (one.files or one.edited) and one.participants != frozenset()]
-    return [*outputs, *_unfinished(study, by_path), *_caches()]
+    # Leftovers come first, since the export around one helps to tell the lab's files in it.
+    return [*_unfinished(study, by_path), *outputs, *_caches()]
 
 
 def _entries_of(study: Path) -> Iterator[Entry]:
@@ -81,9 +82,12 @@ def _entries_of(study: Path) -> Iterator[Entry]:
                 if beside != entry.path:
                     yield replace(entry, path=beside)
     known = {(entry.path, entry.checksum) for entry in listed}
+    sessions = sessions_as_origins(study)
     for entry in lists.computer_entries():
+        own = [sessions[origin.id] for origin in entry.origins if origin.id in sessions]
         if (entry.path, entry.checksum) not in known:
-            yield from (replace(entry, origins=(origin,)) for origin in filter(is_from, entry.origins))
+            own += filter(is_from, entry.origins)
+        yield from (replace(entry, origins=(origin,)) for origin in own)
 
 
 def _whole(entry: Entry) -> Path:
@@ -116,9 +120,8 @@ def _people(origins: Collection[OutputOrigin]) -> frozenset[str] | None:
 def _unfinished(study: Path, outputs: Iterable[Path]) -> Iterator[Output]:
     """Whatever this computer noted, and what other computers and version 0.1 left without a note."""
     outside = [path for path in outputs if not path.is_relative_to(study)]
-    found = [
-        path for folder in {path.parent for path in outside} for path in folder.glob(".*") if is_scratch(path)
-    ]
+    places = {*outside, *(path.parent for path in outside)}
+    found = [path for folder in places for path in folder.glob(".*") if is_scratch(path)]
     found += filter(_holds_parts, map(parts_folder, outside))
     for folder, names, _ in os.walk(study):
         hidden = [Path(folder, name) for name in names if name.startswith(".")]
@@ -133,7 +136,9 @@ def _unfinished(study: Path, outputs: Iterable[Path]) -> Iterator[Output]:
             people[left.folder] = _people(own) or None
     for path, participants in people.items():
         if path.is_dir() and not is_in_use(path):
-            yield Output(path, UNFINISHED, participants, _files_under(path))
+            theirs = recoverable(path)
+            ours = tuple(file for file in folders.files_under(path) if file not in theirs)
+            yield Output(path, UNFINISHED, participants, ours, tuple(theirs.values()))
 
 
 def _holds_parts(path: Path) -> bool:
@@ -149,11 +154,7 @@ def _caches() -> Iterator[Output]:
             yield Output(folder, CACHE, None, loose)
         for path in sorted(folder.glob("*/")):
             if path.is_dir() and not is_in_use(path):
-                yield Output(path, CACHE, None, _files_under(path))
-
-
-def _files_under(folder: Path) -> tuple[Path, ...]:
-    return tuple(path for path in sorted(folder.rglob("*")) if path.is_file())
+                yield Output(path, CACHE, None, tuple(folders.files_under(path)))
 
 
 def erase_output(output: Output) -> None:
@@ -161,10 +162,10 @@ def erase_output(output: Output) -> None:
     is_work = output.kind in (UNFINISHED, CACHE) and output.path not in map(cache_folder, PRIVATE_CACHES)
     if is_work and is_in_use(output.path):
         raise OutputError(f"A command has begun to work in {output.path}. Let it end, and try again.")
-    folders.remove_files(output.files, output.path)
     if is_work:
         discard(output.path)
-    elif output.edited and output.path.is_dir():  # or their names would pass for those of an old export
+    folders.remove_files(output.files, output.path)
+    if output.edited and output.path.is_dir() and not is_work:  # or they would pass for an old export's
         names = (path.relative_to(output.path).as_posix() for path in output.edited)
         folders.write_manifest(output.path, {name: [] for name in names})
 
@@ -177,8 +178,7 @@ def forget_participant(study: Path, participant: str, erased: Iterable[Path]) ->
         return entry.path not in gone and (entry.path.exists() or not entry.path.is_relative_to(study))
 
     _change_ids(study, {participant: ()}, remains)
-    for path in filter(Path.exists, (study / STRAYS, state_folder() / STRAYS)):
-        write_lines(path, [line for line in _strays(path.parent) if Path(str(line["path"])) not in gone])
+    forget_strays(study, gone)
 
 
 def rename_participant(study: Path, old: str, new: str) -> None:
@@ -201,39 +201,3 @@ def _change_ids(study: Path, becomes: Mapping[str, tuple[str, ...]], keep: Calla
         lists.change_study(study, partial(change, lambda _: True))
     if (state_folder() / LEDGER).exists():
         lists.change_computer(partial(change, lists.is_from(study)))
-
-
-def note_stray(path: Path, study: Path, participant: str, began: str) -> None:
-    """Record that ``path`` holds part of a session that began at that wall time, and nothing else.
-
-    The study's disk has just failed, so this computer keeps a list too.
-    """
-    place = {"path": path.resolve().as_posix(), "study": str(study.resolve())}
-    line = {"v": STRAYS_VERSION, **place, "participant": participant, "began": began}
-    for folder in (state_folder(), study):
-        if folder != study or study.is_dir():  # never recreate a study on the mount point of its drive
-            with suppress(OSError):
-                if line not in _strays(folder):
-                    _append(folder / STRAYS, line)
-
-
-def find_strays(study: Path, participant: str, began: Collection[str]) -> list[Path]:
-    """Studies share ids and get moved, so a session is known by when it began, unless its journal is lost."""
-    lines = _strays(study) + [
-        line
-        for line in _strays(state_folder())
-        if (line.get("began") in began if began else line.get("study") == str(study.resolve()))
-    ]
-    return sorted({Path(str(line["path"])) for line in lines if line.get("participant") == participant})
-
-
-def _strays(folder: Path) -> list[dict[str, object]]:
-    return [line for line in read_lines(folder / STRAYS, STRAYS_VERSION) if "path" in line]
-
-
-def _append(path: Path, line: Mapping[str, object]) -> None:
-    """Rewriting the list would need room, which a disk that has just failed may lack."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")  # by a crash
-    with path.open("a", encoding="utf-8") as file:
-        file.write(("\n" if torn else "") + json.dumps(line) + "\n")

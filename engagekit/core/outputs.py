@@ -2,9 +2,10 @@
 
 import os
 import re
+import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import IO, Any
 
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import EDUGAGE_LOG, JOURNAL, STUDY_FILE
+from engagekit.core.space import disk_full, says_full, size_bytes
 
 SCRATCH_PREFIX = ".engagekit-"
 _IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", JOURNAL, STUDY_FILE)
@@ -53,22 +55,42 @@ def rewritten(path: Path) -> Iterator[Path]:
         with unfinished.open("r+b") as file:
             sync_to_disk(file)
         replace_file(unfinished, path)
+    except OSError as error:
+        if not says_full(error):
+            raise
+        written_bytes = size_bytes(unfinished)
+        unfinished.unlink(missing_ok=True)
+        raise disk_full(path, error, written_bytes, size_bytes(path)) from error
     finally:
         unfinished.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 
 def replace_file(source: Path, target: Path) -> None:
+    """Or a folder, onto a name that is free."""
+    _patiently(lambda: source.replace(target), f"{target} cannot be replaced")
+
+
+def remove_file(path: Path) -> None:
+    def remove() -> None:
+        if sys.platform == "win32" and path.is_file() and not path.is_symlink():
+            path.chmod(stat.S_IWRITE)  # labs mark raw data read-only, and Windows will not delete that
+        path.unlink(missing_ok=True)
+
+    _patiently(remove, f"{path} cannot be erased")
+
+
+def _patiently(change: Callable[[], object], failure: str) -> None:
     for wait_s in _WAITS_FOR_READERS_S:
         with suppress(PermissionError):
-            source.replace(target)
+            change()
             return
         time.sleep(wait_s)
     try:
-        source.replace(target)
+        change()
     except PermissionError as error:
         raise OutputError(
-            f"{target} cannot be replaced. If another program has it open, close it."
+            f"{failure}. If another program has it open, close it; or check its permissions. Then try again."
         ) from error
 
 

@@ -10,6 +10,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,15 +19,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from engagekit.core.errors import OutputError
 from engagekit.core.folder import state_folder
 from engagekit.core.outputs import SCRATCH_PREFIX, replace_file
 from engagekit.core.provenance.lists import OutputOrigin, origins_in
-from engagekit.core.space import DiskFullError, disk_full, is_full, size_bytes
+from engagekit.core.provenance.old_exports import displaced_files
+from engagekit.core.space import disk_full, is_full, size_bytes
 
 _SCRATCH = re.compile(rf"{re.escape(SCRATCH_PREFIX)}[0-9a-f]{{8}}")
 _RESUMABLE_FOR_S = 30 * 86_400
 _UNPLUGGED_FOR_S = 365 * 86_400
 _OUTLASTS_A_LOOK_S = 0.5
+_LONG_PATH = 248 if sys.platform == "win32" else sys.maxsize
 
 
 @dataclass(slots=True)
@@ -97,14 +101,22 @@ def _working_in(
             folder.mkdir(exist_ok=resumable)
             yield scratch
         except Exception as error:
+            _explain_long_path(error, target)
             if not is_full(error, folder):
                 raise
             written_bytes = size_bytes(folder)
             _remove(folder)
-            if isinstance(error, DiskFullError):
-                raise
             raise disk_full(target, error, written_bytes, scratch.expected_bytes) from error
         _remove(folder)
+
+
+def _explain_long_path(error: Exception, target: Path) -> None:
+    """Windows reports a path over its limit as one that does not exist."""
+    if isinstance(error, FileNotFoundError) and len(str(error.filename2 or error.filename)) >= _LONG_PATH:
+        raise OutputError(
+            f"{target} was not written, because its files' paths are too long for Windows. Choose a folder "
+            "nearer the top of the drive, or a shorter name."
+        ) from error
 
 
 def _tidy(folder: Path, *, keep: bool) -> None:
@@ -187,12 +199,23 @@ def _clear_leftovers(here: Path) -> None:
             if not may_be_resumed and not may_be_unplugged:
                 discard(left.folder)
     for folder in filter(is_scratch, here.glob(f"{SCRATCH_PREFIX}*")):
-        discard(folder)
+        with suppress(OSError):
+            discard(folder)
+
+
+def recoverable(folder: Path) -> dict[Path, Path]:
+    """The lab's own files in a leftover of version 0.1, and where ``discard`` puts each."""
+    recovered = folder.with_name(folder.name.replace(SCRATCH_PREFIX, "recovered-"))
+    files = displaced_files(folder) if is_scratch(folder) else []
+    return {file: recovered / file.relative_to(folder) for file in files}
 
 
 def discard(folder: Path) -> None:
     """Remove a leftover with its lock and its note, unless a run is using it."""
     if not is_in_use(folder):
+        for hidden, place in recoverable(folder).items():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            hidden.rename(place)
         _remove(folder)
         with suppress(OSError):
             lock_of(folder).unlink()

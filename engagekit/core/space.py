@@ -21,7 +21,9 @@ _AS_GOOD_AS_FULL_BYTES = 2**16
 
 
 class DiskFullError(OutputError):
-    """The disk, or the user's share of it, has no room for an output."""
+    """The disk, or the user's share of it, has no room for a file."""
+
+    strerror = os.strerror(errno.ENOSPC)
 
 
 class NoRoomError(OSError):
@@ -117,13 +119,13 @@ def disk_full(target: Path, error: Exception, written_bytes: int, expected_bytes
     known = max([expected_bytes, *(c.needed_bytes for c in _causes(error) if isinstance(c, NoRoomError))])
     needs = f"about {_size_text(known)}" if known > too_little else f"more than {_size_text(too_little)}"
     room = "which is over your quota" if by_quota else f"and {_size_text(free)} is free"
+    sizes = f"It needs {needs}, {room}" if known or too_little else "No space at all is free"
     return DiskFullError(
-        f"The disk is full, so {target} was not written. It needs {needs}, {room}. "
-        "Free some space, or write to another disk."
+        f"The disk is full, so {target} was not written. {sizes}. Free some space, or write to another disk."
     )
 
 
 def _size_text(size: int) -> str:
     if size >= 1e9:
         return f"{size / 1e9:,.1f} GB"
-    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{max(size / 1e3, size > 0):.0f} kB"

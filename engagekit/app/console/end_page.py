@@ -52,7 +52,9 @@ class EndPage(QWidget):
 def _verdict(check: EndCheck) -> str:
     if check.problems:
         return "Needs your attention"
-    return "The recording is safe" if len(check.copies) > 1 else "Recorded, but not backed up"
+    if len(check.copies) < 2:
+        return "Recorded, but not backed up"
+    return "Backed up, but on the same disk" if check.on_one_disk else "The recording is safe"
 
 
 def _copies(check: EndCheck) -> QWidget:

@@ -6,12 +6,14 @@ People add to such folders, so one is never replaced whole: their files stay whe
 import json
 import sys
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from engagekit.core.errors import OutputError, require_version
-from engagekit.core.outputs import replace_file, rewritten
+from engagekit.core.outputs import remove_file, replace_file, rewritten
 from engagekit.core.provenance import old_exports
 from engagekit.core.provenance.checksums import checksum, matching
 from engagekit.core.provenance.marks import marked_kind
@@ -21,6 +23,7 @@ MANIFEST_VERSION = 1
 INCOMPLETE = "INCOMPLETE.txt"
 _WARNING = "engagekit was stopped while it replaced these files, so old and new are mixed. Make them again.\n"
 _MOST_NAMED = 5
+_TELLING = ("engagekit.json", "dataset_description.json", "participants.csv")
 
 Manifest = Mapping[str, list[str]]
 """Each file's checksum. It has two while it is being replaced, and none if it holds the user's additions."""
@@ -73,7 +76,7 @@ def contents_of(folder: Path, kind: str) -> Contents:
     if old_exports.is_export(folder):
         return Contents(*old_exports.export_files(folder))
     if kind == "face tables":
-        return Contents([path for path in _files_in(folder) if marked_kind(path) == kind], [])
+        return Contents([path for path in files_under(folder) if marked_kind(path) == kind], [])
     return Contents([], [])
 
 
@@ -90,7 +93,7 @@ def is_unchanged(path: Path) -> bool | None:
     return None
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_under(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
@@ -111,7 +114,7 @@ class Replacement:
         new, target = self.new, self.target
         if not target.exists():
             write_manifest(new, self.manifest)
-            new.rename(target)
+            replace_file(new, target)
             return
         (new / INCOMPLETE).write_text(_WARNING, encoding="utf-8")
         both = {**self.earlier, INCOMPLETE: [checksum(new / INCOMPLETE)]}
@@ -129,7 +132,7 @@ class Replacement:
 
 def plan_replacement(new: Path, target: Path, kind: str, merged: Collection[str]) -> Replacement:
     """``merged`` names files that already hold all that the user put in their namesakes."""
-    names = [path.relative_to(new).as_posix() for path in _files_in(new)]
+    names = [path.relative_to(new).as_posix() for path in files_under(new)]
     manifest = {name: [] if name in merged else [checksum(new / name)] for name in names}
     contents, listed = contents_of(target, kind), read_manifest(target)
     ours = {path.relative_to(target).as_posix() for path in contents.unchanged}
@@ -174,10 +177,16 @@ def _require_closed(files: Iterable[Path]) -> None:
 
 
 def remove_files(files: Collection[Path], within: Path) -> None:
-    """Also the folders that this empties, up to ``within`` itself."""
-    for file in files:
-        file.unlink(missing_ok=True)
-    folders = {folder for file in files for folder in file.parents if folder.is_relative_to(within)}
-    for folder in sorted(folders, reverse=True):
-        if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
-            folder.rmdir()
+    """Also the folders that this empties, up to ``within`` itself.
+
+    What tells that the rest are ours goes last, so that they are still known after an interruption.
+    """
+    ordered = sorted(files, key=lambda f: (not f.name.endswith(_TELLING), len(f.parts), f), reverse=True)
+    for parent, its_files in groupby(ordered, key=lambda file: file.parent):
+        for file in its_files:
+            remove_file(file)
+        with suppress(OSError):  # a mount point, or on Windows a folder that is being looked at
+            for folder in (parent, *parent.parents):
+                if not folder.is_relative_to(within) or folder.is_symlink() or any(folder.iterdir()):
+                    break
+                folder.rmdir()

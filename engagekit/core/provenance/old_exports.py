@@ -6,6 +6,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from engagekit.core.provenance.marks import marked_kind
+
 DEEPEST = 4
 """How many folders up from one of its files an export may begin."""
 _EDITED_AFTER_S = 10.0
@@ -20,6 +22,9 @@ _BIDS = re.compile(
     rf"|(eeg|motion|beh)/(?P=sub)(_ses-{_LABEL})?_task-(lecture|practice|rest|recording)"
     rf"(_(acq|tracksys)-{_LABEL})?_run-\d+_(eeg\.(eeg|vhdr|vmrk|json)|(events|motion)\.(tsv|json)"
     rf"|channels\.tsv|recording-{_LABEL}_physio(events)?\.(tsv\.gz|json)))"
+)
+_PIECE = re.compile(
+    r"sub-.*|P\d+|phenotype|preprocessed_data|artifacts|README|dataset_description\.json|participants\.\w+"
 )
 _BIDS_SIGNALS = (".eeg", ".tsv.gz", "_motion.tsv", "participants.json")
 _EDUGAGE_PEOPLE = "participant,session,participant_id,session_id,simulated"
@@ -69,6 +74,29 @@ def export_files(folder: Path) -> tuple[list[Path], list[Path]]:
         if path.stat().st_mtime > max(dates_s) + _EDITED_AFTER_S and path.parent != folder
     ]
     return sorted(set(files) - set(edited)), edited
+
+
+def displaced_files(scratch: Path) -> list[Path]:
+    """The lab's own files in the hidden folder of an export that was killed while it replaced another.
+
+    It moved the earlier export there: whole, as ``NAME.replaced``, or piece by piece beside ``new``. Some of
+    it may have been deleted by then, so that only the names tell what was ours.
+    """
+    places = [(folder, folder) for folder in scratch.glob("*.replaced")]
+    if (scratch / "new").is_dir() or is_export(scratch.parent):
+        places += [(scratch, piece) for piece in scratch.glob("*") if _PIECE.fullmatch(piece.name)]
+    return sorted(
+        path
+        for root, place in places
+        for path in (place, *place.rglob("*"))
+        if path.is_file() and not _is_named_as_ours(path.relative_to(root).as_posix(), path)
+    )
+
+
+def _is_named_as_ours(name: str, path: Path) -> bool:
+    if _BIDS.fullmatch(name) or _EDUGAGE_SESSION.fullmatch(name) or name in _EDUGAGE_SHARED:
+        return True
+    return _describes_bids(name, path) or marked_kind(path) == "face tables"
 
 
 def _is_bids(folder: Path) -> bool:

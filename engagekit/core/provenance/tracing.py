@@ -1,11 +1,21 @@
-"""From the inputs of a command to the studies and participants behind them."""
+"""From the inputs of a command to the studies and participants behind them.
 
+A backup, a rescued recording or a copied folder does not say where its study is. There the origin is the
+session, known by when it began, and a study claims those of its own sessions.
+"""
+
+import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from engagekit.core.folder import DATA, STUDY_FILE
+from engagekit.core.errors import EngagekitError
+from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.events import session_info_of
+from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, session_folders
+from engagekit.core.journal import read_journal
 from engagekit.core.provenance.checksums import matching
 from engagekit.core.provenance.lists import (
     Entry,
@@ -15,6 +25,9 @@ from engagekit.core.provenance.lists import (
     is_from,
     study_entries,
 )
+from engagekit.core.provenance.strays import strays_began
+
+_SESSION = "session-"
 
 
 def study_around(path: Path) -> Path | None:
@@ -45,7 +58,7 @@ def origins_of(
         # With nobody in common, the folder and the recording disagree on the id, and both are kept.
         return replace(origin, participants=tuple(sorted((covered & held or covered) | untraced)))
 
-    return tuple(map(narrowed, origins))
+    return tuple(origin if origin.id.startswith(_SESSION) else narrowed(origin) for origin in origins)
 
 
 def everyone_in(origins: Collection[OutputOrigin]) -> tuple[str, ...] | None:
@@ -69,6 +82,32 @@ def _behind(source: Path) -> Iterator[OutputOrigin]:
             return
     for entry in _holding(resolved, computer_entries()):
         yield from map(_as_it_is_now, entry.origins)
+    journals = [*resolved.rglob(f"*{JOURNAL}")] if resolved.is_dir() else []
+    if resolved.name.startswith("part-"):
+        journals += resolved.parent.glob(f"*{JOURNAL}")
+    for began in sorted({*map(_began, journals), *strays_began(resolved)} - {""}):
+        yield OutputOrigin("", _session_id(began), None)
+
+
+def sessions_as_origins(study: Path) -> dict[str, OutputOrigin]:
+    """What each of the study's sessions stands for, by the id that it has as an origin."""
+    people: dict[str, tuple[str, ...]] = {}
+    for session in session_folders(study):
+        if began := _began(session / JOURNAL):
+            people[began] = (*people.get(began, ()), session.parent.name)
+    return {_session_id(began): OutputOrigin(str(study), "", names) for began, names in people.items()}
+
+
+def _began(journal: Path) -> str:
+    with suppress(EngagekitError, OSError):
+        events = (entry.event for entry in read_journal(journal, [SessionInfo.kind]))
+        return session_info_of(events).wall_time or ""
+    return ""
+
+
+def _session_id(began: str) -> str:
+    """A digest, since the list outlives a withdrawal."""
+    return _SESSION + hashlib.sha256(began.encode()).hexdigest()[:16]
 
 
 def _within(around: Path, source: Path) -> list[OutputOrigin]:

@@ -4,6 +4,7 @@ An unplugged drive leaves no folder, or an empty one, and another drive may take
 a random id, and the study keeps a list of the backups that it has used and of the sessions in each.
 """
 
+import os
 import secrets
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -12,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from engagekit.core.errors import OutputError
+from engagekit.core.errors import EngagekitError, OutputError
 from engagekit.core.folder import DATA, STUDY_AS_RUN, session_folders
 from engagekit.probes.data.fingerprints import Start
 from engagekit.probes.data.sessions import starts_in
@@ -55,6 +56,8 @@ def label_of(copy: Path) -> str:
 
 def copies_in(backup: Path, study: Path, erased: Collection[Start] = ()) -> list[Path]:
     """The study's folders in a backup. It has several if it was renamed, and other studies have theirs."""
+    if is_bare(backup):
+        return []
     ids = {drive.id for drive in read_backup_list(study).drives if drive.id}
     starts = starts_in(study) | set(erased)
     copies = []
@@ -68,24 +71,44 @@ def copies_in(backup: Path, study: Path, erased: Collection[Start] = ()) -> list
 
 
 def is_bare(folder: Path) -> bool:
-    """Missing, or as empty as a mount point."""
-    return not folder.is_dir() or all(path.name.startswith(".") for path in folder.iterdir())
+    """Missing, closed to us, or as empty as a mount point."""
+    try:
+        return all(path.name.startswith(".") for path in folder.iterdir())
+    except OSError:
+        return True
+
+
+def why_no_backup(study: Study) -> str:
+    """Empty if the study names no backup, or if one can be made now. Nothing is written."""
+    if study.backup_folder is None:
+        return ""
+    backup = _resolved(study.backup_folder)
+    copy = backup / study.folder.name
+    if copy == study.folder.resolve():
+        return f"A copy in {backup} would land on the study itself. Choose another backup folder."
+    try:
+        if not backup.is_dir():
+            on_a_drive = os.path.ismount(backup.parent) or not is_bare(backup.parent)
+            if on_a_drive and not backup.exists() and os.access(backup.parent, os.W_OK) and not _used(study):
+                return ""
+            return f"{backup} is not there. Connect its drive; or if it is new, make that folder."
+        if not (copy.is_dir() or copies_in(backup, study.folder)) and backup in _used(study):
+            return (
+                f"{backup} lacks this study's earlier backups, so its drive seems not to be connected. If it "
+                f"is a new drive, make the folder {copy}."
+            )
+        if not os.access(copy if copy.is_dir() else backup, os.W_OK):
+            return f"{backup} cannot be written to. Connect its drive, or check its permissions."
+    except (EngagekitError, OSError) as error:
+        return str(error)
+    return ""
 
 
 def open_backup(study: Study, backup: Path) -> Path:
     """The study's folder in its backup, which is made only if this is the first time."""
-    backup = backup.resolve()
-    copy = backup / study.folder.name
-    if not backup.is_dir():
-        raise OutputError(f"{backup} is not there. Connect its drive; or if it is new, make that folder.")
-    if copy == study.folder.resolve():
-        raise OutputError(f"A copy in {backup} would land on the study itself. Choose another backup folder.")
-    if not copies_in(backup, study.folder) and backup in _used(study):
-        raise OutputError(
-            f"{backup} lacks this study's earlier backups, so its drive seems not to be connected. If it is "
-            f"a new drive, make the folder {copy}."
-        )
-    copy.mkdir(exist_ok=True)
+    if why := why_no_backup(study):
+        raise OutputError(why)
+    (copy := backup.resolve() / study.folder.name).mkdir(parents=True, exist_ok=True)
     if not label_of(copy):
         store(copy / _LABEL, DriveLabel(id=secrets.token_hex(8)))
     return copy
@@ -116,7 +139,7 @@ def drives_with(study: Study, sessions: Iterable[Path], starts: Iterable[Start])
     noted = [Drive(d.folder, d.id) for d in read_backup_list(study.folder).drives if began & set(d.began)]
     named = {folder for session in sessions for folder in _named_by(study, session)}
     if study.backup_folder:
-        named.add(study.backup_folder.resolve())
+        named.add(_resolved(study.backup_folder))
     return noted + [Drive(str(folder)) for folder in sorted(named - {Path(drive.folder) for drive in noted})]
 
 
@@ -127,7 +150,7 @@ def reach(
     folders = sorted({Path(drive.folder) for drive in drives})
     found = {folder: copies_in(folder, study.folder, erased) for folder in folders}
     copies = [copy for each in found.values() for copy in each]
-    if study.backup_folder and (today := study.backup_folder.resolve()) not in found:
+    if study.backup_folder and (today := _resolved(study.backup_folder)) not in found:
         ids = {drive.id for drive in drives if drive.id}  # a drive may come back under another letter
         copies += [copy for copy in copies_in(today, study.folder, erased) if label_of(copy) in ids]
     labels = set(map(label_of, copies))
@@ -155,4 +178,11 @@ def _used(study: Study) -> set[Path]:
 def _named_by(study: Study, session: Path) -> set[Path]:
     stored = [*session.glob(STUDY_AS_RUN), *session.glob("part-*.study.toml")]
     versions = (examine(read_source(path), study.folder)[0] for path in stored)
-    return {version.backup_folder.resolve() for version in versions if version and version.backup_folder}
+    return {_resolved(version.backup_folder) for version in versions if version and version.backup_folder}
+
+
+def _resolved(backup: Path) -> Path:
+    try:
+        return backup.resolve()
+    except OSError:  # on Windows, an encrypted drive that is locked or a share that wants a password
+        return backup.absolute()

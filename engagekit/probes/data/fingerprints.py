@@ -25,6 +25,7 @@ from engagekit.core.xdf.index import index_chunks
 from engagekit.core.xdf.samples import read_samples
 from engagekit.devices.capture import parse_line
 from engagekit.sync.clock import TIMING_TYPE
+from engagekit.sync.finding.peeking import _opening_in
 
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError)
 """What reading a cut or damaged packed file raises."""
@@ -33,10 +34,7 @@ _HEAD_BYTES = 2**20
 _LONGEST_SEARCHED = 4 * 2**30
 _FIRST_SAMPLES, _FIRST_PACKETS = 20, 200
 _ENOUGH_MARKS = 5
-_START = re.compile(
-    rb'"kind": "session_start",.{0,400}?"participant": "?([^",]+).{0,400}?"wall_time": "([^"]+)"', re.DOTALL
-)
-_LONGEST_START = 1024
+_HEADER_BYTES = 1024
 _JOURNAL = re.compile(rb'(\xef\xbb\xbf)?\{"v": \d+, "kind": "')
 _CAPTURE = re.compile(rb"(\xef\xbb\xbf)?# engagekit-capture: ")
 _CLOCK_ZERO = re.compile(rb"# clock_zero_unix_s: (-?\d{1,12})")
@@ -112,29 +110,35 @@ def read_head(content: IO[bytes], size: int = _HEAD_BYTES) -> bytes:
 
 def fingerprint_in(head: bytes, rest: IO[bytes]) -> Fingerprint | None:
     if _JOURNAL.match(head):
-        return Fingerprint(_starts(head))
+        return Fingerprint(_starts(head.splitlines()))
     if _CAPTURE.match(head):
         return Fingerprint(marks=_marks(_arrivals_s(head)))
     if log := _LOG.match(head):
         return Fingerprint(marks=frozenset([_digest(log[1])] if log[1] else []))
     if not head.startswith(MAGIC):
         return None
-    ours = b"<engagekit_format>" in head[:_LONGEST_START]
+    ours = b"<engagekit_format>" in head[:_HEADER_BYTES]
     if starts := _first_starts(head, rest):
         return Fingerprint(starts, ours=ours)
     return Fingerprint(marks=_head_marks(head), ours=ours)
 
 
-def _starts(data: bytes) -> tuple[Start, ...]:
-    return tuple(Start(*(text.decode(errors="replace") for text in pair)) for pair in _START.findall(data))
+def _starts(texts: Iterable[bytes]) -> tuple[Start, ...]:
+    """The first in each."""
+    starts = []
+    for text in texts:
+        with suppress(ValueError, RecursionError):  # it is cut or damaged
+            if (opening := _opening_in(text, Path())) and opening.wall_time:
+                starts.append(Start(str(opening.participant), opening.wall_time))
+    return tuple(starts)
 
 
 def _first_starts(block: bytes, rest: IO[bytes]) -> tuple[Start, ...]:
     """``repair`` and ``decode`` write one stream after another, so the events may come last."""
     for _ in range(_LONGEST_SEARCHED // _HEAD_BYTES):
-        if (starts := _starts(block)) or not (more := read_head(rest)):
+        if (starts := _starts([block])) or not (more := read_head(rest)):
             break
-        block = block[-_LONGEST_START:] + more
+        block = block[-_HEAD_BYTES:] + more
     return starts
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.ledger import CACHE, UNFINISHED, Output, read_ledger
-from engagekit.core.provenance.folders import read_manifest
+from engagekit.core.provenance.folders import MANIFEST, contents_of, holds_output
 from engagekit.core.provenance.marks import marked_kind
-from engagekit.core.provenance.old_exports import is_export
 from engagekit.core.register import is_ours
+from engagekit.core.scratch import recoverable
 from engagekit.probes.data.person import Subject
 from engagekit.probes.data.recognition import output_holds
 from engagekit.probes.data.sessions import starts_in
@@ -26,7 +26,9 @@ def outputs_of(study: Path, subject: Subject, files: Collection[Path]) -> tuple[
     ids, rest = subject.unshared_ids, set(files)
     theirs = []
     for output in read_ledger(study):
-        rest -= set(output.files)
+        rest -= {*output.files, output.path / MANIFEST}
+        if output.kind == UNFINISHED:
+            rest -= recoverable(output.path).keys()
         if output.participants is not None and output.participants.isdisjoint(ids):
             continue
         if output.kind in ERASED_ANYWHERE or not output.path.is_relative_to(study):
@@ -38,7 +40,9 @@ def outputs_of(study: Path, subject: Subject, files: Collection[Path]) -> tuple[
     for path, its_files in _grouped(ours).items():
         if any(output_holds(file, ids) for file in its_files):
             kind = "export" if path.is_dir() else marked_kind(path) or ""
-            theirs.append(Output(path, kind, None, tuple(its_files)))
+            edited = contents_of(path, kind).edited if path.is_dir() else []
+            erased = (file for file in its_files if not (edited and file.name == MANIFEST))
+            theirs.append(Output(path, kind, None, tuple(erased), tuple(edited)))
             rest -= set(its_files)
         elif not any(output_holds(file, subject.ids - ids) for file in its_files if subject.ids - ids):
             rest -= set(its_files)  # otherwise it has an id that was theirs and is someone else's too
@@ -61,6 +65,6 @@ def _grouped(files: Iterable[Path]) -> dict[Path, list[Path]]:
     groups: dict[Path, list[Path]] = {}
     for file in files:
         for folder in set(file.parents) - exports.keys():
-            exports[folder] = read_manifest(folder) is not None or is_export(folder)
+            exports[folder] = holds_output(folder)
         groups.setdefault(next((folder for folder in file.parents if exports[folder]), file), []).append(file)
     return groups

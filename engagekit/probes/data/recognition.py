@@ -10,7 +10,8 @@ from engagekit.probes.data.fingerprints import read_head, unpacked
 
 LONGEST_TEXT = 64 * 2**20
 _TEXT = re.compile(
-    r".*\.(csv|tsv|txt|md|json|jsonl|html|xml|log|toml|ya?ml|ipynb|py|r|rmd|qmd|m|sps|do|tex)(\.(gz|xz|bz2))?",
+    r"README|.*\.(csv|tsv|txt|md|json|jsonl|html|xml|log|toml|ya?ml|ipynb|py|r|rmd|qmd|m|sps|do|tex)"
+    r"(\.(gz|xz|bz2))?",
     re.IGNORECASE,
 )
 

@@ -15,6 +15,7 @@ import msgspec
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA
 from engagekit.core.ledger import CACHE, UNFINISHED, Output, erase_output, rename_participant
+from engagekit.core.outputs import replace_file
 from engagekit.core.register import ANNOTATIONS
 from engagekit.core.renames import Correction, add_correction
 from engagekit.core.roster import RosterEntry, find, id_key, listed_in_roster
@@ -147,7 +148,7 @@ def plan_renaming(study_path: Path | str, old: str, new: str, *, swap: bool = Fa
     kept = (
         each.path
         for each in outputs
-        if each.kind not in _UNAFFECTED and (each.edited or each not in outdated)
+        if each.kind not in (*_UNAFFECTED, UNFINISHED) and (each.edited or each not in outdated)
     )
     for path in set(annotations.values()) - set(annotations):
         if path.exists() and not any(map(path.samefile, annotations)):
@@ -228,8 +229,8 @@ def _rename(folder: Path, target: Path) -> None:
     if target.exists():
         raise OutputError(f"{target} is in the way of {folder}. Move it aside, then try again.")
     try:
-        folder.rename(target)
-    except PermissionError as error:
+        replace_file(folder, target)
+    except OutputError as error:
         raise OutputError(
             f"{folder} cannot be renamed. If a program has it open, close it and try again."
         ) from error

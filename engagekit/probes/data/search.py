@@ -8,6 +8,7 @@ from pathlib import Path
 
 from engagekit.core.folder import DATA, JOURNAL
 from engagekit.core.ledger import LEDGER, STRAYS
+from engagekit.core.outputs import remove_file
 from engagekit.core.roster import ROSTER
 from engagekit.probes.data.backup import read_checksums
 from engagekit.probes.data.drives import BACKUPS
@@ -56,14 +57,17 @@ class Findings:
     def erase(self, last: Iterable[Path] = ()) -> None:
         """What is under ``last`` tells whose the rest is. So after a failure, the rest is found again."""
         folders = list(last)
-        for file in sorted(
-            self.files, key=lambda f: (any(map(f.is_relative_to, folders)), f.name == JOURNAL)
-        ):
-            file.unlink(missing_ok=True)
+        telling = {file for file in self.files if any(map(file.is_relative_to, folders))}
+        for files in (self.files - telling, telling):
+            for file in sorted(files, key=lambda file: file.name == JOURNAL):
+                remove_file(file)
+            self._remove_emptied()
+
+    def _remove_emptied(self) -> None:
         for folder in sorted(self.folders, reverse=True):
             if folder.is_dir() and all(map(_is_view, views := list(folder.iterdir()))):
                 for view in views:
-                    view.unlink()
+                    remove_file(view)
                 with suppress(OSError):  # a mount point, or on Windows a folder that is being looked at
                     folder.rmdir()
 
@@ -133,6 +137,8 @@ class Search:
                 self.found.files.add(path)
             elif os.path.isdir(path) and not is_link(path):  # noqa: PTH112 (Path.is_dir may raise)
                 self._folder(path, own=own, enclosing=enclosing, backup=backup)
+            elif not os.path.lexists(path):  # on Windows, a path that is too long
+                self.found.unreadable.add(path)
 
     def _file(self, path: Path, *, own: bool, enclosing: bool, in_session: bool, foreign: bool) -> None:
         try:

@@ -32,6 +32,7 @@ from engagekit.probes.study.file import load_study, study_file
 from engagekit.probes.study.model import Study
 
 KEPT = "kept"
+_ABOUT_A_DATASET = ("README", "dataset_description.json", "participants.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +144,7 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
     review, archives = _look_through(own_files, subject, found)
     review += [moves.get(path, path) for path in found.enclosed]
     review += [path for path in found.namesakes if REHEARSALS not in path.parts]
-    review += [path for output in erased for path in output.edited]
+    review += [path for output in erased for path in output.edited if not _is_about_all(path, output)]
     return Withdrawal(
         study.folder,
         subject.name,
@@ -201,6 +202,11 @@ def _entry_of(study: Path, participant: str) -> RosterEntry:
 
 def _is_erased(output: Output, places: Iterable[Path]) -> bool:
     return output.kind in ERASED_ANYWHERE or any(map(output.path.is_relative_to, places))
+
+
+def _is_about_all(path: Path, output: Output) -> bool:
+    """Such a file is listed only if it mentions them, like any other of the lab's."""
+    return path.parent == output.path and path.name in _ABOUT_A_DATASET
 
 
 def _moves(study: Path, enclosed: Iterable[Path]) -> dict[Path, Path]:

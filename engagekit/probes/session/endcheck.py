@@ -22,6 +22,7 @@ from engagekit.probes.data.drives import backup_of, note_backup, open_backup
 from engagekit.probes.data.finishing import finish_pending
 from engagekit.probes.data.rescued import WholeSession, bring_home
 from engagekit.probes.data.sessions import RESCUED, starts_of
+from engagekit.probes.session.rehearsals import follow_rehearsals
 from engagekit.probes.study.model import Study
 from engagekit.sync.meaning.renaming import CHANGED
 from engagekit.sync.quality import kind_of
@@ -151,6 +152,7 @@ def _back_up(study: Study, check: EndCheck, whole: WholeSession) -> None:
             copy = open_backup(study, backup)
             backlog = finish_pending(study.folder)  # someone who had this id may still be in the backup
             check.findings += backlog.done + backlog.waiting
+            follow_rehearsals(study.folder, backup)
             checksums = copy_session(files, target := backup_of(copy, folder))
         except (EngagekitError, OSError) as error:
             check.problems.append(f"No backup was made. {error}")

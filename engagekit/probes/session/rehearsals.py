@@ -1,5 +1,7 @@
 """Keeping sessions on simulated devices apart from real ones. A study's ``data/`` holds one kind only."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -8,6 +10,10 @@ from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import all_of
 from engagekit.core.folder import DATA, JOURNAL, session_folders
 from engagekit.core.journal import journal_events
+from engagekit.core.outputs import replace_file
+from engagekit.probes.data.drives import copies_in
+from engagekit.probes.data.original import original_of
+from engagekit.probes.data.sessions import sessions_in, starts_of
 from engagekit.probes.session.store import study_lock
 from engagekit.probes.study.roster import remove
 from engagekit.sync.inputs import simulated_and_real
@@ -50,12 +56,35 @@ def set_aside(study_folder: Path, backup: Path | None = None) -> None:
     with study_lock(study_folder):
         simulated, real = _simulated_and_real(study_folder)
         people = [name for name in simulated if name not in real]
-        for root in (backup / study_folder.name, study_folder) if backup else (study_folder,):
-            numbered = (root / REHEARSALS / str(number) for number in count(1))
-            target = next(path for path in numbered if not path.exists())
-            for name in people:
-                if (root / DATA / name).exists():
-                    target.mkdir(parents=True, exist_ok=True)
-                    (root / DATA / name).rename(target / name)
+        if backup:
+            sessions = [each for name in people for each in sessions_in(study_folder / DATA / name)]
+            with suppress(OSError):  # the end check tries again, and tells why it fails
+                _set_backups_aside(study_folder, sessions, backup)
+        _move_aside(study_folder, [study_folder / DATA / name for name in people])
         for name in people:
             remove(study_folder, name)
+
+
+def follow_rehearsals(study_folder: Path, backup: Path) -> None:
+    """For a drive that was away when they were set aside, and on which they hold a real person's place."""
+    _set_backups_aside(study_folder, (study_folder / REHEARSALS).glob("*/*/*/"), backup)
+
+
+def _set_backups_aside(study_folder: Path, sessions: Iterable[Path], backup: Path) -> None:
+    """They are known by their content, since a copy of a study has the same backup and the same ids."""
+    study, backup = study_folder.resolve(), backup.resolve()
+    starts = {start for session in sessions for start in starts_of(session)}
+    copies = copies_in(backup, study, starts) if starts else []
+    for copy in copies:
+        folders = {each.parent for each in session_folders(copy) if not starts.isdisjoint(starts_of(each))}
+        original = original_of(study, starts, {backup}, copies)[0] if folders else None
+        if not original or copy.name == study.name != original.name:
+            _move_aside(copy, sorted(folders))
+
+
+def _move_aside(root: Path, folders: Iterable[Path]) -> None:
+    numbered = (root / REHEARSALS / str(number) for number in count(1))
+    target = next(path for path in numbered if not path.exists())
+    for folder in folders:
+        target.mkdir(parents=True, exist_ok=True)
+        replace_file(folder, target / folder.name)

@@ -29,6 +29,8 @@ from engagekit.sync.reading import ALIGNMENTS
 
 _WRITERS = {"edugage": "edugage.preprocessed", "edugage-raw": "edugage.raw", "bids": "bids.dataset"}
 FORMATS = tuple(_WRITERS)
+_SIZE_TO_XDF = {"edugage": 1.4, "edugage-raw": 1.4, "bids": 0.7}
+"""Roughly, for a disk that fills up before the first session is written and can be measured."""
 _SIMULATED = "SIMULATED.txt"
 
 
@@ -78,6 +80,8 @@ def export(
     written: list[ExportedSession] = []
     written_bytes = 0
     with output(out, "export", paths, force=force) as draft:
+        recorded = (path for session in sessions for path in session.paths if path.suffix == ".xdf")
+        draft.expect(round(sum(map(size_bytes, recorded)) * _SIZE_TO_XDF[format]))
         namings = named_sessions(sessions, failures)
         (folder := draft.path).mkdir()
         write = partial(_write_session, format, alignment, namings, folder.parent)

@@ -3,28 +3,95 @@
 import errno
 import hashlib
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from engagekit.core.journal import read_journal
 from engagekit.core.ledger import note_stray
 from engagekit.probes.data import backup
+from engagekit.probes.session.rehearsals import set_aside
 from engagekit.probes.study.document import save_study
 from tests.support.folders import contents
 
 
-def test_a_missing_backup_folder_is_not_made_and_an_empty_one_is_used(study, end_check):
+def test_the_backup_folder_is_made_the_first_time_and_never_again(cli, study, end_check):
     save_study(study, {"backup": "../drive"})
     drive, session = study.parent / "drive", study / "data/P1/1"
+    assert ("backup" in cli("check", study).stderr, drive.exists()) == (False, False)
 
-    check = end_check(study, "P1")
-    assert (f"{drive} is not there" in check.problems[0], check.copies) == (True, [session])
-    assert not drive.exists()
-
-    drive.mkdir()
     check = end_check(study, "P1")
     assert (check.problems, check.copies) == ([], [session, drive / "study/data/P1/1"])
     assert contents(check.copies[1]) == contents(session)
+
+    shutil.rmtree(drive)
+    assert f"{drive} is not there" in end_check(study, "P2").problems[0]
+    assert not drive.exists()
+
+
+@pytest.mark.parametrize("backup", ["mount/backups", "mount/usb/backups"])
+def test_the_backup_folder_is_not_made_on_an_empty_mount_point(cli, study, end_check, backup):
+    (mount := study.parent / "mount").mkdir()
+    save_study(study, {"backup": f"../{backup}"})
+
+    assert "is not there" in cli("check", study).stderr
+    assert "is not there" in end_check(study, "P1").problems[0]
+    assert list(mount.iterdir()) == []
+
+
+def test_a_first_backup_is_no_cause_for_a_warning_in_a_study_that_has_begun(cli, study, end_check):
+    end_check(study, "P1")
+    (study.parent / "drive").mkdir()
+    save_study(study, {"backup": "../drive"})
+    assert "backup" not in cli("check", study).stderr
+
+
+def test_a_full_backup_drive_is_reported_with_the_space_needed(study, end_check, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    save_study(study, {"backup": "../drive"})
+    megabytes = sum(map(len, contents(study / "data/P1/1").values())) / 1e6
+    monkeypatch.setattr(backup.shutil, "copyfileobj", fill)
+    monkeypatch.setattr(backup.shutil, "disk_usage", lambda _: SimpleNamespace(free=2000))
+
+    (problem,) = end_check(study, "P1").problems
+
+    size = f"{megabytes:.1f} MB" if megabytes >= 1 else f"{1000 * megabytes:.0f} kB"
+    assert (
+        f"{study.parent / 'drive/study/data/P1/1'} was not written. It needs about {size}, and 2 kB"
+        in problem
+    )
+
+
+@pytest.mark.parametrize("place", ["lab/study - Copy", "desktop/study"])
+def test_rehearsals_are_moved_in_the_backup_by_the_study_and_not_by_its_copy(study, drive, place):
+    before = contents(drive.folder)
+    set_aside(shutil.copytree(study, study.parents[1] / place), drive.folder)
+    assert contents(drive.folder) == before
+
+    set_aside(study, drive.folder)
+    assert list(drive.data.iterdir()) == []
+    assert contents(drive.folder / "study/rehearsals/1") == contents(study / "rehearsals/1")
+
+
+def test_a_namesake_is_not_moved_with_the_rehearsals(study, drive, two_studies):
+    elsewhere = shutil.copytree(two_studies / "other", study.parents[1] / "desktop/study")
+    before = contents(drive.folder)
+    set_aside(elsewhere, drive.folder)
+    assert contents(drive.folder) == before
+
+
+def test_rehearsals_on_a_drive_that_was_away_make_way_for_the_first_participant(
+    study, drive, two_studies, end_check
+):
+    drive.unplug()
+    set_aside(study, drive.folder)
+    drive.plug_in()
+    shutil.copytree(two_studies / "other/data/P1", study / "data/P1")
+
+    assert end_check(study, "P1").problems == []
+    assert contents(drive.data) == contents(study / "data")
 
 
 def test_nothing_is_put_in_an_empty_mount_point_unless_it_is_declared_a_new_drive(study, drive, end_check):

@@ -76,6 +76,20 @@ def test_our_outputs_go_and_the_labs_files_stay(succeed, withdraw, study, tmp_pa
     assert_all_named(before, study, told)
 
 
+def test_an_edited_file_of_an_export_outlives_every_withdrawal(succeed, withdraw, study):
+    succeed("export", study, "--format", "bids", "-o", study / "bids")
+    for name in ("README", "sub-P3/sub-P3_scans.tsv"):
+        with (study / "bids" / name).open("a", encoding="utf-8") as file:
+            file.write("by the lab\n")
+    copy = shutil.copytree(study / "bids", study / "copy")
+    edited = [folder / "sub-P3/sub-P3_scans.tsv" for folder in (study / "bids", copy)]
+
+    assert withdraw(study, "P2")["review"] == edited
+    withdraw(study, "P3")
+
+    assert all(path.read_text(encoding="utf-8").endswith("by the lab\n") for path in edited)
+
+
 def test_recordings_are_known_by_what_is_inside(succeed, withdraw, study, two_studies):
     loose, session = study / "loose", study / "data/P2/1"
     loose.mkdir()
@@ -134,6 +148,53 @@ def test_what_was_made_after_a_move_and_what_nobody_asked_for_is_found(succeed, 
     assert sorted(path.name for path in told["redo"]) == ["all.h5", "features.csv"]
     assert [path for path in hidden if path.exists()] == []
     assert all(any(map(path.resolve().is_relative_to, told["erased"])) for path in hidden)
+
+
+def test_what_was_made_from_a_backup_or_a_rescued_recording_is_listed(succeed, withdraw, study, tmp_path):
+    backup = shutil.copytree(study / "data", tmp_path / "drive/study/data")
+    (rescued := tmp_path.resolve() / "rescued").mkdir()
+    shutil.copy(study / "data/P2/1/part-001.xdf", rescued)
+    began = read_journal(study / "data/P2/1/journal.jsonl")[0].event.data["wall_time"]
+    note_stray(rescued, study, "P2", began)
+    succeed("windows", backup, "-o", tmp_path / "all.h5")
+    succeed("features", tmp_path / "all.h5", "-o", tmp_path / "all.csv")
+    for name, folder in (("first", backup / "P1/1"), ("second", backup / "P2/1"), ("rescued", rescued)):
+        succeed("repair", folder / "part-001.xdf", "-o", tmp_path / f"{name}.xdf")
+    succeed("rename", study, "P2", "P20", "--yes")
+
+    told = withdraw(study, "P20")
+
+    assert sorted(path.name for path in told["redo"]) == ["all.csv", "all.h5", "rescued.xdf", "second.xdf"]
+
+
+@pytest.mark.parametrize("moved_to", ["bids.replaced/", ""])
+def test_the_labs_files_are_recovered_from_an_export_that_0_1_was_replacing(withdraw, study, moved_to):
+    ours = ["new/README", f"{moved_to}sub-P2/beh/sub-P2_task-quiz_acq-pre_beh.tsv"]
+    own = [f"{moved_to}README", f"{moved_to}sub-P1/anat/T1w.nii"]
+    for name in ours + own:
+        (path := study / "derived/.engagekit-0123abcd" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("P2")
+
+    told = withdraw(study, "P2")
+
+    assert sorted(contents(study / "derived")) == [f"recovered-0123abcd/{name}" for name in own]
+    assert told["review"] == [study / "derived/recovered-0123abcd" / name for name in own]
+
+
+def test_a_file_that_is_open_stops_it_and_the_same_command_finishes(cli, withdraw, study, monkeypatch):
+    unlink = Path.unlink
+
+    def as_on_windows(path, missing_ok=False):
+        if path.name == PACKETS:
+            raise PermissionError(13, "It is being used by another process")
+        unlink(path, missing_ok)
+
+    (study / "data/P2/1/part-001.xdf").chmod(0o444)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", as_on_windows)
+        assert f"{PACKETS} cannot be erased. If another program" in cli("withdraw", study, "P2", "-y").stderr
+    withdraw(study, "P2")
+    assert not (study / "data/P2").exists()
 
 
 def test_archives_are_looked_into_or_listed(withdraw, study):
