@@ -20,7 +20,7 @@ from engagekit.sync.quality import assess
 MUSE = "data/labelled/muse-sequence-learning"
 EYE_STATE = "data/reference/eeg/eye_state.csv.xz"
 MUSE_HZ, _SECONDS = 220, 10
-_CALM_UV = 95.0
+_CALM_UV, _NEGLIGIBLE_UV = 95.0, 5.0
 BLINK_SHAPES = {
     "narrow": lambda lag_s: np.exp(-0.5 * (lag_s / 0.06) ** 2),
     "wide": lambda lag_s: np.exp(-0.5 * (lag_s / 0.12) ** 2),
@@ -74,14 +74,19 @@ def _percent(changes: np.ndarray) -> str:
 def _added_blinks(windows: np.ndarray) -> Iterator[Figure]:
     before = eeg_table(windows)
     for shape in BLINK_SHAPES:
-        after = eeg_table(with_blinks(windows, shape))
+        blinking = with_blinks(windows, shape)
+        after = eeg_table(blinking)
+        # Any method must do without the time that the blinks cover, and a shorter sample varies by itself.
+        unspoiled = eeg_table(np.where(np.abs(blinking - windows) > _NEGLIGIBLE_UV, np.nan, windows))
         changes = (after.engagement_index / before.engagement_index - 1).to_numpy()
         yield Figure(
             f"Engagement index of {len(windows)} calm windows at 22 blinks a minute, {shape}",
             f"median change {np.nanmedian(changes):+.0%}; single windows {_percent(changes)}; "
             f"{after.blinks_per_min.mean():.1f} found, {before.blinks_per_min.mean():.1f} before",
-            target="10%",
-            met=bool(abs(np.median(changes)) <= 0.1),
+            "with gaps in place of the blinks: "
+            + _percent(unspoiled.engagement_index / before.engagement_index - 1),
+            "10% in the median window",
+            bool(np.median(np.abs(changes)) <= 0.1),
         )
 
 

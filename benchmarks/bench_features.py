@@ -11,7 +11,7 @@ from scipy import signal
 
 from benchmarks.common import REFERENCE, Figure, cpu_seconds, show
 from engagekit.analysis.features import signal_features, window_features
-from engagekit.analysis.features.heart import ecg_beats
+from engagekit.analysis.features.ecg import ecg_beats
 from engagekit.sync.windows import MODALITIES, Windows, windows_from_arrays
 from engagekit.sync.windows.grid import to_grid
 

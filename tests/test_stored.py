@@ -2,6 +2,7 @@
 
 ``format-1`` holds one simulated participant whose session was killed and resumed, with the simulator's truth;
 their windows; three models; and what those models predicted when they were saved.
+``format-1-features.csv`` has the features that those windows had then.
 
 ``camera-and-results-format-1`` holds each kind of camera model with the timeline it gave for ``frames.csv``,
 an emotion network with what it read in ``faces.mp4``, DAiSEE clips, merged annotations, and each kind of
@@ -89,11 +90,23 @@ def test_the_windows_file_opens_whole(stored):
 
 
 @pytest.mark.parametrize("model", ["gated", "ridge", "forest"])
-def test_a_model_predicts_what_it_did_when_saved(stored, model):
+def test_a_model_predicts_what_it_did_when_saved(stored, monkeypatch, model):
+    """Nearly so from today's features, and exactly so from those that it was given then."""
+    then = pd.read_csv(stored / f"{model}-predictions.csv")["estimate"]
     now = engagekit.predict(stored / f"{model}.model", stored / "windows.h5")
-    np.testing.assert_allclose(
-        now["estimate"], pd.read_csv(stored / f"{model}-predictions.csv")["estimate"], atol=0.05
-    )
+    np.testing.assert_allclose(now["estimate"], then, atol=0.02)
+    assert "trained on earlier features" in " ".join(now.attrs["notes"])
+
+    windows = engagekit.open_windows(stored / "windows.h5")
+    table = pd.read_csv(Path(__file__).with_name("stored") / "format-1-features.csv")
+
+    def earlier_features(modality, data):
+        row = next(row for row, one in enumerate(windows[modality.name]) if one.tobytes() == data.tobytes())
+        return {name.removeprefix(f"{modality.name}_"): value for name, value in table.iloc[row].items()}
+
+    monkeypatch.setattr("engagekit.analysis.features.signal_features", earlier_features)
+    now = engagekit.predict(stored / f"{model}.model", windows)
+    np.testing.assert_allclose(now["estimate"], then, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from engagekit.analysis.features import signal_features
 from engagekit.analysis.models.calibration import rating_sd
 from engagekit.analysis.trained import load_trained
 from engagekit.core.errors import InputError
@@ -73,11 +72,6 @@ class LiveEstimator:
             )
         self.history_s = trained.window_s + HISTORY_S
         """How far back from a window's end the samples must reach."""
-        # Features import their libraries on first use. Pay for that now, not in the middle of a session.
-        for modality in trained.modalities:
-            if modality.kind in ("ecg", "ppg"):
-                noise = np.random.default_rng(0).random((len(modality.channels), modality.samples(10)))
-                signal_features(modality, noise)
         self._threads = ThreadpoolController()
 
     def estimate(

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy import signal
@@ -58,17 +58,27 @@ def unbroken(values: Floats, shortest: float) -> list[slice]:
 
 
 @lru_cache(maxsize=64)  # designing a filter takes longer than running it over a window
-def _butterworth(band_hz: tuple[float, float], rate_hz: float) -> Any:
+def _butterworth(band_hz: tuple[float, float], rate_hz: float) -> list[tuple[Floats, Floats, Floats]]:
+    """Each section's numerator and denominator, and its state after a constant input of 1 to the filter."""
     low_hz, high_hz = band_hz[0], min(band_hz[1], _HIGHEST_EDGE * rate_hz)
-    if low_hz:
-        return signal.butter(2, (low_hz, high_hz), "bandpass", fs=rate_hz, output="sos")
-    return signal.butter(2, high_hz, "lowpass", fs=rate_hz, output="sos")
+    edges_hz, kind = ((low_hz, high_hz), "bandpass") if low_hz else (high_hz, "lowpass")
+    sections = signal.butter(2, edges_hz, kind, fs=rate_hz, output="sos")
+    return list(zip(sections[:, :3], sections[:, 3:], signal.sosfilt_zi(sections), strict=True))
 
 
 def filtered(values: Floats, rate_hz: float, band_hz: tuple[float, float], pad_s: float = 1.0) -> Floats:
-    """Second-order Butterworth, forwards and back. A band from 0 is a low-pass."""
+    """Second-order Butterworth, forwards and back. A band from 0 is a low-pass.
+
+    This is ``scipy.signal.sosfiltfilt``, less the setting up that takes most of its time on a window.
+    """
     pad = max(1, min(len(values) - 1, int(pad_s * rate_hz)))
-    return np.asarray(signal.sosfiltfilt(_butterworth(band_hz, rate_hz), values, padlen=pad))
+    wave = np.concatenate([2 * values[0] - values[pad:0:-1], values, 2 * values[-1] - values[-2::-1][:pad]])
+    for _ in range(2):
+        first = wave[0]
+        for numerator, denominator, state in _butterworth(band_hz, rate_hz):
+            wave, _ = signal.lfilter(numerator, denominator, wave, zi=first * state)
+        wave = wave[::-1]
+    return wave[pad:-pad]
 
 
 def rejected_share(data: Floats, used: Array) -> float:

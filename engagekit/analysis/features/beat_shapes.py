@@ -71,7 +71,7 @@ def best_fits(wave: Floats, beats: Array, before: int, after: int, reach: int) -
 def match_beats(wave: Floats, beats: Array, before: int, after: int, reach: int) -> Matches:
     positions = best_fits(wave, beats, before, after, reach)
     shapes = ndimage.map_coordinates(
-        wave, [positions[:, None] + np.arange(-before, after + 1)], mode="nearest"
+        wave, [positions[:, None] + np.arange(-before, after + 1)], mode="mirror"
     )
     shapes -= shapes.mean(axis=1, keepdims=True)
     template = _median_beat(shapes, beats)

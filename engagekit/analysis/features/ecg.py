@@ -73,6 +73,9 @@ def ecg_intervals(ecg: Floats, beats: Array, rate_hz: float) -> tuple[Intervals,
     odd = np.clip(_ODD_IN_QUARTILES * np.sort(oddness)[len(beats) // 4], _LEAST_ODD, _MOST_ODD)
     # Something of another shape is a beat if the signal is quiet around it, and otherwise may be noise.
     quiet = _height_between(np.diff(wide), beats, rate_hz) < _QUIET
-    clear = quiet | both_ends(matches.likeness > _CLEAR_LIKENESS)
-    clear &= _height_between(wide, beats, rate_hz) < _MISSED_BEAT
-    return Intervals.between(matches.positions, known, rate_hz, clear, both_ends(oddness < odd)), matches
+    alike = both_ends(matches.likeness > _CLEAR_LIKENESS)
+    clear = (quiet | alike) & (_height_between(wide, beats, rate_hz) < _MISSED_BEAT)
+    # Posture and breathing change the shape gradually, so that a beat still matches the one before it.
+    changes = np.linalg.norm(np.diff(matches.residuals, axis=0), axis=1)
+    well_shaped = both_ends(oddness < odd) | (alike & (changes < odd))
+    return Intervals.between(matches.positions, known, rate_hz, clear, well_shaped), matches

@@ -33,7 +33,8 @@ def band_powers(data: Array, weights: Array, rate_hz: float) -> tuple[Floats, Fl
 
     This is Welch's method with Hann segments of 2 s, whose taper is multiplied by the ``weights`` of the
     samples: 22 blinks a minute leave hardly a whole segment clean. A segment is left out if it still has
-    four times the channel's usual power, as when the jaw is clenched.
+    four times the channel's usual power, as when the jaw is clenched. Its own alpha does not count against
+    it, since closing the eyes raises that more.
     """
     length = min(data.shape[1], int(_SEGMENT_S * rate_hz))
     segments, clean = (
@@ -50,7 +51,8 @@ def band_powers(data: Array, weights: Array, rate_hz: float) -> tuple[Floats, Fl
     sizes = np.vecdot(tapers, tapers)
     totals = np.where(sizes >= _LEAST_CLEAN_SHARE * (hann @ hann), energies.sum(axis=2) / sizes, math.nan)
     usual = np.array([[upper_median(channel[channel > 0])] for channel in totals])
-    kept = (totals > 0) & (totals <= _BURST_FACTOR * usual)
+    alpha = energies[..., list(BANDS_HZ).index("alpha")] / sizes
+    kept = (totals > 0) & (totals - alpha <= _BURST_FACTOR * usual)
     kept_size = (sizes * kept).sum(axis=1, dtype=np.float64)
     powers = np.where(kept[..., None], energies, 0).sum(axis=1) / kept_size[:, None]
     powers[:, [high > rate_hz / 2 for _, high in BANDS_HZ.values()]] = math.nan
@@ -107,7 +109,7 @@ def eeg_features(modality: Modality, data: Floats) -> Features:
     """Over the whole head; on a headband, also for each electrode that passes the quality rule."""
     powers, blinks_per_min, rejected = _measure(modality, data)
     band = _summary(modality, powers)
-    total = sum(power for power in band.values() if power > 0)
+    total = sum(power for name, power in band.items() if name != "gamma" or power > 0)
     features = {f"log_{name}": log10(power) for name, power in band.items()}
     features |= {f"relative_{name}": ratio(power, total) for name, power in band.items()}
     features["engagement_index"] = ratio(band["beta"], band["alpha"] + band["theta"])

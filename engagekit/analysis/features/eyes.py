@@ -46,12 +46,12 @@ def _point_rows(modality: Modality) -> list[int]:
 
 
 def _trusted_gaze(modality: Modality, data: Floats) -> Floats:
-    """(2, T), with NaN where the eyes were lost. A tracker without a confidence may write 0, 0 there."""
+    """(2, T), with NaN where the eyes were lost. A tracker without a confidence may write 0 or -1."""
     gaze = data[_point_rows(modality)]
     if confidence := rows_matching(modality.channels, "^gaze_confidence$"):
         lost = data[confidence[0]] < _LEAST_CONFIDENCE
     else:
-        lost = (gaze == 0).all(axis=0)
+        lost = (gaze == 0).all(axis=0) | (gaze == -1).all(axis=0)
     gaze[:, lost | np.isnan(gaze).any(axis=0)] = math.nan
     return gaze if spread(gaze) > 0 else np.full_like(gaze, math.nan)
 

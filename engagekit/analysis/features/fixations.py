@@ -24,6 +24,7 @@ _SHORTEST_FIXATION_S = 0.1
 _LOWEST_RATE_HZ = 14.0  # slower than a webcam in dim light, most fixations have a sample or two
 _LONGEST_DROPOUT_S = 0.05  # the eyes cannot have closed for less, so the fixation goes on
 _QUICK_S, _QUICK_TO_USUAL, _SMALLEST_QUICK_DEGREES = 0.008, 4.0, 0.4
+_REPEATED_DEGREES = 1e-4
 _SHIFT_S, _SHIFT_TO_NOISE, _SMALLEST_SHIFT_DEGREES = 0.2, 2.7, 0.75
 _ABRUPT_S, _ABRUPT_SHARE = 0.05, 0.7
 """This share of a shift must show between the means of so long on each side."""
@@ -86,7 +87,8 @@ def _steps(gaze: Floats, reach: int) -> Floats:
 
 def _quick_steps(gaze: Floats, rate_hz: float) -> Array:
     steps = _steps(gaze, max(1, round(_QUICK_S * rate_hz)))
-    quick = steps > _QUICK_TO_USUAL * upper_median(steps)
+    # A program that asks more often than the camera answers repeats its samples.
+    quick = steps > _QUICK_TO_USUAL * upper_median(steps[steps > _REPEATED_DEGREES])
     stretches = runs(quick)
     travelled = length(gaze[:, stretches[:, 1]] - gaze[:, stretches[:, 0]])
     for start, stop in stretches[travelled < _SMALLEST_QUICK_DEGREES].tolist():

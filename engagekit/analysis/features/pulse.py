@@ -6,7 +6,7 @@ All of it is done on the wave's slope. A pulse's top is broad, and moves with ev
 import math
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, ndimage, optimize
 
 from engagekit.analysis.features.basics import filtered, unbroken, upper_median
 from engagekit.analysis.features.beat_shapes import best_fits, is_whole, match_beats, tall_peaks
@@ -23,6 +23,7 @@ _DICROTIC, _DICROTIC_S = 0.7, 0.5  # a rise so much fainter than the last, and s
 _BEFORE, _AFTER = 0.3, 0.6  # the shares of a usual interval around the rise that make a pulse's shape
 _REACH_S = 0.04
 _FOOT_S = (0.12, 0.05)  # before and after the sharpest bend
+_HALF_BEND_S = 0.06  # more would reach the last pulse's dicrotic wave
 _LONGEST_RISE_S = 0.25  # from the foot to the steepest point
 _CLEAR_LIKENESS = 0.8  # filtered noise seldom comes so close to its own median
 _NORMAL_LIKENESS = 0.94  # a pulse less like the others is timed too coarsely for variability
@@ -58,19 +59,26 @@ def _steepest_rises(slope: Floats, rate_hz: float) -> Array:
     return np.delete(rises, np.flatnonzero(soon & fainter) + 1)
 
 
-def _steadier_timing(positions: Floats, slope: Floats, rate_hz: float, trusted: Array) -> Floats:
-    """Each pulse's foot in place of the whole pulse's position, if that gives steadier intervals.
+def _steadiest_timing(positions: Floats, slope: Floats, rate_hz: float, trusted: Array) -> Floats:
+    """The weighted mean of three timings that gives the steadiest intervals among the ``trusted`` pulses.
 
-    The whole pulse withstands noise better, and the foot a changing shape. Errors of timing only add to the
-    heart's own variability, so the steadier series is the truer. ``trusted`` marks the pulses that decide.
+    The whole pulse withstands noise best, its foot a changing shape, and the foot's curvature a movement,
+    which is slow. Errors of timing add to the heart's own variability, so the steadiest is the truest.
     """
+    pairs = both_ends(both_ends(trusted))
+    if not pairs.any():
+        return positions
     bend, rises = np.diff(slope), np.rint(positions).astype(int)
     offsets = np.arange(-round(_LONGEST_RISE_S * rate_hz), 1)
     to_foot = offsets[bend.take(rises[trusted, None] + offsets, mode="clip").sum(axis=0).argmax()]
-    before, after, reach = (round(seconds * rate_hz) for seconds in (*_FOOT_S, _REACH_S))
-    feet = best_fits(slope, rises + to_foot, before, after, reach) - to_foot
-    pairs = both_ends(both_ends(trusted))
-    return min(positions, feet, key=lambda times: np.abs(np.diff(times, 2)[pairs]).sum())
+    before, after, half, reach = (round(seconds * rate_hz) for seconds in (*_FOOT_S, _HALF_BEND_S, _REACH_S))
+    by_slope = best_fits(slope, rises + to_foot, before, after, reach) - to_foot
+    by_bend = best_fits(np.gradient(slope), rises + to_foot, half, half, reach) - to_foot
+    timings = np.array([positions, by_slope, by_bend])
+    changes = np.diff(timings, 2)[:, pairs].T
+    # The row of ones keeps the weights from all being 0.
+    weights, _ = optimize.nnls(np.vstack([changes, np.ones(len(timings))]), np.append(0 * changes[:, 0], 1))
+    return np.asarray(weights @ timings / weights.sum())
 
 
 def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
@@ -81,7 +89,7 @@ def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
     fine_hz, has_wave = factor * rate_hz, np.isfinite(wave).repeat(factor)
     fine = np.where(np.isnan(wave), 0, wave)
     if factor > 1:
-        fine = ndimage.map_coordinates(fine, [np.arange(len(has_wave)) / factor], mode="nearest")
+        fine = ndimage.map_coordinates(fine, [np.arange(len(has_wave)) / factor], mode="mirror")
     slope = np.gradient(fine) * has_wave
     rises = _steepest_rises(slope, fine_hz)
     if len(rises) < 2:
@@ -93,7 +101,7 @@ def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
     if whole.sum() < 2:
         return Intervals.none_in(known, rate_hz)
     positions, likeness, _ = match_beats(slope, rises[whole], before, after, round(_REACH_S * fine_hz))
-    positions = _steadier_timing(positions, slope, fine_hz, likeness > _NORMAL_LIKENESS)
+    positions = _steadiest_timing(positions, slope, fine_hz, likeness > _NORMAL_LIKENESS)
     clear, lengths = both_ends(likeness > _CLEAR_LIKENESS), np.diff(positions)
     if clear.any():
         clear &= lengths < _SKIPPED * np.sort(lengths[clear])[clear.sum() // 4]

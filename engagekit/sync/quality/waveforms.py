@@ -19,6 +19,7 @@ _EEG_HUM_UV, _EEG_HUM_TO_SIGNAL = 400.0, 50.0  # weaker hum than this must pass 
 _ECG_PEAK_TO_FLOOR = 7.0  # an epoch's highest peak over its median, above what noise reaches
 _ECG_CLEAR_PEAK_TO_FLOOR = 13.0
 _ECG_QRS_SHARE = 0.3  # of the power from 1 to 40 Hz that lies above 5 Hz
+_ECG_HALF_BEAT_S, _ECG_SAME_BEAT = 0.3, 0.17  # two beats that differ by less than this share are the same
 _PULSE_CORRELATION = 0.45  # of the pulse with itself, one beat later
 _PULSE_JOLT = 15.0  # a peak this many times the median size is a movement
 _SHORTEST_BEAT_S, _LONGEST_BEAT_S = 60 / 145, 60 / 40
@@ -81,6 +82,15 @@ def judge_eeg(values: Array, rate_hz: float) -> list[str]:
     )
 
 
+def _beat_repeats(wave: Array, qrs: Array, half: int) -> Array:
+    """(C, E): whether the wave around each epoch's highest peak is much the same in the epoch before."""
+    around = qrs[..., half:-half].argmax(axis=-1)[..., None] + np.arange(2 * half)
+    beats = np.take_along_axis(wave, around, axis=-1)
+    beats -= beats.mean(axis=-1, keepdims=True)
+    changes = np.linalg.norm(beats - np.roll(beats, 1, axis=1), axis=-1)
+    return np.asarray(changes < _ECG_SAME_BEAT * np.linalg.norm(beats, axis=-1))
+
+
 def judge_ecg(values: Array, rate_hz: float) -> list[str]:
     """A heartbeat is a sharp peak far above the floor between beats. The rhythm may be as it likes."""
     epochs = _epochs(values, rate_hz, 2.0)
@@ -96,6 +106,9 @@ def judge_ecg(values: Array, rate_hz: float) -> list[str]:
     # A moving electrode makes slow, tall waves. So does a large T wave, but it leaves the peaks clear.
     slow = power @ ((hz >= 5) & (hz < 40)) < _ECG_QRS_SHARE * (power @ ((hz >= 1) & (hz < 40)))
     faults[NOISY] = slow & (peak < _ECG_CLEAR_PEAK_TO_FLOOR * floor) & (peak > _ECG_PEAK_TO_FLOOR * floor)
+    if faults[NOISY].any() and epochs.shape[1] > 1:  # a broad QRS complex is slow too, but always the same
+        wave = np.fft.irfft(spectra * ((hz >= 1) & (hz < 40)), epochs.shape[-1])
+        faults[NOISY] &= ~_beat_repeats(wave, qrs, round(_ECG_HALF_BEAT_S * rate_hz))
     # Noise passes for a beat now and then, so a tie is not enough.
     return _reasons({**faults, NO_HEARTBEAT: peak <= _ECG_PEAK_TO_FLOOR * floor}, good_share=0.51)
 

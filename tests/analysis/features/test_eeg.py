@@ -108,3 +108,15 @@ def test_blinks_seen_on_video_are_found_and_closed_eyes_give_none(shared):
     brief, shut = bench_eeg.marked_blinks(shared(bench_eeg.EYE_STATE))
     assert (brief > 0).tolist() == [True] * 4
     assert shut.tolist() == [0] * 11
+
+
+def test_the_alpha_of_eyes_that_close_for_a_while_is_no_artefact():
+    closed = 60 * np.sin(2 * np.pi * 11.5 * T) * (T >= 33)
+    found = features(brain(1, 1, 1, 1) + closed)
+    assert 10**found.log_alpha == pytest.approx(200 + 1800 / 4, rel=0.05)
+
+
+def test_shares_of_the_power_are_withheld_at_a_rate_too_low_for_beta():
+    found = eeg_table(brain(1, 1, 1, 1)[None, :, ::5], 256 / 5).iloc[0]
+    assert found.log_alpha == pytest.approx(np.log10(200), abs=0.02)
+    assert np.isnan(found.relative_alpha)

@@ -8,7 +8,7 @@ from scipy import signal
 
 from engagekit.analysis.features import signal_features
 from engagekit.analysis.features.basics import filtered
-from engagekit.analysis.features.heart import ecg_beats
+from engagekit.analysis.features.ecg import ecg_beats
 from engagekit.sync.windows import MODALITIES, Modality, windows_from_arrays
 from tests.support.handmade import heartbeats
 

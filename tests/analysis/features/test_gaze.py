@@ -42,12 +42,18 @@ def test_gaze_that_is_too_noisy_gets_no_fixations_but_the_reason(unit, scale):
     assert found.withheld == "gaze: too noisy or too few samples for fixations"
 
 
+@pytest.mark.parametrize("times", [2, 3])
+def test_a_webcam_whose_samples_are_repeated_gives_the_same_fixations(times):
+    found = features(scanning(30, 0.5).repeat(times, axis=1), 30 * times)
+    assert found.fixations_per_min == pytest.approx(150, rel=0.07)
+
+
 def test_following_something_is_one_fixation():
     gaze = np.arange(5000) / 500 * np.array([[3], [0]]) + np.random.default_rng(0).normal(0, 0.02, (2, 5000))
     assert features(gaze, 500).fixations_per_min == pytest.approx(6)
 
 
-@pytest.mark.parametrize("lost", [np.nan, 0])
+@pytest.mark.parametrize("lost", [np.nan, 0, -1])
 def test_with_only_x_and_y_a_blink_is_counted_and_a_dropped_sample_is_not(lost):
     gaze = scanning(120, 0.05)
     gaze[:, 24::48] = gaze[:, 470:488] = gaze[:, 950:968] = lost

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from engagekit.analysis.features import signal_features
+from engagekit.analysis.features.basics import filtered
 from engagekit.sync.windows import Modality
 from engagekit.sync.windows.intervals import RATE_HZ, intervals_to_grid
 
@@ -229,3 +231,28 @@ def test_a_straps_missed_and_false_beats_count_for_nothing():
 def test_a_devices_heart_rate_reports_the_share_that_it_cannot_have_measured():
     found = features("hr", 1, [0] * 4 + [255] * 6 + [np.nan] * 4 + [70] * 30)
     assert (found["mean_bpm"], found["rejected_share"]) == (70, 0.25)
+
+
+@pytest.mark.parametrize("gain", [np.linspace(1.5, 0.6, 5720), 1 + 0.25 * np.sin(np.arange(5720) / 130)])
+def test_beats_that_change_gradually_stay_normal(gain):
+    beats_s = swinging(0.8, 0.05, 4.3)
+    found = features("ecg", 130, gain * ecg(beats_s))
+    assert found["rejected_share"] < 0.1
+    assert found["rmssd_ms"] == pytest.approx(rmssd_ms(beats_s), abs=1)
+
+
+@pytest.mark.parametrize(("rate_hz", "band_hz"), [(32, (0.5, 8)), (1000, (0, 0.05))])
+def test_the_filter_is_scipys(rate_hz, band_hz):
+    values = 500 + noise(10 * rate_hz).cumsum()
+    edges_hz, kind = (band_hz, "bandpass") if band_hz[0] else (band_hz[1], "lowpass")
+    theirs = signal.sosfiltfilt(
+        signal.butter(2, edges_hz, kind, fs=rate_hz, output="sos"), values, padlen=rate_hz
+    )
+    np.testing.assert_allclose(filtered(values, rate_hz, band_hz), theirs, atol=1e-5)
+
+
+def test_slow_movement_adds_little_to_a_pulses_variability():
+    beats_s = swinging(0.75, 0.02, 4.3)
+    pulse, movement = ppg(beats_s), filtered(noise(64 * SECONDS, 1), 64, (0.5, 3))
+    found = features("ppg", 64, pulse + 0.3 * pulse.std() * movement / movement.std())
+    assert found["rmssd_ms"] == pytest.approx(rmssd_ms(beats_s), abs=1)

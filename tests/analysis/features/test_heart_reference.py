@@ -96,3 +96,12 @@ def test_a_steady_pulse_with_a_broad_top_has_no_variability(shared, cli, tmp_pat
     cli("windows", recording, "--unlabelled", "--seconds", 30, "-o", tmp_path / "w.h5")
     cli("features", tmp_path / "w.h5", "-o", tmp_path / "f.csv")
     assert pd.read_csv(tmp_path / "f.csv").filter(like="rmssd_ms").squeeze() < 4
+
+
+def test_a_clean_ecg_with_a_broad_qrs_complex_is_usable(shared):
+    path = shared("data/reference/ppg_ecg/bidmc_13.npz")
+    record = np.load(path)
+    found = features_of("ecg", *breathing_windows(path)[:2])
+    beats_s = np.sort(np.append(record["beats_s"], record["doubtful_s"]))
+    assert found.usable.mean() >= 0.9
+    assert found.hr_bpm.median() == pytest.approx(60 / np.median(np.diff(beats_s)), abs=1)
