@@ -89,7 +89,7 @@ def staged(target: Path) -> Iterator[Path]:
 def _working_in(
     folder: Path, target: Path, origins: Sequence[OutputOrigin], *, resumable: bool
 ) -> Iterator[Scratch]:
-    _clear_leftovers(folder.parent)
+    _clear_leftovers(folder.parent, target)
     scratch = Scratch(folder)
     with ExitStack() as stack:
         stack.callback(_remove_if_empty, [parent for parent in folder.parents if not parent.exists()])
@@ -190,15 +190,15 @@ def noted_leftovers() -> list[Leftover]:
     return leftovers
 
 
-def _clear_leftovers(here: Path) -> None:
-    """All that were noted, and any in this folder from another computer or from version 0.1."""
+def _clear_leftovers(*places: Path) -> None:
+    """All that were noted, and any in these places from another computer or from version 0.1."""
     for left in noted_leftovers():
         with suppress(OSError):
             may_be_resumed = left.resumable and left.folder.exists() and left.age_s < _RESUMABLE_FOR_S
             may_be_unplugged = not left.folder.parent.is_dir() and left.age_s < _UNPLUGGED_FOR_S
             if not may_be_resumed and not may_be_unplugged:
                 discard(left.folder)
-    for folder in filter(is_scratch, here.glob(f"{SCRATCH_PREFIX}*")):
+    for folder in filter(is_scratch, [path for place in places for path in place.glob(f"{SCRATCH_PREFIX}*")]):
         with suppress(OSError):
             discard(folder)
 

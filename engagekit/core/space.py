@@ -116,8 +116,12 @@ def disk_full(target: Path, error: Exception, written_bytes: int, expected_bytes
     free = _free_bytes(target.absolute())
     by_quota = any(_OVER_QUOTA in str(cause).lower() for cause in _causes(error))
     too_little = written_bytes if by_quota else max(written_bytes, free)
-    known = max([expected_bytes, *(c.needed_bytes for c in _causes(error) if isinstance(c, NoRoomError))])
-    needs = f"about {_size_text(known)}" if known > too_little else f"more than {_size_text(too_little)}"
+    least = max([0, *(c.needed_bytes for c in _causes(error) if isinstance(c, NoRoomError))])
+    known = max(expected_bytes, least)
+    if known > too_little:
+        needs = f"{'at least' if least > expected_bytes else 'about'} {_size_text(known)}"
+    else:
+        needs = f"more than {_size_text(too_little)}"
     room = "which is over your quota" if by_quota else f"and {_size_text(free)} is free"
     sizes = f"It needs {needs}, {room}" if known or too_little else "No space at all is free"
     return DiskFullError(

@@ -4,6 +4,7 @@ Only files that engagekit wrote are erased, and only in the study and the places
 concerns the participant is listed.
 """
 
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
@@ -175,7 +176,7 @@ def carry_out(withdrawal: Withdrawal, *, skip_backup: bool = False) -> None:
             )
         for path, target in erasure.moves.items():
             target.parent.mkdir(parents=True, exist_ok=True)
-            path.rename(target)
+            shutil.move(path, target)  # data/ may be a link to another disk
         for output in erasure.outputs:
             erase_output(output)
         forget_sessions(erasure.study, known.starts)

@@ -169,7 +169,7 @@ def _back_up(study: Study, check: EndCheck, whole: WholeSession) -> None:
             write_checksums(
                 folder, {name: checksums[name] for name in own} if checksums else checksums_of(own)
             )
-    except OSError as error:
+    except (EngagekitError, OSError) as error:
         check.problems.append(f"The session could not be marked as checked. {error}")
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from engagekit.core.errors import InputError
+from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import all_of
 from engagekit.core.folder import DATA, JOURNAL, session_folders
@@ -58,8 +58,7 @@ def set_aside(study_folder: Path, backup: Path | None = None) -> None:
         people = [name for name in simulated if name not in real]
         if backup:
             sessions = [each for name in people for each in sessions_in(study_folder / DATA / name)]
-            with suppress(OSError):  # the end check tries again, and tells why it fails
-                _set_backups_aside(study_folder, sessions, backup)
+            _set_backups_aside(study_folder, sessions, backup)
         _move_aside(study_folder, [study_folder / DATA / name for name in people])
         for name in people:
             remove(study_folder, name)
@@ -71,15 +70,19 @@ def follow_rehearsals(study_folder: Path, backup: Path) -> None:
 
 
 def _set_backups_aside(study_folder: Path, sessions: Iterable[Path], backup: Path) -> None:
-    """They are known by their content, since a copy of a study has the same backup and the same ids."""
-    study, backup = study_folder.resolve(), backup.resolve()
-    starts = {start for session in sessions for start in starts_of(session)}
-    copies = copies_in(backup, study, starts) if starts else []
-    for copy in copies:
-        folders = {each.parent for each in session_folders(copy) if not starts.isdisjoint(starts_of(each))}
-        original = original_of(study, starts, {backup}, copies)[0] if folders else None
-        if not original or copy.name == study.name != original.name:
-            _move_aside(copy, sorted(folders))
+    """They are known by their content, since a copy of a study has the same backup and the same ids.
+
+    A failure stops nothing. If one is then in the way of a backup, the end check says so.
+    """
+    with suppress(EngagekitError, OSError):
+        study, backup = study_folder.resolve(), backup.resolve()
+        starts = {start for session in sessions for start in starts_of(session)}
+        copies = copies_in(backup, study, starts) if starts else []
+        for copy in copies:
+            found = {each.parent for each in session_folders(copy) if not starts.isdisjoint(starts_of(each))}
+            original = original_of(study, starts, {backup}, copies)[0] if found else None
+            if not original or copy.name == study.name != original.name:
+                _move_aside(copy, sorted(found))
 
 
 def _move_aside(root: Path, folders: Iterable[Path]) -> None:

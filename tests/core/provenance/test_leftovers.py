@@ -90,6 +90,15 @@ def test_a_folder_that_is_stopped_at_any_step_loses_nothing(tmp_path, monkeypatc
     assert steps > 5
 
 
+def test_what_version_0_1_left_inside_an_export_is_cleared_by_the_next(tmp_path):
+    for name in ("new/README", "sub-P1/anat/T1w.nii"):
+        (path := tmp_path / "out/.engagekit-0a1b2c3d" / name).parent.mkdir(parents=True)
+        path.touch()
+    write(tmp_path / "out")
+    assert names_in(tmp_path / "out") == [".engagekit.json", "a", "recovered-0a1b2c3d"]
+    assert names_in(tmp_path / "out/recovered-0a1b2c3d") == ["sub-P1"]
+
+
 def interrupted(work):
     with pytest.raises(KeyboardInterrupt), work as runner:  # noqa: PT012
         runner.run(abs, {1: (-1,)}, "")

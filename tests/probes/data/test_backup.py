@@ -46,6 +46,17 @@ def test_a_first_backup_is_no_cause_for_a_warning_in_a_study_that_has_begun(cli,
     assert "backup" not in cli("check", study).stderr
 
 
+def test_a_damaged_list_of_backups_does_not_cost_the_backup(study, end_check):
+    save_study(study, {"backup": "../drive"})
+    end_check(study, "P1")
+    (study / ".backups.json").write_bytes(bytes(40))
+
+    check = end_check(study, "P2")
+
+    assert ".backups.json is damaged" in check.problems[0]
+    assert (study.parent / "drive/study/data/P2/1/part-001.xdf").exists()
+
+
 def test_a_full_backup_drive_is_reported_with_the_space_needed(study, end_check, monkeypatch):
     def fill(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -1,3 +1,4 @@
+import errno
 import gzip
 import io
 import json
@@ -346,6 +347,21 @@ def test_a_linked_folder_is_erased_with_its_copies(cli, withdraw, study, tmp_pat
 
     assert (list(disk.iterdir()), (study / "raw.txt").exists()) == ([], False)
     assert sorted(path.name for path in (study / "data").iterdir()) == ["P1", "P3"]
+
+
+@needs_links
+def test_the_labs_file_is_kept_when_the_data_lies_on_another_disk(withdraw, study, tmp_path, monkeypatch):
+    def across_disks(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    (study / "data").symlink_to((study / "data").rename(tmp_path / "disk"))
+    (study / "data/P2/consent.pdf").write_text("signed")
+    monkeypatch.setattr("os.rename", across_disks)
+
+    withdraw(study, "P2")
+
+    assert contents(study / "kept") == {"P2-1/consent.pdf": b"signed"}
+    assert sorted(path.name for path in (tmp_path / "disk").iterdir()) == ["P1", "P3"]
 
 
 def test_the_id_of_someone_who_withdrew_is_not_offered_again(withdraw, study):
