@@ -44,6 +44,10 @@ class Kind(Enum):
         "{count} {where} arrived up to {largest} late, and the samples were put back in place",
     )
     HELD = "backlog", "{count} {where} arrived up to {largest} late, and the samples' own times are unknown"
+    BURSTS = (
+        "stretch",
+        "its samples came in bursts about {largest} apart, at no steady rate, and were spread between them",
+    )
     UNSTEADY = "stretch", "its stamps fit no steady rate in {count} {where}, lasting {total}"
 
 

@@ -9,12 +9,17 @@ from itertools import pairwise
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.clock.envelope import LATE_S
 
 _DATED_BACK_S = 2e-6  # how exactly such a step is the declared period; Unix times have few digits to spare
 _ENOUGH_STEPS = 10_000
 _BURST = 0.5  # a step of less than this share of a period is within a burst
 _COUNTING_S, _COUNTING_PACKETS = 2.0, 4  # the least over which a rate is taken
 _BRIEF_S, _BRIEF_ERROR = 0.25, 0.04
+
+_AT_ONCE_S = 2e-4
+_MOST_BURSTS = 0.6  # for each sample
+_SLOWEST_PACE = 2  # times the usual; the rest of a longer wait stays a gap
 
 _RECONNECTION_S = 2.0  # after a longer silence, packets need not keep their earlier beat
 _BLOCK = 160  # packets that are judged together
@@ -54,6 +59,24 @@ def usual_period_s(times_s: Floats, declared_hz: float) -> float:
     if len(marks) <= _COUNTING_PACKETS:
         marks = np.linspace(0, len(lasts) - 1, min(len(lasts), _COUNTING_PACKETS + 2)).astype(int)
     return float(np.median(np.diff(elapsed_s[marks]) / np.diff(lasts[marks])))
+
+
+def spread_bursts(times_s: Floats) -> tuple[Floats, float] | None:
+    """For a stream without a steady rate that comes in quick bursts: times, and the usual wait between those.
+
+    Each burst is spread over the wait before it. None if the samples come one by one, or the waits are long.
+    """
+    steps_s = np.diff(times_s)
+    lasts = _ends(steps_s < _AT_ONCE_S)
+    if len(lasts) <= _COUNTING_PACKETS or len(lasts) > _MOST_BURSTS * len(times_s):
+        return None
+    waits_s = np.diff(times_s[lasts], prepend=-np.inf)
+    if (usual_s := float(np.median(waits_s))) > LATE_S:
+        return None
+    counts = np.diff(lasts, prepend=-1)
+    periods_s = np.minimum(waits_s / counts, _SLOWEST_PACE * np.median(waits_s / counts))
+    behind = np.repeat(lasts, counts) - np.arange(len(times_s))
+    return np.repeat(times_s[lasts], counts) - behind * np.repeat(periods_s, counts), usual_s
 
 
 def keeps_pace_briefly(lasts: Array, arrival_s: Floats, rate_hz: float) -> bool:

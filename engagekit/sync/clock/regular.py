@@ -177,11 +177,7 @@ def _is_even(steps_s: Floats, tolerance: float, *, ignoring_steps_back: bool = F
     shortest_s = float(
         steps_s[steps_s > -SET_BACK_S].min(initial=np.inf) if ignoring_steps_back else steps_s.min()
     )
-    if (
-        shortest_s <= 0
-        or (period_s := float(np.median(steps_s))) * (1 - tolerance) > shortest_s
-        or period_s <= 0
-    ):
+    if shortest_s <= 0 or not 0 < (period_s := float(np.median(steps_s))) * (1 - tolerance) <= shortest_s:
         return False
     periods = steps_s[np.abs(steps_s - period_s) > tolerance * period_s] / period_s
     rare = len(periods) < len(steps_s) * period_s / _RARE_S
@@ -225,9 +221,7 @@ def _from_arrivals(lasts: Array, arrival_s: Floats, rate_hz: float, declared_hz:
     size = packet_size(counts)
     plain = _with_gaps(times_from_packets(lasts, counts, arrival_s, rate_hz), rate_hz)
     delays_s, gaps = arrival_s - plain.times_s[lasts], len(plain.faults[0].rows)
-    checked = _checked(
-        plain, lasts, arrival_s, declared_hz, lossy=gaps > 1 + len(lasts) * size / rate_hz / _RARE_S
-    )
+    checked = _checked(plain, lasts, arrival_s, declared_hz, lossy=gaps > 1 + lasts[-1] / rate_hz / _RARE_S)
     if size == 1 or not (gaps or np.quantile(delays_s, 0.95) > size / rate_hz / 3):
         return checked
     for tried_hz in (declared_hz, plain.rate_hz):

@@ -17,6 +17,7 @@ from engagekit.sync.clock.file_order import recorder_marks, shared_shifts, shift
 from engagekit.sync.clock.followers import Stepped, doubt_about_markers, moves_with
 from engagekit.sync.clock.offsets import to_recorder_clock
 from engagekit.sync.clock.own import refit_own
+from engagekit.sync.clock.packets import spread_bursts
 from engagekit.sync.clock.regular import FEWEST_SAMPLES, RATE_ERROR, Timed, time_if_regular, time_regular
 from engagekit.sync.clock.spans import is_unix
 from engagekit.sync.clock.steps import WRITTEN_WITHIN_S
@@ -130,7 +131,7 @@ def _follow_steps(
 
 
 def _mend_irregular(stored: XdfStream, stream: Stream) -> list[TimingFault]:
-    """Without a rate, nothing tells a better time than the stamp. Markers also keep their order."""
+    """Without a rate, little tells a better time than the stamp. Markers also keep their order."""
     stray = strays_among_markers(stored.stamps_s, stream.times_s)
     times_s, faults = stream.times_s[~stray], []
     if not len(times_s):
@@ -143,6 +144,9 @@ def _mend_irregular(stored: XdfStream, stream: Stream) -> list[TimingFault]:
             times_s, overlaps = pressed_in_order(times_s)
             faults.append(overlaps._replace(spoils_the_rest=bool(stepped.any())))
         faults.append(held_up(times_s))
+        if spread := spread_bursts(times_s):
+            times_s, wait_s = spread
+            faults.append(TimingFault(Kind.BURSTS, np.array([[0, len(times_s) - 1]]), np.array([wait_s])))
     if stray.any():
         places = np.cumsum(~stray)[stray] - 1
         errors_s = stream.times_s[stray] - times_s[np.maximum(places, 0)]

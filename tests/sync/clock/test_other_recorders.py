@@ -105,6 +105,16 @@ def test_a_loss_before_a_long_backlog_near_the_end(read, lost_s):
     assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.01), 0)
 
 
+def test_packets_of_changing_length_are_put_back_too(read):
+    sent = send("right", 250, 1, lost=[(15, 2.5), (35, 2.5), (45, 2.5)])
+    ends = np.cumsum(np.random.default_rng(0).integers(9, 12, 2000))
+    ends = np.union1d(ends[ends < len(sent.true_s)], np.flatnonzero(np.diff(sent.true_s, append=np.inf) > 1))
+    sent.arrival_s = sent.true_s[ends[np.searchsorted(ends, np.arange(len(sent.true_s)))]]
+    sent.arrival_s[(sent.arrival_s > START_S + 17) & (sent.arrival_s < START_S + 22)] = START_S + 22
+    sent.stamps_s = sent.arrival_s
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.01), 0)
+
+
 def test_a_backlog_that_drains_slowly(read):
     sent = send("packet", seconds=120)
     since_s = sent.arrival_s - START_S - 30
@@ -168,6 +178,17 @@ def test_what_is_truly_irregular_stays_as_it_is(read, type, steps_s):
     np.testing.assert_allclose(recording["a"].times_s, sent.true_s, atol=1e-4, rtol=0)
     assert recording["a"].rate_hz == 0
     assert not recording["a"].spoiled_s
+
+
+def test_uneven_gaze_that_comes_in_bursts_is_spread_out_and_keeps_its_gaps(read):
+    steps_s = np.random.default_rng(0).gamma(4, 0.003, 4000) * np.linspace(0.7, 1.3, 4000)
+    steps_s[2000] = 3
+    sent = irregular(steps_s, "Gaze")
+    sent.stamps_s = sent.arrival_s = np.repeat(sent.true_s[3::4], 4) + np.tile(np.arange(4), 1000) * 2e-5
+    recording = read(sent)
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.05), 0)
+    assert np.diff(gaps_of(recording["a"]))[:, 0] == pytest.approx([3], abs=0.1)
+    assert "came in bursts" in recording.problems[0]
 
 
 def test_a_camera_that_declares_a_rate_it_does_not_keep_keeps_its_stamps(read):
