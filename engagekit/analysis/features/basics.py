@@ -78,7 +78,7 @@ def filtered(values: Floats, rate_hz: float, band_hz: tuple[float, float], pad_s
         for numerator, denominator, state in _butterworth(band_hz, rate_hz):
             wave, _ = signal.lfilter(numerator, denominator, wave, zi=first * state)
         wave = wave[::-1]
-    return wave[pad:-pad]
+    return np.asarray(wave[pad:-pad])
 
 
 def rejected_share(data: Floats, used: Array) -> float:
