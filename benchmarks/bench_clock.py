@@ -20,7 +20,7 @@ from tests.support.arrivals import error_ms, make_trace, stamp_trace
 from tests.support.stamping import judge, mixture, write
 
 SEEDS = range(100, 105)
-MIXTURES = range(40_000, 40_500)
+MIXTURES = range(50_000, 50_500)
 
 
 def real_delays_s(name):

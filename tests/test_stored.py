@@ -25,8 +25,8 @@ import pyxdf
 import engagekit
 from engagekit.acquisition.decode import decode_capture
 from engagekit.core.journal import read_journal
+from engagekit.core.roster import read_roster
 from engagekit.probes.study.file import load_study
-from engagekit.probes.study.roster import read_roster
 from tests.support.faces import EMOTIONS, offline
 from tests.support.modelling import page_shows
 

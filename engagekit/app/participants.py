@@ -15,9 +15,10 @@ from engagekit.app.widgets.dialogs import show_error
 from engagekit.app.widgets.roster import RosterView
 from engagekit.app.withdrawing import withdraw
 from engagekit.core.errors import EngagekitError
+from engagekit.core.roster import RosterEntry
 from engagekit.devices.units import why_unnamed
 from engagekit.probes.session.status import Attendance, StartPreview, Status, recordings_of
-from engagekit.probes.study.roster import RosterEntry, set_dropout
+from engagekit.probes.study.roster import set_dropout
 
 
 class ParticipantsPage(RosterView):

@@ -78,10 +78,8 @@ def with_forms_of(
     return [first, *before, *others, *after]
 
 
-def without_unclean_end(problems: Sequence[str]) -> list[str]:
-    """The XDF reader's problems, less those that any crash leaves at the end of a file."""
-    left = [text for text in problems if "no closing footer" not in text and "unfinished chunk" not in text]
-    return [] if all("touch damaged bytes" in text for text in left) else left
+def without_unclean_end(contents: XdfContents) -> list[str]:
+    return [problem for problem in contents.problems if problem not in contents.unclean_end]
 
 
 def joined_with_rest(start: XdfContents, rest: XdfContents) -> XdfContents:
@@ -110,4 +108,4 @@ def joined_with_rest(start: XdfContents, rest: XdfContents) -> XdfContents:
             values=np.concatenate([earlier.values[:kept], later.values]),
             offsets=np.concatenate([earlier.offsets, new_offsets + np.array([kept, 0, 0])]),
         )
-    return XdfContents(list(streams.values()), without_unclean_end(start.problems) + rest.problems)
+    return XdfContents(list(streams.values()), without_unclean_end(start) + rest.problems, rest.unclean_end)

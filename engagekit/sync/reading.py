@@ -128,9 +128,7 @@ def _read_part(
     """``lost`` are the numbers of parts without a file, whose questionnaires and quizzes go with this one."""
     entries = read_journals(part.journals)
     number = part_number(part.place) if part.place else None
-    problems = contents.problems
-    if was_resumed(part, entries):
-        problems = without_unclean_end(problems)
+    problems = without_unclean_end(contents) if was_resumed(part, entries) else contents.problems
     streams = timed_streams(contents.streams, problems, refit=refit)
     # Its study is found from its place, even if the file itself was rescued to another disk.
     recording = Recording(streams, problems=problems, path=part.place or part.path, origin=part.origin)

@@ -4,10 +4,10 @@ from PyQt6.QtWidgets import QDialog, QLineEdit, QMessageBox, QPlainTextEdit, QTr
 
 from engagekit.acquisition import scan
 from engagekit.app.tasks import ProgressDialog
+from engagekit.core.roster import read_roster
 from engagekit.devices.ble.scanning import Sighting
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
-from engagekit.probes.study.roster import read_roster
 
 
 def participants(user, window, study):

@@ -73,6 +73,7 @@ def write_report(
     sections = [*_sections(digests, failures, sessions.notes), *_told_apart(results)]
     page = render_page(_title(digests, paths), sections, _subtitle(digests), any(s for _, s in simulated))
     with output(out, "report", paths, force=force) as draft:
+        draft.expect(len(page))
         draft.path.write_text(page, encoding="utf-8")
     return failures
 

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +38,8 @@ class XdfStream:
 class XdfContents:
     streams: list[XdfStream]
     problems: list[str]
+    unclean_end: list[str] = field(default_factory=list)
+    """Those of the problems that any crash leaves at the end of a file."""
 
 
 def read_xdf(path: Path | str) -> XdfContents:
@@ -54,13 +56,19 @@ def read_xdf(path: Path | str) -> XdfContents:
         raise InputError(f"{path} {what}. Give a recording (.xdf), a study or an EduGage folder.")
 
     problems, skipped, streams = index.problems, list(index.skipped), []
+    left_out: list[str] = []
     for stream_id, stream in index.streams.items():
         samples = read_samples(data, stream)
         skipped += samples.bad_chunks
-        streams.append(_whole_samples(data, stream_id, stream, samples, index.skipped, problems))
+        streams.append(_whole_samples(data, stream_id, stream, samples, index.skipped, left_out))
+    only_the_end = not problems and all(end == len(data) for _, end in skipped)
+    unclean_end = left_out.copy() if only_the_end else []
+    problems += left_out
     for start, end in sorted(skipped)[:_LISTED_RANGES]:
         cause = "the file ends in an unfinished chunk" if end == len(data) else "they are damaged"
         problems.append(f"Skipped {end - start:,} bytes from byte {start:,}: {cause}.")
+        if end == len(data):
+            unclean_end.append(problems[-1])
     if rest := sorted(skipped)[_LISTED_RANGES:]:
         problems.append(
             f"Skipped {sum(b - a for a, b in rest):,} damaged bytes in {len(rest):,} more places."
@@ -70,7 +78,8 @@ def read_xdf(path: Path | str) -> XdfContents:
         problems.append(
             f"{which} has no closing footer: the recorder is still running or did not stop cleanly."
         )
-    return XdfContents(streams, problems)
+        unclean_end.append(problems[-1])
+    return XdfContents(streams, problems, unclean_end)
 
 
 def _file_bytes(path: Path) -> bytes:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engagekit.core.folder import DATA, DERIVED, STUDY_FILE
 from engagekit.core.progress import Progress
+from engagekit.core.roster import ROSTER
 
 WINDOWS = "windows.h5"
 
@@ -35,9 +36,10 @@ class DerivedFile:
 
 
 def is_stale(path: Path, study: Path) -> bool:
-    """Whether anything was recorded, or the study changed, after ``path`` was made."""
-    sources = [study / STUDY_FILE, *(study / DATA).glob("*"), *(study / DATA).glob("*/*/*")]
-    return max(source.stat().st_mtime for source in sources) > path.stat().st_mtime
+    """Whether anything was recorded or removed, or the study or its roster changed, since it was made."""
+    data = study / DATA
+    sources = [study / STUDY_FILE, study / ROSTER, data, *data.glob("*"), *data.glob("*/*/*")]
+    return any(source.stat().st_mtime > path.stat().st_mtime for source in sources if source.exists())
 
 
 def _failed(failures: list[str]) -> list[str]:

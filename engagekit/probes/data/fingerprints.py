@@ -25,7 +25,7 @@ from engagekit.core.xdf.index import index_chunks
 from engagekit.core.xdf.samples import read_samples
 from engagekit.devices.capture import parse_line
 from engagekit.sync.clock import TIMING_TYPE
-from engagekit.sync.finding.peeking import _opening_in
+from engagekit.sync.finding.peeking import opening_in
 
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError)
 """What reading a cut or damaged packed file raises."""
@@ -128,7 +128,7 @@ def _starts(texts: Iterable[bytes]) -> tuple[Start, ...]:
     starts = []
     for text in texts:
         with suppress(ValueError, RecursionError):  # it is cut or damaged
-            if (opening := _opening_in(text, Path())) and opening.wall_time:
+            if (opening := opening_in(text, Path())) and opening.wall_time:
                 starts.append(Start(str(opening.participant), opening.wall_time))
     return tuple(starts)
 

@@ -16,6 +16,7 @@ from engagekit.core.events import EVENTS, Event, probes_of, session_info_of
 from engagekit.core.folder import part_number
 from engagekit.core.journal import JournalEntry
 from engagekit.core.recording import Recording
+from engagekit.core.xdf import read_xdf
 from engagekit.devices.registry import get_device
 from engagekit.probes.data.backup import checksums_of, copy_session, files_of, write_checksums
 from engagekit.probes.data.drives import backup_of, note_backup, open_backup
@@ -24,6 +25,7 @@ from engagekit.probes.data.rescued import WholeSession, bring_home
 from engagekit.probes.data.sessions import RESCUED, starts_of
 from engagekit.probes.session.rehearsals import follow_rehearsals
 from engagekit.probes.study.model import Study
+from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.meaning.renaming import CHANGED
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
@@ -81,7 +83,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
         if recording.part not in closed or not recording.events:
             # pyxdf makes up samples for a chunk that was cut in half, so there is nothing to compare with.
             check.findings.append(f"{path.name} was interrupted. Everything up to that moment was read.")
-        elif differences := [*_damage(recording), *_differences(path, recording)]:
+        elif differences := [*_damage(recording), *_differences(path)]:
             check.problems += [f"{path.name}: {difference}" for difference in differences]
         else:
             check.findings.append(f"{path.name} reopens in pyxdf with the same samples and times.")
@@ -113,7 +115,7 @@ def _damage(recording: Recording) -> list[str]:
     return [problem for problem in recording.problems if not problem.startswith(CHANGED)]
 
 
-def _differences(path: Path, recording: Recording) -> Iterator[str]:
+def _differences(path: Path) -> Iterator[str]:
     """Where an independent reader, with its default options, disagrees with ours."""
     logging.getLogger("pyxdf").setLevel(logging.ERROR)
     try:
@@ -121,7 +123,7 @@ def _differences(path: Path, recording: Recording) -> Iterator[str]:
     except Exception as error:  # it raises whatever its parsing runs into
         yield f"pyxdf cannot open it ({error})."
         return
-    for ours in recording:
+    for ours in timed_streams(read_xdf(path).streams, [], refit=False):  # neither converted nor shifted
         if not len(ours.times_s):
             continue
         namesakes = [stream for stream in theirs if stream["info"]["name"] == [ours.name]]

@@ -4,8 +4,6 @@ from engagekit.probes.data.drives import why_no_backup
 from engagekit.probes.data.pending import pending_files
 from engagekit.probes.study.model import Study
 
-__all__ = ["catch_up", "why_no_backup"]
-
 
 def catch_up(study: Study) -> list[str]:
     """Finish the erasures whose drives are back. Gives what was done, what waits, and any missing backup."""

@@ -15,8 +15,8 @@ from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
 from engagekit.devices.units import why_unnamed
+from engagekit.probes.data.drives import why_no_backup
 from engagekit.probes.plan.subtitles import sentence_ends
-from engagekit.probes.session.reminders import why_no_backup
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.changes import changes_in, how_to_declare, place_of
 from engagekit.probes.study.file import examine, located, read_source, study_file

@@ -19,8 +19,6 @@ from engagekit.core.text import did_you_mean
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.model import Study
 
-__all__ = ["ROSTER", "RosterEntry", "find", "id_key", "read_roster"]
-
 _COUNTER = ".next-id.json"
 
 

@@ -26,14 +26,14 @@ def opening_of(path: Path) -> SessionInfo | None:
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
             if mapped[:2] != b"\x1f\x8b":
-                return _opening_in(mapped, path)
+                return opening_in(mapped, path)
         with gzip.open(path) as packed:
-            return _opening_in(packed.read(_UNPACKED_BYTES), path)
+            return opening_in(packed.read(_UNPACKED_BYTES), path)
     except (OSError, ValueError, EOFError, RecursionError, zlib.error):
         return None
 
 
-def _opening_in(data: bytes | mmap.mmap, path: Path) -> SessionInfo | None:
+def opening_in(data: bytes | mmap.mmap, path: Path) -> SessionInfo | None:
     if (at := data.find(_OPENING)) < 0:
         return None
     start = data.rfind(b"{", 0, at)

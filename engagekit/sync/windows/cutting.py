@@ -282,7 +282,7 @@ def _signals(
     if options.unlabelled and not recording.events:
         start_s, end_s = signal_span(recording)
     found = modalities_of(stream for stream in recording if not options.is_marker_source(stream))
-    filled = [stream for stream in found.values() if len(stream.times_s)]
+    filled = [stream for stream in dict.fromkeys(found.values()) if len(stream.times_s)]
     unrelated = on_other_clocks([*recording, *filled], start_s, end_s)
     apart = [stream for stream in filled if stream in unrelated]
     if options.by_markers and all(s.times_s[0] > end_s or s.times_s[-1] < start_s for s in filled):
@@ -298,7 +298,7 @@ def _signals(
         if len(apart) == len(filled):
             raise InputError(
                 f"{diagnosis}, so no window would hold data. Each program must stamp its samples with "
-                "LSL's clock; the file does not say how to align them afterwards."
+                "LSL's clock. If you know how far apart they are, give --shift STREAM=SECONDS."
             )
         notes.append(f"{diagnosis} and were left out.")
     kept = {m: s for m, s in found.items() if s not in apart and (s in filled or m.name in MODALITIES)}

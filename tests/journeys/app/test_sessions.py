@@ -72,8 +72,8 @@ def test_a_rehearsal_is_killed_resumed_finished_and_backed_up(engagekit, tmp_pat
         drive.unlink()
         drive.mkdir()
         app.press("Check and back up again")
-        app.wait_to_show("The recording is safe")
-        app.close("The recording is safe")
+        app.wait_to_show("Backed up, but on the same disk")
+        app.close("Backed up, but on the same disk")
         app.wait_to_show("1 of 1 finished")
         app.quit()
 
