@@ -188,7 +188,11 @@ class Rig:
         return recorder.status() if (recorder := self._hub.recorder) else self._last_recording
 
     def move_recording(self, folder: Path) -> Path:
-        """Carry on in another folder, with everything recorded or held so far. Returns the new path."""
+        """Carry on in another folder, with everything recorded or held so far. Returns the new path.
+
+        Args:
+            folder: Where the recording goes on.
+        """
         if not (recorder := self._hub.recorder):
             raise OutputError("Nothing is being recorded.")
         return recorder.move(Path(folder).absolute())
@@ -209,7 +213,11 @@ class Rig:
         self._hub.emit(event)
 
     def describe_session(self, participant: str) -> None:
-        """Open a recording that no study runs. One that takes in another rig's events gets theirs instead."""
+        """Open a recording that no study runs. One that takes in another rig's events gets theirs instead.
+
+        Args:
+            participant: The id that the recording is to carry.
+        """
         if EVENTS.name not in self.settings.lsl_streams:
             info = SessionInfo(
                 participant=participant,
@@ -243,12 +251,22 @@ class Rig:
         return self._hub.add_monitor(monitor)
 
     def command(self, name: str, value: object, device: str | None = None) -> None:
-        """Send a command, such as ``("probe", True)``, to one device or to all."""
+        """Send a command, such as ``("probe", True)``, to one device or to all.
+
+        Args:
+            name: What the drivers know it by.
+            value: Goes with it.
+            device: Such as ``band``; None for all.
+        """
         for source in self._named(device):
             source.command(name, value)
 
     def stop_device(self, name: str) -> None:
-        """Disconnect a device that is being taken off, with no alarm."""
+        """Disconnect a device that is being taken off, with no alarm.
+
+        Args:
+            name: Such as ``polar``.
+        """
         for source in self._named(name):
             source.stop()
 
@@ -257,7 +275,11 @@ class Rig:
             source.stop()
 
     def restart_device(self, name: str) -> None:
-        """Connect a device afresh, now, even if it was stopped."""
+        """Connect a device afresh, now, even if it was stopped.
+
+        Args:
+            name: Such as ``polar``.
+        """
         if self._watcher.is_alive():
             for source in self._named(name):
                 source.start()
@@ -287,7 +309,11 @@ class Rig:
         return corrected_live(stream, corrections) if stream and corrections != NO_CORRECTIONS else stream
 
     def recent_recording(self, seconds: float) -> Recording:
-        """The last samples of every numeric stream, with the events so far."""
+        """The last samples of every numeric stream, with the events so far.
+
+        Args:
+            seconds: How far back the samples go.
+        """
         streams = [stream for key in self.streams() if (stream := self.recent(key, seconds))]
         return Recording(streams, sorted(self._hub.events.copy(), key=lambda event: event.time_s))
 

@@ -22,6 +22,7 @@ from engagekit.analysis.store import check_model_path, load_model, require_field
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import output
+from engagekit.core.tables import check_table_name, write_table
 from engagekit.sync.windows import Modality, Signal, Windows
 from engagekit.sync.windows.windows import as_windows
 
@@ -281,8 +282,6 @@ def predict(
         force: Replace ``out`` if it exists.
         progress: Called with ``(done, total, what)``.
     """
-    from engagekit.core.tables import check_table_name, write_table
-
     if out:
         check_table_name(Path(out))
     trained = model if isinstance(model, Trained) else load_trained(model)

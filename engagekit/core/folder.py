@@ -26,6 +26,11 @@ _ELSEWHERE = "ENGAGEKIT_STATE"
 """A variable that names another folder for all but the cache."""
 
 
+def study_around(path: Path) -> Path | None:
+    """The study that an absolute path is, or lies in."""
+    return next((folder for folder in (path, *path.parents) if (folder / STUDY_FILE).is_file()), None)
+
+
 def session_folder(study: Path, participant: str, session: str) -> Path:
     return study / DATA / participant / session
 

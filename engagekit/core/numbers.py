@@ -22,6 +22,8 @@ _SPELLINGS = {
 _SPACE_BEFORE_THOUSANDS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _LARGEST_WHOLE = 1e15
 """Up to here a float holds every whole number exactly."""
+LONGEST_TIME_S = 1e9
+_CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
 
 
 class UnclearNumberError(ValueError):
@@ -108,3 +110,29 @@ def _value(text: str, decimal_mark: str) -> float | None:
         return float(text.replace(thousands_mark, "").replace(decimal_mark, "."))
     except ValueError:
         return None
+
+
+def number_or_text(typed: str) -> int | float | str:
+    """A number if that is what was typed, with a decimal point or comma; otherwise the text."""
+    number = parse_number(typed)
+    return typed.strip() if number is None else number
+
+
+def split_numbers(typed: str) -> list[int | float | str]:
+    """A typed or pasted list. Commas separate, except in ``57,5; 116,25`` where something else does."""
+    typed = typed.strip("[] \n")
+    parts = re.split(r"[\s;]+", typed)
+    if len(parts) == 1 or any(part.endswith(",") or part.count(",") > 1 for part in parts):
+        parts = re.split(r"[\s;,]+", typed)
+    return [number_or_text(part.strip('"')) for part in parts if part]
+
+
+def parse_time(text: str) -> float:
+    """Seconds from ``90``, ``90.5``, ``1:30`` or ``0:01:30.5``. Raises ValueError otherwise."""
+    text = text.strip()
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = clock.groups("0")
+        return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+    if (number := parse_number(text.removesuffix("s"))) is not None and 0 <= number < LONGEST_TIME_S:
+        return float(number)
+    raise ValueError(f'{text[:40]!r} is not a time. Write seconds (90.5) or minutes and seconds ("1:30").')

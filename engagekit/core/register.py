@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from engagekit.core.errors import OutputError
+from engagekit.core.folder import study_around
 from engagekit.core.outputs import already_exists, check_output, replace_file
 from engagekit.core.provenance import folders, lists
 from engagekit.core.provenance.checksums import checksum, matching
 from engagekit.core.provenance.entering import recorded
 from engagekit.core.provenance.lists import Entry
 from engagekit.core.provenance.marks import TABLES, marked_kind
-from engagekit.core.provenance.tracing import origins_of, study_around
+from engagekit.core.provenance.tracing import origins_of
 from engagekit.core.scratch import Scratch, scratch_folder
 
 ANNOTATIONS = "annotations"

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from engagekit.core.events import DISTRACTED
-from engagekit.core.times import parse_time
+from engagekit.core.numbers import parse_time
 
 
 def _seconds(value: Any) -> Any:

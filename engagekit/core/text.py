@@ -58,3 +58,9 @@ def _json_values(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_json_values(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def listed(title: str, items: Iterable[object]) -> str:
+    """One to a line under a heading; empty if there are none."""
+    lines = [str(item) for item in items]
+    return "\n  ".join([title, *lines]) if lines else ""

@@ -10,16 +10,26 @@ from engagekit.core.events import Event, all_of, last_of
 from engagekit.core.folder import part_number, part_path, part_paths
 from engagekit.core.journal import JournalEntry
 from engagekit.core.xdf import XdfContents
+from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.finding.claims import read_journals
 from engagekit.sync.finding.parts import Part
 
+_UNSYNCED_S = 3.0
+"""How much of a recording's end a crash or a power cut may take."""
+
 
 def never_began(part: Part) -> bool:
-    """The app died before this part's first byte and first event, so nothing is lost with it."""
-    if part.place is None or not part.path.is_file() or part.path.stat().st_size:
+    """For a part without streams: the app died before any reached the disk, so no backup has more."""
+    if part.place is None or not part.path.is_file():
         return False
+    with part.path.open("rb") as file:
+        if file.read(len(MAGIC)) not in (b"", MAGIC):
+            return False
     number = part_number(part.place)
-    return all(entry.part != number for entry in read_journals(part.journals))
+    events = [entry.event for entry in read_journals(part.journals) if entry.part == number]
+    return not events or (
+        events[-1].time_s - events[0].time_s < _UNSYNCED_S and not all_of(events, SessionEnd)
+    )
 
 
 def was_resumed(part: Part, entries: Sequence[JournalEntry]) -> bool:

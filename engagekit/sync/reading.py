@@ -52,9 +52,8 @@ def read_recording(
 
     Args:
         path: The file or folder. It must hold one recording only.
-        refit: Fit our own streams' clocks again with hindsight, and smooth other recorders' regular streams
-            between their gaps. Without it, times are the stored stamps plus any clock offsets. Markers are
-            never moved.
+        refit: Fit our own streams' clocks again with hindsight, and repair other programs' stamps. Without
+            it, times are the stored stamps plus any clock offsets.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
         participant: A regular expression that finds the participant in the path of another recorder's file.

@@ -1,8 +1,6 @@
 import pytest
 
-from engagekit.core.numbers import UnclearNumberError, parse_number, parse_numbers
-from engagekit.core.times import parse_time
-from engagekit.probes.study.values import number_or_text
+from engagekit.core.numbers import UnclearNumberError, number_or_text, parse_number, parse_numbers, parse_time
 
 CLEAR = {"25": 25, " 7,5": 7.5, "0,125": 0.125, "1.500": 1.5, "1 500": 1500, "1'500.5": 1500.5}
 CLEAR |= {"1,234.5": 1234.5, "1.234,5": 1234.5, "1e3": 1000, "٢٥": 25}

@@ -13,6 +13,7 @@ from engagekit.analysis.labels import label_table
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import output
 from engagekit.core.streams import Array, Floats
+from engagekit.core.tables import check_table_name, write_table
 from engagekit.sync.windows import Modality, Signal, Windows, open_windows
 from engagekit.sync.windows.store import batches
 from engagekit.sync.windows.windows import as_windows
@@ -132,8 +133,6 @@ def write_features(
     progress: Progress = no_progress,
 ) -> "pd.DataFrame":
     """From a windows file to CSV or Parquet, by the ending of ``out``."""
-    from engagekit.core.tables import check_table_name, write_table
-
     check_table_name(out)
     windows = open_windows(source)
     with output(out, "features", [source], force=force) as draft:

@@ -194,15 +194,27 @@ class Model(Estimator[Examples, Prediction]):
         self.options = options
 
     def encode(self, batch: Batch) -> Encoded:
-        """Turn each window into inputs. It runs once for all folds, so rows must not affect each other."""
+        """Turn each window into inputs. It runs once for all folds, so rows must not affect each other.
+
+        Args:
+            batch: Some windows of one modality.
+        """
         return batch.features
 
     def feature_scalers(self, examples: Examples) -> dict[str, Array]:
-        """By modality, the (2, F) centres and spreads that its features had in training, if it kept them."""
+        """By modality, the (2, F) centres and spreads that its features had in training, if it kept them.
+
+        Args:
+            examples: The windows that are about to be predicted.
+        """
         return {}
 
     def cross_fit(self, examples: Examples) -> Prediction:
-        """Fit, and also predict every training window as if its person were unseen."""
+        """Fit, and also predict every training window as if its person were unseen.
+
+        Args:
+            examples: The training windows.
+        """
         folds = inner_folds(examples.people, _CROSS_FIT_FOLDS, self.options.seed)
         held_out = cross_validate(lambda _: self, examples, folds).prediction
         self.fit(examples)

@@ -15,6 +15,7 @@ from engagekit.analysis.report import camera, evaluations, page
 from engagekit.analysis.report.blocks import MISSING, Fields, Section, Table, unfolded
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.register import check_target, output
+from engagekit.core.tables import write_table
 from engagekit.core.text import strict_json
 
 EVALUATION = "engagekit-evaluation"
@@ -138,8 +139,6 @@ class Result(dict[str, Any]):
 
     def _write_csv(self, table: Table, path: Path) -> None:
         import pandas as pd
-
-        from engagekit.core.tables import write_table
 
         if table.records:
             frame = pd.DataFrame(table.records)

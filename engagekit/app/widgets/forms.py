@@ -20,11 +20,11 @@ from PyQt6.QtWidgets import (
 
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, column, label, row, say
+from engagekit.core.numbers import number_or_text, split_numbers
 from engagekit.core.video import VIDEO_PATTERNS
 from engagekit.probes.study.document import written_path
 from engagekit.probes.study.file import section_at
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.values import number_or_text, split_numbers
 
 VIDEO_FILES = f"Videos ({VIDEO_PATTERNS});;All files (*)"
 _FILES = {

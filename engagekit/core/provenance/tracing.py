@@ -14,7 +14,7 @@ from pathlib import Path
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import session_info_of
-from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, session_folders
+from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, session_folders, study_around
 from engagekit.core.journal import read_journal
 from engagekit.core.provenance.checksums import matching
 from engagekit.core.provenance.lists import (
@@ -28,10 +28,6 @@ from engagekit.core.provenance.lists import (
 from engagekit.core.provenance.strays import strays_began
 
 _SESSION = "session-"
-
-
-def study_around(path: Path) -> Path | None:
-    return next((folder for folder in (path, *path.parents) if (folder / STUDY_FILE).is_file()), None)
 
 
 def origins_of(

@@ -7,10 +7,10 @@ import msgspec
 from filelock import FileLock
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.text import listed
 from engagekit.probes.data.drives import drives_with, reach
 from engagekit.probes.data.elsewhere import backed_up_sessions, is_link_broken, is_unplugged
 from engagekit.probes.data.fingerprints import Fingerprint
-from engagekit.probes.data.listing import listed
 from engagekit.probes.data.pending import Away, PendingErasure, pending_files, remove_pending
 from engagekit.probes.data.person import Subject, is_their_stray, subject_in
 from engagekit.probes.data.rename import PendingRename, correct_backups, finish_renaming

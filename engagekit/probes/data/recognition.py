@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError
+from engagekit.core.tables import read_table
 from engagekit.probes.data.fingerprints import read_head, unpacked
 
 LONGEST_TEXT = 64 * 2**20
@@ -59,14 +60,12 @@ def _people(path: Path) -> set[str] | None:
         from engagekit.analysis.store import trained_on
 
         return set(trained_on(path))
-    if magic == b"PAR1" or path.suffix.lower() == ".csv":
+    if magic == b"PAR1":  # whatever a copy of it is called
         import pandas as pd
 
-        if magic == b"PAR1":
-            return set(map(str, pd.read_parquet(path, columns=["participant"])["participant"]))
-        return set(
-            pd.read_csv(path, usecols=["participant"], dtype=str, keep_default_na=False)["participant"]
-        )
+        return set(map(str, pd.read_parquet(path, columns=["participant"])["participant"]))
+    if path.suffix.lower() == ".csv":
+        return set(read_table(path, ["participant"], text=["participant"])["participant"])
     return None
 
 

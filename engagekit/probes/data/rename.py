@@ -19,13 +19,12 @@ from engagekit.core.outputs import replace_file
 from engagekit.core.register import ANNOTATIONS
 from engagekit.core.renames import Correction, add_correction
 from engagekit.core.roster import RosterEntry, find, id_key, listed_in_roster
-from engagekit.core.text import did_you_mean
+from engagekit.core.text import did_you_mean, listed
 from engagekit.probes.data.annotations import annotation_names, write_corrected
 from engagekit.probes.data.backup import checksum_corrections, follow_corrections
 from engagekit.probes.data.drives import Drive, reach
 from engagekit.probes.data.elsewhere import find_elsewhere
 from engagekit.probes.data.fingerprints import Start
-from engagekit.probes.data.listing import listed
 from engagekit.probes.data.made import outputs_of
 from engagekit.probes.data.pending import (
     Away,

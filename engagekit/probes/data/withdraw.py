@@ -15,11 +15,10 @@ from engagekit.core.folder import DATA
 from engagekit.core.ledger import Output, erase_output, forget_participant
 from engagekit.core.roster import RosterEntry, find, read_roster
 from engagekit.core.scratch import is_in_use, is_scratch
-from engagekit.core.text import did_you_mean
+from engagekit.core.text import did_you_mean, listed
 from engagekit.probes.data.archives import look_into
 from engagekit.probes.data.drives import forget_sessions
 from engagekit.probes.data.elsewhere import Elsewhere, backed_up_sessions, find_elsewhere
-from engagekit.probes.data.listing import listed
 from engagekit.probes.data.made import ERASED_ANYWHERE, outputs_of
 from engagekit.probes.data.pending import Away, PendingErasure, add_pending, refuse_half_renamed
 from engagekit.probes.data.person import Subject, folders_of, subject_in

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engagekit.core.errors import InputError, OutputError
-from engagekit.core.folder import STUDY_FILE
+from engagekit.core.folder import study_around
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.video import video_info
 from engagekit.probes.plan.audio import Sound, find_pauses, listen
@@ -114,7 +114,7 @@ def plan_in_study(
     """Plan with the window and subtitles of the video's study. ``save`` stores the probes there, and adds
     the video if the study does not list it yet.
     """
-    folder = next((above for above in video.absolute().parents if (above / STUDY_FILE).is_file()), None)
+    folder = study_around(video.absolute())
     if folder is None and save:
         raise InputError(
             f"{video} is not in a study's folder, so there is nowhere to save. Move it into one."

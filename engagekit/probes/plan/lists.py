@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from engagekit.core.errors import InputError
-from engagekit.core.numbers import UnclearNumberError, is_number, parse_numbers
+from engagekit.core.numbers import (
+    LONGEST_TIME_S,
+    UnclearNumberError,
+    is_number,
+    parse_numbers,
+    parse_time,
+    split_numbers,
+)
 from engagekit.core.tables import read_table
 from engagekit.core.text import did_you_mean, plain
-from engagekit.core.times import LONGEST_TIME_S, parse_time
-from engagekit.probes.study.values import split_numbers
 
 MAX_BYTES = 2**20
 _ALIASES = {

@@ -11,8 +11,6 @@ from engagekit.core.events import Event, playing_of, timed
 from engagekit.core.recording import Stream
 from engagekit.probes.session.usable import judge_window
 from engagekit.probes.study.model import Study
-from engagekit.sync.channels import corrected_live
-from engagekit.sync.channels.corrections import Corrections
 from engagekit.sync.windows import HISTORY_S
 
 if TYPE_CHECKING:
@@ -76,8 +74,7 @@ class Monitor:
             self._estimator = LiveEstimator(self._study.path(self._study.live_model))
 
     def _streams(self, seconds: float) -> list[Stream]:
-        corrections = Corrections.given(self._study.signals, self._study.shifts)
-        return [corrected_live(stream, corrections) for stream in self._rig.recent_recording(seconds)]
+        return self._rig.recent_recording(seconds).streams
 
     def _judge(self) -> None:
         events, window_s = self._events(), self._study.window_s

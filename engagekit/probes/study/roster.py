@@ -15,6 +15,7 @@ from engagekit.core.folder import DATA
 from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.outputs import rewritten
 from engagekit.core.roster import COLUMNS, ROSTER, ROSTER_VERSION, RosterEntry, find, id_key, read_roster
+from engagekit.core.tables import write_table
 from engagekit.core.text import did_you_mean
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.model import Study
@@ -143,8 +144,6 @@ def _replace_or_add(entries: list[RosterEntry], entry: RosterEntry) -> None:
 
 def _write(path: Path, entries: Sequence[RosterEntry]) -> None:
     import pandas as pd
-
-    from engagekit.core.tables import write_table
 
     def started(entry: RosterEntry) -> bool:
         """Their folder may be a link to a drive that is away."""

@@ -3,18 +3,17 @@
 from pathlib import Path
 
 from engagekit.core.errors import InputError
-from engagekit.core.folder import STUDY_FILE
+from engagekit.core.folder import STUDY_FILE, study_around
 from engagekit.core.toml import parse_toml
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
 
 
 def study_corrections(recording: Path | None, problems: list[str]) -> Corrections:
     """A mistake in the study file joins the ``problems``: it must not lock anyone out of the data."""
-    files = (folder / STUDY_FILE for folder in (recording.resolve().parents if recording else ()))
-    if (file := next(filter(Path.is_file, files), None)) is None:
+    if recording is None or (folder := study_around(recording.resolve())) is None:
         return NO_CORRECTIONS
     try:
-        study = parse_toml(file.read_text(encoding="utf-8-sig"))
+        study = parse_toml((folder / STUDY_FILE).read_text(encoding="utf-8-sig"))
         signals, shifts = study.get("signals", []), study.get("shifts", [])
         if not all(isinstance(texts, list) and set(map(type, texts)) <= {str} for texts in (signals, shifts)):
             raise InputError("Each must be a list of texts in quotes.")

@@ -27,6 +27,7 @@ from engagekit.sync.clock.packets import (
 )
 from engagekit.sync.clock.steps import SET_BACK_S, find_steps, without_steps
 from engagekit.sync.clock.strays import mend_strays
+from engagekit.sync.quality.gaps import EVEN_GAP
 
 FEWEST_SAMPLES = 8
 RATE_ERROR = 0.03
@@ -34,7 +35,6 @@ RATE_ERROR = 0.03
 
 _EXACT, _NEARLY_EVEN = 0.01, 0.25  # shares of a period by which steps may differ
 _JITTER_S = 0.015  # stamps this near a smooth line are only smoothed
-_GAP = 1.5  # periods
 _RARE_S = 5.0  # gaps or steps that are further apart than this, on average, are rare
 _SELDOM_S = 300.0  # gaps that are further apart than this hardly ever meet a step
 _AROUND_STEP_S = 1.5  # a packet or two on each side of a step may belong on the other
@@ -125,7 +125,7 @@ def _after_steps(fault: TimingFault, fitted: Timed) -> TimingFault:
     """Where packets keep being lost, some may have gone at a step, so all times after it are unsure."""
     if fault.kind not in STEPS:
         return fault
-    gaps = np.count_nonzero(np.diff(fitted.times_s) * fitted.rate_hz > _GAP)
+    gaps = np.count_nonzero(np.diff(fitted.times_s) * fitted.rate_hz > EVEN_GAP)
     return fault._replace(spoils_the_rest=bool(gaps > _FEW_GAPS + np.ptp(fitted.times_s) / _SELDOM_S))
 
 
@@ -210,7 +210,7 @@ def _with_gaps(times_s: Floats, rate_hz: float) -> Timed:
     period_s = float(np.median(steps_s[:: len(steps_s) // 1000 + 1]))
     if period_s <= 0:
         period_s = 1 / rate_hz
-    before = np.flatnonzero(steps_s > _GAP * period_s)
+    before = np.flatnonzero(steps_s > EVEN_GAP * period_s)
     losses = TimingFault(Kind.LOSS, np.column_stack([before, before + 1]), steps_s[before] - period_s)
     return Timed(times_s, [losses], 1 / period_s)
 

@@ -71,12 +71,11 @@ def _without_extras(claims: Sequence[Claim], account: Account) -> list[Claim]:
     def around(folder: Path) -> object:
         """In a study, the whole of a participant's folder."""
         within = study_of(folder)
-        return (within[0], within[1][:1]) if within else folder
+        return (within[0], within[1][:1]) if within else real_path(folder)
 
     ours = {claim.folder for claim in claims if claim.number is not None and claim.opening}
-    sessions = {around(folder) for folder in ours} | {
-        (within[0], ()) for f in ours if (within := study_of(f))
-    }
+    studies = {within[0] for folder in ours if (within := study_of(folder))}
+    sessions = {*map(around, ours), *studies, *((study, ()) for study in studies)}
     extras = [claim for claim in claims if claim.origin is None and around(claim.folder) in sessions]
     account.notes += [
         f"{shown(claim.files[0])} is not a part of any session, and was left out. "

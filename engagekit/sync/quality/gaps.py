@@ -22,7 +22,7 @@ _THINNED = 1.05
 """A mean step of this many times the median one means that many single samples are missing."""
 
 # How many periods make a gap.
-_EVEN_GAP = 1.5  # one lost sample
+EVEN_GAP = 1.5  # one lost sample
 _UNMEASURED_GAP = 1.75  # the same, with room for a declared rate that is a little off
 _JITTERY_GAP = 2.5  # at the least: there, one lost sample looks like one late stamp
 _IRREGULAR_GAP = 3.5  # a camera skips a frame or two, and a strap a beat, without any fault
@@ -46,13 +46,13 @@ def spacing_of(times_s: Floats, nominal_hz: float) -> Spacing:
         return Spacing(period_s if period_s > 0 else declared_s, _UNMEASURED_GAP * declared_s)
     longest = float(steps.max())
     if nominal_hz > 0 and longest < _EVEN * steps.min():  # the usual case, which needs no sorting
-        return Spacing(float(steps.mean()), _EVEN_GAP * longest)
+        return Spacing(float(steps.mean()), EVEN_GAP * longest)
     short, median, long = np.sort(steps)[[len(steps) // 10, len(steps) // 2, len(steps) * 9 // 10]]
     if nominal_hz <= 0:
         period_s = min(float(median), declared_s) if median > 0 else declared_s
         return Spacing(period_s, _IRREGULAR_GAP * period_s)
     if long < _EVEN * short:
-        return Spacing(float(median), _EVEN_GAP * float(median))
+        return Spacing(float(median), EVEN_GAP * float(median))
     jitter_s = min(2 * float(long), 5 * float(median))  # the median caps it where gaps are themselves common
     gap_s = max(jitter_s, _JITTERY_GAP * declared_s)
     ordinary = steps[steps <= gap_s]

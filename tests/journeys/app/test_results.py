@@ -1,6 +1,7 @@
 """Every Make on the Results page, each read by a program that is not ours."""
 
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -49,8 +50,9 @@ def test_everything_on_the_results_page_is_made(engagekit, study):
         for title in (*TITLES, *MODELS):
             make(app, title)
         assert "Make" not in app.texts()
-        (derived / "features.csv").write_text("spoilt", encoding="utf-8")
+        os.utime(derived / "features.csv", (1e9, 1e9))
         make(app, "Features", "Make again")
+        assert (derived / "features.csv").stat().st_mtime > 1e9
         app.quit()
 
     windows = WindowsFile(derived / "windows.h5")

@@ -6,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engagekit.core.errors import InputError, OutputError
+from engagekit.core.numbers import parse_time, split_numbers
 from engagekit.core.text import clock_text
-from engagekit.core.times import parse_time
 from engagekit.probes.study.document import StudyDocument, save_study
 from engagekit.probes.study.file import StudyFileError, examine, load_study, located
 from engagekit.probes.study.lines import line_numbers
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.template import template
-from engagekit.probes.study.values import split_numbers
 
 MINIMAL = '[[videos]]\nfile = "videos/Ice ages.mp4"\nprobes_s = [120, "1:00"]\n'
 

@@ -104,7 +104,7 @@ def test_the_edugage_export_needs_no_heavy_library(clean, tmp_path):
     code = (
         "import sys; from engagekit.sync.formats.export import export;"
         "export(sys.argv[1], sys.argv[2], 'edugage');"
-        "print(*{'scipy', 'bleak'} & set(sys.modules))"
+        "print(*{'scipy.signal', 'sklearn', 'bleak'} & set(sys.modules))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", code, clean[0], tmp_path]).split() == []
