@@ -20,6 +20,7 @@ from engagekit.cli.common import (
     warn,
 )
 from engagekit.core.errors import InputError
+from engagekit.core.folder import STUDY_AS_RUN
 
 if TYPE_CHECKING:
     from engagekit.acquisition.lsl.setup import LslMode
@@ -156,7 +157,6 @@ def decode(
 ) -> None:
     """Decode a device's raw packets into XDF, as a session does."""
     from engagekit.acquisition.decode import decode_capture
-    from engagekit.core.folder import STUDY_AS_RUN
 
     if study is None and (as_run := capture.parent / STUDY_AS_RUN).exists():
         study = as_run

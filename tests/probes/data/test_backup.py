@@ -39,6 +39,13 @@ def test_the_backup_folder_is_not_made_on_an_empty_mount_point(cli, study, end_c
     assert list(mount.iterdir()) == []
 
 
+def test_the_studys_shifts_and_units_do_not_fail_the_comparison_with_pyxdf(study, end_check):
+    save_study(study, {"shifts": ["band_eda=-0.5"], "signals": ["band_eda=eda:nS"]})
+    check = end_check(study, "P1")
+    assert check.problems == []
+    assert "part-001.xdf reopens in pyxdf with the same samples and times." in check.findings
+
+
 def test_a_first_backup_is_no_cause_for_a_warning_in_a_study_that_has_begun(cli, study, end_check):
     end_check(study, "P1")
     (study.parent / "drive").mkdir()

@@ -179,6 +179,7 @@ COPIES = {
     "a repair": lambda data: repair_xdf(data / "P2/1/part-001.xdf", data / "P2/1/fixed.xdf"),
     "one device decoded": lambda data: save(Recording([eeg(seconds=25)]), data / "P2/1/muse.xdf"),
     "decoded further up": lambda data: save(Recording([eeg(seconds=25)]), data / "muse.xdf"),
+    "decoded at the top": lambda data: save(Recording([eeg(seconds=25)]), data.parent / "muse.xdf"),
     "a link": lambda data: link(data / "P0", data / "P2"),
 }
 
