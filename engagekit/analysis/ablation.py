@@ -210,7 +210,7 @@ class _ValidatedModel(FoldModel):
 
     def fit(self, examples: Examples) -> None:
         self.seen = [modality for modality, present in examples.present.items() if present.any()]
-        self.model = make_model(self.name if self.seen else "mean", self.options)
+        self.model = make_model(self.choice if self.seen else "mean", self.options)
         held_out = np.clip(self.model.cross_fit(examples.only(self.seen)).rating, 1, examples.levels)
         # Unrounded and squared: the rounded error moves in steps, on which many subsets tie.
         self.validation_error = float(np.mean((held_out - examples.ratings) ** 2))

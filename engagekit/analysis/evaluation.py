@@ -1,10 +1,9 @@
 """Scoring models on people they have never seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,40 @@ from engagekit.analysis import examples as prepare
 from engagekit.analysis import metrics
 from engagekit.analysis.crossvalidation import Estimator, Outcome, cross_validate
 from engagekit.analysis.folds import Fold, Indices, make_folds
-from engagekit.analysis.models import Examples, Model, Options, Prediction, make_model, plug_in_modules
+from engagekit.analysis.models import (
+    Examples,
+    Model,
+    ModelChoice,
+    Options,
+    Prediction,
+    make_model,
+    named_models,
+    plug_in_modules,
+)
 from engagekit.analysis.models.scaling import finite_mean
 from engagekit.analysis.report.result import EVALUATION, FORMAT_VERSION, Result
+from engagekit.analysis.table_input import WindowsOrTable, is_table, windows_to_score
 from engagekit.analysis.tasks import resumable
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
 from engagekit.sync.windows import Windows
-from engagekit.sync.windows.windows import as_windows
 
 _DEFAULT_FOLDS = 5
 
 
 def evaluate(
-    windows: Windows | str | Path,
-    models: Sequence[str] = ("gated",),
+    windows: WindowsOrTable,
+    models: ModelChoice | Sequence[ModelChoice] | Mapping[str, ModelChoice] = ("gated",),
     *,
     folds: str | int | None = None,
     normalise: str = "none",
     context: bool = True,
     modalities: Sequence[str] | None = None,
+    seed: int | None = None,
     options: Options | None = None,
+    rating_levels: int | None = None,
+    high_from: int | None = None,
     jobs: int = 0,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -42,23 +53,26 @@ def evaluate(
     """Cross-validate ``models``, and always ``mean``, by participant. The result is plain JSON values.
 
     Args:
-        windows: The windows, or the path of their file. Only rated ones are used.
-        models: Names of models, built in or installed.
+        windows: The windows, the path of their file, or a DataFrame with ``participant``, ``rating`` and
+            features. Only rated ones are used.
+        models: Names of models, built in or installed, and scikit-learn estimators. A dict names them.
         folds: ``paper``, ``lopo`` or a number; by default five, or one for each of fewer people.
         normalise: ``none``, or ``participant`` or ``session`` to z-score the inputs within each. That uses
             the test person's unlabelled data.
         context: Whether models are told the place in the video.
         modalities: Use only these; by default all.
-        options: The seed, and settings of particular models.
+        seed: Fixes the folds and the training. By default that of ``options``, which is 42.
+        options: Settings of particular models.
+        rating_levels: For a DataFrame, the highest rating on the scale.
+        high_from: For a DataFrame, the lowest rating that counts as high.
         jobs: How many processes to use. With 0, more than one only if the fits prove slow.
         scheduler: The address of a Dask scheduler, whose workers then do the fits.
         progress: Called with ``(done, total, what)``.
     """
-    windows = as_windows(windows)
-    options = options_for(windows, options)
-    asked = [models] if isinstance(models, str) else models
-    names = list(dict.fromkeys([*asked, "mean"]))
-    unfitted = [make_model(name, options) for name in names]
+    windows = windows_to_score(windows, rating_levels, high_from)
+    options = options_for(windows, options, seed)
+    choices = named_models(models) | {"mean": "mean"}
+    unfitted = [make_model(choice, options) for choice in choices.values()]
     chosen = prepare.choose_modalities(windows, modalities)
     splits = folds_of(windows, folds, options.seed)
     inputs = prepare.make_examples(
@@ -67,15 +81,20 @@ def evaluate(
     result = describe(EVALUATION, windows, inputs[0], splits, folds, normalise, options.seed)
     result |= {"modalities": chosen, "features": options.features, "models": {}, "predictions": {}}
 
+    names = [choice for choice in choices.values() if isinstance(choice, str)]
     job = names, options, splits, inputs
     with resumable(
         job, plug_ins=plug_in_modules(names), shared=inputs, jobs=jobs, scheduler=scheduler, progress=progress
     ) as runner:
-        for name, model, examples in zip(names, unfitted, inputs, strict=True):
+        for (name, choice), model, examples in zip(choices.items(), unfitted, inputs, strict=True):
             tested = _with_an_earlier_rating(splits, examples) if model.forecast else splits
-            new_model = partial(FoldModel, name, options)
-            outcome = cross_validate(new_model, examples, tested, runner, name, parallel=model.parallel)
+            new_model = partial(FoldModel, choice, options)
+            # An estimator's code may be in a notebook, where no change to it shows, so no fit is kept.
+            keeper = runner if isinstance(choice, str) else None
+            outcome = cross_validate(new_model, examples, tested, keeper, name, parallel=model.parallel)
             result["models"][name] = {"kind": _kind(model)} | score(outcome, examples, tested, options.seed)
+            if not isinstance(choice, str):
+                result["models"][name]["estimator"] = " ".join(repr(choice).split())
             if model.forecast:
                 result["models"][name]["mean_on_same_windows"] = score_mean(examples, tested, options)
             result["notes"] += unread_modalities(name, examples)
@@ -86,10 +105,11 @@ def evaluate(
     return Result(result)
 
 
-def options_for(windows: Windows, given: Options | None) -> Options:
+def options_for(windows: Windows, given: Options | None, seed: int | None = None) -> Options:
     """With the defaults that depend on the data."""
     options = given or Options()
-    return replace(options, llm_scale=options.llm_scale or windows.question)
+    seed = options.seed if seed is None else seed
+    return replace(options, seed=seed, llm_scale=options.llm_scale or windows.question)
 
 
 def folds_of(windows: Windows, scheme: str | int | None, seed: int) -> list[Fold]:
@@ -110,7 +130,7 @@ def describe(
     seed: int,
 ) -> dict[str, Any]:
     """What a result must say about its data and method to be read rightly."""
-    notes = []
+    notes = list(windows.notes) if is_table(windows) else []
     if windows.participants_guessed:
         notes.append(
             "The participants were guessed from file names. If one person has files under several of them, "
@@ -154,22 +174,22 @@ def unread_modalities(name: str, examples: Examples) -> list[str]:
 
 
 class FoldModel(Estimator[Examples, Prediction]):
-    """The model of this name in one fold: with a seed of its own, and only its training people's sensors."""
+    """The chosen model in one fold: with a seed of its own, and only its training people's sensors."""
 
     model: Model
     seen: list[str]
 
-    def __init__(self, name: str, options: Options, fold_number: int) -> None:
+    def __init__(self, choice: ModelChoice, options: Options, fold_number: int) -> None:
         super().__init__()
-        self.name, self.options = name, replace(options, seed=options.seed + fold_number + 1)
+        self.choice, self.options = choice, replace(options, seed=options.seed + fold_number + 1)
 
     def fit(self, examples: Examples) -> None:
         self.seen = prepare.seen_modalities(examples)
-        self.model = make_model(self.name, self.options)
+        self.model = make_model(self.choice, self.options)
         self.model.fit(examples.only(self.seen))
 
     def predict(self, examples: Examples) -> Prediction:
-        return checked_prediction(self.name, self.model, examples, self.seen)
+        return checked_prediction(str(self.choice), self.model, examples, self.seen)
 
 
 def checked_prediction(name: str, model: Model, examples: Examples, seen: Sequence[str]) -> Prediction:

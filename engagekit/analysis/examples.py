@@ -8,6 +8,7 @@ import numpy as np
 
 from engagekit.analysis.folds import Indices
 from engagekit.analysis.models import Batch, Encoded, Examples, Model
+from engagekit.analysis.models.base import READY_FEATURES
 from engagekit.analysis.models.scaling import fit_standard, standardise
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
@@ -85,6 +86,8 @@ def _encode(
     signal: Signal, windows: Windows, models: Sequence[Model], feature_names: Sequence[str] | None
 ) -> list[Encoded]:
     """Only usable windows are read, so what lies in the others cannot reach a model."""
+    if signal.modality.kind == READY_FEATURES:
+        return [_ready_features(signal, model) for model in models]
     usable, ids = np.flatnonzero(signal.present), windows.columns["window_id"]
     results: list[Encoded] = []
     for part in batches(len(usable), signal.modality, windows.window_s):
@@ -105,6 +108,16 @@ def _encode(
     data = np.full(shape, np.nan, np.float32)
     nothing = Batch(signal.modality, data, np.array([""]), windows.window_s, feature_names)
     return [_all_missing(model.encode(nothing), len(windows)) for model in models]
+
+
+def _ready_features(signal: Signal, model: Model) -> Encoded:
+    if not model.uses_features:
+        raise InputError(
+            "A table has no samples, which one of these models reads. Give it the windows, or choose "
+            "models that use our features, such as ridge, forest or gated."
+        )
+    values = signal.data[:, :, 0]
+    return Encoded(np.where(np.isfinite(values), values, np.nan), names=signal.modality.channels)
 
 
 def _all_missing(sample: Encoded, count: int) -> Encoded:

@@ -33,7 +33,7 @@ _BY_KIND: dict[str, Callable[[Modality, Floats], Features]] = {
     "gaze": eyes.gaze_features,
     "face": eyes.face_features,
 }
-_OF_THE_RECORDING = ("rejected_share", "noisy_share", "normal_pairs")
+OF_THE_RECORDING = ("rejected_share", "noisy_share", "normal_pairs")
 _BEATS_WITHHELD = {"hr_bpm": "no clear beats", "rmssd_ms": "too few normal beats for variability"}
 _WITHHELD = {  # what it means if a usable signal lacks this feature; the first that applies is given
     "eeg": {"log_alpha": "too few clean electrodes for a summary"},
@@ -66,7 +66,7 @@ def input_names(modality: Modality) -> tuple[str, ...]:
     How much was rejected is not one. It describes the recording, and a model that leaned on it would rate
     the fit of a device, and answer even where every measurement is withheld.
     """
-    return tuple(name for name in feature_names(modality) if name not in _OF_THE_RECORDING)
+    return tuple(name for name in feature_names(modality) if name not in OF_THE_RECORDING)
 
 
 def window_features(
@@ -121,7 +121,9 @@ def feature_table(
     by_signal = [list(_reasons(name, signal, features)) for name, signal in signals.items()]
     withheld = ["; ".join(filter(None, (one[row] for one in by_signal))) for row in range(len(windows))]
     table = label_table(windows).assign(withheld=withheld, simulated=windows.simulated)
-    return table.join(features, rsuffix="_feature")
+    table = table.join(features, rsuffix="_feature")
+    table.attrs = {"rating_levels": windows.rating_levels, "high_from": windows.high_from}
+    return table
 
 
 def write_features(

@@ -1,8 +1,8 @@
 """The models, found by name. Each module is imported only when its model is asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.metadata import EntryPoint, entry_points
-from typing import cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
 from engagekit.core.errors import EngagekitError, InputError, require_extra
@@ -12,10 +12,12 @@ __all__ = [
     "Encoded",
     "Examples",
     "Model",
+    "ModelChoice",
     "Options",
     "Prediction",
     "make_model",
     "model_names",
+    "named_models",
     "plug_in_modules",
 ]
 
@@ -44,6 +46,35 @@ _BUILT_IN = {
 }
 
 
+class ScikitEstimator(Protocol):
+    def fit(self, features: Any, ratings: Any, /) -> Any: ...
+
+    def predict(self, features: Any, /) -> Any: ...
+
+
+ModelChoice: TypeAlias = str | ScikitEstimator
+
+
+def named_models(
+    models: ModelChoice | Iterable[ModelChoice] | Mapping[str, ModelChoice],
+) -> dict[str, ModelChoice]:
+    """An estimator without a name gets that of its class, or in a pipeline that of the last step's."""
+    if isinstance(models, Mapping):
+        for name, model in models.items():
+            if name in _BUILT_IN and model != name:
+                raise InputError(f"{name} is the name of a built-in model. Give yours another.")
+        return dict(models)
+    named: dict[str, ModelChoice] = {}
+    for model in cast(Any, [models] if isinstance(models, str) or hasattr(models, "fit") else models):
+        if isinstance(model, str):
+            named[model] = model
+            continue
+        first = type(model.steps[-1][1] if hasattr(model, "steps") else model).__name__
+        candidates = [first, *(f"{first}-{number}" for number in range(2, len(named) + 2))]
+        named[next(name for name in candidates if name not in named)] = model
+    return named
+
+
 def model_names() -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN, *(point.name for point in entry_points(group=GROUP))]))
 
@@ -54,8 +85,16 @@ def plug_in_modules(names: Iterable[str]) -> list[str]:
     return [point.module for name in others for point in entry_points(group=GROUP, name=name)]
 
 
-def make_model(name: str, options: Options) -> Model:
+def make_model(name: ModelChoice, options: Options) -> Model:
     """An unfitted model. ``history+NAME`` joins the forecast with that sensor model."""
+    if not isinstance(name, str):
+        from engagekit.analysis.models.scikit import Scikit
+
+        if isinstance(name, type) or not all(
+            hasattr(name, call) for call in ("get_params", "fit", "predict")
+        ):
+            raise InputError(f"{name!r} is neither a model's name nor a scikit-learn estimator like Ridge().")
+        return Scikit(options, name)
     if name.startswith(JOINED):
         from engagekit.analysis.models.history import JoinedHistory
 

@@ -14,6 +14,9 @@ from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
 from engagekit.sync.windows import Modality
 
+READY_FEATURES = "ready features"
+"""The kind of a modality that came from a table: each channel is a feature, with one sample."""
+CONTEXT_NAMES = ("context_progress", "context_sine", "context_cosine", "context_window_share")
 _CROSS_FIT_FOLDS = 3
 
 
@@ -26,6 +29,10 @@ class Options:
     """What the statistical models are given."""
     epochs: int | None = None
     """The most epochs a network trains for, in place of its own limit."""
+    preset: str = "default"
+    """For ``gated-published``: one of its authors' sets of settings."""
+    loss: str = "default"
+    """For ``gated-published``: one of its authors' losses."""
     encoder: str = "amazon/chronos-bolt-tiny"
     """The frozen encoder: a name on Hugging Face, or a folder."""
     embeddings: Path | None = None

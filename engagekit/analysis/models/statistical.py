@@ -12,6 +12,12 @@ from engagekit.analysis.models.scaling import fit_robust, scale
 from engagekit.core.streams import Array
 
 
+def statistical_features(batch: Batch, options: Options) -> Encoded:
+    if options.features == "paper":
+        return Encoded(paper_statistics(batch.data, batch.modality.rate_hz))
+    return batch.features
+
+
 class Regressor(Model):
     limit = 10.0
     """Scaled features are clipped to this. Trees need no limit, as they see only the order of values."""
@@ -21,9 +27,7 @@ class Regressor(Model):
         self.uses_features = options.features == "ours"
 
     def encode(self, batch: Batch) -> Encoded:
-        if self.options.features == "paper":
-            return Encoded(paper_statistics(batch.data, batch.modality.rate_hz))
-        return batch.features
+        return statistical_features(batch, self.options)
 
     def fit(self, examples: Examples) -> None:
         features = self._features(examples)

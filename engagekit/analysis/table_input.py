@@ -1,0 +1,148 @@
+"""A table of features in place of windows, so that the same folds and scores apply to it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from engagekit.analysis.features import OF_THE_RECORDING
+from engagekit.analysis.models.base import READY_FEATURES
+from engagekit.core.errors import InputError
+from engagekit.core.streams import Array
+from engagekit.sync.windows import Modality, Signal, Windows
+from engagekit.sync.windows.signals import check_counted_from_one, check_labels
+from engagekit.sync.windows.windows import as_windows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WindowsOrTable: TypeAlias = "Windows | pd.DataFrame | str | Path"
+
+_NAMES = ("window_id", "participant", "session", "task", "acq", "video", "answer", "marker", "withheld")
+_NUMBERS = (
+    "rating",
+    "part",
+    "run",
+    "probe_index",
+    "onset_s",
+    "video_position_s",
+    "video_duration_s",
+    "response_time_s",
+    "since_marker_s",
+    "before_probe_s",
+    "dropout",
+    "simulated",
+)
+_ROW_NUMBERS = ("unnamed: 0", "index")  # what pandas makes of its own index
+
+
+def windows_to_score(source: WindowsOrTable, rating_levels: int | None, high_from: int | None) -> Windows:
+    """The scale may be given only with a table, since windows have their own."""
+    if not isinstance(source, Windows | str | Path):
+        return _from_table(source, rating_levels, high_from)
+    if rating_levels is not None or high_from is not None:
+        raise InputError("rating_levels and high_from are for a table of features. Windows hold their scale.")
+    return as_windows(source)
+
+
+def is_table(windows: Windows) -> bool:
+    """Whether they stand for a table. Then ``window_s`` and the rates mean nothing."""
+    return any(signal.modality.kind == READY_FEATURES for signal in windows.signals.values())
+
+
+def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int | None) -> Windows:
+    """Each row is a window of one sample, with a channel for each feature."""
+    table = _with_standard_names(table)
+    columns = _describing_columns(table)
+    levels = rating_levels or table.attrs.get("rating_levels") or int(max(2, *columns["rating"]))
+    high = high_from or (None if rating_levels else table.attrs.get("high_from")) or levels // 2 + 1
+    columns["rating"] = check_labels(columns["rating"], levels, high, "The table")
+    check_counted_from_one(columns["rating"], "The table's ratings")
+
+    names, texts = _feature_columns(table)
+    notes = []
+    if not rating_levels and "rating_levels" not in table.attrs:
+        notes.append(
+            f"The scale was taken to run from 1 to {levels}, and to be high from {high}. "
+            "If it does not, give rating_levels and high_from."
+        )
+    if texts:
+        notes.append(f"These columns do not hold numbers, and were left out: {', '.join(texts)}.")
+    signals = {name: _signal(name, table[features]) for name, features in _by_modality(names).items()}
+    simulated = bool(np.nansum(columns.pop("simulated", 0)))
+    return Windows(columns, signals, 1.0, levels, high, simulated, notes=notes)
+
+
+def _with_standard_names(table: "pd.DataFrame") -> "pd.DataFrame":
+    import pandas as pd
+
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Give windows, their file or a pandas DataFrame, not a {type(table).__name__}.")
+
+    def standard(name: object) -> str:
+        plain = str(name).strip().lower()
+        return plain if plain in (*_NAMES, *_NUMBERS, *_ROW_NUMBERS) else str(name)
+
+    table = table.reset_index(drop=not any(table.index.names)).rename(columns=standard)
+    if twice := sorted(set(table.columns[table.columns.duplicated()])):
+        raise InputError(f"The table has two columns named {twice[0]}. Rename or remove one.")
+    for name in "participant", "rating":
+        if name not in table:
+            raise InputError(
+                f"The table has no column {name}. It needs participant, rating and the features."
+            )
+    table = table.dropna(how="all")
+    if table["participant"].isna().any():
+        row = table["participant"].isna().idxmax()
+        raise InputError(f"Row {row} of the table has no participant. Fill it in, or remove the row.")
+    if table.empty:
+        raise InputError("The table has no rows.")
+    return table
+
+
+def _describing_columns(table: "pd.DataFrame") -> dict[str, Array]:
+    import pandas as pd
+
+    columns = {"window_id": table.index.astype(str).to_numpy(object)}
+    for name in table.columns.intersection(_NAMES):
+        columns[name] = table[name].astype("string").str.strip().fillna("").to_numpy(object)
+    for name in table.columns.intersection(_NUMBERS):
+        try:
+            columns[name] = pd.to_numeric(table[name]).to_numpy(float, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The table's column {name} must hold numbers: {error}.") from None
+    columns["rating"] = np.nan_to_num(columns["rating"])
+    return columns
+
+
+def _feature_columns(table: "pd.DataFrame") -> tuple[list[str], list[str]]:
+    """Those that hold numbers, and the rest. In our own table the windows' columns end at ``withheld``."""
+    from pandas.api.types import is_numeric_dtype
+
+    names = list(table.columns)
+    first = names.index("withheld") if "withheld" in names else 0
+    others = [name for name in names[first:] if name not in (*_NAMES, *_NUMBERS, *_ROW_NUMBERS)]
+    numbers = [name for name in others if is_numeric_dtype(table[name])]
+    return numbers, [name for name in others if name not in numbers]
+
+
+def _by_modality(names: Iterable[str]) -> dict[str, list[str]]:
+    """Each modality of our own table has a rejected share. All other columns make up ``features``."""
+    ending = "_rejected_share"
+    modalities = sorted((name.removesuffix(ending) for name in names if name.endswith(ending)), key=len)
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        if not name.endswith(OF_THE_RECORDING):
+            owners = [modality for modality in modalities if name.startswith(f"{modality}_")]
+            groups.setdefault(owners[-1] if owners else "features", []).append(name)
+    if not groups:
+        raise InputError("The table has no column of numbers to use as a feature.")
+    return groups
+
+
+def _signal(name: str, features: "pd.DataFrame") -> Signal:
+    values = features.to_numpy(float, na_value=np.nan)
+    modality = Modality(name, 1.0, tuple(features.columns), ("",) * values.shape[1], READY_FEATURES)
+    present = np.asarray(np.isfinite(values).any(1))
+    return Signal(modality, values[:, :, None], present, present.astype(float), np.full(len(values), ""))
