@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from engagekit.analysis.report import camera, evaluations, page
 from engagekit.analysis.report.blocks import MISSING, Fields, Section, Table, unfolded
@@ -48,6 +48,13 @@ _CAMERA_LAYOUTS = {
 
 class Result(dict[str, Any]):
     """What an evaluation found: a dict of plain JSON values, which shows as its tables in a notebook."""
+
+    _sources: Sequence[Path] = ()
+
+    def made_from(self, sources: Iterable[Path]) -> Self:
+        """Remember the files behind it, so that a withdrawal finds whatever is saved from it."""
+        self._sources = [source.absolute() for source in sources]
+        return self
 
     @property
     def _from_camera(self) -> bool:
