@@ -1,23 +1,23 @@
-"""The report's sections on what participants said: ratings, response times and quizzes."""
+"""The report's sections on what participants said: ratings and response times."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from statistics import StatisticsError, correlation, fmean, linear_regression, median
+from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from engagekit.analysis.report.blocks import Chart, Details, Section, Table
-from engagekit.analysis.report.charts import COLOURS, INK, MUTED, panels
+from engagekit.analysis.report.charts import COLOURS, MUTED, panels, short_label
 from engagekit.analysis.report.digest import Digest, labelled
-from engagekit.analysis.report.learning import ProbeRatings, quiz_gains, ratings_by_video
+from engagekit.analysis.report.learning import ProbeRatings, ratings_by_video
 from engagekit.analysis.report.page import note
+from engagekit.analysis.report.quiz_gain import quizzes
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import QuizAnswers
-from engagekit.core.events import Probe, all_of
+from engagekit.core.events import Probe
 from engagekit.core.text import clock_text, counted
 from engagekit.sync.meaning import refuse_unlike
 from engagekit.sync.wording import question_in_words
@@ -29,9 +29,6 @@ _HIGHEST_LISTED = 6
 _MOST_PEOPLE_UNFOLDED = 8
 _LONGEST_RESPONSE_S = 15.0  # slower answers share the histogram's last bar
 _QUICK_S = 0.4  # too quick to have been thought about
-
-_Viewings = list[tuple[float, float]]
-"""For each viewing, its mean rating and its quiz gain."""
 
 
 def sections(digests: list[Digest]) -> Iterator[Section]:
@@ -74,10 +71,6 @@ def _scale(digests: list[Digest]) -> tuple[int, int]:
     return digests[0].info.rating_levels, digests[0].info.high_from
 
 
-def _short(text: str) -> str:
-    return text if len(text) <= 40 else text[:39] + "…"
-
-
 def _draw_video(
     axes: Any, moments: list[ProbeRatings], duration_s: float, levels: int, high_from: int
 ) -> None:
@@ -92,7 +85,7 @@ def _draw_video(
         axes.scatter(x, y, s=8 + 110 * count / most, color=MUTED, alpha=0.22, linewidths=0)
         axes.fill_between(minutes, means - errors, means + errors, color=COLOURS[0], alpha=0.16, linewidth=0)
     axes.plot(minutes, means, "-o", color=COLOURS[0], markersize=3.5, linewidth=1.6)
-    axes.set_title(_short(moments[0].video))
+    axes.set_title(short_label(moments[0].video))
     axes.set_title(counted(most, "viewer"), loc="right", fontsize=9, fontweight="normal", color=MUTED)
     end = 1.03 * max(minutes[-1], duration_s / 60 if duration_s > 0 else 0, 0.05)
     axes.set(xlim=(0, end), ylim=(0.6, levels + 0.4), yticks=range(1, levels + 1, math.ceil(levels / 10)))
@@ -197,59 +190,3 @@ def responses(digests: list[Digest]) -> Section:
     people = Details("By participant", [table], opened=len(digests) <= _MOST_PEOPLE_UNFOLDED)
     lead = f"{counted(len(probes), 'answer')}, given after {median(times_s):.1f} s at the median."
     return Section("Responses", [chart, people], lead)
-
-
-def _association(points: _Viewings, what: str) -> str:
-    try:
-        r = correlation(*zip(*points, strict=True)) if len(points) > 2 else math.nan
-    except StatisticsError:  # everyone gave the same
-        r = math.nan
-    return f"r = {r:+.2f} across {counted(len(points), what)}. " if math.isfinite(r) else ""
-
-
-def _draw_gains(by_video: Mapping[str, _Viewings], means: Mapping[str, tuple[float, float]]) -> "Figure":
-    with panels(3.6) as (figure, [axes]):
-        axes.axhline(0, color=MUTED, linewidth=0.6)
-        for i, (video, centre) in enumerate(means.items()):
-            colour = COLOURS[i % len(COLOURS)]
-            axes.scatter(*zip(*by_video[video], strict=True), s=18, color=colour, alpha=0.4, linewidths=0)
-            axes.scatter(*centre, s=90, color=colour, edgecolors="white", zorder=3, label=f" {_short(video)}")
-        given, gains = zip(*(point for points in by_video.values() for point in points), strict=True)
-        if len(gains) > 2 and len(set(given)) > 1:
-            slope, intercept = linear_regression(given, gains)
-            ends = np.array([min(given), max(given)])
-            axes.plot(ends, intercept + slope * ends, "--", color=INK, linewidth=1)
-        axes.set(xlabel="Mean rating", ylabel="Normalised gain")
-        figure.legend(loc="outside right upper", ncols=1 + len(means) // 16)
-    return figure
-
-
-def quizzes(digests: list[Digest]) -> Section:
-    by_video: dict[str, _Viewings] = {}
-    for digest in digests:
-        lectures = {quiz.video: quiz.lecture or quiz.video for quiz in all_of(digest.quizzes, QuizAnswers)}
-        for video, gain in quiz_gains(digest.quizzes).items():
-            if given := [p.rating for p in digest.answered if p.video == lectures[video] and p.rating]:
-                by_video.setdefault(video, []).append((fmean(given), gain))
-    if not by_video:
-        return Section("Quiz gain", [])
-    viewings = [point for points in by_video.values() for point in points]
-    means = {
-        video: (fmean(rating for rating, _ in points), fmean(gain for _, gain in points))
-        for video, points in sorted(by_video.items())
-    }
-    caption = (
-        f"{_association(viewings, 'viewing')}{_association(list(means.values()), 'video')}"
-        "Small dots are viewings and large ones a video's mean. One person's viewings are not independent, "
-        "so this describes the study and tests nothing."
-    )
-    rows = [
-        (video, len(by_video[video]), f"{rating:.2f}", f"{gain:+.2f}")
-        for video, (rating, gain) in means.items()
-    ]
-    table = Table(["Video", "Viewings", "Mean rating", "Mean gain"], rows)
-    return Section(
-        "Quiz gain",
-        [Chart(partial(_draw_gains, by_video, means), caption), table],
-        "Ratings against learning. Gain is (post − pre) / (questions − pre); a perfect pre-test has none.",
-    )

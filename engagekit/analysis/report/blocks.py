@@ -3,6 +3,7 @@
 Nothing here knows how it will be shown. Each presenter walks the same blocks.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -43,6 +44,10 @@ class Table:
     """For the CSV file: the numbers behind rows whose cells hold several, such as ``0.81 ± 0.05``."""
     grid: bool = False
     """On a page, set it in equal cells."""
+    brief: "Table | None" = None
+    """What a summary shows in place of a table that is too long for one."""
+    headline: bool = False
+    """A summary shows it, although it is not the first of its section."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Chart:
     draw: Callable[[], "Figure"]
     """Called only by a presenter that shows charts, since drawing is slow."""
     caption: str = ""
+    name: str = ""
+    """Of its SVG file."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,23 @@ class Section:
     lead: str = ""
     source: str = ""
     """The file it came from, which then stands for all of its sections in the menu."""
+    finding: str = ""
+    """What it all comes to. Every presenter shows this first."""
+
+
+def number(value: float | None, style: str = ".3f") -> str:
+    """An undefined figure is NaN, or None once it has been saved."""
+    return MISSING if value is None or not math.isfinite(value) else format(value, style)
+
+
+def with_ends(value: float | None, interval: Sequence[float | None], style: str = ".3f") -> str:
+    """As in ``0.81 [0.70, 0.92]``, or the value alone if it has no interval."""
+    low, high = (number(end, style) for end in interval)
+    return number(value, style) if MISSING in (low, high) else f"{number(value, style)} [{low}, {high}]"
+
+
+def p_text(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p)
 
 
 def unfolded(blocks: Iterable[Block]) -> Iterator[Table | Chart | Markup]:

@@ -67,6 +67,10 @@ def panels(
         yield figure, grid[:count]
 
 
+def short_label(text: str) -> str:
+    return text if len(text) <= 40 else text[:39] + "…"
+
+
 def to_svg(figure: "Figure") -> bytes:
     """The same figure always gives the same bytes."""
     from matplotlib import rc_context

@@ -51,7 +51,8 @@ def test_ratings_response_times_and_quiz_gain(page):
     assert page.rows[highest + 1] == [ODD, "0:56", "4.00", "3 of 3"]
     assert ["P10", "2", "1", "4.00", "2.00", "2.0", "0"] in page.rows
     assert [ODD, "3", "3.00", "+0.50"] in page.rows
-    assert "r = -1.00 across 3 viewings" in page.text
+    assert ["Across 3 viewings", "3", "-1.00", "–", "–"] in page.rows
+    assert "too few people for an interval or a p" in page.text
 
 
 def test_the_page_fetches_nothing_runs_nothing_and_names_no_device(page):
