@@ -2,18 +2,24 @@
 
 import functools
 import inspect
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress
 from engagekit.core.text import strict_json
 
 if TYPE_CHECKING:
+    from engagekit.analysis.report.blocks import Table
     from engagekit.analysis.report.result import Result
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -44,6 +50,8 @@ Shift = Annotated[
     typer.Option("--shift", metavar="STREAM=S", help="Add seconds to a stream's times; may be repeated."),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="For everything random.")]
+_PER_WINDOW = ("predictions", "viewings", "window_columns", "held_out")
+_WIDEST_RESULT = 100
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -76,21 +84,25 @@ def print_json(result: object) -> None:
     typer.echo(strict_json(result, indent=2))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """Cells are shown as text, never read as markup."""
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None, *, width: int = 0
+) -> None:
+    """Cells are shown as text, never read as markup. With a ``width``, the table is set closely within it."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(title=Text(title) if title else None, title_justify="left", box=box.SIMPLE_HEAD)
+    if width:
+        table.padding, table.pad_edge, table.show_edge = (0, 1, 0, 0), False, False
     for column in columns:
         table.add_column(Text(column), overflow="fold")
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
     console = Console()
-    if not console.is_terminal:
-        console.width = 200
+    if width or not console.is_terminal:
+        console.width = width or 200
     console.print(table)
 
 
@@ -132,15 +144,21 @@ def present(
     """Check the names in ``outs``, then compute a result from ``sources``, save it and print it."""
     from engagekit.analysis.report.result import check_result_path
 
+    for out, other in permutations(outs, 2):
+        if out.resolve().is_relative_to(other.resolve()):
+            raise InputError(f"{out} is, or lies in, the other output {other}. Give only one of them.")
     for out in outs:
         check_result_path(out, sources, force=force, endings=endings)
     with progress_bar() as progress:
         result = compute(progress)
+    notes = []
     try:
         for out in outs:  # before printing, which ends the program if its reader has gone
-            result.save(out, sources=sources, force=force)
+            notes += result.save(out, sources=sources, force=force)
     finally:  # a full disk must not cost the scores too
         _print_result(result, as_json)
+    for note in notes:
+        warn(f"Note: {note}")
     for out in outs:
         warn(f"Wrote {out}.")
 
@@ -148,15 +166,44 @@ def present(
 def _print_result(result: "Result", as_json: bool) -> None:
     """The terminal's presenter. A value for every window is too much to print, and is only saved."""
     if as_json:
-        print_json({key: value for key, value in result.items() if key not in ("predictions", "viewings")})
+        print_json({key: value for key, value in result.items() if key not in _PER_WINDOW})
     else:
-        for section, table in result.summary():
-            typer.echo("\n".join(filter(None, (table.title or section.title, section.lead, table.warning))))
-            print_table(table.columns, table.rows)
-            if table.caption:
-                typer.echo(f"{table.caption}\n")
+        _print_summary(result)
     for note in result.notes():
-        warn(f"Note: {note}")
+        warn(_wrapped(f"Note: {note}") if sys.stderr.isatty() else f"Note: {note}")
+
+
+def _print_summary(result: "Result") -> None:
+    shown = None
+    for section, whole in result.summary():
+        table, opens = whole.brief or whole, section is not shown
+        if opens and section.finding:
+            typer.secho(_wrapped(section.finding) + "\n", bold=True)
+        lines = table.title or section.title, section.lead if opens else "", table.warning
+        typer.echo("\n".join(map(_wrapped, filter(None, lines))) + "\n")
+        print_table(table.columns, _fitted(table), width=_result_width())
+        typer.echo()
+        if table.caption:
+            typer.echo(_wrapped(table.caption) + "\n")
+        shown = section
+
+
+def _fitted(table: "Table") -> Sequence[Sequence[object]]:
+    """Where the rows are too wide, each interval goes whole under its figure."""
+    widths = [
+        max(len(str(cell)) for cell in column) for column in zip(table.columns, *table.rows, strict=False)
+    ]
+    if sum(widths) + 2 * (len(widths) - 1) <= _result_width():
+        return table.rows
+    return [[str(cell).replace(" [", "\n[") for cell in row] for row in table.rows]
+
+
+def _result_width() -> int:
+    return min(shutil.get_terminal_size((_WIDEST_RESULT, 0)).columns, _WIDEST_RESULT)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _result_width(), break_long_words=False, break_on_hyphens=False)
 
 
 @dataclass

@@ -32,8 +32,15 @@ Folds = Annotated[
 ]
 Results = Annotated[
     list[Path] | None,
-    typer.Option("--out", "-o", metavar="FILE", help="Also write a report (.html) or the results (.json)."),
+    typer.Option(
+        "--out",
+        "-o",
+        metavar="FOLDER|FILE",
+        help="Write a folder with the report, tables, predictions, figures and methods. Or one file: "
+        "the report (.html), the scores (.csv) or all results (.json). May be repeated.",
+    ),
 ]
+_ENDINGS = (".html", ".json", ".csv", "")
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Embeddings = Annotated[
     Path | None,
@@ -48,8 +55,9 @@ class InputOptions:
     normalise: Annotated[
         str,
         typer.Option(
-            metavar="none|participant|session",
-            help="Z-score the inputs within each. This uses the test person's unlabelled data.",
+            metavar="none|baseline|participant|session",
+            help="baseline subtracts each session's resting baseline, and also works live. participant and "
+            "session z-score the inputs within each, which uses the test person's unlabelled data.",
         ),
     ] = "none"
     no_context: Annotated[
@@ -69,6 +77,16 @@ class FitOptions:
         str | None, typer.Option(metavar="ours|paper", help="For the statistical models. [default: ours]")
     ] = None
     epochs: Annotated[int | None, typer.Option(min=1, help="The most epochs for a network.")] = None
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="default|class_mae_091|ablation", help="For gated-published: its authors' settings."
+        ),
+    ] = None
+    loss: Annotated[
+        str | None,
+        typer.Option(metavar="default|multitask|binary", help="For gated-published: its authors' losses."),
+    ] = None
     encoder: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="For frozen-*: a Chronos-Bolt on Hugging Face, or its folder."),
@@ -114,12 +132,19 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="May be repeated: gated, gated-published, mean, mode, random, peer, ridge, svm, forest, "
+            help="May be repeated: gated, gated-published, mean, median, context, mode, random, peer, "
+            "ridge, svm, forest, "
             "lightgbm, deepconvlstm, deepconvlstm-attention, tinyhar, frozen-concat, frozen-gated, llm, "
             "last, history, history+NAME, or a plug-in's. [default: gated]",
         ),
     ] = None,
     folds: Folds = None,
+    repeats: Annotated[
+        int, typer.Option(min=1, help="Split and train this many times, each with a new seed, and average.")
+    ] = 1,
+    hold_out_videos: Annotated[
+        bool, typer.Option("--hold-out-videos", help="Also keep each test window's video out of training.")
+    ] = False,
     inputs: InputOptions,
     out: Results = None,
     fitting: FitOptionsWithLlm,
@@ -132,13 +157,15 @@ def evaluate(
     from engagekit.analysis import evaluation
 
     arguments = _arguments(inputs, fitting)
-    arguments.update(folds=folds, jobs=jobs, scheduler=scheduler)
+    arguments.update(folds=folds, repeats=repeats, hold_out_videos=hold_out_videos)
+    arguments.update(jobs=jobs, scheduler=scheduler)
     present(
         lambda progress: evaluation.evaluate(windows, model or ["gated"], progress=progress, **arguments),
         [windows],
         out or [],
         force=force,
         as_json=json,
+        endings=_ENDINGS,
     )
 
 
@@ -176,6 +203,7 @@ def ablate(
         out or [],
         force=force,
         as_json=json,
+        endings=_ENDINGS,
     )
 
 
@@ -230,7 +258,12 @@ def predict(
     elif out:
         typer.echo(f"Wrote {out}: {len(frame)} windows.")
     else:
-        shown = frame.filter(["window_id", "rating", "predicted", "estimate", "sd", "p_high"]).round(2)
+        place = (
+            ["video", "video_position_s"] if frame.filter(["video_position_s"]).notna().any(axis=None) else []
+        )
+        shown = frame.filter(["window_id", *place, "rating", "predicted", "estimate", "sd", "p_high"]).round(
+            2
+        )
         print_table(list(shown), shown.astype(object).where(shown.notna(), "–").to_numpy().tolist())
     for note in frame.attrs["notes"]:
         warn(f"Note: {note}")

@@ -89,9 +89,9 @@ def number(value: float | None, style: str = ".3f") -> str:
     return MISSING if value is None or not math.isfinite(value) else format(value, style)
 
 
-def with_ends(value: float | None, interval: Sequence[float | None], style: str = ".3f") -> str:
-    """As in ``0.81 [0.70, 0.92]``, or the value alone if it has no interval."""
-    low, high = (number(end, style) for end in interval)
+def with_ends(value: float | None, interval: Sequence[float | None], style: str) -> str:
+    """As in ``0.812 [0.70, 0.92]``, or the value alone. The ends get at most two decimals."""
+    low, high = (number(end, style.replace(".3f", ".2f")) for end in interval)
     return number(value, style) if MISSING in (low, high) else f"{number(value, style)} [{low}, {high}]"
 
 

@@ -71,14 +71,15 @@ def short_label(text: str) -> str:
     return text if len(text) <= 40 else text[:39] + "…"
 
 
-def to_svg(figure: "Figure") -> bytes:
-    """The same figure always gives the same bytes."""
+def to_svg(figure: "Figure", description: str = "") -> bytes:
+    """The same figure always gives the same bytes. Letters are outlines, so that it needs no font."""
     from matplotlib import rc_context
 
     buffer = BytesIO()
     with rc_context(_style()), catch_warnings():
         filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+        metadata = {"Date": None, "Creator": None, "Description": description or None}
+        figure.savefig(buffer, format="svg", metadata=metadata)
     return buffer.getvalue()
 
 

@@ -36,6 +36,10 @@ def paragraph(text: str) -> Markup:
     return Markup("<p>{}</p>").format(text)
 
 
+def small_print(text: str) -> Markup:
+    return Markup('<p class="small">{}</p>').format(text)
+
+
 def note(text: str) -> Markup:
     """Something the reader must not miss."""
     return Markup('<p class="note">{}</p>').format(text)
@@ -110,7 +114,13 @@ def render_page(title: str, sections: Sequence[Section], subtitle: str = "", sim
 
 def render_for_notebook(tables: Iterable[tuple[Section, Table]], notes: Iterable[str]) -> str:
     """Without our style sheet, which would restyle the whole notebook."""
-    parts = [note(text) for text in notes]
+    parts: list[Markup] = []
+    shown = None
     for section, table in tables:
-        parts += [Markup("<h4>{}</h4>").format(section.title), paragraph(section.lead), _table(table)]
+        if section is not shown:
+            parts.append(Markup("<h4>{}</h4>").format(section.title))
+            parts += [Markup("<p><b>{}</b></p>").format(section.finding)] if section.finding else []
+            parts += [paragraph(section.lead), *(map(note, notes) if shown is None else ())]
+        parts.append(_table(table))
+        shown = section
     return str(Markup("\n").join(parts))

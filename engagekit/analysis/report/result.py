@@ -6,23 +6,31 @@ The terminal's presenter is in the ``cli`` package.
 """
 
 import json
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from engagekit.analysis.report import camera, evaluations, page
-from engagekit.analysis.report.blocks import MISSING, Fields, Section, Table, unfolded
+from engagekit.analysis.report import ablations, camera, evaluations, methods, page, result_folder, tidy
+from engagekit.analysis.report.blocks import MISSING, Chart, Fields, Section, Table, unfolded
+from engagekit.analysis.report.charts import to_svg
+from engagekit.analysis.report.result_folder import file_names, is_folder
+from engagekit.analysis.report.score_tables import notes_of
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.register import check_target, output
+from engagekit.core.scratch import scratch_folder
 from engagekit.core.tables import write_table
 from engagekit.core.text import strict_json
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 EVALUATION = "engagekit-evaluation"
 ABLATION = "engagekit-ablation"
 CAMERA = "engagekit-camera-results"
 FORMAT_VERSION = 1
-_ENDINGS = {".csv": "the table", ".html": "a report", ".json": "the figures"}
+FOLDER = ""
+"""Among the endings that an output may have, this stands for a folder."""
+_ENDINGS = {".html": "a report", ".json": "the figures", ".csv": "the table"}
 _SIMULATED = "These windows are simulated. The scores say nothing about accuracy on people."
 
 
@@ -33,7 +41,7 @@ class _Layout(NamedTuple):
 
 _MODEL_LAYOUTS = {
     EVALUATION: _Layout("Model results", evaluations.evaluation_sections),
-    ABLATION: _Layout("Sensor ablation", evaluations.ablation_sections),
+    ABLATION: _Layout("Sensor ablation", ablations.ablation_sections),
 }
 _CAMERA_LAYOUTS = {
     "daisee-labels": _Layout("DAiSEE labels", camera.daisee_labels),
@@ -75,7 +83,7 @@ class Result(dict[str, Any]):
 
     def notes(self) -> list[str]:
         """What a reader must know about these figures."""
-        notes = list(self.get("notes") or ()) if self._from_camera else evaluations.notes_of(self)
+        notes = list(self.get("notes") or ()) if self._from_camera else notes_of(self)
         return [_SIMULATED, *notes] if self.simulated else notes
 
     def sections(self) -> list[Section]:
@@ -86,11 +94,59 @@ class Result(dict[str, Any]):
         return sections
 
     def summary(self) -> list[tuple[Section, Table]]:
-        """Each section that has tables, with the first of them. The terminal and a notebook show these."""
-        return [(section, tables[0]) for section in self.sections() if (tables := _tables_in(section))]
+        """The main tables, each with its section. The terminal and a notebook show these."""
+        return [
+            (section, table)
+            for section in self.sections()
+            for place, table in enumerate(_tables_in(section))
+            if place == 0 or table.headline
+        ]
 
     def _repr_html_(self) -> str:
         return page.render_for_notebook(self.summary(), self.notes())
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """A notebook stores this beside the tables. As a dict, it would be every participant's ratings."""
+        printer.text(f"<{self._layout.title}. {self.get('conclusion', '')} See .scores() and .keys()>")
+
+    def scores(self) -> "pd.DataFrame":
+        """A row for each model, or each size of an ablation, with intervals in columns of their own."""
+        if self._from_camera:
+            return self._frame_of(self.summary()[0][1])
+        return self._frame(tidy.score_records(self))
+
+    def comparisons(self) -> "pd.DataFrame":
+        """A row for each paired comparison. A difference is the first's figure less that of ``versus``."""
+        self._require("settings", "paired comparisons")
+        return self._frame(tidy.comparison_records(self))
+
+    def predictions(self) -> "pd.DataFrame":
+        """A row for each model, repeat and window, with what was predicted while it was held out."""
+        self._require("held_out", "predictions for each window")
+        return self._frame(tidy.prediction_table(self))
+
+    def methods(self) -> str:
+        """A paragraph for a paper, then the version and every setting."""
+        self._require("settings", "settings")
+        return f"{methods.methods_paragraph(self)}\n\n{methods.settings_of(self)}\n"
+
+    def _require(self, key: str, what: str) -> None:
+        if key not in self:
+            raise InputError(f"This result holds no {what}. Make one with `evaluate` or `ablate`, and -o.")
+
+    def _frame(self, records: Any, columns: Sequence[str] | None = None) -> "pd.DataFrame":
+        import pandas as pd
+
+        frame = pd.DataFrame(records, columns=columns)
+        if not self._from_camera:  # in a saved result, a figure that no row has is None throughout
+            frame = frame.astype(dict.fromkeys(frame.columns[frame.isna().all()], float))
+        return frame.assign(simulated=True) if self.simulated else frame
+
+    def _frame_of(self, table: Table) -> "pd.DataFrame":
+        if table.records:
+            return self._frame(table.records)
+        rows = [[None if cell == MISSING else cell for cell in row] for row in table.rows]
+        return self._frame(rows, table.columns)
 
     def to_html(self) -> str:
         """A page with every table and chart, which needs no network."""
@@ -108,68 +164,73 @@ class Result(dict[str, Any]):
 
         Args:
             folder: Where to write. It is made if need be, and its other files are left alone.
-            sources: The files that the result was computed from. Their study then knows of the new files,
-                and erases them when one of its participants withdraws.
+            sources: The files that the result was computed from, if it does not know them, as for a
+                DataFrame. Their study then erases the new files when one of its participants withdraws.
             force: Replace files of the same names.
         """
         if Path(folder).suffix.lower() == ".csv":
             raise InputError(f"to_csv writes several files, so give a folder. For {folder} alone, use save.")
         tables = [table for section in self.sections() for table in _tables_in(section) if table.name]
-        paths = [Path(folder, name) for name in _file_names(tables)]
+        paths = [Path(folder, name) for name in file_names((table.name for table in tables), ".csv")]
         for path in paths:
             check_target(path, force=force)
         for path, table in zip(paths, tables, strict=True):
-            with output(path, self._kind, sources, force=force) as draft:
-                self._write_csv(table, draft.path)
+            with output(path, self._kind, [*sources, *self._sources], force=force) as draft:
+                write_table(self._frame_of(table), draft.path)
         return paths
 
-    def save(self, out: Path | str, *, sources: Sequence[Path | str] = (), force: bool = False) -> None:
-        """Write one file.
+    def save(self, out: Path | str, *, sources: Sequence[Path | str] = (), force: bool = False) -> list[str]:
+        """Write one file, or a folder with all that a paper needs. Return what the user should know of it.
 
         Args:
             out: Ends in ``.html`` for a page, ``.json`` for the fields, which ``report`` opens, or ``.csv``
-                for the first table.
+                for the scores. For an evaluation or an ablation, a name without an ending is a folder, with
+                all three, the comparisons, folds and predictions as CSV, SVG figures and the methods.
             sources: As for ``to_csv``.
-            force: Replace the file if it exists.
+            force: Replace it if it exists. Files of your own in a folder are kept.
         """
-        out = Path(out)
-        check_result_path(out, sources, force=force, endings=tuple(_ENDINGS))
+        out, sources = Path(out), [*sources, *self._sources]
+        endings = [*_ENDINGS] if self._from_camera else [*_ENDINGS, FOLDER]
+        check_result_path(out, sources, force=force, endings=endings)
         with output(out, self._kind, sources, force=force) as draft:
-            match out.suffix.lower():
+            match FOLDER if is_folder(out) else out.suffix.lower():
                 case ".html":
                     draft.path.write_text(self.to_html(), encoding="utf-8")
                 case ".json":
                     draft.path.write_text(self.to_json(), encoding="utf-8")
                 case ".csv":
-                    _, table = self.summary()[0]
-                    self._write_csv(table, draft.path)
+                    write_table(self.scores(), draft.path)
+                case _:
+                    self._fill(draft.path)
+        return draft.notes
 
-    def _write_csv(self, table: Table, path: Path) -> None:
-        import pandas as pd
+    def _fill(self, folder: Path) -> None:
+        (folder / result_folder.FIGURES).mkdir(parents=True)
+        for name, frame in self._tidy_tables():
+            write_table(frame, folder / f"{name}.csv")
+        (folder / result_folder.FIELDS).write_text(self.to_json(), encoding="utf-8")
+        if "settings" in self:
+            (folder / result_folder.METHODS).write_text(self.methods(), encoding="utf-8")
+        (folder / result_folder.PAGE).write_text(self.to_html(), encoding="utf-8")
+        blocks = (block for section in self.sections() for block in unfolded(section.blocks))
+        charts = [block for block in blocks if isinstance(block, Chart)]
+        for chart, name in zip(charts, file_names((chart.name for chart in charts), ".svg"), strict=True):
+            figure = chart.draw()
+            if self.simulated:
+                figure.suptitle("Simulated data", x=0, ha="left", fontsize=9, fontstyle="italic")
+            (folder / result_folder.FIGURES / name).write_bytes(to_svg(figure, chart.caption))
 
-        if table.records:
-            frame = pd.DataFrame(table.records)
-        else:
-            rows = [[None if cell == MISSING else cell for cell in row] for row in table.rows]
-            frame = pd.DataFrame(rows, columns=table.columns)
-        if self.simulated:
-            frame["simulated"] = True
-        write_table(frame, path)
+    def _tidy_tables(self) -> Iterator[tuple[str, "pd.DataFrame"]]:
+        yield "scores", self.scores()
+        yield "folds", self._frame(tidy.fold_records(self))
+        if tidy.comparison_records(self):
+            yield "comparisons", self.comparisons()
+        if "held_out" in self:
+            yield "predictions", self.predictions()
 
 
 def _tables_in(section: Section) -> list[Table]:
     return [block for block in unfolded(section.blocks) if isinstance(block, Table)]
-
-
-def _file_names(tables: Iterable[Table]) -> list[str]:
-    """A table's name may hold a plug-in's, so it is made safe, and distinct, on every file system."""
-    names: list[str] = []
-    for table in tables:
-        stem = re.sub(r"\W+", "-", table.name).lower()
-        while f"{stem}.csv" in names:
-            stem += "-again"
-        names.append(f"{stem}.csv")
-    return names
 
 
 def camera_result(kind: str, **fields: object) -> Result:
@@ -180,12 +241,18 @@ def check_result_path(
     out: Path, sources: Iterable[Path | str], *, force: bool, endings: Sequence[str]
 ) -> None:
     """Call this before the work, so that a bad name does not cost its result."""
-    if out.suffix.lower() not in endings:
-        choices = " or ".join(f"{ending} ({_ENDINGS[ending]})" for ending in endings)
-        raise InputError(f"{out} must end in {choices}.")
+    ending = FOLDER if is_folder(out) else out.suffix.lower()
+    if ending not in endings:
+        choices = " or ".join(f"{one} ({what})" for one, what in _ENDINGS.items() if one in endings)
+        folder = ", or have no ending (a folder with everything)" if FOLDER in endings else ""
+        raise InputError(f"{out} must end in {choices}{folder}.")
     if out.resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"Cannot write the result to {out}, which it is computed from. Give a new name.")
     check_target(out, force=force)
+    if ending == FOLDER:
+        result_folder.require_room(out)
+    with scratch_folder(out if out.is_dir() else out.resolve().parent, out):
+        pass  # only an attempt shows whether one may write there
 
 
 def read_result(path: Path) -> Result:
@@ -208,4 +275,4 @@ def read_result(path: Path) -> Result:
         raise InputError(f"{path} is of the unknown kind {kind!r}. Compute it again, or upgrade engagekit.")
     expected = saved.FIELDS[result["kind"] if result["format"] == CAMERA else result["format"]]
     require_fields(expected, result, path, "Compute the result again.")
-    return result
+    return result.made_from([path])

@@ -1,0 +1,153 @@
+"""What the pages of an evaluation and of an ablation share: their words, and their scores as text."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from engagekit.analysis.report import tidy
+from engagekit.analysis.report.blocks import Chart, Fields, Section, Table, number, p_text, with_ends
+from engagekit.analysis.report.methods import folds_in_words, methods_paragraph, settings_of
+from engagekit.analysis.report.page import paragraph, small_print
+from engagekit.analysis.report.score_charts import draw_differences
+from engagekit.core.text import counted
+
+_HEADLINE = {"mae": "MAE", "roc_auc": "ROC AUC", "within_r": "Within-person r"}
+_STYLES = {"mae": ".3f", "roc_auc": ".2f", "within_r": "+z.2f"}
+_MEANINGS = {
+    "mae": "MAE: the mean error, in rating steps.",
+    "roc_auc": "ROC AUC: telling high ratings from low; 0.5 is chance.",
+    "within_r": "Within-person r: following one person's ups and downs; 0 is none.",
+}
+_MOST_BRIEF_ROWS = 9
+_EARLIER = (
+    "An earlier version of engagekit saved this result. Its ROC AUC could flatter a model that knows "
+    "nothing, and it has no paired comparisons. Compute it again before you report it."
+)
+
+
+def notes_of(result: Fields) -> list[str]:
+    guesses = [
+        f"{name} had nothing to go on in {scores['guessed']} of {counted(scores['windows'], 'window')}. "
+        "Its default answer is scored there."
+        for name, scores in result.get("models", {}).items()
+        if scores["guessed"]
+    ]
+    return [*result["notes"], *guesses, *([] if "settings" in result else [_EARLIER])]
+
+
+def design_in_words(result: Fields) -> str:
+    return (
+        f"{counted(result['windows'], 'rated window')} from "
+        f"{counted(result['participants'], 'participant')}; {folds_in_words(result)}; "
+        f"{'with' if result['context'] else 'without'} the place in the video as an input. "
+        f"{result.get('question', '')}"
+    ).rstrip()
+
+
+def headline_metrics(scores: Fields) -> dict[str, str]:
+    """Those that a result has, with their headings."""
+    return {metric: heading for metric, heading in _HEADLINE.items() if metric in scores["interval"]}
+
+
+def headline_cells(scores: Fields) -> list[str]:
+    return [with_ends(scores[m], scores["interval"][m], _STYLES[m]) for m in headline_metrics(scores)]
+
+
+def headline_caption(scores: Fields, without: str = "") -> str:
+    meanings = (_MEANINGS[metric] for metric in headline_metrics(scores) if metric != without)
+    return " ".join([*meanings, "Brackets hold 95% intervals over people."])
+
+
+def as_shown(value: float | None, metric: str) -> str:
+    """Shares are shown in per cent."""
+    if metric in _HEADLINE or value is None:
+        return number(value)
+    return number(100 * value, ".2f")
+
+
+def with_interval(scores: Fields, metric: str) -> str:
+    value, *ends = (as_shown(one, metric) for one in (scores[metric], *scores["interval"][metric]))
+    return value if as_shown(None, metric) in ends else f"{value} [{ends[0]}, {ends[1]}]"
+
+
+def fold_table(title: str, scores: Fields, name: str) -> Table:
+    records = list(tidy.folds_of(scores))
+    about = {"repeat": "Repeat", "fold": "Fold", "tested_on": "Tested on", "windows": "Windows"}
+    if records[-1]["repeat"] == 1:
+        del about["repeat"]
+    rows = [
+        [*(fold[key] for key in about), *(as_shown(fold[metric], metric) for metric in tidy.FOLD_METRICS)]
+        for fold in records
+    ]
+    return Table(
+        [*about.values(), *tidy.FOLD_METRICS.values()], rows, title=title, name=name, records=records
+    )
+
+
+def comparisons(result: Fields) -> list[Section]:
+    records = tidy.comparison_records(result)
+    if not records:
+        return []
+    unit, references, to_beat = tidy.scored(result)[0], tidy.references(result), _to_beat(result)
+    against_those = [record for record in records if record["versus"] in to_beat]
+    brief = against_those + [record for record in records if record["versus"] not in references]
+    if len(brief) > _MOST_BRIEF_ROWS:
+        brief = against_those
+    table = _comparison_table(unit, records, result["windows"])
+    if len(records) > max(len(brief), _MOST_BRIEF_ROWS):
+        short = _comparison_table(unit, brief, result["windows"])
+        caption = f"{short.caption} The other {len(records) - len(brief)} are in the saved result (-o)."
+        table = replace(table, brief=replace(short, caption=caption))
+    prefix = "size " if unit == "size" else ""
+    named = {f"{prefix}{record[unit]} against {record['versus']}": record for record in against_those}
+    caption = "Bars are 95% intervals over people. Where one crosses the line, the difference may be chance."
+    return [
+        Section(
+            "Paired comparisons", [table, Chart(partial(draw_differences, named), caption, "comparisons")]
+        )
+    ]
+
+
+def _to_beat(result: Fields) -> set[str]:
+    """The last reference, which knows the most, and of an evaluation also the one that errs least."""
+    references = tidy.references(result)
+    return (
+        {references[-1], best_reference(result, result["models"])} if "models" in result else {references[-1]}
+    )
+
+
+def best_reference(result: Fields, models: Mapping[str, Fields]) -> str:
+    """Of equals, the last."""
+    present = [name for name in tidy.references(result) if name in models]
+    return min(reversed(present), key=lambda name: models[name]["mae"] or 0)
+
+
+def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Table:
+    def cells(record: Fields, key: str) -> tuple[str, str]:
+        interval = record[f"{key}_low"], record[f"{key}_high"]
+        return with_ends(record[key], interval, "+z.2f"), p_text(record[f"{key}_p"])
+
+    rows = [
+        [
+            one[unit],
+            one["versus"],
+            *cells(one, "mae_difference"),
+            *cells(one, "within_r_difference"),
+        ]
+        for one in records
+    ]
+    caption = (
+        "The first less the second, on the same people. A negative MAE difference and a positive r difference "
+        "favour the first. Each p is two-sided, and not corrected for the number of comparisons."
+    )
+    if any(record["windows"] < windows for record in records):
+        caption += " A pair with a forecast is compared on the forecast's windows."
+    columns = [unit.capitalize(), "Against", "MAE difference", "p", "r difference", "p"]
+    return Table(columns, rows, caption, name="comparisons", records=records)
+
+
+def methods(result: Fields) -> list[Section]:
+    if "settings" not in result:
+        return []
+    settings = small_print(settings_of(result))
+    return [Section("Methods", [paragraph(methods_paragraph(result)), settings], "A draft for your paper.")]
