@@ -2,6 +2,7 @@
 
 import io
 import lzma
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -142,3 +143,84 @@ def full_size_streams(seconds: float) -> list[Stream]:
             Stream(info, 0.0013 + np.arange(len(values)) / (modality.rate_hz * 1.0001), values.copy())
         )
     return streams
+
+
+EFFECTS = {
+    # How far a step of the rating moves the signal, for a weak, a medium and a strong effect.
+    "amplitude": (0.03, 0.08, 0.2),
+    "level": (0.2, 0.5, 1.3),
+    "rhythm": (0.025, 0.06, 0.15),
+    "every sensor": (0.02, 0.05, 0.12),
+    "either way": (0.06, 0.12, 0.25),
+}
+
+
+def planted_effect(effect: str, size: float, seed: int, people: int = 15, each: int = 32) -> Windows:
+    """Three made-up sensors, each a rhythm in noise. People differ in all of it, and in their mean rating.
+
+    The rating moves the amplitude, the level or the rhythm of ``chest``; or the amplitude of every sensor;
+    or that of ``chest`` either way, up or down at random.
+    """
+    rng = np.random.default_rng(seed)
+    person = np.repeat(np.arange(people), each)
+    rating = np.rint(rng.normal(2.8 + rng.normal(0, 0.5, people)[person], 1.1)).clip(1, 5).astype(int)
+    moved = size * (rating - 1.0)[:, None, None]
+
+    def varying(between_people: float, between_windows: float, channels: int = 1) -> np.ndarray:
+        own = rng.normal(0, between_people, (people, channels, 1))[person]
+        return own + rng.normal(0, between_windows, own.shape)
+
+    rates_hz, signals = {"wrist": 16, "chest": 32, "ear": 8}, {}
+    for name, rate_hz in rates_hz.items():
+        log_gain, log_hz, level = varying(0.1, 0.12), varying(0.08, 0.1), varying(0.7, 0.8, 2)
+        if effect == "every sensor" or (name, effect) == ("chest", "amplitude"):
+            log_gain += moved
+        elif (name, effect) == ("chest", "either way"):
+            log_gain += moved * rng.choice([-1, 1], moved.shape)
+        elif (name, effect) == ("chest", "rhythm"):
+            log_hz += moved
+        elif (name, effect) == ("chest", "level"):
+            level += moved
+        turns = np.exp(log_hz) * np.arange(8 * rate_hz) / rate_hz + rng.random((len(person), 2, 1))
+        wave = np.sin(2 * np.pi * turns) + rng.normal(0, 0.15, turns.shape)
+        signals[name] = level + np.exp(log_gain) * wave
+    return windows_from_arrays(
+        signals,
+        rates_hz=rates_hz,
+        participant=[f"P{number + 1}" for number in person],
+        rating=rating,
+        present={name: rng.random(len(person)) > 0.05 for name in signals},
+        simulated=True,
+    )
+
+
+def corrupted(data: np.ndarray, fault: str, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
+    """(N, C, T) windows as a faulty sensor would give them. ``fault`` is one of ``FAULTS``."""
+    level, sd = data.mean(2, keepdims=True), data.std(2, keepdims=True)
+    usual_sd, times_s = np.median(sd, 0), np.arange(data.shape[2]) / rate_hz
+    noise, phase = rng.normal(size=data.shape), rng.uniform(0, 2 * np.pi, level.shape)
+    mains_hz = 50.03 if rate_hz > 100 else 0.37 * rate_hz  # a slow sensor aliases it
+    return {
+        "loud noise": level + 20 * usual_sd * noise,
+        "noise of the usual power": level + usual_sd * noise,
+        "ten times the gain": 10 * data,
+        "a tenth of the gain": data / 10,
+        "flat line": level + 0 * data,
+        "clipping": data.clip(level - 0.3 * sd, level + 0.3 * sd),
+        "mains hum": data + 10 * usual_sd * np.sin(2 * np.pi * mains_hz * times_s + phase),
+        "drift": data + 30 * usual_sd * np.sign(phase - np.pi) * np.linspace(0, 1, len(times_s)),
+        "stuck half way": np.where(times_s < times_s[-1] / 2, data, data[..., [len(times_s) // 2]]),
+    }[fault].astype(np.float32)
+
+
+FAULTS = ("loud noise", "noise of the usual power", "ten times the gain", "a tenth of the gain")
+NEW_FAULTS = ("flat line", "clipping", "mains hum", "drift", "stuck half way")
+"""Kinds that ``gated`` never makes in training."""
+
+
+def with_fault(windows: Windows, name: str, fault: str, seed: int = 0) -> tuple[Windows, np.ndarray]:
+    """With 40% of a sensor's usable windows corrupted, and still marked as usable; and which those are."""
+    rng, signal = np.random.default_rng(seed), windows.signals[name]
+    rows, data = signal.present & (rng.random(len(windows)) < 0.4), signal.data.copy()
+    data[rows] = corrupted(data[rows], fault, signal.modality.rate_hz, rng)
+    return replace(windows, signals=windows.signals | {name: replace(signal, values=data)}), rows

@@ -89,9 +89,12 @@ class Encoded:
     series: Array | None = None
     """(N, C, T), for a model that reads the samples."""
     names: tuple[str, ...] = ()
+    checks: Array | None = None
+    """(N, D) measures by which a model tells whether the sensor works. They are never normalised."""
 
     def take(self, rows: Indices) -> "Encoded":
-        return Encoded(self.features[rows], None if self.series is None else self.series[rows], self.names)
+        series, checks = (None if values is None else values[rows] for values in (self.series, self.checks))
+        return Encoded(self.features[rows], series, self.names, checks)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

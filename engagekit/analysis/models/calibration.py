@@ -14,6 +14,8 @@ _WIDE_PRIOR = 3.0
 """The latent is scaled to this SD, which lets the slope be as steep as the data call for."""
 _LEAST_SLOPE = 0.02
 """Without evidence the ranking is flattened, but never reversed."""
+_LEAST_CORRELATION = 0.2
+"""A weaker one is mostly chance: scaling each fold by it would only disorder the pooled scores."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -87,29 +89,51 @@ class Calibration:
     """
 
     def __init__(self, held_out: Mapping[str, Array]) -> None:
-        """``opinions`` and ``shares`` (N, M) come from fits that did not see the person of ``ratings``."""
+        """``opinions`` and ``shares`` (N, M) come from fits that did not see the person of ``ratings``.
+
+        So does ``added`` (N, M + 1), what the other learners add for each modality and for the context.
+        Models that were saved before there were such learners have none.
+        """
         self._opinions, self._shares, self._ratings = (held_out[k] for k in ("opinions", "shares", "ratings"))
-        self._fitted: dict[bytes, Ordinal] = {}
+        self._added = held_out.get("added")
+        self._fitted: dict[bytes, tuple[Ordinal, float]] = {}
 
     def apply(self, latent: Array, examples: Examples) -> Prediction:
         presence, probabilities = examples.presence(), np.empty((len(latent), examples.levels))
+        score = np.empty(len(latent))
         for key, combination in {row.tobytes(): row for row in presence}.items():
             if key not in self._fitted:
                 self._fitted[key] = self._fit(combination, examples.levels)
+            ordinal, worth = self._fitted[key]
             rows = (presence == combination).all(1)
-            probabilities[rows] = self._fitted[key].probabilities(latent[rows, None])
-        base_rate = (np.sum(self._ratings >= examples.high_from) + 0.5) / (len(self._ratings) + 1)
-        high = probabilities[:, examples.high_from - 1 :].sum(1).clip(1e-12, 1 - 1e-12)
-        return Prediction(median_rating(probabilities), logit(high) - logit(base_rate), probabilities)
+            probabilities[rows], score[rows] = ordinal.probabilities(latent[rows, None]), worth * latent[rows]
+        if self._added is None:  # the score that a saved history+gated has learned to weigh
+            base_rate = (np.sum(self._ratings >= examples.high_from) + 0.5) / (len(self._ratings) + 1)
+            high = probabilities[:, examples.high_from - 1 :].sum(1).clip(1e-12, 1 - 1e-12)
+            score = logit(high) - logit(base_rate)
+        return Prediction(median_rating(probabilities), score, probabilities)
 
-    def _fit(self, combination: Array, levels: int) -> Ordinal:
+    def _fit(self, combination: Array, levels: int) -> tuple[Ordinal, float]:
+        """The regression, and the factor that turns the latent into SDs of the rating."""
         present = self._shares > 0
         reliance = combination * self._shares.sum(0) / np.maximum(present.sum(0), 1)  # each one's mean share
         # A window that itself lacked much of this combination says little about it.
         weights = (present @ reliance / reliance.sum()) ** 4 if reliance.any() else None
         latent = fuse(self._opinions, self._shares * combination)
-        unit = _WIDE_PRIOR / (latent.std() or 1.0)
+        if self._added is not None:
+            latent = latent + self._added @ np.append(combination, True)
+        unit = 1 / (latent.std() or 1.0)
         fitted = fit_ordinal(
-            unit * latent[:, None], self._ratings, levels, weights=weights, least_slope=_LEAST_SLOPE
+            _WIDE_PRIOR * unit * latent[:, None],
+            self._ratings,
+            levels,
+            weights=weights,
+            least_slope=_LEAST_SLOPE,
         )
-        return Ordinal(unit * fitted.slopes, fitted.cuts)
+        worth = unit * max(correlation(latent, self._ratings), _LEAST_CORRELATION)
+        return Ordinal(_WIDE_PRIOR * unit * fitted.slopes, fitted.cuts), worth
+
+
+def correlation(a: Array, b: Array) -> float:
+    """Pearson's, and 0 if either is constant."""
+    return float(np.mean((a - a.mean()) * (b - b.mean())) / (a.std() * b.std() or 1.0))

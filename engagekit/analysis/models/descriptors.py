@@ -5,6 +5,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.fft import rfft
 
+from engagekit.analysis.features.general import distinct_labels
+from engagekit.analysis.models.base import Batch, Encoded
 from engagekit.analysis.models.scaling import finite_mean
 from engagekit.core.streams import Array
 
@@ -27,6 +29,23 @@ def paper_statistics(data: Array, rate_hz: float) -> Array:
         trend = (values[-1] - values[0]) * rate_hz / max(places[-1] - places[0], 1)
         result[where] = values.mean(), variance**0.5, kurtosis, least, most, high - low, step_sd, trend
     return result.reshape(len(data), -1).clip(-1e6, 1e6)
+
+
+def all_features(batch: Batch) -> Encoded:
+    """The physiological features and then each channel's summary, with the channels' shapes as the series."""
+
+    def make() -> Encoded:
+        shape, summary = shape_and_summary(batch.data)
+        _, edges = _ramp_and_band_edges(batch.data.shape[2])
+        measures = [
+            *("level", "log_sd", "trend", "skew"),
+            *(f"band_{number + 1}" for number in range(len(edges))),
+            *("roughness", "log_step", "step_skew", "log_usual_step", "step_unevenness"),
+        ]
+        names = [f"{label}_{measure}" for label in distinct_labels(batch.modality) for measure in measures]
+        return Encoded(np.hstack([batch.features.features, summary]), shape, (*batch.features.names, *names))
+
+    return batch.once("all features", make)
 
 
 def shape_and_summary(data: Array) -> tuple[Array, Array]:

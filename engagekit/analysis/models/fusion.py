@@ -50,24 +50,28 @@ class Encoder(nn.Module):
     def __init__(self, members: int, features: int, channels: int, patch: int) -> None:
         super().__init__()
         self.members, self.patch = members, patch
-        self.stem = nn.Linear(channels * patch, members * _FILTERS)
-        self.step = Linears(members, _PATCHES_PER_STEP * _FILTERS, _FILTERS, gain=2.0)
-        # Starting at zero, the samples count only once they explain something that the features do not.
-        self.from_samples = Linears(members, _FILTERS, EMBEDDING, gain=0.0)
+        if channels:  # a table of features has none
+            self.stem = nn.Linear(channels * patch, members * _FILTERS)
+            self.step = Linears(members, _PATCHES_PER_STEP * _FILTERS, _FILTERS, gain=2.0)
+            # Starting at zero, the samples count only once they explain something that the features do not.
+            self.from_samples = Linears(members, _FILTERS, EMBEDDING, gain=0.0)
         self.from_features = Linears(members, features, EMBEDDING, gain=0.3)
         self.relevance = nn.Buffer(torch.ones(members, 1, features))
 
-    def forward(self, features: Tensor, series: Tensor) -> Tensor:
+    def forward(self, features: Tensor, series: Tensor | None) -> Tensor:
         """(B, F) and (B, C, T), with 0 for what is missing, to (K, B, E)."""
+        kept = functional.dropout(features * self.relevance, _FEATURE_DROPOUT, self.training)
+        embedding: Tensor = self.from_features(kept)
+        return embedding if series is None else embedding + self.from_samples(self._pooled(series))
+
+    def _pooled(self, series: Tensor) -> Tensor:
         size = len(series)
         patches = series.view(size, series.shape[1], -1, self.patch).transpose(1, 2).flatten(2)
         filtered = self.stem(patches).relu().view(size, -1, self.members, _FILTERS).permute(2, 0, 1, 3)
         steps = self.step(filtered.reshape(self.members, -1, _PATCHES_PER_STEP * _FILTERS)).relu()
         with_data = (patches.view(size, -1, _PATCHES_PER_STEP * patches.shape[2]).abs().amax(2) > 0).float()
         pooled, _ = gated_mean(steps.view(self.members, size, -1, _FILTERS), with_data)
-        kept = functional.dropout(features * self.relevance, _FEATURE_DROPOUT, self.training)
-        embedding: Tensor = self.from_samples(pooled) + self.from_features(kept)
-        return embedding
+        return pooled
 
 
 def stem_layout(rate_hz: float, samples: int) -> tuple[int, int]:
@@ -104,7 +108,7 @@ class GatedEnsemble(nn.Module):
         self.trust = nn.Parameter(torch.zeros(len(shapes)))
 
     def forward(
-        self, features: Sequence[Tensor], series: Sequence[Tensor], present: Tensor, context: Tensor
+        self, features: Sequence[Tensor], series: Sequence[Tensor | None], present: Tensor, context: Tensor
     ) -> Outputs:
         members, (size, count) = self.members, present.shape
         encoded = [encode(*inputs) for encode, *inputs in zip(self.encoders, features, series, strict=True)]

@@ -1,12 +1,12 @@
-"""The default model: a calibrated ensemble of gated-fusion networks.
+"""The default model: gated-fusion networks, averaged with a ridge regression and trees, and calibrated.
 
 Each member leaves out a different fifth of the training people. Together their predictions for those
 people set how far each modality is trusted, choose the epoch and calibrate the probabilities. So all
 three reflect transfer to someone new, and yet every training person is learned from.
 
 A modality's *opinion* is what the network would predict from it alone, and its *share* is its normalised
-gate. Their weighted mean, the *latent*, is what calibration turns into probabilities. N is the number of
-windows, K of members and M of modalities.
+gate. Their weighted mean and the two other learners' estimates, each at unit SD, add up to the *latent*,
+which calibration turns into probabilities. N is the number of windows, K of members and M of modalities.
 """
 
 from collections.abc import Callable
@@ -21,9 +21,11 @@ from torch.nn import functional
 
 from engagekit.analysis import training
 from engagekit.analysis.folds import Indices, inner_folds
+from engagekit.analysis.models.additive import Additive, fit_additive, t_squared
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Prediction
-from engagekit.analysis.models.calibration import Calibration, fuse
-from engagekit.analysis.models.descriptors import shape_and_summary
+from engagekit.analysis.models.calibration import Calibration, correlation, fuse, median_rating
+from engagekit.analysis.models.descriptors import all_features
+from engagekit.analysis.models.distrust import fit_trust, signal_checks, trust_of
 from engagekit.analysis.models.fusion import GatedEnsemble, Outputs, stem_layout
 from engagekit.analysis.models.scaling import fit_robust, fit_standard, scale
 from engagekit.core.streams import Array
@@ -46,12 +48,18 @@ _HALF_RELEVANT_T = 3.0
 class Gated(Model):
     standardises_series = True
     network: GatedEnsemble
+    additive: Additive
     calibration: Calibration
 
     def encode(self, batch: Batch) -> Encoded:
-        shape, summary = shape_and_summary(batch.data)
-        series = shape.clip(-_SAMPLE_LIMIT_SD, _SAMPLE_LIMIT_SD).astype(np.float16)
-        return Encoded(np.hstack([batch.features.features, summary]), series)
+        encoded = all_features(batch)
+        assert encoded.series is not None
+        summary = encoded.features[:, len(batch.features.names) :]
+        return replace(
+            encoded,
+            series=encoded.series.clip(-_SAMPLE_LIMIT_SD, _SAMPLE_LIMIT_SD).astype(np.float16),
+            checks=signal_checks(batch.data, encoded.series, summary),
+        )
 
     def fit(self, examples: Examples) -> None:
         rows = np.arange(len(examples))
@@ -63,6 +71,33 @@ class Gated(Model):
             "scalers": [fit_robust(encoded.features) for encoded in examples.inputs.values()],
             "context": fit_standard(examples.context),
         }
+        blocks, known = self._blocks(examples), _known(examples)
+        opinions, shares = self._fit_networks(examples, blocks, in_training)
+        self.state["additive"] = fit_additive(blocks, known, examples, in_training, self.options.seed)
+        self.additive = Additive(self.state["additive"])
+        parts = self.additive.parts(blocks, known)[:, ~in_training]  # (2, N, M + 1)
+        # The three count equally. Weights fitted to so few people are mostly chance, and predict no better.
+        spreads = np.array([fuse(opinions, shares).std(), *parts.sum(2).std(1)])
+        scales = np.divide(1, spreads, out=np.zeros(3), where=spreads > 1e-6)
+        added = np.tensordot(scales[1:], parts, 1)
+        self.state |= {
+            "scales": scales,
+            "reliance": added[:, :-1].std(0) + 1e-6,
+            "trust": fit_trust(examples, in_training, self.options.seed),
+            "held_out": {
+                "opinions": opinions * scales[0],
+                "shares": shares,
+                "added": added,
+                "ratings": examples.ratings,
+            },
+        }
+        self.calibration = Calibration(self.state["held_out"])
+
+    def _fit_networks(
+        self, examples: Examples, blocks: list[Array], in_training: Array
+    ) -> tuple[Array, Array]:
+        """Gives the (N, M) opinions and shares of the member that left each row out."""
+        rows = np.arange(len(examples))
         schedule = replace(
             _SCHEDULE,
             epochs=self.options.epochs or _SCHEDULE.epochs,
@@ -70,36 +105,55 @@ class Gated(Model):
         )
         with training.seeded(self.options.seed), training.one_thread():
             self._build()
-            self._weigh_features(examples, in_training)
-            run = self._forward_pass(examples)
+            self._weigh_features(examples, blocks, in_training)
+            run = self._forward_pass(examples, blocks)
 
             def validation_error() -> float:
                 # Calibration comes afterwards, so only how well the ratings are tracked matters here.
                 opinions, shares, _ = _held_out(run, in_training)
-                return -_correlation(fuse(opinions, shares), examples.ratings)
+                return -correlation(fuse(opinions, shares), examples.ratings)
 
             loss = self._loss(examples, run, in_training)
             training.train_network(
                 self.network, loss, rows, schedule, validation_error=validation_error, progress=self.progress
             )
             opinions, shares, centre = _held_out(run, in_training)
-        self.state |= {
-            "weights": training.weights_of(self.network),
-            "centre": centre,
-            "held_out": {"opinions": opinions, "shares": shares, "ratings": examples.ratings},
-        }
-        self.calibration = Calibration(self.state["held_out"])
+        self.state |= {"weights": training.weights_of(self.network), "centre": centre}
+        return opinions, shares
 
     def cross_fit(self, examples: Examples) -> Prediction:
         self.fit(examples)
         held_out = self.state["held_out"]
-        return self.calibration.apply(fuse(held_out["opinions"], held_out["shares"]), examples)
+        latent = fuse(held_out["opinions"], held_out["shares"]) + held_out["added"].sum(1)
+        return self.calibration.apply(latent, examples)
 
     def predict(self, examples: Examples) -> Prediction:
+        """A sensor that is trusted by a half is used in half of a mixture, and is absent in the other."""
+        if "trust" not in self.state:  # saved when the model was the networks alone
+            return self._predict_as_present(examples)
+        rows, working, weights = _combinations(trust_of(self.state["trust"], examples))
+        versions = replace(examples.take(rows), present=dict(zip(examples.inputs, working.T, strict=True)))
+        each = self._predict_as_present(versions)
+
+        def mixed(values: Array | None) -> Array:
+            assert values is not None
+            return np.asarray(np.add.reduceat((values.T * weights).T, np.unique(rows, return_index=True)[1]))
+
+        probabilities = mixed(each.probabilities)
+        return Prediction(median_rating(probabilities), mixed(each.score), probabilities, mixed(each.gates))
+
+    def _predict_as_present(self, examples: Examples) -> Prediction:
+        blocks = self._blocks(examples)
         with training.one_thread():
-            opinions, shares = _opinions_and_shares(self._forward_pass(examples), len(examples))
-        latent = fuse(opinions, shares).mean(1) - self.state["centre"]
-        return replace(self.calibration.apply(latent, examples), gates=shares.mean(1))
+            opinions, shares = _opinions_and_shares(self._forward_pass(examples, blocks), len(examples))
+        latent, gates = fuse(opinions, shares).mean(1) - self.state["centre"], shares.mean(1)
+        if "additive" in self.state:
+            scales, presence = self.state["scales"], examples.presence()
+            parts = self.additive.parts(blocks, _known(examples))
+            latent = scales[0] * latent * presence.any(1) + scales[1:] @ parts.mean(2).sum(2)
+            reliance = presence * self.state["reliance"]  # in the two other learners
+            gates = (gates + 2 * reliance / np.maximum(reliance.sum(1, keepdims=True), 1e-30)) / 3
+        return replace(self.calibration.apply(latent, examples), gates=gates)
 
     def feature_scalers(self, examples: Examples) -> dict[str, Array]:
         return dict(zip(examples.inputs, self.state["scalers"], strict=True))
@@ -109,21 +163,27 @@ class Gated(Model):
         self._build()
         training.load_weights(self.network, state["weights"])
         self.calibration = Calibration(state["held_out"])
+        if "additive" in state:
+            self.additive = Additive(state["additive"])
 
     def _build(self) -> None:
         network = GatedEnsemble(self.state["members"], self.state["shapes"])
         self.network = network.to(training.best_device())
 
-    def _features(self, examples: Examples) -> list[Array]:
-        """Each feature, and its distance from the usual, through which both extremes can mean the same."""
+    def _blocks(self, examples: Examples) -> list[Array]:
+        """For each modality and then the context, each feature and its distance from the usual.
+
+        Through the distance, both extremes can mean the same.
+        """
         pairs = zip(examples.inputs.values(), self.state["scalers"], strict=True)
         # Close to linear for ordinary values and logarithmic beyond, which tames skew and artefacts.
-        squashed = (np.arcsinh(2 * scale(encoded.features, scaler)) for encoded, scaler in pairs)
+        squashed = [np.arcsinh(2 * scale(encoded.features, scaler)) for encoded, scaler in pairs]
+        squashed.append(scale(examples.context, self.state["context"], 3))
         return [np.hstack([values, 2 * np.abs(values) - _USUAL_DISTANCE]) for values in squashed]
 
-    def _weigh_features(self, examples: Examples, in_training: Array) -> None:
+    def _weigh_features(self, examples: Examples, blocks: list[Array], in_training: Array) -> None:
         for encoder, present, features in zip(
-            self.network.encoders, examples.present.values(), self._features(examples), strict=True
+            self.network.encoders, examples.present.values(), blocks[:-1], strict=True
         ):
             weights = [
                 _relevance(features[k], examples.ratings[k], examples.people[k])
@@ -131,9 +191,9 @@ class Gated(Model):
             ]
             encoder.relevance = training.as_tensor(np.stack(weights)[:, None], self.network)
 
-    def _forward_pass(self, examples: Examples) -> Callable[[Indices], Outputs]:
+    def _forward_pass(self, examples: Examples, blocks: list[Array]) -> Callable[[Indices], Outputs]:
         """Scale the inputs once, and give a function that runs the network on some of their rows."""
-        features = [training.as_tensor(values, self.network) for values in self._features(examples)]
+        features = [training.as_tensor(values, self.network) for values in blocks[:-1]]
         present = training.as_tensor(examples.presence(), self.network)
         context = training.as_tensor(scale(examples.context, self.state["context"], 3), self.network)
 
@@ -144,10 +204,11 @@ class Gated(Model):
 
         return run
 
-    def _samples(self, examples: Examples, name: str, rows: Indices) -> Tensor:
+    def _samples(self, examples: Examples, name: str, rows: Indices) -> Tensor | None:
         """Series stay in half precision, and are widened and padded only a batch at a time."""
         series = examples.inputs[name].series
-        assert series is not None
+        if series is None:
+            return None
         _, channels, samples = series.shape
         _, length = stem_layout(examples.modalities[name].rate_hz, samples)
         padded = torch.zeros(len(rows), channels, length, device=self.network.trust.device)
@@ -184,26 +245,34 @@ class Gated(Model):
 
 def _shape(examples: Examples, name: str) -> tuple[int, int, int]:
     encoded = examples.inputs[name]
-    assert encoded.series is not None
+    if encoded.series is None:
+        return 2 * encoded.features.shape[1], 0, 0
     _, channels, samples = encoded.series.shape
     return 2 * encoded.features.shape[1], channels, stem_layout(examples.modalities[name].rate_hz, samples)[0]
 
 
-def _relevance(features: Array, ratings: Array, people: Array) -> Array:
-    """A weight for each feature, near 1 if it moves with the rating in the same way across people.
+def _known(examples: Examples) -> Array:
+    """(N, M + 1): where each modality, and then the context, has values."""
+    return np.column_stack([examples.presence(), np.isfinite(examples.context).any(1)])
 
-    It is a function of the covariance's t statistic with people, not windows, as the units.
+
+def _combinations(trust: Array) -> tuple[Array, Array, Array]:
+    """The sets of sensors whose trust reaches each level from 1 down to 0.
+
+    Gives for each set its row of the (N, M) ``trust``, which sensors are in it, and the span of its levels.
     """
+    levels = np.column_stack([np.ones(len(trust)), -np.sort(-trust, 1)])
+    spans = -np.diff(levels, append=0.0)
+    rows, places = np.nonzero(spans > 0)
+    return rows, trust[rows] >= levels[rows, places, None], spans[rows, places]
+
+
+def _relevance(features: Array, ratings: Array, people: Array) -> Array:
+    """A weight for each feature, near 1 if it moves with the rating in the same way across people."""
     if not len(ratings):
         return np.ones(features.shape[1])
-    _, person = np.unique(people, return_inverse=True)
-    covariation = (features - features.mean(0)) * (ratings - ratings.mean())[:, None]
-    by_person = np.zeros((person.max() + 1, features.shape[1]))
-    np.add.at(by_person, person, covariation)
-    variance = np.maximum(len(by_person) * by_person.var(0), len(covariation) * covariation.var(0))
-    t_squared = covariation.sum(0) ** 2 / (variance + 1e-12)
-    evidence = t_squared / (t_squared + _HALF_RELEVANT_T**2)
-    return np.asarray(_LEAST_RELEVANCE + (1 - _LEAST_RELEVANCE) * evidence)
+    evidence = t_squared(features, ratings, people)
+    return np.asarray(_LEAST_RELEVANCE + (1 - _LEAST_RELEVANCE) * evidence / (evidence + _HALF_RELEVANT_T**2))
 
 
 def _opinions_and_shares(run: Callable[[Indices], Outputs], count: int) -> tuple[Array, Array]:
@@ -223,7 +292,3 @@ def _held_out(run: Callable[[Indices], Outputs], in_training: Array) -> tuple[Ar
     opinions, shares = _opinions_and_shares(run, len(in_training))
     centres = (fuse(opinions, shares) * in_training).sum(0) / in_training.sum(0)
     return (opinions - centres[:, None])[~in_training], shares[~in_training], float(centres.mean())
-
-
-def _correlation(a: Array, b: Array) -> float:
-    return float(np.mean((a - a.mean()) * (b - b.mean())) / (a.std() * b.std() or 1.0))

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
-from engagekit.analysis.models.descriptors import paper_statistics
+from engagekit.analysis.models.descriptors import all_features, paper_statistics
 from engagekit.analysis.models.scaling import fit_robust, scale
+from engagekit.analysis.models.trees import leaves_of, pack_trees
 from engagekit.core.streams import Array
 
 
 def statistical_features(batch: Batch, options: Options) -> Encoded:
+    """The features that ``gated`` has, or the paper's."""
     if options.features == "paper":
         return Encoded(paper_statistics(batch.data, batch.modality.rate_hz))
-    return batch.features
+    encoded = all_features(batch)
+    return Encoded(encoded.features, names=encoded.names)
 
 
 class Regressor(Model):
@@ -27,12 +30,16 @@ class Regressor(Model):
         self.uses_features = options.features == "ours"
 
     def encode(self, batch: Batch) -> Encoded:
+        saved_before_summaries = self.state and not self.state.get("channel_summaries")
+        if saved_before_summaries and self.options.features == "ours":
+            return batch.features
         return statistical_features(batch, self.options)
 
     def fit(self, examples: Examples) -> None:
         features = self._features(examples)
         scaler = fit_robust(features)
         self.state = {
+            "channel_summaries": self.options.features == "ours",
             "scaler": scaler,
             "mean": examples.ratings.mean(),
             **self._fit(scale(features, scaler, self.limit), examples.ratings),
@@ -142,31 +149,10 @@ class LightGbm(Regressor):
 
 
 def pack_forest(forest: Any) -> dict[str, Array]:
-    """All trees' nodes as plain arrays, tied to no version of scikit-learn. A leaf's children are -1."""
-    trees = [estimator.tree_ for estimator in forest.estimators_]
-    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-    children = [np.stack([tree.children_left, tree.children_right], 1) for tree in trees]
-    return {
-        "roots": roots,
-        "children": np.concatenate(
-            [np.where(nodes < 0, -1, nodes + root) for nodes, root in zip(children, roots, strict=True)]
-        ).astype(np.int32),
-        "feature": np.concatenate([tree.feature for tree in trees]).astype(np.int32),
-        "threshold": np.concatenate([tree.threshold for tree in trees]),
-        "value": np.concatenate([tree.value[:, 0] for tree in trees]),
-    }
+    """A fitted forest of scikit-learn, as arrays that can be saved."""
+    return pack_trees(forest.estimators_)
 
 
 def predict_forest(packed: Mapping[str, Array], features: Array) -> Array:
     """(N, 1) values of a regressor or (N, classes) probabilities, for finite (N, F) ``features``."""
-    values = features.astype(np.float32)  # as scikit-learn compares them
-    nodes = np.tile(packed["roots"], (len(values), 1))
-    while (unfinished := packed["children"][nodes, 0] >= 0).any():  # each row goes down every tree at once
-        rows, trees = np.nonzero(unfinished)
-        at = nodes[rows, trees]
-        right = values[rows, packed["feature"][at]] > packed["threshold"][at]
-        below = packed["children"][at, right.astype(int)]
-        if (below <= at).any():
-            raise ValueError("A tree loops back on itself.")
-        nodes[rows, trees] = below
-    return np.asarray(packed["value"][nodes].mean(1))
+    return np.asarray(packed["value"][leaves_of(packed, features)].mean(1))

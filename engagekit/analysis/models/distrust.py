@@ -1,0 +1,189 @@
+"""Telling a broken sensor from a working one, in windows that the quality rule let through.
+
+There are two tests, and a sensor is trusted as far as it passes both. Trees learn to tell training windows
+from corrupted copies of them. That finds faults like those, even where each measure alone looks usual. The
+other test finds any fault at all that takes the measures far outside their range in training.
+
+New people are always somewhat unlike the old. So neither test objects until a window stands out more than
+nearly all windows did of the training people, when each was judged by what the others had taught.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.fft import irfft, rfft
+
+from engagekit.analysis.models.base import Encoded, Examples
+from engagekit.analysis.models.descriptors import shape_and_summary
+from engagekit.analysis.models.trees import leaves_of, pack_trees
+from engagekit.core.streams import Array
+
+_LEVEL, _LOG_SD = 0, 1
+"""Places among a channel's checks, which begin with its summary and end with three shares."""
+_SHARES = 3
+_LEAST_SHARE_RANGE = 0.1
+_LEVEL_WEIGHT = 0.5
+"""Working sensors differ more in their level, from person to person, than in anything else."""
+_FEATURES_AS_A_CHANNEL = 19
+"""A table's features count as much, this many together, as the checks of one channel."""
+_MARGIN = 0.2
+"""How far outside its range a measure may lie unnoticed, as a share of that range."""
+_LEAST_NOVELTY, _LEAST_VOTE = 0.75, 0.5
+_USUAL_SHARE = 0.97
+"""Of the windows of people who were left out, this share is fully trusted by each test."""
+_COPIES = 200
+_TREES_A_MEMBER = 10
+_UNKNOWN = -1e6
+"""What the trees are given for a measure that could not be taken."""
+
+
+def signal_checks(data: Array, shape: Array, summary: Array) -> Array:
+    """(N, C * D): each channel's summary, its kurtosis, and three shares that show a stuck or clipped signal.
+
+    These are of samples equal to the one before, of samples at the extremes, and 1 for a flat line.
+    """
+    count = np.isfinite(data).sum(2)
+    least, most = (way.reduce(data, 2, keepdims=True) for way in (np.fmin, np.fmax))
+    squares = shape * shape
+    with np.errstate(all="ignore"):
+        columns = [
+            summary.reshape(*count.shape, -1),
+            np.log(np.vecdot(squares, squares) / count),
+            np.count_nonzero(data[..., 1:] == data[..., :-1], 2) / count,
+            np.count_nonzero((data == least) | (data == most), 2) / count,
+            np.where(count > 0, (least == most)[..., 0], np.nan),
+        ]
+    checks = np.dstack(columns).reshape(len(data), -1)
+    return np.where(np.isfinite(checks), checks, np.nan)
+
+
+def fit_trust(examples: Examples, in_training: Array, seed: int) -> dict[str, Any]:
+    """What :func:`trust_of` needs. ``in_training`` (N, members) splits the people, as for the networks."""
+    checks, present = _checks(examples), examples.presence()
+    parts = [_layout(encoded) for encoded in examples.inputs.values()]
+    weights, least_width = (np.concatenate(values) for values in zip(*parts, strict=True))
+    sizes = [len(part) for part, _ in parts]
+    state: dict[str, Any] = {"weights": weights, "starts": np.cumsum([0, *sizes[:-1]])}
+    novelty = np.zeros(present.shape)
+    for learned in in_training.T:
+        novelty[~learned] = _novelty(state | _ranges(checks[learned], least_width), checks[~learned])
+    state |= _ranges(checks, least_width) | {"usual_novelty": _usual(novelty, present, _LEAST_NOVELTY)}
+    if all(encoded.checks is not None for encoded in examples.inputs.values()):
+        state["trees"] = _fit_trees(examples, in_training, state["starts"], np.random.default_rng(seed))
+        votes = _votes(state["trees"], checks, present.shape[1]).transpose(0, 2, 1)[~in_training]
+        state["usual_vote"] = _usual(votes, present, _LEAST_VOTE)
+    return state
+
+
+def trust_of(state: Mapping[str, Any], examples: Examples) -> Array:
+    """(N, modalities), from 1 for a window like those of training to 0 for a broken or absent sensor."""
+    checks, present = _checks(examples), examples.presence()
+    doubt = _novelty(state, checks) / state["usual_novelty"] - 1
+    if "trees" in state:
+        votes, usual = _votes(state["trees"], checks, present.shape[1]).mean(2), state["usual_vote"]
+        doubt = np.maximum(doubt, 2 * (votes - usual) / np.maximum(1 - usual, 1e-6))
+    return np.asarray(present * (1 - doubt.clip(0, 1)))
+
+
+def _checks(examples: Examples) -> Array:
+    return np.hstack([e.features if e.checks is None else e.checks for e in examples.inputs.values()])
+
+
+def _layout(encoded: Encoded) -> tuple[Array, Array]:
+    """Each check's weight in its sensor's novelty, and the least width of its range."""
+    if encoded.checks is None or encoded.series is None:
+        count = encoded.features.shape[1]
+        return np.full(count, min(1.0, _FEATURES_AS_A_CHANNEL / count)), np.zeros(count)
+    channels = encoded.series.shape[1]
+    weights = np.full((channels, encoded.checks.shape[1] // channels), 1 / channels)
+    weights[:, _LEVEL] *= _LEVEL_WEIGHT
+    least_width = np.zeros_like(weights)
+    least_width[:, -_SHARES:] = _LEAST_SHARE_RANGE
+    return weights.ravel(), least_width.ravel()
+
+
+def _ranges(checks: Array, least_width: Array) -> dict[str, Array]:
+    """From the 1st to the 99th percentile; NaN for a check that was never taken or never varied."""
+    ordered, last = np.sort(checks, 0), np.maximum(np.isfinite(checks).sum(0) - 1, 0)
+    low, high = np.take_along_axis(ordered, np.stack([last // 100, last - last // 100]), 0)
+    width = np.maximum(high - low, least_width)
+    return {"low": low, "high": high, "width": np.where(width > 1e-5 * (1 + np.abs(high)), width, np.nan)}
+
+
+def _novelty(state: Mapping[str, Any], checks: Array) -> Array:
+    """(N, modalities). By the logarithm, many measures that are off outweigh one that is far off."""
+    outside = np.maximum(state["low"] - checks, checks - state["high"]) / state["width"]
+    return np.add.reduceat(np.log1p(np.fmax(outside - _MARGIN, 0)) * state["weights"], state["starts"], 1)
+
+
+def _usual(scores: Array, present: Array, least: float) -> Array:
+    by_modality = zip(scores.T, present.T, strict=True)
+    return np.array(
+        [max(least, np.quantile(s[at], _USUAL_SHARE)) if at.any() else least for s, at in by_modality]
+    )
+
+
+def _votes(trees: Mapping[str, Array], checks: Array, modalities: int) -> Array:
+    """(N, modalities, members): how much a member's trees take the window for corrupted."""
+    votes = trees["value"][leaves_of(trees, np.nan_to_num(checks, nan=_UNKNOWN)), 0]
+    return np.asarray(votes.reshape(len(checks), modalities, -1, _TREES_A_MEMBER).mean(3))
+
+
+def _fit_trees(
+    examples: Examples, in_training: Array, starts: Array, rng: np.random.Generator
+) -> dict[str, Array]:
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    trees, columns = [], []
+    for encoded, present, start in zip(
+        examples.inputs.values(), examples.present.values(), starts, strict=True
+    ):
+        assert encoded.series is not None
+        assert encoded.checks is not None
+        rows = np.flatnonzero(present)
+        copied = rng.choice(rows if len(rows) else len(present), _COPIES)
+        clean = encoded.checks[copied].reshape(_COPIES, encoded.series.shape[1], -1)
+        broken = _corrupted_checks(encoded.series[copied], clean[..., _LOG_SD], rng)
+        # The copies are made of rounded samples about zero, so their level and shares would give them away.
+        used = np.arange(clean[0].size).reshape(clean[0].shape)[:, _LOG_SD:-_SHARES].ravel()
+        checks = np.nan_to_num(np.vstack([encoded.checks[rows], broken])[:, used], nan=_UNKNOWN)
+        is_copy = np.arange(len(checks)) >= len(rows)
+        for learned in in_training[np.concatenate([rows, copied])].T:
+            forest = ExtraTreesRegressor(
+                _TREES_A_MEMBER, min_samples_leaf=2, max_features=0.4, random_state=rng.integers(2**31)
+            )
+            if learned.any():
+                forest.fit(checks[learned], is_copy[learned])
+            else:  # only the people left out wore the sensor
+                forest.fit(checks[:1], [0])
+            trees += forest.estimators_
+            columns += [start + used] * _TREES_A_MEMBER
+    return pack_trees(trees, columns)
+
+
+def _corrupted_checks(shapes: Array, log_sds: Array, rng: np.random.Generator) -> Array:
+    """The checks of windows that are replaced by noise, drowned in it, at a wrong gain, or full of spikes."""
+    checks = []
+    for rows in np.array_split(np.arange(len(shapes)), 10):  # all at once would take much memory
+        data = np.stack([_corrupted(shape, rng) for shape in np.nan_to_num(shapes[rows].astype(np.float32))])
+        data *= np.exp(log_sds[rows, :, None])
+        checks.append(signal_checks(data, *shape_and_summary(data)))
+    return np.vstack(checks)
+
+
+def _corrupted(shape: Array, rng: np.random.Generator) -> Array:
+    """One (C, T) window of unit SD."""
+    fault = rng.choice(["replaced", "drowned", "gain", "spikes"], p=[0.4, 0.2, 0.25, 0.15])
+    if fault == "gain":
+        return shape * np.float32(10 ** (rng.choice([-1, 1]) * rng.uniform(0.7, 2)))
+    noise = rng.standard_normal(shape.shape, np.float32)
+    if fault == "spikes":
+        return shape + noise * (rng.random(shape.shape) < 0.03) * np.float32(10 ** rng.uniform(1, 2))
+    if rng.random() < 0.5:  # between white and brown
+        spectrum = rfft(noise)
+        noise = irfft(spectrum / np.arange(1, spectrum.shape[1] + 1) ** rng.random(), shape.shape[1])
+        noise /= np.sqrt(np.mean(noise**2))
+    if fault == "replaced":
+        return np.asarray(noise * 10 ** rng.uniform(-1, 1.5), np.float32)
+    return np.asarray(shape + noise * 10 ** rng.uniform(0.3, 1.5), np.float32)
