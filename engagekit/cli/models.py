@@ -235,6 +235,8 @@ def train(
         typer.echo(
             f"Wrote {out}: {model}, trained on {len(people)} {who} with {', '.join(names) or 'no sensor'}."
         )
+    for note in saved.notes:
+        warn(f"Note: {note}")
 
 
 @app.command()

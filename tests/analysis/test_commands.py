@@ -17,7 +17,8 @@ def test_the_report_has_every_part_and_keeps_names_as_text(cli, tmp_path):
     outs = "-o", tmp_path / "r.html", "-o", tmp_path / "r.json"
     assert cli("evaluate", tmp_path / "w.h5", "--epochs", 1, "--folds", 2, "-j", 1, *outs).returncode == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    titles = ["Models compared", "Confusion matrices", "Gate weights", "Predicted against reported"]
+    titles = ["Models compared", "Paired comparisons", "Confusion matrices", "Gate weights"]
+    titles += ["Predicted against reported", "Methods"]
     assert all(title in page for title in titles)
     assert "<script" not in page
     assert "&lt;script&gt;" in page
@@ -28,7 +29,7 @@ def test_train_replaces_nothing_and_predict_prints_a_table(cli, planted_file, tm
     model = tmp_path / "ridge.model"
     assert "8 participants" in cli("train", planted_file, "--model", "ridge", "-o", model).stdout
     assert "already exists" in cli("train", planted_file, "--model", "ridge", "-o", model).stderr
-    assert "P8:143" in cli("predict", model, planted_file).stdout
+    assert re.search(r"P8:143 +second +540\.0", cli("predict", model, planted_file).stdout)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,10 @@ def test_train_replaces_nothing_and_predict_prints_a_table(cli, planted_file, tm
         (["evaluate", "--model", "gatd"], "Choose from gated,"),
         (["evaluate", "--model", "history+mean"], "followed by a sensor model"),
         (["evaluate", "--folds", "9"], "from 2 to 8"),
-        (["evaluate", "--normalise", "video"], "none, participant, session"),
+        (["evaluate", "--normalise", "video"], "participant, session"),
+        (["evaluate", "--model", "gated-published", "--preset", "best"], "class_mae_091"),
+        (["ablate", "--model", "gated-published", "--loss", "huber"], "multitask"),
+        (["evaluate", "-o", "paper", "-o", "paper/report.html"], "lies in, the other output"),
         (["evaluate", "--features", "all"], "ours or paper"),
         (["evaluate", "--modality", "eeg"], "no modality 'eeg'"),
         (["evaluate", "-o", "results.pdf"], "must end in .html"),

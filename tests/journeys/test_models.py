@@ -42,9 +42,9 @@ def test_the_default_model_finds_the_sensor_and_knows_its_own_error(engagekit, p
     pytest.importorskip("torch")
     windows, table = planted
     done = engagekit.run(
-        "evaluate", windows, "--folds", 2, "-o", tmp_path / "r.json", "-o", tmp_path / "r.html"
+        "evaluate", windows, "--folds", 2, "-o", tmp_path / "paper", "-o", tmp_path / "r.html"
     )
-    result = saved(tmp_path / "r.json")
+    result = saved(tmp_path / "paper/results.json")
     scored, gated = check_scores(result, "gated", table), result["models"]["gated"]
     assert len(scored) == len(table)
     assert gated["mae"] < mae_of(result)["mean"] / 2
@@ -54,6 +54,14 @@ def test_the_default_model_finds_the_sensor_and_knows_its_own_error(engagekit, p
     assert gated["calibration"]["expected_mae"] == pytest.approx(observed, abs=0.2)
     assert f"{gated['mae']:.3f}" in done.stdout
     assert page_shows(tmp_path / "r.html", "gated", f"{gated['mae']:.3f}")
+
+    found = pd.read_csv(tmp_path / "paper/predictions.csv").set_index("model")
+    own = found.loc["gated"].reset_index()
+    assert own.filter(regex=r"^p_\d").sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-4)
+    assert ((own.gate_wrist > 0) == table.has_wrist).all()
+    assert own.gate_chest[table.has_chest].mean() == pytest.approx(gated["gates"]["chest"], abs=1e-4)
+    assert found.loc["mean"].filter(regex="^(p|gate)_").isna().all(axis=None)
+    assert (tmp_path / "paper/figures/gates.svg").exists()
 
 
 @pytest.mark.journey("evaluate --model --folds paper --features paper")
@@ -358,6 +366,7 @@ def test_the_default_model_is_saved_and_predicts_new_people(engagekit, planted, 
     engagekit.run("predict", model, tmp_path / "new.h5", "-o", tmp_path / "p.csv")
     found = pd.read_csv(tmp_path / "p.csv")
     assert found.window_id.tolist() == table.window_id.tolist()
+    assert found.video_position_s.tolist() == table.video_position_s.tolist()
     assert (found.predicted - table.rating)[table.has_chest].abs().mean() < 0.3
     assert found.filter(regex=r"^p_\d").sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-4)
     assert found.p_high.to_numpy() == pytest.approx((found.p_3 + found.p_4 + found.p_5).to_numpy(), abs=1e-4)

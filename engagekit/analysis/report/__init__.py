@@ -1,7 +1,8 @@
 """Every table, chart and page. ``write_report`` makes one page from recordings, studies and saved results.
 
-``signals``, ``answers``, ``evaluations`` and ``camera`` set what they know out as the ``blocks`` of sections.
-``page`` turns sections into HTML, and ``result`` holds what an evaluation returns.
+``signals``, ``answers``, ``evaluations``, ``ablations`` and ``camera`` set what they know out as the
+``blocks`` of sections. ``page`` turns sections into HTML, and ``result`` holds what an evaluation returns.
+For a paper, ``tidy`` gives its numbers and ``methods`` its words.
 """
 
 import re
@@ -14,6 +15,7 @@ from engagekit.analysis.report.blocks import Section
 from engagekit.analysis.report.digest import Digest, digest_session
 from engagekit.analysis.report.page import render_page
 from engagekit.analysis.report.result import Result, read_result
+from engagekit.analysis.report.result_folder import FIELDS
 from engagekit.core.errors import InputError
 from engagekit.core.folder import DERIVED, STUDY_FILE
 from engagekit.core.progress import Progress, no_progress
@@ -88,7 +90,10 @@ def _told_apart(results: dict[Path, Result]) -> Iterator[Section]:
 
 def _derived_results(paths: list[Path]) -> list[Path]:
     studies = [path for path in paths if (path / STUDY_FILE).is_file()]
-    found = [file for study in studies for file in sorted((study / DERIVED).glob("*.json"), key=str)]
+    names = "*.json", f"*/{FIELDS}"
+    found = sorted(
+        (file for study in studies for name in names for file in (study / DERIVED).glob(name)), key=str
+    )
     return [file for file in found if _SAVED_RESULT.search(file.read_bytes())]
 
 

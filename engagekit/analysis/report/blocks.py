@@ -45,7 +45,7 @@ class Table:
     grid: bool = False
     """On a page, set it in equal cells."""
     brief: "Table | None" = None
-    """What a summary shows in place of a table that is too long for one."""
+    """What the terminal shows in place of a table that is too wide for it."""
     headline: bool = False
     """A summary shows it, although it is not the first of its section."""
 

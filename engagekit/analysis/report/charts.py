@@ -43,6 +43,7 @@ def _style() -> dict[Any, Any]:
         "text.parse_math": False,  # a title with two dollar signs is still a title
         "xtick.color": MUTED,
         "ytick.color": MUTED,
+        "svg.fonttype": "path",  # so that a figure needs no font, whatever the user's own settings say
         "svg.hashsalt": "engagekit",
     }
 
@@ -71,16 +72,22 @@ def short_label(text: str) -> str:
     return text if len(text) <= 40 else text[:39] + "…"
 
 
-def to_svg(figure: "Figure", description: str = "") -> bytes:
-    """The same figure always gives the same bytes. Letters are outlines, so that it needs no font."""
+def to_svg(figure: "Figure", **options: Any) -> bytes:
+    """The same figure always gives the same bytes. The ``options`` go to matplotlib's ``savefig``."""
     from matplotlib import rc_context
 
     buffer = BytesIO()
     with rc_context(_style()), catch_warnings():
         filterwarnings("ignore", "Glyph .* missing from")
-        metadata = {"Date": None, "Creator": None, "Description": description or None}
-        figure.savefig(buffer, format="svg", metadata=metadata)
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None}, **options)
     return buffer.getvalue()
+
+
+def to_svg_file(figure: "Figure", *, simulated: bool) -> bytes:
+    """Away from its page, a figure needs no margins, and must say for itself that it shows no people."""
+    if simulated:
+        figure.text(0, 1, "Simulated data", va="bottom", color=COLOURS[1], size=9, weight="bold")
+    return to_svg(figure, bbox_inches="tight")
 
 
 def confusion_matrices(matrices: Mapping[str, ArrayLike], classes: Sequence[str]) -> "Figure":

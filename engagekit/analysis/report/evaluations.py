@@ -15,7 +15,9 @@ from engagekit.core.text import counted, in_natural_order
 __all__ = ["evaluation_sections", "with_interval"]
 
 _MOST_PEOPLE_DRAWN = 40
-_NOT_WORTH_DRAWING = ("mean", "median", "mode", "random")
+_CONSTANTS = ("mean", "median")
+_NOT_WORTH_DRAWING = (*_CONSTANTS, "mode", "random")
+_KINDS = {"sensor": "sensors", "sensor-free": "no sensor"}
 _REFERENCES = "A reference uses no sensor."
 _CONTEXT = "A reference uses no sensor, and context knows only the place in the video."
 
@@ -39,7 +41,8 @@ def evaluation_sections(result: Fields) -> list[Section]:
     sections += score_tables.comparisons(result)
 
     first = " of the first repeat" if result.get("repeats", 1) > 1 else ""
-    matrices = {name: scores["confusion"] for name, scores in models.items()}
+    drawn = [name for name in models if name not in _CONSTANTS] or list(models)
+    matrices = {name: models[name]["confusion"] for name in drawn}
     ratings = [str(rating) for rating in range(1, result["rating_levels"] + 1)]
     caption = f"Windows of all folds{first}."
     confusions = Chart(partial(confusion_matrices, matrices, ratings), caption, "confusion")
@@ -67,7 +70,10 @@ def _scores(result: Fields, models: Mapping[str, Fields], name: str, title: str)
     blocks: list[Block] = [
         Table(
             ["Model", "Kind", *metrics.values()],
-            [[model, kinds[model], *score_tables.headline_cells(s)] for model, s in models.items()],
+            [
+                [model, _KINDS.get(kinds[model], kinds[model]), *score_tables.headline_cells(s)]
+                for model, s in models.items()
+            ],
             caption if name == "models" else "",
             title=title,
             name=name,
@@ -108,7 +114,7 @@ def _with_sd(scores: Fields, metric: str) -> str:
 
 
 def _repeat_table(models: Mapping[str, Fields], metrics: Mapping[str, str], name: str) -> Table:
-    records = [
+    records: list[tidy.Record] = [
         {"model": model, "repeat": number} | {metric: repeat[metric] for metric in metrics}
         for model, scores in models.items()
         for number, repeat in enumerate(scores.get("per_repeat", ()), 1)

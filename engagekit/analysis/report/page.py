@@ -2,10 +2,10 @@
 
 import base64
 import math
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -14,6 +14,7 @@ from engagekit import __version__
 from engagekit.analysis.report.blocks import MISSING, Block, Cell, Chart, Details, Section, Table
 from engagekit.analysis.report.charts import to_svg
 
+SvgOf: TypeAlias = Callable[[Chart], bytes]
 _STARTS_OF_NUMBERS = "0123456789+-−<" + MISSING
 
 
@@ -80,36 +81,46 @@ def _table(table: Table) -> Markup:
     return note(table.warning) + html if table.warning else html
 
 
-def _chart(chart: Chart) -> Markup:
+def _drawn(chart: Chart) -> bytes:
+    return to_svg(chart.draw())
+
+
+def _chart(chart: Chart, svg_of: SvgOf) -> Markup:
     """Embedded as an image, in which nothing that a label says can act on the page."""
     figure = Markup(
         '<figure><img alt="{0}" src="data:image/svg+xml;base64,{1}"><figcaption>{0}</figcaption></figure>'
     )
-    return figure.format(chart.caption, base64.b64encode(to_svg(chart.draw())).decode())
+    return figure.format(chart.caption, base64.b64encode(svg_of(chart)).decode())
 
 
-def _details(details: Details) -> Markup:
+def _details(details: Details, svg_of: SvgOf) -> Markup:
     fold = Markup("<details{}><summary>{} <small>{}</small></summary>{}</details>")
-    inner = Markup().join(map(_html, details.blocks))
+    inner = Markup().join(_html(block, svg_of) for block in details.blocks)
     return fold.format(" open" if details.opened else "", details.summary, details.aside, inner)
 
 
-def _html(block: Block) -> Markup:
+def _html(block: Block, svg_of: SvgOf) -> Markup:
     match block:
         case Table():
             return _table(block)
         case Chart():
-            return _chart(block)
+            return _chart(block, svg_of)
         case Details():
-            return _details(block)
+            return _details(block, svg_of)
     return block
 
 
-def render_page(title: str, sections: Sequence[Section], subtitle: str = "", simulated: bool = False) -> str:
-    """Sections without blocks are left out."""
+def render_page(
+    title: str,
+    sections: Sequence[Section],
+    subtitle: str = "",
+    simulated: bool = False,
+    svg_of: SvgOf = _drawn,
+) -> str:
+    """Sections without blocks are left out. ``svg_of`` is for a caller who has drawn the charts already."""
     values = {"title": title, "subtitle": subtitle, "simulated": simulated, "version": __version__}
     shown = [section for section in sections if section.blocks]
-    return str(render("page.html", sections=shown, html=_html, **values))
+    return str(render("page.html", sections=shown, html=partial(_html, svg_of=svg_of), **values))
 
 
 def render_for_notebook(tables: Iterable[tuple[Section, Table]], notes: Iterable[str]) -> str:

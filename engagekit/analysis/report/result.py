@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from engagekit.analysis.report import ablations, camera, evaluations, methods, page, result_folder, tidy
 from engagekit.analysis.report.blocks import MISSING, Chart, Fields, Section, Table, unfolded
-from engagekit.analysis.report.charts import to_svg
+from engagekit.analysis.report.charts import to_svg_file
 from engagekit.analysis.report.result_folder import file_names, is_folder
 from engagekit.analysis.report.score_tables import notes_of
 from engagekit.core.errors import InputError, require_version
@@ -211,14 +211,16 @@ class Result(dict[str, Any]):
         (folder / result_folder.FIELDS).write_text(self.to_json(), encoding="utf-8")
         if "settings" in self:
             (folder / result_folder.METHODS).write_text(self.methods(), encoding="utf-8")
-        (folder / result_folder.PAGE).write_text(self.to_html(), encoding="utf-8")
-        blocks = (block for section in self.sections() for block in unfolded(section.blocks))
+        sections = self.sections()
+        blocks = (block for section in sections for block in unfolded(section.blocks))
         charts = [block for block in blocks if isinstance(block, Chart)]
+        svgs = {chart: to_svg_file(chart.draw(), simulated=self.simulated) for chart in charts}
         for chart, name in zip(charts, file_names((chart.name for chart in charts), ".svg"), strict=True):
-            figure = chart.draw()
-            if self.simulated:
-                figure.suptitle("Simulated data", x=0, ha="left", fontsize=9, fontstyle="italic")
-            (folder / result_folder.FIGURES / name).write_bytes(to_svg(figure, chart.caption))
+            (folder / result_folder.FIGURES / name).write_bytes(svgs[chart])
+        html = page.render_page(
+            self._layout.title, sections, self["source"], self.simulated, svgs.__getitem__
+        )
+        (folder / result_folder.PAGE).write_text(html, encoding="utf-8")
 
     def _tidy_tables(self) -> Iterator[tuple[str, "pd.DataFrame"]]:
         yield "scores", self.scores()

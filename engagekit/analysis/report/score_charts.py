@@ -104,6 +104,8 @@ def draw_trajectories(
                 start += len(places)
             axes.set(title=person, ylim=(0.7, levels + 0.3))
             axes.locator_params(integer=True, nbins=6)
+        figure.supxlabel("Window, in order", fontsize=9, color=MUTED)
+        figure.supylabel("Rating", fontsize=9, color=MUTED)
         figure.legend(lines, ["Reported", "Predicted"], loc="outside upper right", ncols=2)
     return figure
 

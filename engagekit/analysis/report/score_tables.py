@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from engagekit.analysis.report import tidy
-from engagekit.analysis.report.blocks import Chart, Fields, Section, Table, number, p_text, with_ends
+from engagekit.analysis.report.blocks import Chart, Details, Fields, Section, Table, number, p_text, with_ends
 from engagekit.analysis.report.methods import folds_in_words, methods_paragraph, settings_of
 from engagekit.analysis.report.page import paragraph, small_print
 from engagekit.analysis.report.score_charts import draw_differences
@@ -89,23 +89,31 @@ def comparisons(result: Fields) -> list[Section]:
     if not records:
         return []
     unit, references, to_beat = tidy.scored(result)[0], tidy.references(result), _to_beat(result)
-    against_those = [record for record in records if record["versus"] in to_beat]
-    brief = against_those + [record for record in records if record["versus"] not in references]
+    against_those = [one for one in records if one["versus"] in to_beat or _adds_to_history(one)]
+    brief = [one for one in records if one in against_those or one["versus"] not in references]
     if len(brief) > _MOST_BRIEF_ROWS:
         brief = against_those
-    table = _comparison_table(unit, records, result["windows"])
-    if len(records) > max(len(brief), _MOST_BRIEF_ROWS):
-        short = _comparison_table(unit, brief, result["windows"])
-        caption = f"{short.caption} The other {len(records) - len(brief)} are in the saved result (-o)."
-        table = replace(table, brief=replace(short, caption=caption))
-    prefix = "size " if unit == "size" else ""
-    named = {f"{prefix}{record[unit]} against {record['versus']}": record for record in against_those}
+    whole = _comparison_table(unit, records, result["windows"])
+    named = {f"{_in_words(unit, one[unit])} against {one['versus']}": one for one in against_those}
     caption = "Bars are 95% intervals over people. Where one crosses the line, the difference may be chance."
-    return [
-        Section(
-            "Paired comparisons", [table, Chart(partial(draw_differences, named), caption, "comparisons")]
-        )
-    ]
+    chart = Chart(partial(draw_differences, named), caption, "comparisons")
+    if len(records) <= max(len(brief), _MOST_BRIEF_ROWS):
+        return [Section("Paired comparisons", [whole, chart])]
+    title = f"The main {len(brief)} of {len(records)} paired comparisons"
+    short = replace(_comparison_table(unit, brief, result["windows"]), title=title, name="")
+    return [Section("Paired comparisons", [short, chart, Details("Every comparison", [whole])])]
+
+
+def _adds_to_history(record: Fields) -> bool:
+    """Only this pair tells what the sensors gave a forecast."""
+    first, second = sorted([record.get("model", ""), record["versus"]])
+    return bool(first == "history" and second.startswith("history+"))
+
+
+def _in_words(unit: str, name: str) -> str:
+    if unit == "model":
+        return name
+    return "any size" if name == "any" else f"size {name}"
 
 
 def _to_beat(result: Fields) -> set[str]:
@@ -137,8 +145,9 @@ def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Ta
         for one in records
     ]
     caption = (
-        "The first less the second, on the same people. A negative MAE difference and a positive r difference "
-        "favour the first. Each p is two-sided, and not corrected for the number of comparisons."
+        "The first less the second: a negative MAE difference and a positive r difference favour the first. "
+        "Sensors must beat every reference, not just one. Each p is two-sided, and not corrected for the "
+        "number of comparisons."
     )
     if any(record["windows"] < windows for record in records):
         caption += " A pair with a forecast is compared on the forecast's windows."

@@ -6,6 +6,7 @@ import pytest
 
 from engagekit.analysis.report import write_report
 from engagekit.analysis.report.learning import quiz_gains, ratings_by_video
+from engagekit.analysis.report.result import read_result
 from engagekit.core.errors import InputError
 from engagekit.core.events import Event, Probe
 from engagekit.core.recording import Recording
@@ -96,11 +97,20 @@ def test_saved_results_are_reported(cli, tmp_path):
     windows.save(tmp_path / "w.h5")
     assert cli("evaluate", tmp_path / "w.h5", "--model", "mean", "-o", tmp_path / "e.json").returncode == 0
     assert cli("report", tmp_path / "e.json", "-o", tmp_path / "r.html").returncode == 0
-    assert any(row[0].startswith("mean") and "1.00" in row[1] for row in Page(tmp_path / "r.html").rows)
+    assert any(
+        row[:2] == ["mean", "reference"] and row[2].startswith("1.000")
+        for row in Page(tmp_path / "r.html").rows
+    )
     (tmp_path / "again.json").write_bytes((tmp_path / "e.json").read_bytes())
     write_report([tmp_path / "e.json", tmp_path / "again.json"], tmp_path / "two.html")
     for name in ("e.json", "again.json"):
         assert f"<h2>Models compared <small>{name}<" in (tmp_path / "two.html").read_text(encoding="utf-8")
+    (tmp_path / "study/derived").mkdir(parents=True)
+    (tmp_path / "study/study.toml").write_text("version = 1", encoding="utf-8")
+    save(recording(), tmp_path / "study/data/P1/1/part-001.xdf")
+    read_result(tmp_path / "e.json").save(tmp_path / "study/derived/paper")
+    write_report(tmp_path / "study", tmp_path / "study.html", jobs=1)
+    assert "Models compared" in Page(tmp_path / "study.html").text
     with pytest.raises(InputError, match=r"must end in \.html"):
         write_report(str(tmp_path / "e.json"), tmp_path / "r.pdf")
     (tmp_path / "other.json").write_text(json.dumps([1]), encoding="utf-8")

@@ -75,3 +75,19 @@ def test_saved_results_show_the_error_that_a_constant_must_have(
 
     assert float(page.cell("mean", "MAE").split()[0]) == pytest.approx(np.mean(errors), abs=0.001)
     assert "Simulated data" in page.text
+
+
+@pytest.mark.journey("evaluate", "withdraw --yes")
+def test_a_withdrawal_finds_what_was_saved_for_a_paper(engagekit, short_study, tmp_path):
+    study = shutil.copytree(short_study, tmp_path / "study")
+    engagekit.run("windows", study, "-o", windows := study / "derived/w.h5")
+    engagekit.run("evaluate", windows, "--model", "mean", "-o", study / "paper")
+    (study / "paper/draft.txt").write_text("mine", encoding="utf-8")
+    script = "import engagekit, sys; engagekit.evaluate(sys.argv[1], ['mean']).save(sys.argv[2])"
+    with engagekit.start_python("-c", script, windows, tmp_path / "from a notebook.csv") as python:
+        python.finish()
+
+    said = engagekit.run("withdraw", study, "P2", "--yes").stdout
+
+    assert [path.name for path in (study / "paper").rglob("*")] == ["draft.txt"]
+    assert "from a notebook.csv" in said
