@@ -23,6 +23,7 @@ from engagekit.analysis.models.published import GatedPublished, PublishedNetwork
 from engagekit.analysis.trained import train
 from engagekit.analysis.training import one_thread, train_network
 from engagekit.sync.windows import Windows
+from engagekit.sync.windows.single import cut_window
 
 PUBLISHED_STEPS = 3
 
@@ -65,7 +66,10 @@ def live_ms(windows: Windows, folder: Path) -> float:
         estimate = estimator.estimate(streams, end_s)
         times_s.append(time.perf_counter() - start)
         assert estimate
-        assert all(estimate.gates.values()), f"Some modality was not usable: {estimate.gates}"
+    cuts = cut_window(streams, end_s, windows.window_s, modalities=estimator.trained.modalities)
+    assert sum(cut.present for cut in cuts.values()) == len(windows.modalities), (
+        "Some modality was not usable."
+    )
     return 1000 * float(np.median(times_s))
 
 

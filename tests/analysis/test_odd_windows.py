@@ -8,10 +8,10 @@ from engagekit.sync.windows import open_windows, windows_from_arrays
 
 
 def noise(rating):
-    """An ECG at 10 Hz shows no beats."""
+    """The ECG is marked as usable, and has no sample."""
     values = np.random.default_rng(0).normal(size=(12, 40))
     return windows_from_arrays(
-        {"belt": values, "ecg": values},
+        {"belt": values, "ecg": values * np.nan},
         rates_hz=10,
         participant=np.arange(12) // 4,
         rating=np.resize(rating, 12),
