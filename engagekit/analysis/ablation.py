@@ -7,31 +7,33 @@ its training people only, and its test people score that choice.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from engagekit.analysis import examples as prepare
-from engagekit.analysis.crossvalidation import pool, predict_fold
+from engagekit.analysis.comparisons import Candidate, compare, conclude
+from engagekit.analysis.crossvalidation import centre, pool, predict_both_sides
 from engagekit.analysis.evaluation import (
     FoldModel,
-    describe,
-    folds_of,
+    cross_validated,
     options_for,
-    score,
-    score_mean,
-    unread_modalities,
+    references_for,
+    splits_of,
+    with_context,
 )
 from engagekit.analysis.folds import Fold
+from engagekit.analysis.method import describe, unread_modalities
 from engagekit.analysis.metrics import round_ratings
 from engagekit.analysis.models import Examples, Options, Prediction, make_model, plug_in_modules
 from engagekit.analysis.report.result import ABLATION, Result
+from engagekit.analysis.scoring import Repeat, Tested, held_out, score
+from engagekit.analysis.table_input import WindowsOrTable, windows_to_score
 from engagekit.analysis.tasks import resumable
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
-from engagekit.sync.windows import Modality, Windows
-from engagekit.sync.windows.windows import as_windows
+from engagekit.core.streams import Array
+from engagekit.sync.windows import Modality
 
 Subset: TypeAlias = tuple[str, ...]
 
@@ -47,6 +49,7 @@ class Trial(NamedTuple):
     validation_error: float
     """On the fold's training people, each predicted by a fit that left them out."""
     prediction: Prediction
+    training_scores: Array | None
 
 
 Trials: TypeAlias = dict[tuple[int, Subset], Trial]
@@ -59,7 +62,7 @@ def device_of(modality: Modality) -> str:
 
 
 def ablate(
-    windows: Windows | str | Path,
+    windows: WindowsOrTable,
     model: str = "gated",
     *,
     by: str = "modality",
@@ -68,31 +71,40 @@ def ablate(
     normalise: str = "none",
     context: bool = True,
     modalities: Sequence[str] | None = None,
+    seed: int | None = None,
     options: Options | None = None,
+    rating_levels: int | None = None,
+    high_from: int | None = None,
     jobs: int = 0,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Result:
     """The best subset of each size, with a score from people who did not choose it, as plain JSON values.
 
+    Size 0 is the reference ``context``, or ``median`` where windows have no place in a video.
+
     Args:
-        windows: The windows, or the path of their file. Only rated ones are used.
+        windows: The windows, the path of their file, or a DataFrame as for ``evaluate``. Only rated ones
+            are used.
         model: The name of a model that reads only sensors.
         by: ``modality``, or ``device`` to keep or drop a device's modalities together.
         search: ``greedy`` adds one at a time, ``backward`` removes one at a time, ``all`` tries every subset.
         folds: ``paper``, ``lopo`` or a number; by default five, or one for each of fewer people.
-        normalise: ``none``, or ``participant`` or ``session`` to z-score the inputs within each.
+        normalise: ``none``, ``baseline``, ``participant`` or ``session``, as for ``evaluate``.
         context: Whether the model is told the place in the video.
         modalities: Choose among only these; by default all.
-        options: The seed, and settings of particular models.
+        seed: Fixes the folds and the training. By default that of ``options``, which is 42.
+        options: Settings of particular models.
+        rating_levels: For a DataFrame, the highest rating on the scale.
+        high_from: For a DataFrame, the lowest rating that counts as high.
         jobs: How many processes to use. With 0, more than one only if the fits prove slow.
         scheduler: The address of a Dask scheduler, whose workers then do the fits.
         progress: Called with ``(done, total, what)``.
     """
     if by not in ("modality", "device") or search not in SEARCHES:
         raise InputError(f"--by is modality or device, and --search is one of {', '.join(SEARCHES)}.")
-    windows = as_windows(windows)
-    options = options_for(windows, options)
+    windows = windows_to_score(windows, rating_levels, high_from)
+    options = options_for(windows, options, seed)
     unfitted = make_model(model, options)
     if not unfitted.uses_sensors or unfitted.forecast:
         raise InputError(f"{model} is not a sensor-only model. Ablate one that is, such as gated or ridge.")
@@ -105,7 +117,8 @@ def ablate(
             f"{len(units)} sensors have {2 ** len(units) - 1:,} subsets; the limit is {MAX_EXHAUSTIVE} "
             "sensors. Use --search greedy, --by device, or fewer with --modality."
         )
-    splits = folds_of(windows, folds, options.seed)
+    (split,) = splits_of(windows, folds, options.seed)
+    splits = split.folds
     (examples,) = prepare.make_examples(
         windows, [unfitted], chosen, normalise=normalise, context=context, progress=progress
     )
@@ -132,9 +145,20 @@ def ablate(
 
         trials = _search(search, units, len(splits), run)
 
+    sensorless = with_context(examples.only(()), windows)
+    references = {
+        name: cross_validated(name, options, sensorless, [split]) for name in references_for(windows)
+    }
+    size_0 = list(references)[-1]
+    predictions = {"0": held_out(references[size_0])}
+
     def summary(size: int | None) -> dict[str, Any]:
         picks = [_best(trials, k, size) for k in range(len(splits))]
-        outcome = pool(splits, [trials[k, pick].prediction for k, pick in enumerate(picks)])
+        picked = [trials[k, pick] for k, pick in enumerate(picks)]
+        outcome = pool(splits, centre([(trial.prediction, trial.training_scores) for trial in picked]))
+        tested = Tested([Repeat(split, outcome, examples)])
+        predictions[str(size or "any")] = held_out(tested)
+        versus = {name: compare(tested, reference) for name, reference in references.items()}
         favourite = _favourite(picks, trials)
         return {
             "subset": list(favourite),
@@ -142,22 +166,39 @@ def ablate(
             "modalities": members(favourite),
             "devices": list(dict.fromkeys(devices[name] for name in members(favourite))),
             "chosen_per_fold": [list(pick) for pick in picks],
-            **score(outcome, examples, splits, options.seed),
+            **score(tested),
+            "versus": versus | {"size_0": versus[size_0]},
         }
 
-    result = describe(ABLATION, windows, examples, splits, folds, normalise, options.seed)
+    settings = {
+        "model": model,
+        "by": by,
+        "search": search,
+        "modalities": chosen,
+        "folds": str(folds or len(splits)).lower(),
+        "repeats": 1,
+        "hold_out_videos": False,
+        "normalise": normalise,
+    }
+    result = describe(ABLATION, windows, examples, options, settings)
     result["notes"] += unread_modalities(model, examples)
+    best = summary(None)
+    result |= conclude([Candidate(f"{model} on each fold's best subset", best, list(references))])
     result |= {
         "model": model,
         "by": by,
         "search": search,
         "fits": len(trials),
-        "best": summary(None),
+        "best": best,
         "sizes": [{"size": size, **summary(size)} for size in range(1, len(units) + 1)],
-        "mean": score_mean(examples, splits, options),
+        "references": list(references),
+        "size_0": {"model": size_0, **score(references[size_0])},
+        "mean": score(references["mean"]),
+        "median": score(references["median"]),
         "subsets": _tried_in_every_fold(trials, examples, splits),
+        "held_out": predictions,
     }
-    return Result(result)
+    return Result(result).made_from(windows.sources)
 
 
 def _search(
@@ -220,8 +261,8 @@ def _try_subset(
     name: str, options: Options, fold_number: int, examples: Examples, modalities: list[str], fold: Fold
 ) -> Trial:
     model = _ValidatedModel(name, options, fold_number)
-    tested = predict_fold(lambda: model, examples.only(modalities), fold)
-    return Trial(model.validation_error, Prediction(tested.rating, tested.ranking))
+    tested, training_scores = predict_both_sides(lambda: model, examples.only(modalities), fold)
+    return Trial(model.validation_error, Prediction(tested.rating, tested.ranking), training_scores)
 
 
 def _tried_in_every_fold(

@@ -13,8 +13,13 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import numpy as np
 
 from engagekit.analysis.folds import Fold, Indices
+from engagekit.analysis.ranking import centred_scores
 from engagekit.analysis.tasks import Runner
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.streams import Array
+
+_MOST_TRAINING_ROWS = 1000
+"""That are scored to find a fit's usual score."""
 
 
 class Labelled(Protocol):
@@ -42,6 +47,17 @@ class Estimator(ABC, Generic[Data, Predicted]):
     @abstractmethod
     def predict(self, examples: Data) -> Predicted: ...
 
+    def training_scores(self, examples: Data) -> Array | None:
+        """Its ranking of rows that it was fitted to, on whose mean its test scores are centred.
+
+        Return None if its scores owe nothing to the level of the training labels.
+
+        Args:
+            examples: Training rows, without their labels.
+        """
+        prediction: Any = self.predict(examples)
+        return np.asarray(prediction.ranking)
+
     def restore(self, state: dict[str, Any]) -> None:
         """Take up a saved state."""
         self.state = state
@@ -64,6 +80,7 @@ def cross_validate(
     name: str = "",
     *,
     parallel: bool = True,
+    centred: bool = False,
 ) -> Outcome[Predicted]:
     """Predict each fold's test rows from its training rows.
 
@@ -74,19 +91,41 @@ def cross_validate(
         runner: Spreads the fits over processes, and keeps finished ones. Without it they run here.
         name: Tells this model from the runner's others, and is shown in the progress.
         parallel: Whether the runner may fit several folds at once without being told to.
+        centred: Whether to put all folds' scores on one scale, as a pooled ROC curve needs.
     """
     tasks = {(name, number): (partial(new_model, number), data, fold) for number, fold in enumerate(folds)}
+    work: Callable[..., Any] = predict_both_sides if centred else predict_fold
     if runner:
-        parts = list(runner.run(predict_fold, tasks, f"Scoring {name}", parallel=parallel).values())
+        parts = list(runner.run(work, tasks, f"Scoring {name}", parallel=parallel).values())
     else:
-        parts = [predict_fold(*arguments) for arguments in tasks.values()]
-    return pool(folds, parts)
+        parts = [work(*arguments) for arguments in tasks.values()]
+    return pool(folds, centre(parts) if centred else parts)
 
 
 def predict_fold(new_model: Callable[[], Estimator[Data, Predicted]], data: Data, fold: Fold) -> Predicted:
     model = new_model()
     model.fit(data.take(fold.train))
     return model.predict(data.take(fold.test).unlabelled())
+
+
+def predict_both_sides(
+    new_model: Callable[[], Estimator[Data, Predicted]], data: Data, fold: Fold
+) -> tuple[Predicted, Array | None]:
+    """The prediction of the test rows, and the same fit's scores for training rows."""
+    model = new_model()
+    prediction = predict_fold(lambda: model, data, fold)
+    places = np.linspace(0, len(fold.train) - 1, min(len(fold.train), _MOST_TRAINING_ROWS))
+    return prediction, model.training_scores(data.take(fold.train[places.round().astype(int)]).unlabelled())
+
+
+def centre(parts: Sequence[tuple[Any, Array | None]]) -> list[Any]:
+    """The predictions that :func:`predict_both_sides` gave, with scores that compare between folds."""
+    predictions = [prediction for prediction, _ in parts]
+    trained = [scores for _, scores in parts if scores is not None]
+    if len(trained) < len(parts):
+        return predictions
+    centred = centred_scores([prediction.ranking for prediction in predictions], trained)
+    return [replace(each, score=scores) for each, scores in zip(predictions, centred, strict=True)]
 
 
 def pool(folds: Sequence[Fold], parts: Sequence[Any]) -> Outcome[Any]:

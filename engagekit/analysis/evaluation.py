@@ -1,18 +1,20 @@
 """Scoring models on people they have never seen."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from engagekit.analysis import examples as prepare
-from engagekit.analysis import metrics
-from engagekit.analysis.crossvalidation import Estimator, Outcome, cross_validate
-from engagekit.analysis.folds import Fold, Indices, make_folds
+from engagekit.analysis.comparisons import Candidate, compare_all, conclude
+from engagekit.analysis.crossvalidation import Estimator, cross_validate
+from engagekit.analysis.folds import Fold, Split, make_folds, without_test_videos
+from engagekit.analysis.method import describe, unread_modalities, viewings
 from engagekit.analysis.models import (
+    JOINED,
     Examples,
     Model,
     ModelChoice,
@@ -22,10 +24,10 @@ from engagekit.analysis.models import (
     named_models,
     plug_in_modules,
 )
-from engagekit.analysis.models.scaling import finite_mean
-from engagekit.analysis.report.result import EVALUATION, FORMAT_VERSION, Result
-from engagekit.analysis.table_input import WindowsOrTable, is_table, windows_to_score
-from engagekit.analysis.tasks import resumable
+from engagekit.analysis.report.result import EVALUATION, Result
+from engagekit.analysis.scoring import Repeat, Tested, held_out, score
+from engagekit.analysis.table_input import WindowsOrTable, windows_to_score
+from engagekit.analysis.tasks import Runner, resumable
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
@@ -39,6 +41,8 @@ def evaluate(
     models: ModelChoice | Sequence[ModelChoice] | Mapping[str, ModelChoice] = ("gated",),
     *,
     folds: str | int | None = None,
+    repeats: int = 1,
+    hold_out_videos: bool = False,
     normalise: str = "none",
     context: bool = True,
     modalities: Sequence[str] | None = None,
@@ -50,16 +54,22 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Result:
-    """Cross-validate ``models``, and always ``mean``, by participant. The result is plain JSON values.
+    """Cross-validate ``models`` by participant, and compare them. The result is plain JSON values.
+
+    The references ``mean``, ``median`` and, where windows have a place in a video, ``context`` are always
+    scored too. So is ``history`` beside a ``history+`` model.
 
     Args:
         windows: The windows, the path of their file, or a DataFrame with ``participant``, ``rating`` and
             features. Only rated ones are used.
         models: Names of models, built in or installed, and scikit-learn estimators. A dict names them.
         folds: ``paper``, ``lopo`` or a number; by default five, or one for each of fewer people.
-        normalise: ``none``, or ``participant`` or ``session`` to z-score the inputs within each. That uses
-            the test person's unlabelled data.
-        context: Whether models are told the place in the video.
+        repeats: How many times to split and train, with the seed and those after it. Scores are their means.
+        hold_out_videos: Also keep each test window's video out of training. Up to four times the fits.
+        normalise: ``none``; ``baseline`` to subtract each session's resting values; or
+            ``participant`` or ``session`` to z-score them within each, which uses the test person's
+            unlabelled data.
+        context: Whether the sensor models are told the place in the video.
         modalities: Use only these; by default all.
         seed: Fixes the folds and the training. By default that of ``options``, which is 42.
         options: Settings of particular models.
@@ -71,38 +81,135 @@ def evaluate(
     """
     windows = windows_to_score(windows, rating_levels, high_from)
     options = options_for(windows, options, seed)
-    choices = named_models(models) | {"mean": "mean"}
-    unfitted = [make_model(choice, options) for choice in choices.values()]
+    splits = splits_of(windows, folds, options.seed, repeats, hold_out_videos)
+    references = references_for(windows)
+    choices = _with_references(named_models(models), references)
+    unfitted = {name: make_model(choice, options) for name, choice in choices.items()}
     chosen = prepare.choose_modalities(windows, modalities)
-    splits = folds_of(windows, folds, options.seed)
-    inputs = prepare.make_examples(
-        windows, unfitted, chosen, normalise=normalise, context=context, progress=progress
+    made = prepare.make_examples(
+        windows, list(unfitted.values()), chosen, normalise=normalise, context=context, progress=progress
     )
-    result = describe(EVALUATION, windows, inputs[0], splits, folds, normalise, options.seed)
-    result |= {"modalities": chosen, "features": options.features, "models": {}, "predictions": {}}
+    inputs = dict(zip(choices, made, strict=True))
+    inputs |= {name: with_context(inputs[name], windows) for name in choices if choices[name] == "context"}
+    settings = {
+        "models": list(choices),
+        "modalities": chosen,
+        "folds": str(folds or len(splits[0].folds)).lower(),
+        "repeats": len(splits),
+        "hold_out_videos": bool(hold_out_videos),
+        "normalise": normalise,
+    }
+    result = describe(EVALUATION, windows, inputs["mean"], options, settings)
+    result["notes"] += _unchanging_folds(splits)
+    result["notes"] += [note for name in choices for note in unread_modalities(name, inputs[name])]
 
     names = [choice for choice in choices.values() if isinstance(choice, str)]
-    job = names, options, splits, inputs
+    shared = list(inputs.values())
+    job = names, options, splits, shared
     with resumable(
-        job, plug_ins=plug_in_modules(names), shared=inputs, jobs=jobs, scheduler=scheduler, progress=progress
+        job, plug_ins=plug_in_modules(names), shared=shared, jobs=jobs, scheduler=scheduler, progress=progress
     ) as runner:
-        for (name, choice), model, examples in zip(choices.items(), unfitted, inputs, strict=True):
-            tested = _with_an_earlier_rating(splits, examples) if model.forecast else splits
-            new_model = partial(FoldModel, choice, options)
+        tested = {}
+        for name, choice in choices.items():
             # An estimator's code may be in a notebook, where no change to it shows, so no fit is kept.
             keeper = runner if isinstance(choice, str) else None
-            outcome = cross_validate(new_model, examples, tested, keeper, name, parallel=model.parallel)
-            result["models"][name] = {"kind": _kind(model)} | score(outcome, examples, tested, options.seed)
-            if not isinstance(choice, str):
-                result["models"][name]["estimator"] = " ".join(repr(choice).split())
-            if model.forecast:
-                result["models"][name]["mean_on_same_windows"] = score_mean(examples, tested, options)
-            result["notes"] += unread_modalities(name, examples)
-            predicted = np.full(len(windows), None)
-            predicted[outcome.rows] = outcome.prediction.rating.round(4).tolist()
-            result["predictions"][name] = predicted.tolist()
-    result["viewings"] = _viewings(windows, inputs[0])
-    return Result(result)
+            tested[name] = cross_validated(choice, options, inputs[name], splits, keeper, name)
+
+    entries = _entries(choices, unfitted, tested)
+    return Result(
+        result
+        | {"modalities": chosen, "features": options.features, "references": references}
+        | conclude(_candidates(unfitted, entries, references))
+        | {
+            "models": entries,
+            "predictions": {name: _first_estimates(each, len(windows)) for name, each in tested.items()},
+            "viewings": viewings(windows, inputs["mean"]),
+            "held_out": {name: held_out(each) for name, each in tested.items()},
+        }
+    ).made_from(windows.sources)
+
+
+def references_for(windows: Windows) -> list[str]:
+    """The models without sensors that a model with them has to beat."""
+    progress = prepare.context_of(windows.columns, windows.window_s)[prepare.labelled_rows(windows), 0]
+    return ["mean", "median", "context"] if np.isfinite(progress).any() else ["mean", "median"]
+
+
+def with_context(examples: Examples, windows: Windows) -> Examples:
+    """For the reference ``context``, which is told the place in the video even if no other model is."""
+    return replace(examples, context=prepare.context_of(windows.columns, windows.window_s))
+
+
+def _with_references(choices: dict[str, ModelChoice], references: Sequence[str]) -> dict[str, ModelChoice]:
+    names = [choice for choice in choices.values() if isinstance(choice, str)]
+    if "context" in names and "context" not in references:
+        raise InputError(
+            "The model context needs each window's place in its video, and these have no video_position_s. "
+            "Leave it out."
+        )
+    joined = any(name.startswith(JOINED) for name in names)
+    return choices | {name: name for name in (["history", *references] if joined else references)}
+
+
+def cross_validated(
+    choice: ModelChoice,
+    options: Options,
+    examples: Examples,
+    splits: Sequence[Split],
+    runner: Runner | None = None,
+    name: str = "",
+) -> Tested:
+    """One model's predictions for the test people of every split."""
+    model, repeats = make_model(choice, options), []
+    for number, split in enumerate(splits, 1):
+        fits = _with_an_earlier_rating(split.fits, examples) if model.forecast else split.fits
+        new_model = partial(FoldModel, choice, replace(options, seed=split.seed))
+        what = f"{name}, repeat {number} of {len(splits)}" if len(splits) > 1 else name
+        outcome = cross_validate(
+            new_model, examples, fits, runner, what, parallel=model.parallel, centred=True
+        )
+        repeats.append(Repeat(split, outcome, examples))
+    return Tested(repeats)
+
+
+def _entries(
+    choices: Mapping[str, ModelChoice], unfitted: Mapping[str, Model], tested: Mapping[str, Tested]
+) -> dict[str, dict[str, Any]]:
+    entries = {}
+    for name, versus in compare_all(tested).items():
+        entries[name] = {"kind": _kind(unfitted[name]), **score(tested[name]), "versus": versus}
+        if not isinstance(choices[name], str):
+            entries[name]["estimator"] = " ".join(repr(choices[name]).split())
+        if unfitted[name].forecast:
+            entries[name]["mean_on_same_windows"] = score(tested["mean"].only(tested[name].rows))
+    return entries
+
+
+def _candidates(
+    unfitted: Mapping[str, Model], entries: Mapping[str, Mapping[str, Any]], references: Sequence[str]
+) -> list[Candidate]:
+    """A forecast that reads sensors must also beat those that do not, or they would get history's credit."""
+    forecasts = [name for name, model in unfitted.items() if model.forecast and not model.uses_sensors]
+    return [
+        Candidate(name, entries[name], [*references, *forecasts] if model.forecast else references)
+        for name, model in unfitted.items()
+        if model.uses_sensors
+    ]
+
+
+def _first_estimates(tested: Tested, windows: int) -> list[float | None]:
+    estimates = np.full(windows, None)
+    estimates[tested.rows] = tested.repeats[0].outcome.prediction.rating.round(4).tolist()
+    return list(estimates)
+
+
+def _unchanging_folds(splits: Sequence[Split]) -> list[str]:
+    divisions = {
+        (frozenset(fold.people for fold in split.folds), frozenset(split.videos)) for split in splits
+    }
+    if len(splits) == 1 or len(divisions) > 1:
+        return []
+    return ["Every repeat has the same folds, so the repeats differ only in the seed of the training."]
 
 
 def options_for(windows: Windows, given: Options | None, seed: int | None = None) -> Options:
@@ -120,57 +227,19 @@ def folds_of(windows: Windows, scheme: str | int | None, seed: int) -> list[Fold
     return [fold.among(rows) for fold in make_folds(people, scheme, seed)]
 
 
-def describe(
-    kind: str,
-    windows: Windows,
-    examples: Examples,
-    folds: Sequence[Fold],
-    scheme: str | int | None,
-    normalise: str,
-    seed: int,
-) -> dict[str, Any]:
-    """What a result must say about its data and method to be read rightly."""
-    notes = list(windows.notes) if is_table(windows) else []
-    if windows.participants_guessed:
-        notes.append(
-            "The participants were guessed from file names. If one person has files under several of them, "
-            "these scores are too good. Cut the windows again with --participant REGEX."
-        )
-    if normalise != "none":
-        notes.append(
-            f"Inputs were normalised per {normalise}, which uses the test person's own unlabelled data, "
-            "later windows included. These scores do not describe live use."
-        )
-    given = np.unique(examples.ratings[examples.ratings > 0])
-    if given[0] >= windows.high_from or given[-1] < windows.high_from:
-        notes.append(
-            f"Every rating is {'high' if given[0] >= windows.high_from else 'low'} (high begins at "
-            f"{windows.high_from}, and they run from {given[0]} to {given[-1]}), "
-            "so the binary scores mean nothing."
-        )
-    return {
-        "format": kind,
-        "format_version": FORMAT_VERSION,
-        "source": windows.path.name if windows.path else "",
-        "simulated": windows.simulated,
-        "windows": sum(len(fold.test) for fold in folds),
-        "participants": sum(len(fold.people) for fold in folds),
-        "rating_levels": windows.rating_levels,
-        "high_from": windows.high_from,
-        "folds": str(scheme or len(folds)).lower(),
-        "normalise": normalise,
-        "uses_test_person_data": normalise != "none",
-        "context": bool(np.isfinite(examples.context).any()),
-        "seed": seed,
-        "question": windows.question,
-        "notes": notes,
-    }
-
-
-def unread_modalities(name: str, examples: Examples) -> list[str]:
-    """A note on usable signals from which the model got nothing, such as an ECG too slow to show beats."""
-    unread = ", ".join(modality for modality, present in examples.present.items() if not present.any())
-    return [f"{name} got no input from {unread}, so its scores say nothing about it."] if unread else []
+def splits_of(
+    windows: Windows, scheme: str | int | None, seed: int, repeats: int = 1, hold_out_videos: bool = False
+) -> list[Split]:
+    """A split for each repeat, the same as a run of its own with that seed would have."""
+    if not isinstance(repeats, Integral) or repeats < 1:
+        raise InputError(f"--repeats is a whole number of at least 1, not {repeats!r}.")
+    videos = windows.columns.get("video", np.full(len(windows), "")).astype(str)
+    splits = []
+    for its_seed in range(seed, seed + repeats):
+        folds = folds_of(windows, scheme, its_seed)
+        split = Split(its_seed, folds, folds)
+        splits.append(without_test_videos(split, videos) if hold_out_videos else split)
+    return splits
 
 
 class FoldModel(Estimator[Examples, Prediction]):
@@ -191,6 +260,14 @@ class FoldModel(Estimator[Examples, Prediction]):
     def predict(self, examples: Examples) -> Prediction:
         return checked_prediction(str(self.choice), self.model, examples, self.seen)
 
+    def training_scores(self, examples: Examples) -> Array | None:
+        if self.model.forecast:
+            examples = examples.take(np.flatnonzero(examples.follows_a_rating))
+        scores = self.model.training_scores(examples.only(self.seen)) if len(examples) else None
+        if scores is not None and not np.isfinite(scores).all():
+            raise EngagekitError(f"The model {self.choice} did not give each training window a finite score.")
+        return scores
+
 
 def checked_prediction(name: str, model: Model, examples: Examples, seen: Sequence[str]) -> Prediction:
     """A model's answer from the modalities it has ``seen``, with a gate for all and a mark on each guess."""
@@ -203,6 +280,8 @@ def checked_prediction(name: str, model: Model, examples: Examples, seen: Sequen
         raise EngagekitError(
             f"The model {name} did not give one finite rating for each of {len(test)} windows."
         )
+    if np.shape(prediction.ranking) != rating.shape or not np.isfinite(prediction.ranking).all():
+        raise EngagekitError(f"The model {name} did not give one finite score for each window.")
     guessed = np.zeros(len(test), bool) if prediction.guessed is None else prediction.guessed
     if test.present and not np.isfinite(test.earlier).any():
         guessed = guessed | ~test.presence().any(1)
@@ -220,74 +299,6 @@ def _kind(model: Model) -> str:
     return "sensor" if model.uses_sensors else "sensor-free"
 
 
-def score_mean(examples: Examples, folds: Sequence[Fold], options: Options) -> dict[str, Any]:
-    outcome = cross_validate(partial(FoldModel, "mean", options), examples.only(()), folds)
-    return score(outcome, examples, folds, options.seed)
-
-
-def score(
-    outcome: Outcome[Prediction], examples: Examples, folds: Sequence[Fold], seed: int
-) -> dict[str, Any]:
-    """The paper's four metrics as means over folds, two pooled ones, and the spread of each."""
-    prediction, levels, high_from = outcome.prediction, examples.levels, examples.high_from
-    truth, people = examples.ratings[outcome.rows], examples.people[outcome.rows]
-    predicted = metrics.round_ratings(prediction.rating, levels)
-    shape = len(folds), levels, levels  # of the folds' confusion matrices
-    cells = np.ravel_multi_index((outcome.fold, truth - 1, predicted - 1), shape)
-    _, person, rows_per_person = np.unique(people, return_inverse=True, return_counts=True)
-    people_per_fold = np.array([len(fold.people) for fold in folds])
-    # A fold counts as much as the share of its people who were drawn: 1 each, without resampling.
-    weight = 1 / (rows_per_person[person] * people_per_fold[outcome.fold])
-
-    def confusions(rows: Indices) -> Array:
-        return np.bincount(cells[rows], minlength=math.prod(shape)).reshape(shape)
-
-    def statistic(rows: Indices) -> dict[str, float]:
-        weights = np.bincount(outcome.fold[rows], weight[rows], len(folds))
-        by_fold = metrics.rating_metrics(confusions(rows)[weights > 0], high_from)
-        weights = weights[weights > 0] / weights.sum()
-        high = truth[rows] >= high_from
-        return {name: float(values @ weights) for name, values in by_fold.items()} | {
-            "roc_auc": metrics.auc_of_resampling(high, prediction.ranking[rows]),
-            "balanced_accuracy": metrics.balanced_accuracy(
-                metrics.confusion(high, predicted[rows] >= high_from, 2)
-            ),
-        }
-
-    everyone = np.arange(len(truth))
-    by_fold = metrics.rating_metrics(confusions(everyone), high_from)
-    per_fold = [{name: float(values[k]) for name, values in by_fold.items()} for k in range(len(folds))]
-    means, deviations = metrics.over_folds(per_fold)
-    result: dict[str, Any] = statistic(everyone) | means
-    result |= {
-        "roc_auc": metrics.roc_auc(truth >= high_from, prediction.ranking),
-        "windows": len(truth),
-        "guessed": 0 if prediction.guessed is None else int(prediction.guessed.sum()),
-        "sd": deviations,
-        "interval": metrics.bootstrap_people(people, statistic, seed=seed),
-        "per_fold": [
-            {"participants": list(fold.people), "windows": len(fold.test), **scores}
-            for fold, scores in zip(folds, per_fold, strict=True)
-        ],
-        "confusion": confusions(everyone).sum(0).tolist(),
-    }
-    if prediction.gates is not None:
-        shares = np.where(examples.presence()[outcome.rows], prediction.gates, np.nan)
-        result["gates"] = dict(zip(examples.inputs, finite_mean(shares, 0)[0].tolist(), strict=True))
-    if prediction.probabilities is not None:
-        result["calibration"] = _calibration(prediction.probabilities, truth, predicted)
-    return result
-
-
-def _calibration(probabilities: Array, truth: Array, predicted: Array) -> dict[str, float]:
-    """Whether the stated uncertainty can be believed: the error the model expected, and the error it made."""
-    distance = np.abs(np.arange(1, probabilities.shape[1] + 1) - predicted[:, None])
-    return {
-        "expected_mae": float((probabilities * distance).sum(1).mean()),
-        "observed_mae": float(np.abs(predicted - truth).mean()),
-    }
-
-
 def _with_an_earlier_rating(folds: Sequence[Fold], examples: Examples) -> list[Fold]:
     kept = []
     for fold in folds:
@@ -298,16 +309,3 @@ def _with_an_earlier_rating(folds: Sequence[Fold], examples: Examples) -> list[F
     if not kept:
         raise InputError("No rating follows another in the same video, so there is nothing to forecast.")
     return kept
-
-
-def _viewings(windows: Windows, examples: Examples) -> list[dict[str, Any]]:
-    """Each viewing's rows and ratings in order, against which the report draws the predictions."""
-    return [
-        {
-            "participant": str(examples.people[rows[0]]),
-            "video": str(examples.videos[rows[0]]),
-            "rows": rows.tolist(),
-            "ratings": [rating or None for rating in examples.ratings[rows].tolist()],
-        }
-        for rows in prepare.viewings_in_order(windows.columns)
-    ]

@@ -2,18 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from engagekit.core.errors import InputError
+from engagekit.core.streams import Array
 from engagekit.core.text import in_natural_order
 
 Indices: TypeAlias = NDArray[np.intp]
 
 PAPER_FOLDS = ((1, 2, 3, 10), (4, 5, 7, 9), (6, 8, 11, 12), (13, 14, 15, 16))
 """The test participants of EduGage's four folds."""
+_VIDEO_GROUPS = 4
+"""Each multiplies the number of fits. Four leave three quarters of the videos to train on."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +30,45 @@ class Fold:
     def among(self, rows: Indices) -> "Fold":
         """A fold that was made of only these ``rows``, with their numbers in the whole data."""
         return Fold(self.people, rows[self.train], rows[self.test])
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Split:
+    """One division of the rows, in which each is tested once."""
+
+    seed: int
+    folds: list[Fold]
+    """By people. Scores are averaged over these."""
+    fits: list[Fold]
+    """What models are fitted to: the folds, or each fold's part in each group of videos."""
+    videos: tuple[tuple[str, ...], ...] = ()
+    """Those groups, if videos are held out."""
+
+
+def without_test_videos(split: Split, videos: Array) -> Split:
+    """The split with a fit for each fold and group of videos, trained on other people's other videos."""
+    used = videos[np.concatenate([fold.test for fold in split.folds])]
+    names = in_natural_order(np.unique(used))
+    if "" in names or len(names) < 2:
+        found = f"{(used == '').sum()} of them name none" if "" in names else f"all are from {names[0]}"
+        raise InputError(
+            f"--hold-out-videos needs rated windows from at least two videos, each with its video's name, "
+            f"but {found}. Leave the option out, or fill in the column video."
+        )
+    count, shuffled = min(len(names), _VIDEO_GROUPS), np.random.default_rng(split.seed).permutation(names)
+    groups = tuple(tuple(in_natural_order(shuffled[first::count])) for first in range(count))
+    fits = []
+    for fold, group in product(split.folds, groups):
+        test = fold.test[np.isin(videos[fold.test], group)]
+        train = fold.train[~np.isin(videos[fold.train], videos[test])]
+        if not len(train):
+            raise InputError(
+                f"With {', '.join(fold.people)} and the videos {', '.join(group)} held out, nothing is left "
+                "to train on. Use more folds, or leave out --hold-out-videos."
+            )
+        if len(test):
+            fits.append(Fold(fold.people, train, test))
+    return Split(split.seed, split.folds, fits, groups)
 
 
 def make_folds(people: ArrayLike, scheme: str | int, seed: int = 0) -> list[Fold]:

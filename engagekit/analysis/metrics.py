@@ -1,12 +1,11 @@
-"""Scores, and how far they would move with another sample of people."""
+"""The scores themselves. ``uncertainty`` has their intervals."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from engagekit.analysis.folds import Indices
 from engagekit.core.streams import Array
 
 Counts = NDArray[np.int64]
@@ -51,18 +50,10 @@ def macro_f1(counts: Counts) -> Array:
     return np.asarray(f1.sum(-1) / (involved > 0).sum(-1))
 
 
-def roc_auc(positive: Array, score: Array) -> float:
-    """The chance that a positive outscores a negative, ties counting half. NaN without both."""
-    from sklearn.metrics import roc_auc_score
-
-    return float(roc_auc_score(positive, score)) if 0 < positive.sum() < len(positive) else math.nan
-
-
 def auc_of_resampling(positive: Array, score: Array) -> float:
-    """The same from SciPy's ranks, as Mann and Whitney's U, for the 1,000 resamplings of an interval.
+    """The chance that a positive outscores a negative, ties counting half. NaN without both.
 
-    ``roc_auc_score`` takes 2.5 ms a call, 20 times as long. That is 2.5 s for each model, where the whole
-    benchmark of ``evaluate`` takes 3 s for two.
+    ``roc_auc_score`` takes 2.5 ms a call, 20 times as long, and each model needs two calls a person.
     """
     from scipy.stats import rankdata
 
@@ -101,25 +92,21 @@ def over_folds(scores: Sequence[Mapping[str, float]]) -> tuple[dict[str, float],
     )
 
 
-def bootstrap_people(
-    people: ArrayLike, statistic: Callable[[Indices], Mapping[str, float]], draws: int = 1000, seed: int = 0
-) -> dict[str, tuple[float, float]]:
-    """95% intervals of ``statistic(rows)``, drawing whole people with replacement.
-
-    One person's rows are alike, so drawing rows would give intervals that are far too narrow.
-    """
-    names, person = np.unique(np.asarray(people).astype(str), return_inverse=True)
-    rows = [np.flatnonzero(person == i) for i in range(len(names))]
-    drawn = np.random.default_rng(seed).integers(len(rows), size=(draws, len(rows)))
-    results = [statistic(np.concatenate([rows[i] for i in draw])) for draw in drawn]
-    intervals = {}
-    for name in results[0]:
-        values = [result[name] for result in results if math.isfinite(result[name])]
-        low, high = np.percentile(values, [2.5, 97.5]) if values and len(rows) > 1 else (math.nan, math.nan)
-        intervals[name] = round(float(low), 12), round(float(high), 12)  # weights may sum to a hair over 1
-    return intervals
+def within(values: Array, groups: Array) -> Array:
+    """Each value less the mean of its group. What is left only by rounding becomes 0."""
+    group = np.unique(groups, return_inverse=True)[1]
+    deviations = values - (np.bincount(group, values) / np.bincount(group))[group]
+    return np.where(np.abs(deviations) > 1e-6, deviations, 0.0)
 
 
-def accuracy_interval(people: Array, correct: Array) -> tuple[float, float]:
-    """The 95% interval, over people, of the share of rows that are ``correct``."""
-    return bootstrap_people(people, lambda rows: {"accuracy": float(correct[rows].mean())})["accuracy"]
+def within_r(truth: Array, estimate: Array) -> float:
+    """The correlation of values from :func:`within`: 0 if no estimate moves, and NaN if no rating does."""
+    if not truth.any():
+        return math.nan
+    spread = math.sqrt((truth @ truth) * (estimate @ estimate))
+    return float(np.clip(truth @ estimate / spread, -1, 1)) if spread else 0.0
+
+
+def plain_number(value: float) -> float:
+    """Every NaN becomes the same object, so that two equal results compare as equal."""
+    return math.nan if math.isnan(value) else float(value)

@@ -8,6 +8,7 @@ from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Opti
 from engagekit.core.errors import EngagekitError, InputError, require_extra
 
 __all__ = [
+    "JOINED",
     "Batch",
     "Encoded",
     "Examples",
@@ -28,6 +29,8 @@ _BUILT_IN = {
     "gated": ("gated:Gated", "torch"),
     "gated-published": ("published:GatedPublished", "torch"),
     "mean": ("sensor_free:Mean", ""),
+    "median": ("sensor_free:Median", ""),
+    "context": ("context:Context", ""),
     "mode": ("sensor_free:Mode", ""),
     "random": ("sensor_free:Random", ""),
     "peer": ("sensor_free:Peer", ""),

@@ -21,6 +21,9 @@ class Last(Model):
     def predict(self, examples: Examples) -> Prediction:
         return Prediction(examples.earlier[:, 0])
 
+    def training_scores(self, examples: Examples) -> None:
+        """It leans on no training rating."""
+
 
 class History(Model):
     """Ordinal regression on the last rating, a recent average, and the video's and the session's means."""

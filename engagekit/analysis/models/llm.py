@@ -77,6 +77,9 @@ class FewShot(Model):
         guessed = np.array(answers) == 0
         return Prediction(np.where(guessed, (levels + 1) // 2, answers), guessed=guessed)
 
+    def training_scores(self, examples: Examples) -> None:
+        """It is shown equally many examples of each rating, so it has no usual one to lean on."""
+
     def _shots(self, examples: Examples, row: int) -> list[int]:
         """For each rating, the training windows that share most modalities and then look most alike."""
         known = self._training

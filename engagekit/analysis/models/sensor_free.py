@@ -12,8 +12,14 @@ class Mean(Model):
         self.state = {"rating": examples.ratings.mean()}
 
     def predict(self, examples: Examples) -> Prediction:
-        # A constant ranks nothing. Pooling each fold's own constant would score below chance.
         return Prediction(np.full(len(examples), float(self.state["rating"])), np.zeros(len(examples)))
+
+
+class Median(Mean):
+    """The constant of least error. Of two middle ratings, the lower."""
+
+    def fit(self, examples: Examples) -> None:
+        self.state = {"rating": np.quantile(examples.ratings, 0.5, method="lower")}
 
 
 class Mode(Mean):
@@ -54,3 +60,6 @@ class Peer(Model):
             if near.any():
                 rating[row], guessed[row] = ratings[near].mean(), False
         return Prediction(rating, rating - ratings.mean(), guessed=guessed)
+
+    def training_scores(self, examples: Examples) -> None:
+        """Its scores are centred already, and a training window would count its own rating."""

@@ -16,6 +16,7 @@ from engagekit.analysis.folds import Fold, Indices, inner_folds
 from engagekit.analysis.report.result import Result, camera_result
 from engagekit.analysis.store import CAMERA_KIND, save_model
 from engagekit.analysis.tasks import resumable
+from engagekit.analysis.uncertainty import accuracy_interval
 from engagekit.analysis.vision.cells import choose
 from engagekit.analysis.vision.daisee.dataset import Clips
 from engagekit.analysis.vision.daisee.policies import CLASSES, POLICIES, UNDETERMINED, apply_policy, balance
@@ -102,7 +103,7 @@ def _score(clips: Clips, policy: str, recipe: Recipe, on_test_split: bool, seeds
     # Repeats reuse the same few clips, so they do not narrow the interval.
     tested = len(repeats[0].rows)
     by_clip = binomtest(round(means["accuracy"] * tested), tested).proportion_ci(method="wilson")
-    low, high = metrics.accuracy_interval(clips.people[rows], truth == predicted)
+    low, high = accuracy_interval(clips.people[rows], truth == predicted, len(folds))
     return {
         "accuracy": means["accuracy"],
         "accuracy_sd": deviations["accuracy"],

@@ -15,6 +15,7 @@ from engagekit.analysis.folds import Fold, make_folds
 from engagekit.analysis.report.result import Result, camera_result
 from engagekit.analysis.store import CAMERA_KIND, save_model
 from engagekit.analysis.tasks import resumable
+from engagekit.analysis.uncertainty import accuracy_interval
 from engagekit.analysis.vision.annotations import ENGAGEMENTS
 from engagekit.analysis.vision.cells import choose
 from engagekit.analysis.vision.open.detector import KERNEL_MODELS, Detection, Detector, DetectorSettings
@@ -76,13 +77,15 @@ def _folds(people: Array, protocol: str, seed: int) -> list[Fold]:
     return [Fold(tuple(np.unique(people[test])), train, test) for train, test in splits]
 
 
-def _scores(found: Detection, samples: LabelledSamples, truth: Array, positive: str) -> dict[str, Any]:
+def _scores(
+    found: Detection, samples: LabelledSamples, truth: Array, positive: str, folds: int
+) -> dict[str, Any]:
     code, correct = ENGAGEMENTS.index(positive), found.rating == truth
-    chance_of_positive = found.ranking if code == 1 else 1 - found.ranking
+    for_positive = found.ranking if code == 1 else -found.ranking.astype(float)
     scores = {
         "accuracy": float(correct.mean()),
-        **metrics.class_scores(truth == code, found.rating == code, chance_of_positive),
-        "accuracy_interval": metrics.accuracy_interval(samples.participant, correct),
+        **metrics.class_scores(truth == code, found.rating == code, for_positive),
+        "accuracy_interval": accuracy_interval(samples.participant, correct, folds),
         "confusion": metrics.confusion(truth, found.rating, 2).tolist(),
     }
     if found.behaviour is not None:
@@ -126,10 +129,12 @@ def evaluate(
     scored = {}
     with resumable((samples, models, protocol), jobs=jobs, progress=progress) as runner:
         for name, settings in {settings.model: settings for settings in models}.items():
-            found = cross_validate(partial(make_detector, settings), usable, folds, runner, name).prediction
-            scored[name] = _scores(found, usable, truth, positive) | {"settings": asdict(settings)}
+            new_model = partial(make_detector, settings)
+            found = cross_validate(new_model, usable, folds, runner, name, centred=True).prediction
+            scored[name] = _scores(found, usable, truth, positive, len(folds))
+            scored[name]["settings"] = asdict(settings)
     baselines = {
-        name: _scores(found, usable, truth, positive)
+        name: _scores(found, usable, truth, positive, 1)  # they learn nothing from the folds
         for name, found in _baselines(usable, truth, task).items()
     }
     return camera_result(
