@@ -176,10 +176,11 @@ def _corrupted(shape: Array, rng: np.random.Generator) -> Array:
     """One (C, T) window of unit SD."""
     fault = rng.choice(["replaced", "drowned", "gain", "spikes"], p=[0.4, 0.2, 0.25, 0.15])
     if fault == "gain":
-        return shape * np.float32(10 ** (rng.choice([-1, 1]) * rng.uniform(0.7, 2)))
+        return np.asarray(shape * 10 ** (rng.choice([-1, 1]) * rng.uniform(0.7, 2)), np.float32)
     noise = rng.standard_normal(shape.shape, np.float32)
     if fault == "spikes":
-        return shape + noise * (rng.random(shape.shape) < 0.03) * np.float32(10 ** rng.uniform(1, 2))
+        noise *= rng.random(shape.shape) < 0.03
+        return np.asarray(shape + noise * 10 ** rng.uniform(1, 2), np.float32)
     if rng.random() < 0.5:  # between white and brown
         spectrum = rfft(noise)
         noise = irfft(spectrum / np.arange(1, spectrum.shape[1] + 1) ** rng.random(), shape.shape[1])
