@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engagekit.analysis.baseline import has_values, required_baseline, resting_values, subtract
 from engagekit.analysis.folds import Indices
 from engagekit.analysis.models import Batch, Encoded, Examples, Model
 from engagekit.analysis.models.base import READY_FEATURES
@@ -16,8 +17,15 @@ from engagekit.core.streams import Array
 from engagekit.sync.windows import Modality, Signal, Windows
 from engagekit.sync.windows.signals import check_counted_from_one
 from engagekit.sync.windows.store import batches
+from engagekit.sync.windows.windows import rows_by
 
-NORMALISATIONS = {"none": (), "participant": ("participant",), "session": ("participant", "session")}
+NORMALISATIONS = {
+    "none": (),
+    "participant": ("participant",),
+    "session": ("participant", "session"),
+    "baseline": (),
+}
+"""The columns within which each z-scores the windows. Those without any need no later window."""
 
 
 def choose_modalities(windows: Windows, wanted: Iterable[str] | None) -> list[str]:
@@ -67,7 +75,8 @@ def make_examples(
             f"{windows.path or 'The windows'} has no usable signal, so only sensor-free models can run. "
             "`engagekit report` says why windows are unusable."
         )
-    groups = groups_of(columns, NORMALISATIONS[normalise]) if normalise != "none" else []
+    rest = required_baseline(windows) if readers and normalise == "baseline" else None
+    groups = groups_of(columns, NORMALISATIONS[normalise])
     for done, name in enumerate(modalities if readers else ()):
         progress(done, len(modalities), f"Reading {name}")
         signal = windows.signals[name]
@@ -78,8 +87,37 @@ def make_examples(
             if encoded.series is not None and not model.standardises_series:
                 _normalise(encoded.series, groups)
             result.modalities[name], result.inputs[name] = signal.modality, encoded
-            result.present[name] = signal.present & _has_values(encoded)
+            result.present[name] = signal.present & has_values(encoded)
+    if rest is not None:
+        _subtract_baselines(windows, rest, readers, feature_names, progress)
     return results
+
+
+def _subtract_baselines(
+    windows: Windows,
+    rest: Windows,
+    readers: Sequence[tuple[Model, Examples]],
+    feature_names: Mapping[str, Sequence[str]] | None,
+    progress: Progress,
+) -> None:
+    models, modalities = [model for model, _ in readers], readers[0][1].modalities
+    rest = replace(
+        rest, signals={name: absent(m, len(rest)) for name, m in modalities.items()} | rest.signals
+    )
+    at_rest = make_examples(
+        rest, models, list(modalities), context=False, feature_names=feature_names, progress=progress
+    )
+    sessions = windows.baseline_sessions().values()
+    for (model, examples), resting in zip(readers, at_rest, strict=True):
+        had_signals = examples.presence().any()
+        for rows, resting_rows in sessions:
+            subtract(examples, rows, resting_values(model, resting, resting_rows))
+        if had_signals and not examples.presence().any():
+            raise InputError(
+                f"No baseline in {windows.path or 'these windows'} gives a value of {', '.join(modalities)} "
+                "to subtract: the signals were unusable then, or --embeddings lacks the baseline's windows. "
+                "Choose other modalities, or train and evaluate without --normalise baseline."
+            )
 
 
 def _encode(
@@ -101,6 +139,8 @@ def _encode(
             whole.features[rows] = encoded.features
             if whole.series is not None:
                 whole.series[rows] = encoded.series
+            if whole.checks is not None:
+                whole.checks[rows] = encoded.checks
     if results:
         return results
     # With no usable window, an empty one shows each model's shapes.
@@ -122,18 +162,13 @@ def _ready_features(signal: Signal, model: Model) -> Encoded:
 
 def _all_missing(sample: Encoded, count: int) -> Encoded:
     """``count`` rows of NaN, shaped like those of ``sample``."""
-    features = np.full((count, sample.features.shape[1]), np.nan)
-    if sample.series is None:
-        return Encoded(features, None, sample.names)
+    series, checks = sample.series, sample.checks
     return Encoded(
-        features, np.full((count, *sample.series.shape[1:]), np.nan, sample.series.dtype), sample.names
+        np.full((count, sample.features.shape[1]), np.nan),
+        None if series is None else np.full((count, *series.shape[1:]), np.nan, series.dtype),
+        sample.names,
+        None if checks is None else np.full((count, checks.shape[1]), np.nan),
     )
-
-
-def _has_values(encoded: Encoded) -> Array:
-    if encoded.features.shape[1] or encoded.series is None:
-        return np.asarray(np.isfinite(encoded.features).any(1))
-    return np.asarray(np.isfinite(encoded.series).any((1, 2)))
 
 
 def _normalise(values: Array, groups: Sequence[Indices]) -> None:
@@ -150,10 +185,7 @@ def _numbers(columns: Mapping[str, Array], name: str) -> Array:
 
 def groups_of(columns: Mapping[str, Array], names: Iterable[str]) -> list[Indices]:
     """The rows that agree in those of the columns that exist, in order of first appearance."""
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(zip(*(columns[n].astype(str) for n in names if n in columns), strict=True)):
-        groups.setdefault(key, []).append(row)
-    return [np.array(rows) for rows in groups.values()]
+    return list(rows_by(columns, names).values())
 
 
 def context_of(columns: Mapping[str, Array], window_s: float) -> Array:

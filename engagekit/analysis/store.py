@@ -117,6 +117,14 @@ def trained_on(path: Path) -> tuple[str, ...]:
         return tuple(description["participants"])
 
 
+def normalisation_of(path: Path) -> str:
+    """How a model normalises its inputs. Neither its arrays nor its libraries are loaded."""
+    with _opened(path) as (_, description):
+        if description["kind"] == CAMERA_KIND:
+            return "none"
+        return str(description["content"]["settings"]["normalise"])
+
+
 def load_model(path: Path, kind: str) -> SavedModel:
     """Read what :func:`save_model` wrote. Tuples come back as lists."""
     with _opened(path) as (archive, description):

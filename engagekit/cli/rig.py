@@ -300,6 +300,7 @@ def simulate(
     device: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="In place of the usual six.")
     ] = None,
+    baseline: Annotated[float, typer.Option(help="Seconds of rest before the lectures.")] = 0.0,
     jobs: Jobs = 0,
 ) -> None:
     """Make a recorded study of simulated people and devices.
@@ -310,7 +311,16 @@ def simulate(
 
     with progress_bar() as progress:
         simulate_study(
-            folder, participants, videos, minutes, seed, fault or (), device, jobs=jobs, progress=progress
+            folder,
+            participants,
+            videos,
+            minutes,
+            seed,
+            fault or (),
+            device,
+            baseline_s=baseline,
+            jobs=jobs,
+            progress=progress,
         )
     typer.echo(
         f"Simulated {participants} participants in {folder}. Next: engagekit windows {folder} -o windows.h5"

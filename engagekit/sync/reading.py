@@ -1,7 +1,7 @@
 """Opening a recording, with every stream on one clock."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from msgspec import to_builtins
 
 from engagekit.core.errors import InputError
 from engagekit.core.events import EVENTS, Event, decode_event, with_session_info
-from engagekit.core.folder import part_number
+from engagekit.core.folder import part_number, part_paths
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.xdf import XdfContents, read_xdf
 from engagekit.core.xdf.chunks import MAGIC
@@ -71,6 +71,20 @@ def read_recording(
     if Path(path).is_dir():
         recording.problems += sessions.failures
     return recording
+
+
+def earlier_parts(part: Path) -> Iterator[Recording]:
+    """The parts of a session before this file, in order, each read when it is asked for.
+
+    The file itself is not opened, so it may still be being recorded. Unreadable parts are passed over.
+    """
+    number = part_number(part) or 0
+    for path in part_paths(part.parent):
+        if (part_number(path) or 0) < number:
+            try:
+                yield read_recording(path)
+            except (InputError, OSError):
+                continue
 
 
 def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recording]:

@@ -136,6 +136,18 @@ def test_the_live_estimate_equals_the_offline_one(live_model):
         assert chunk.values[0] == pytest.approx([row.estimate, row.sd, row.p_high], abs=1e-4)
 
 
+def test_live_a_stream_fills_only_the_layout_that_it_has(tmp_path):
+    """An accelerometer that does not show gravity loses its unit, and is kept apart from one that does."""
+    recordings = [session(name, seed) for seed, name in enumerate("abcd")]
+    for recording in recordings[:2]:
+        recording["muse_imu"].values[:] -= 5 - 3**-0.5
+    trained = train(cut_windows(recordings, seconds=15), tmp_path / "a.model", "ridge")
+    assert [modality.source for modality in trained.modalities].count("muse_imu") == 2
+    offline = predict(trained, cut_windows(recordings[0], seconds=15)).iloc[3]
+    live = LiveEstimator(trained.path).estimate(recordings[0].streams, offline.onset_s, recordings[0].events)
+    assert live.rating == pytest.approx(offline.estimate, abs=1e-4)
+
+
 def test_there_is_no_live_estimate_without_usable_signals(live_model):
     recording, estimator = session("c", 1), LiveEstimator(live_model.path)
     assert estimator.estimate([], 50) is None

@@ -30,10 +30,14 @@ class EstimateView(QWidget):
         self._timer.timeout.connect(self._update)
 
     def load(self, model: Path) -> None:
+        recording = self._replay().recording
+
         def work(progress: Progress) -> "LiveEstimator":
             from engagekit.analysis.live import LiveEstimator
 
-            return LiveEstimator(model)
+            estimator = LiveEstimator(model)
+            estimator.prepare_replay(recording)
+            return estimator
 
         self.text.setText("Loading the model…")
         self._run(work, self._loaded)

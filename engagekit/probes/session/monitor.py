@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engagekit.acquisition.rig import Rig
@@ -11,6 +12,7 @@ from engagekit.core.events import Event, playing_of, timed
 from engagekit.core.recording import Stream
 from engagekit.probes.session.usable import judge_window
 from engagekit.probes.study.model import Study
+from engagekit.sync.reading import earlier_parts
 from engagekit.sync.windows import HISTORY_S
 
 if TYPE_CHECKING:
@@ -35,11 +37,14 @@ class Monitor:
         self.problem = ""
         self._study, self._rig, self._events, self._record = study, rig, events, record
         self._estimator: LiveEstimator | None = None
+        self._part = Path()
         self._judged = 0
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="engagekit-session", daemon=True)
 
-    def start(self) -> None:
+    def start(self, part: Path) -> None:
+        """``part`` is the file being recorded. The baseline of a resumed session lies in one before it."""
+        self._part = part
         if self._rig.status():
             self._thread.start()
 
@@ -71,7 +76,9 @@ class Monitor:
         if self._study.live_model:
             from engagekit.analysis.live import LiveEstimator
 
-            self._estimator = LiveEstimator(self._study.path(self._study.live_model))
+            estimator = LiveEstimator(self._study.path(self._study.live_model))
+            estimator.read_baseline(earlier_parts(self._part))
+            self._estimator = estimator
 
     def _streams(self, seconds: float) -> list[Stream]:
         return self._rig.recent_recording(seconds).streams
@@ -89,6 +96,9 @@ class Monitor:
     def _estimate(self) -> None:
         events, now_s = self._events(), self._rig.clock()
         playing = playing_of(events)
+        if self._estimator and self._estimator.needs_baseline and not playing:
+            streams = self._streams(self._estimator.history_s + LATE_PACKETS_S)
+            self._estimator.follow(streams, now_s - LATE_PACKETS_S, events)
         if self._estimator and playing and playing[-1].end_s > now_s:
             streams = self._streams(self._estimator.history_s + LATE_PACKETS_S)
             self.estimate = self._estimator.estimate(streams, now_s - LATE_PACKETS_S / 2, events)

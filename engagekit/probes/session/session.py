@@ -174,7 +174,7 @@ class Session:
         self.rig.start()
         if calibration := self.last(GazeCalibration):
             self.rig.command("calibration", to_data(calibration))
-        self.monitor.start()
+        self.monitor.start(part_path(self.folder, part))
         self._awake = KeepAwake()
         self._resources.callback(self._awake.release)
 

@@ -22,7 +22,13 @@ from engagekit.probes.simulate.participant import parse_faults, simulate_partici
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.roster import allocate, editing
 
-LIMITS = {"participants": (1, 1000), "videos": (1, 50), "minutes": (0.1, 240), "seed": (0, 2**32 - 1)}
+LIMITS = {
+    "participants": (1, 1000),
+    "videos": (1, 50),
+    "minutes": (0.1, 240),
+    "seed": (0, 2**32 - 1),
+    "baseline": (0, 3600),
+}
 LONGEST_SESSION_MINUTES = 600
 _PROBE_EVERY_S = 60.0
 _QUIZ_ITEMS = 5
@@ -38,6 +44,7 @@ def simulate_study(
     faults: Sequence[str] = (),
     devices: Sequence[str] | None = None,
     *,
+    baseline_s: float = 0.0,
     jobs: int = 0,
     progress: Progress = no_progress,
 ) -> Path:
@@ -54,10 +61,12 @@ def simulate_study(
         seed: The same seed gives the same files.
         faults: What goes wrong, each as ``KIND`` or ``KIND:DEVICE``, such as ``"drop:polar"``.
         devices: The names of the devices worn. By default, the six of the EduGage study.
+        baseline_s: Seconds of rest before the lectures. 0: none.
         jobs: How many processes to use; 0 chooses.
         progress: Called with the work done, the total and what is being done.
     """
     given = {"participants": participants, "videos": videos, "minutes": minutes, "seed": seed}
+    given["baseline"] = baseline_s
     for name, (low, high) in LIMITS.items():
         if not low <= given[name] <= high:
             raise InputError(f"--{name} is {given[name]}. Give a number from {low:,} to {high:,}.")
@@ -72,7 +81,8 @@ def simulate_study(
     check_output(Path(folder))
     with staged(Path(folder)) as target:
         (target / "videos").mkdir(parents=True)
-        study = save_study(target, _study_values(videos, duration_s, seed, names))
+        rest = {"baseline_s": baseline_s} if baseline_s else {}
+        study = save_study(target, _study_values(videos, duration_s, seed, names) | rest)
         first, *others = (study.path(video.file) for video in study.videos)
         make_lecture(first, duration_s, (320, 180), fps=1, title="Simulated lecture", audio=False)
         for other in others:

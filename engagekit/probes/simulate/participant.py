@@ -13,7 +13,7 @@ import numpy as np
 from engagekit.acquisition.offline import OfflineDevice
 from engagekit.acquisition.recording.files import RecordingFiles, event_chunk
 from engagekit.core.errors import InputError, OutputError
-from engagekit.core.event_kinds import KINDS, VideoStart
+from engagekit.core.event_kinds import KINDS, BaselineStart, VideoStart
 from engagekit.core.events import Event, all_of
 from engagekit.core.folder import JOURNAL, part_path
 from engagekit.core.journal import append_entry
@@ -158,7 +158,8 @@ def _plan_faults(
     """Let each fault strike each device once per lecture. Returns those that no simulator keeps track of."""
     taken_off = []
     lectures = len(all_of(part.events, VideoStart))
-    edges_s = np.linspace(part.start_s + SETTLE_S, part.now_s - 2, lectures + 1)
+    resting_s = sum(rest.duration_s for rest in all_of(part.events, BaselineStart))
+    edges_s = np.linspace(part.start_s + SETTLE_S + resting_s, part.now_s - 2, lectures + 1)
     for kind, device in requested:
         for name, simulator in simulators.items():
             if device not in ("", name):

@@ -7,6 +7,7 @@ import numpy as np
 
 from engagekit.core.event_kinds import (
     Answer,
+    BaselineStart,
     Fields,
     ProbeShown,
     SessionEnd,
@@ -29,6 +30,8 @@ _TAKES_S = {StepKind.START_CHECK: SETTLE_S, StepKind.BREAK: 10.0, StepKind.DEVIC
 """Steps that only take time. Reading and filling in forms take none."""
 _NEXT_FRAME_S = 0.05
 _DISTRACTED_SHARE = 0.03
+_AT_REST = 0.0
+"""The difficulty during a baseline."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +112,11 @@ class Sitting:
                 yield from self._watch(self._study.video(step.subject), playlist.index(step.subject) + 1)
             case StepKind.PRE_QUIZ | StepKind.POST_QUIZ:
                 yield form_of(self._study, step).result(self._responses.quizzes[step.kind, step.subject])
+            case StepKind.BASELINE:
+                self.difficulty.append((self.now_s, _AT_REST))
+                yield BaselineStart(self._study.baseline_s)
+                self.now_s += self._study.baseline_s
+                yield StepEnd(step.key)
             case StepKind.END:
                 yield SessionEnd("finished")
             case _:

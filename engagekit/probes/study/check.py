@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from engagekit.analysis.store import normalisation_of
 from engagekit.core.errors import EngagekitError
 from engagekit.core.roster import read_roster
 from engagekit.core.sections import Video
@@ -48,7 +49,7 @@ def check_source(source: str, folder: Path) -> list[Problem]:
         for place, video in placed_videos(study):
             problems += _video_problems(study, video, place)
         problems += [*_device_problems(study), *_folder_problems(study), *_roster_problems(study)]
-        problems += _change_problems(study)
+        problems += [*_live_model_problems(study), *_change_problems(study)]
     return located(problems, source)
 
 
@@ -132,9 +133,30 @@ def _refusal(settings: DeviceSettings, place: Place) -> Problem | None:
     return None
 
 
-def _folder_problems(study: Study) -> Iterator[Problem]:
-    if study.live_model and (missing := _missing(study, study.live_model, ("live_model",))):
+def _live_model_problems(study: Study) -> Iterator[Problem]:
+    if not study.live_model:
+        return
+    place = ("live_model",)
+    if missing := _missing(study, study.live_model, place):
         yield missing
+        return
+    try:
+        normalise = normalisation_of(study.path(study.live_model))
+    except (EngagekitError, OSError) as error:
+        yield Problem(place, str(error), warning=True)
+        return
+    if normalise == "baseline" and not study.baseline_s:
+        yield Problem(
+            place,
+            "This model subtracts each person's resting baseline, and the study records none. Set baseline_s "
+            "as in the study that it was trained on, or train a model without --normalise.",
+        )
+    elif normalise not in ("none", "baseline"):
+        message = f"This model normalises over a whole {normalise}, so it will give no live estimate."
+        yield Problem(place, f"{message} Train one without --normalise.", warning=True)
+
+
+def _folder_problems(study: Study) -> Iterator[Problem]:
     if backup := study.backup_folder:
         if backup.resolve() == study.folder.resolve().parent:
             yield Problem(("backup",), "The copy would land on the study itself. Choose another folder.")

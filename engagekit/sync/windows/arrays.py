@@ -38,6 +38,7 @@ def windows_from_arrays(
     rating_levels: int = 5,
     high_from: int = 3,
     simulated: bool = False,
+    baseline: Windows | None = None,
 ) -> Windows:
     """Wrap arrays of shape (N, C, T) or (N, T), with NaN where there is no data. Then call ``.save``.
 
@@ -56,6 +57,8 @@ def windows_from_arrays(
         rating_levels: The highest rating on the scale.
         high_from: The lowest rating that counts as high.
         simulated: Mark the windows as made up, so that every result from them says so.
+        baseline: The same people's windows at rest, also from this function, for ``normalise="baseline"``.
+            They are matched by ``participant``, and by the column ``session`` if both have it.
     """
     if not signals:
         raise InputError("Give at least one signal, such as {'eda': array}.")
@@ -102,7 +105,25 @@ def windows_from_arrays(
     }
     table["rating"] = check_labels(table["rating"], rating_levels, high_from, "rating")
     check_counted_from_one(table["rating"], "rating")
-    return Windows(table, built, float(window_s), rating_levels, high_from, simulated)
+    windows = Windows(table, built, float(window_s), rating_levels, high_from, simulated)
+    return windows if baseline is None else _with_baseline(windows, baseline)
+
+
+def _with_baseline(windows: Windows, baseline: Windows) -> Windows:
+    if not isinstance(baseline, Windows):
+        raise InputError("baseline takes windows. Make them from the resting arrays with this function too.")
+    # Embeddings are looked up by id, so a resting window must not pass for a rated one.
+    ids = np.array([f"baseline:{name}" for name in baseline.columns["window_id"]], dtype=object)
+    unrated = {"window_id": ids, "rating": np.zeros(len(ids), np.int64)}
+    rest = replace(baseline, columns=baseline.columns | unrated, baseline=None)
+    windows = replace(windows, baseline=rest).with_own_baseline()
+    if not (windows.baseline and windows.baseline.signals):
+        raise InputError(
+            "The baseline fits none of these windows. Give it the same participants, sessions and names of "
+            "signals."
+        )
+    windows.check_baseline()
+    return windows
 
 
 def _in_standard_units(modality: Modality, data: Array) -> tuple[Modality, Array]:

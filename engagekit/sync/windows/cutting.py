@@ -21,6 +21,7 @@ from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, Signal
 from engagekit.sync.clock.spans import on_other_clocks
 from engagekit.sync.inputs import Paths, SessionFiles, find_sessions, given_paths, map_sessions, merged_notes
 from engagekit.sync.reading import read_parts
+from engagekit.sync.windows.baseline import baseline_of, rests_in
 from engagekit.sync.windows.joining import Piece, check_alike, join
 from engagekit.sync.windows.modalities import MODALITIES, Modality, device_of, modalities_of
 from engagekit.sync.windows.placing import (
@@ -45,6 +46,8 @@ class SessionCut:
 
     pieces: list[Piece] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    rests: list[Piece] = field(default_factory=list)
+    """The baseline windows of each session that has any."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,8 @@ def cut_windows(
     cut = cut_session(recordings, options)
     if not cut.pieces:
         raise InputError(cut.notes[-1])
-    windows = join(cut.pieces, options).select()
+    _add_baselines(cut, recordings, options, None)
+    windows = join(cut.pieces, cut.rests, options).select()
     windows.notes[:0] = (
         how_grouped([(r.path, r.origin) for r in recordings if r.path and r.origin]) + cut.notes
     )
@@ -176,6 +180,7 @@ def write_windows(
         raise OutputError(f"{out} is a folder. Give the name of a file, such as {out / 'windows.h5'}.")
     sessions = find_sessions(inputs, Corrections.given(signal, shift), participant)
     pieces: list[Piece] = []
+    rests: list[Piece] = []
     problems: list[tuple[str, str]] = []
     notes: list[str] = []
     failures = list(sessions.failures)
@@ -183,6 +188,7 @@ def write_windows(
         cut_one = partial(_read_and_cut, options=options, alignment=alignment, spool=draft.path.parent)
         for session, (cut, found) in map_sessions(cut_one, sessions, failures, jobs, progress):
             pieces += cut.pieces
+            rests += cut.rests
             problems += [(session.name, problem) for problem in found]
             notes += cut.notes
             for piece in cut.pieces:  # refuse a mixture now rather than after the last session
@@ -190,7 +196,7 @@ def write_windows(
         notes[:0] = [*sessions.notes, *merged_notes(problems)]
         if not pieces:
             raise InputError("\n".join([*notes, *failures]))
-        joined = join(pieces, options, alignment=alignment)
+        joined = join(pieces, rests, options, alignment=alignment)
         draft.participants = set(joined.columns["participant"])
         joined.write(draft.path)
     return WrittenWindows(open_windows(out), notes + joined.notes, failures)
@@ -200,7 +206,9 @@ def _read_and_cut(
     session: SessionFiles, options: CutOptions, alignment: str, spool: Path
 ) -> tuple[SessionCut, list[str]]:
     parts = read_parts(session, alignment)
-    return cut_session(parts, options, spool), [problem for part in parts for problem in part.problems]
+    cut = cut_session(parts, options, spool)
+    _add_baselines(cut, parts, options, spool)
+    return cut, [problem for part in parts for problem in part.problems]
 
 
 def cut_session(parts: Sequence[Recording], options: CutOptions, spool: Path | None = None) -> SessionCut:
@@ -221,6 +229,23 @@ def cut_session(parts: Sequence[Recording], options: CutOptions, spool: Path | N
     if not result.pieces:
         result.notes.append(why_none(parts[0], options))
     return result
+
+
+def _add_baselines(
+    cut: SessionCut, recordings: Sequence[Recording], options: CutOptions, spool: Path | None
+) -> None:
+    """A rest may lie in a part that has no window of its own. Trouble with it costs no other window."""
+    for session, seconds in {piece.session: piece.settings.window_s for piece in cut.pieces}.items():
+        parts = sorted((r for r in recordings if (r.participant, r.session) == session), key=lambda r: r.part)
+        if found := baseline_of(parts, seconds):
+            part, rest = found
+            try:
+                places = rest.places(seconds)
+                cut.rests.append(_cut_part(part, places, replace(options, seconds=seconds), spool, []))
+            except InputError as error:
+                cut.notes.append(f"The baseline was left out. {error}")
+        elif begun := [part for part in parts if rests_in(part.events)]:
+            cut.notes.append(f"{where(begun[-1])}: the baseline was broken off, so the session has none.")
 
 
 def _cut_part(

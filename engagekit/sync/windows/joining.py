@@ -34,6 +34,11 @@ class Piece:
     fingerprint: tuple[object, ...]
     """How another recorder's file begins, which gives away a copy under another name."""
 
+    @property
+    def session(self) -> tuple[str, str]:
+        """The participant and their session."""
+        return self.columns["participant"][0], self.columns["session"][0]
+
 
 @dataclass(frozen=True)
 class _Joined:
@@ -74,25 +79,15 @@ def check_alike(first: Piece, other: Piece) -> None:
         )
 
 
-def join(pieces: Sequence[Piece], options: CutOptions, **provenance: str) -> Windows:
+def join(pieces: Sequence[Piece], rests: Sequence[Piece], options: CutOptions, **provenance: str) -> Windows:
+    """``rests`` are the baseline windows of those sessions that have any."""
     for piece in pieces:
         check_alike(pieces[0], piece)
     refuse_unlike([(piece.where, piece.info) for piece in pieces], forms=False)
     settings = pieces[0].settings
-    counts = [len(piece.columns["window_id"]) for piece in pieces]
-    examples = {name: column for piece in pieces for name, column in piece.columns.items()}
-    columns = {
-        name: np.concatenate(
-            [p.columns.get(name, _unknown(example, n)) for p, n in zip(pieces, counts, strict=True)]
-        )
-        for name, example in examples.items()
-    }
-    notes = _make_unique(columns["window_id"], pieces)
-    signals = {}
     named = settle_names(signal.modality for piece in pieces for signal in piece.signals)
-    for wanted, modality in named.items():
-        found = [next((s for s in piece.signals if s.modality == wanted), None) for piece in pieces]
-        signals[modality.name] = _joined(modality, found, counts, settings.window_s)
+    columns, signals = _end_to_end(pieces, named)
+    notes = _make_unique(columns["window_id"], pieces)
     notes += _unlike_sources(named, pieces)
     if signals and not any(signal.present.any() for signal in signals.values()):
         notes.append(
@@ -101,7 +96,39 @@ def join(pieces: Sequence[Piece], options: CutOptions, **provenance: str) -> Win
         )
     notes += _copies(pieces)
     stored = {**options.provenance, **provenance, **_meaning(pieces, options)}
-    return Windows(columns, signals, **asdict(settings), provenance=stored, notes=notes)
+    rests = _unambiguous(rests, pieces, notes)
+    baseline = Windows(*_end_to_end(rests, named), **asdict(settings)) if rests else None
+    return Windows(columns, signals, **asdict(settings), provenance=stored, notes=notes, baseline=baseline)
+
+
+def _end_to_end(
+    pieces: Sequence[Piece], named: Mapping[Modality, Modality]
+) -> tuple[dict[str, Array], dict[str, Signal]]:
+    counts = [len(piece.columns["window_id"]) for piece in pieces]
+    examples = {name: column for piece in pieces for name, column in piece.columns.items()}
+    columns = {
+        name: np.concatenate(
+            [p.columns.get(name, _unknown(example, n)) for p, n in zip(pieces, counts, strict=True)]
+        )
+        for name, example in examples.items()
+    }
+    signals = {}
+    for wanted, modality in named.items():
+        found = [next((s for s in piece.signals if s.modality == wanted), None) for piece in pieces]
+        signals[modality.name] = _joined(modality, found, counts, pieces[0].settings.window_s)
+    return columns, signals
+
+
+def _unambiguous(rests: Sequence[Piece], pieces: Sequence[Piece], notes: list[str]) -> list[Piece]:
+    """Two studies may each have a P1, and the table cannot tell whose windows go with which rest."""
+    parts = Counter((*piece.session, piece.columns["part"][0]) for piece in pieces)
+    twice = {part[:2] for part, count in parts.items() if count > 1}
+    twice |= {session for session, count in Counter(rest.session for rest in rests).items() if count > 1}
+    notes += [
+        f"Two recordings are participant {participant}, session {session}, so neither gets a baseline."
+        for participant, session in sorted(twice & {rest.session for rest in rests})
+    ]
+    return [rest for rest in rests if rest.session not in twice]
 
 
 def _meaning(pieces: Sequence[Piece], options: CutOptions) -> dict[str, object]:

@@ -10,6 +10,15 @@ from engagekit.sync.channels.units import same_unit
 from engagekit.sync.windows.modalities import Modality, columns_for, public_labels, public_name, scrub
 
 
+def goes_elsewhere(modality: Modality, wanted: Iterable[Modality], offered: Iterable[Modality]) -> bool:
+    """Whether its stream is now in another of the ``wanted`` layouts, which alone it fills offline too."""
+    here = {replace(now, name="") for now in offered}
+    exact = [one for one in wanted if replace(one, name="") in here]
+    return modality not in exact and any(
+        (one.source, one.kind) == (modality.source, modality.kind) for one in exact
+    )
+
+
 def stream_for(
     wanted: Modality, offered: Mapping[Modality, Stream], recorded: Iterable[Stream]
 ) -> tuple[Stream | None, Modality]:

@@ -18,7 +18,7 @@ from engagekit.sync.quality.kinds import NOT_WAVEFORMS
 from engagekit.sync.quality.verdict import UNSURE_TIMING
 from engagekit.sync.windows.grid import to_grid
 from engagekit.sync.windows.intervals import intervals_to_grid
-from engagekit.sync.windows.matching import stream_for
+from engagekit.sync.windows.matching import goes_elsewhere, stream_for
 from engagekit.sync.windows.modalities import Modality, columns_for, modalities_of, settle_names
 from engagekit.sync.windows.signals import check_length, check_size, coverage_of
 
@@ -67,9 +67,11 @@ def cut_window(
         begun = [stretch for stretch in playing if stretch.start_s < onset_s]
         playing = [stretch for stretch in begun if stretch.video == begun[-1].video]
     cuts = {}
-    for modality in named.values() if modalities is None else modalities:
+    wanted = list(named.values() if modalities is None else modalities)
+    for modality in wanted:
         check_size(modality, seconds)
-        stream, now = stream_for(modality, offered, streams)
+        elsewhere = goes_elsewhere(modality, wanted, offered)
+        stream, now = (None, modality) if elsewhere else stream_for(modality, offered, streams)
         cuts[modality.name] = replace(cut_signal(stream, now, onset_s, seconds, playing), modality=modality)
     return cuts
 

@@ -5,7 +5,7 @@ Arrays are stored whole and uncompressed, so that they can be mapped into memory
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ class WindowsFile:
     signals: dict[str, Signal]
     settings: WindowSettings
     provenance: Mapping[str, Any]
+    baseline: "WindowsFile | None" = None
 
 
 def batches(count: int, modality: Modality, window_s: float) -> Iterator[slice]:
@@ -73,13 +74,19 @@ def write_file(path: Path, windows: WindowsFile) -> None:
             high_from=settings.high_from,
             simulated=int(settings.simulated),
         )
-        table = file.create_group("windows", track_order=True)
-        for name, column in windows.columns.items():
-            _write_array(table, name, column)
-        signals = file.create_group("signals", track_order=True)
-        for name, signal in windows.signals.items():
-            # Without track_order an attribute holds 64 KB, too little for the labels of 4,096 channels.
-            _write_signal(signals.create_group(name, track_order=True), signal, settings.window_s)
+        _write_windows(file, windows)
+        if windows.baseline:
+            _write_windows(file.create_group("baseline"), windows.baseline)
+
+
+def _write_windows(group: h5py.Group, windows: WindowsFile) -> None:
+    table = group.create_group("windows", track_order=True)
+    for name, column in windows.columns.items():
+        _write_array(table, name, column)
+    signals = group.create_group("signals", track_order=True)
+    for name, signal in windows.signals.items():
+        # Without track_order an attribute holds 64 KB, too little for the labels of 4,096 channels.
+        _write_signal(signals.create_group(name, track_order=True), signal, windows.settings.window_s)
 
 
 def _write_signal(group: h5py.Group, signal: Signal, window_s: float) -> None:
@@ -207,16 +214,24 @@ def read_file(path: Path) -> WindowsFile:
         with _parsing(path):
             attributes = {name: _scalar(value) for name, value in file.attrs.items()}
         settings = _read_settings(attributes, path)
-        columns = _read_table(_member(file, "windows", path), path)
-        columns["rating"] = check_labels(columns["rating"], settings.rating_levels, settings.high_from, path)
+        windows = _read_windows(file, settings, path)
         with _parsing(path):
-            groups = {name: file["signals"][name] for name in file.get("signals", {})}
-        signals = {}
-        for name, group in groups.items():
-            modality = _read_modality(name, group, path)
-            signals[name] = _open_signal(group, modality, len(columns["rating"]), settings.window_s, path)
+            resting = file["baseline"] if "baseline/windows" in file else None
+        baseline = None if resting is None else _read_windows(resting, settings, path)
     provenance = {name: value for name, value in attributes.items() if name not in _SETTINGS}
-    return WindowsFile(columns, signals, settings, provenance)
+    return replace(windows, provenance=provenance, baseline=baseline)
+
+
+def _read_windows(holder: h5py.Group, settings: WindowSettings, path: Path) -> WindowsFile:
+    columns = _read_table(_member(holder, "windows", path), path)
+    columns["rating"] = check_labels(columns["rating"], settings.rating_levels, settings.high_from, path)
+    with _parsing(path):
+        groups = {name: holder["signals"][name] for name in holder.get("signals", {})}
+    signals = {}
+    for name, group in groups.items():
+        modality = _read_modality(name, group, path)
+        signals[name] = _open_signal(group, modality, len(columns["rating"]), settings.window_s, path)
+    return WindowsFile(columns, signals, settings, {})
 
 
 def _read_settings(attributes: Mapping[str, Any], path: Path) -> WindowSettings:
@@ -233,7 +248,7 @@ def _read_settings(attributes: Mapping[str, Any], path: Path) -> WindowSettings:
 
 
 def _read_table(table: h5py.Group, path: Path) -> dict[str, Array]:
-    required = [_member(table, name, path, "/windows") for name in _REQUIRED]
+    required = [_member(table, name, path, table.name) for name in _REQUIRED]
     with _parsing(path):
         count, names = max(int(dataset.size) for dataset in required), list(table)
     if count > MAX_WINDOWS:

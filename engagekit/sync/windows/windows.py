@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from engagekit.sync.windows.store import WindowsFile, read_file, write_file
 
 if TYPE_CHECKING:
     import pandas as pd
+
+SessionKey: TypeAlias = tuple[str, ...]
+"""The participant, and the session where that is known."""
 
 
 class UnknownModalityError(InputError, KeyError):
@@ -40,6 +43,7 @@ class Windows:
         path: The file that they were opened from, if any.
         notes: What cutting left out or kept apart, a sentence each. Notes name files, so they are not stored.
         sources: The files that they came from, so that a withdrawal finds what is made from them.
+        baseline: Windows of the same length and signals in which these people rested, if there are any.
     """
 
     columns: dict[str, Array]
@@ -52,6 +56,7 @@ class Windows:
     path: Path | None = None
     notes: list[str] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
+    baseline: "Windows | None" = None
 
     @cached_property
     def table(self) -> "pd.DataFrame":
@@ -93,7 +98,7 @@ class Windows:
         return self.signals[name]
 
     def select(self, rows: Rows = slice(None), modalities: str | Iterable[str] | None = None) -> "Windows":
-        """Some windows and modalities, read into memory.
+        """Some windows and modalities, read into memory, with the baselines of their sessions.
 
         Args:
             rows: Window numbers in any order, a slice or a mask. All windows by default.
@@ -105,7 +110,43 @@ class Windows:
             for name, s in self.chosen(modalities).items()
         }
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return replace(self, columns=columns, signals=signals, path=None)
+        return replace(self, columns=columns, signals=signals, path=None).with_own_baseline()
+
+    def baseline_sessions(self) -> dict[SessionKey, tuple[Array, Array]]:
+        """Each session's rows here, and its rows in ``baseline``, of which there may be none.
+
+        Unless both have the column ``session``, a baseline holds for all of its participant's windows.
+        """
+        resting = self.baseline.columns if self.baseline else {"participant": np.empty(0)}
+        names = [name for name in ("participant", "session") if name in self.columns and name in resting]
+        at_rest, nothing = rows_by(resting, names), np.empty(0, int)
+        return {key: (rows, at_rest.get(key, nothing)) for key, rows in rows_by(self.columns, names).items()}
+
+    def with_own_baseline(self) -> "Windows":
+        """The same windows, without the baseline of anyone or any signal that they do not hold."""
+        rows = sorted(row for _, resting in self.baseline_sessions().values() for row in resting)
+        if self.baseline is None or not rows:
+            return replace(self, baseline=None)
+        shared = [name for name in self.signals if name in self.baseline]
+        return replace(self, baseline=self.baseline.select(rows, shared))
+
+    def check_baseline(self) -> None:
+        """Raise if the baseline's windows cannot be compared with these."""
+        if (rest := self.baseline) is None:
+            return
+        if rest.window_s != self.window_s:
+            raise InputError(
+                f"The baseline's windows last {rest.window_s:g} s and the others {self.window_s:g} s. Cut "
+                "them to one length, and pad a shorter rest with NaN."
+            )
+        if rest.simulated and not self.simulated:
+            raise InputError("The baseline is simulated and the other windows are not. Never mix the two.")
+        for name, signal in self.signals.items():
+            if name in rest and rest.signals[name].modality != signal.modality:
+                raise InputError(
+                    f"{name} has another rate, kind, channels or units in the baseline than in the other "
+                    "windows. Describe both in the same way."
+                )
 
     def dataset(self, modalities: str | Iterable[str] | None = None) -> Any:
         """A ``torch.utils.data.Dataset``. It needs the ``train`` extra.
@@ -125,13 +166,17 @@ class Windows:
             force: Replace it if it exists.
         """
         with output(Path(path), "windows", self.sources, force=force) as draft:
-            draft.participants = set(self.columns["participant"])
+            resting = self.baseline.columns["participant"] if self.baseline else ()
+            draft.participants = {*self.columns["participant"], *resting}
             self.write(draft.path)
 
     def write(self, path: Path) -> None:
         """What ``save`` does once it has a place to write at."""
         settings = WindowSettings(self.window_s, self.rating_levels, self.high_from, self.simulated)
-        write_file(path, WindowsFile(self.columns, self.signals, settings, self.provenance))
+        self.check_baseline()
+        rest = self.baseline
+        baseline = WindowsFile(rest.columns, rest.signals, settings, {}) if rest else None
+        write_file(path, WindowsFile(self.columns, self.signals, settings, self.provenance, baseline))
 
     def chosen(self, modalities: str | Iterable[str] | None) -> dict[str, Signal]:
         """Some of the signals, by name.
@@ -164,15 +209,27 @@ def open_windows(path: str | Path) -> Windows:
     Args:
         path: An HDF5 file, as `write_windows` or `Windows.save` writes it.
     """
-    file = read_file(Path(path))
+    return _opened(read_file(Path(path)), Path(path))
+
+
+def _opened(file: WindowsFile, path: Path) -> Windows:
     return Windows(
         file.columns,
         file.signals,
         **asdict(file.settings),
         provenance=file.provenance,
-        path=Path(path),
-        sources=[Path(path)],
+        path=path,
+        sources=[path],
+        baseline=_opened(file.baseline, path) if file.baseline else None,
     )
+
+
+def rows_by(columns: Mapping[str, Array], names: Iterable[str]) -> dict[tuple[str, ...], Array]:
+    """The rows that agree in those of the columns that exist, in order of first appearance."""
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(zip(*(columns[n].astype(str) for n in names if n in columns), strict=True)):
+        groups.setdefault(tuple(map(str, key)), []).append(row)
+    return {key: np.array(rows) for key, rows in groups.items()}
 
 
 def as_windows(source: Windows | str | Path) -> Windows:

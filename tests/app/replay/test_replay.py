@@ -7,7 +7,8 @@ from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QInputDialog
 
-from engagekit.analysis.trained import train
+from engagekit.analysis.trained import predict, train
+from engagekit.probes.simulate import simulate_study
 from engagekit.sync.windows import write_windows
 from tests.support.studies import frame_number
 
@@ -96,6 +97,23 @@ def test_a_trained_model_gives_a_running_estimate(user, window, study, tmp_path)
 
     user.wait(lambda: player.estimate.text.text().startswith("Estimate"))
     assert "simulated model" in player.estimate.text.text()
+
+
+def test_a_replayed_part_finds_the_baseline_in_the_part_before(user, window, tmp_path):
+    study = simulate_study(tmp_path / "rested", 2, 1, 4, faults=["crash"], devices=["band"], baseline_s=50)
+    write_windows([study], tmp_path / "windows.h5", jobs=1)
+    trained = train(tmp_path / "windows.h5", tmp_path / "ridge.model", "ridge", normalise="baseline")
+    last = predict(trained, tmp_path / "windows.h5").query("participant == 'P1'").iloc[-1]
+    player = opened(user, window, study / "data" / "P1" / "1" / "part-002.xdf")
+    player.seek(last.onset_s - player.replay.start_s)
+
+    user.will_choose(trained.path)
+    user.click(player, "Live estimate…")
+
+    user.wait(lambda: player.estimate.text.text().startswith("Estimate"))
+    assert player.replay.recent("engagekit_estimate", 1).values[0, 0] == pytest.approx(
+        last.estimate, abs=1e-4
+    )
 
 
 def test_other_labs_recordings_open_with_their_markers(user, window, shared):
