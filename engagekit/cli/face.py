@@ -80,8 +80,14 @@ def extract(
 @app.command()
 def timeline(
     model: ModelFile,
-    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="One person's video or frame table.")],
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Also write .csv, .html or .json.")] = None,
+    video: Annotated[
+        Path, typer.Argument(metavar="VIDEO", help="One person's video or frame table, or a folder of them.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="Also write .csv, .html or .json. For a folder, a folder."),
+    ] = None,
+    html: Annotated[bool, typer.Option("--html", help="Fill a folder with pages, not CSV.")] = False,
     every: Annotated[
         float | None, typer.Option(help="Seconds between estimates. [default: no overlap]")
     ] = None,
@@ -91,9 +97,37 @@ def timeline(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Estimate engagement over a new video."""
+    """Estimate engagement over a new video, or over each in a folder."""
     from engagekit.analysis.vision import timeline as timelines
 
+    if video.is_dir():
+        if out is None:
+            raise InputError(f"{video} is a folder. Say where its timelines go, with -o FOLDER.")
+        with progress_bar() as progress:
+            done = timelines.timelines(
+                model,
+                video,
+                out,
+                ending=".html" if html else ".csv",
+                every_s=every,
+                emotions=emotions,
+                models=models,
+                jobs=jobs,
+                force=force,
+                progress=progress,
+            )
+        if as_json:
+            print_json(asdict(done))
+        else:
+            for one in done.written:
+                counts = f"{one['estimates']} estimates, {one['estimates_without_face']} without a face"
+                typer.echo(f"{one['timeline']}: {counts}")
+        for note in done.notes:
+            warn(note)
+        exit_if_failed(done.failures)
+        return
+    if html:
+        raise InputError("--html is for a folder. For one video, give -o a name that ends in .html.")
     present(
         lambda progress: timelines.timeline(
             model, video, every_s=every, emotions=emotions, models=models, jobs=jobs, progress=progress
@@ -102,7 +136,7 @@ def timeline(
         [out] if out else [],
         as_json=as_json,
         force=force,
-        endings=(".csv", ".html", ".json"),
+        endings=timelines.ENDINGS,
     )
 
 

@@ -1,4 +1,4 @@
-"""``face extract``, ``frames`` and ``models``. Each method's journey applies ``timeline`` and ``live``."""
+"""The ``face`` commands. Each method's journey also applies ``timeline`` and ``live``."""
 
 import json
 import shutil
@@ -23,7 +23,7 @@ from tests.support.faces import (
 )
 from tests.support.fetch_models import FER, models_folder
 from tests.support.folders import contents
-from tests.support.modelling import run_killed_and_again
+from tests.support.modelling import page_shows, run_killed_and_again
 from tests.support.videos import frames_of, write_video
 
 IRISES = ["face_468_x", "face_468_y", "face_473_x", "face_473_y"]
@@ -125,6 +125,34 @@ def test_a_killed_extraction_carries_on(engagekit, tmp_path):
     assert (table.frame.tolist(), table.time_s.tolist()) == (list(range(90)), list(range(0, 180, 2)))
     assert (table.roll_deg - table.roll_deg[0]).to_numpy() == pytest.approx(tilts_deg, abs=3)
     assert "face_0_x" not in table
+
+
+@pytest.mark.journey("face timeline --html")
+def test_a_folder_gives_a_tree_of_timelines_and_names_what_failed(engagekit, tmp_path):
+    """A tilted head stands for Off-Task."""
+    env, level, tilted = offline(), portrait(0), portrait(12)
+    write_video(tmp_path / "videos/P1/week1.mp4", ([level] * 16 + [tilted] * 16) * 2, fps=4)
+    write_video(tmp_path / "videos/P2/é.mp4", [tilted] * 16 + [NOBODY] * 16, fps=4)
+    rows = [f"P1,week1,A,{s},{'Off' if s // 4 % 2 else 'On'}-Task,Calm/Satisfied" for s in range(16)]
+    labels = "\n".join(["participant,session,annotator,second,behaviour,affect", *rows])
+    (tmp_path / "labels.csv").write_text(labels, encoding="utf-8")
+    videos, tables, model = tmp_path / "videos", tmp_path / "tables", tmp_path / "model.zip"
+    engagekit.run("face", "extract", videos / "P1", "-o", tables / "P1", "--no-landmarks", env=env)
+    settings = "--seconds", 2, "--features", "eg-hp", "--model", "lstm", "--epochs", 300
+    engagekit.run("open", "train", tables, "-a", tmp_path / "labels.csv", *settings, "-o", model)
+    (videos / "broken.mp4").write_bytes(b"not a video")
+    write_video(videos / "short.mp4", [level] * 2, fps=4)
+
+    done = engagekit.run("face", "timeline", model, videos, "-o", tmp_path / "out", status=1, env=env)
+    assert "broken.mp4" in done.stderr
+    assert "short.mp4 lasts" in done.stderr
+    assert set(contents(tmp_path / "out")) == {".engagekit.json", "P1/week1.csv", "P2/é.csv"}
+    first, second = (pd.read_csv(tmp_path / "out" / name) for name in ("P1/week1.csv", "P2/é.csv"))
+    assert first.state.tolist() == (["engaged"] * 2 + ["not engaged"] * 2) * 2
+    assert second.state.tolist() == ["not engaged"] * 2 + ["no face"] * 2
+
+    engagekit.run("face", "timeline", model, tables, "-o", tmp_path / "pages", "--html")
+    assert page_shows(tmp_path / "pages/P1/week1.html", "12.0", "14.0", "not engaged")
 
 
 @pytest.mark.journey("face frames")
