@@ -14,6 +14,7 @@ from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.acquisition.status import DeviceStatus
 from engagekit.cli.common import exit_if_failed, print_json, print_table, progress_bar, warn
 from engagekit.core.interrupts import deferred_stop
+from engagekit.core.recording import Recording
 from engagekit.core.text import clock_text
 from engagekit.probes.session.awake import KeepAwake
 from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
@@ -99,13 +100,14 @@ def run_rig(settings: RigSettings, out: Path | None, seconds: float | None, as_j
     _sum_up(rig, as_json, reasons)
 
 
-def _estimating(model: Path | None) -> Callable[[Replay], str]:
+def _estimating(model: Path | None, recording: Recording) -> Callable[[Replay], str]:
     """A function that publishes the model's estimate for the moment, and returns it as text."""
     if model is None:
         return lambda _: ""
     from engagekit.analysis.live import LiveEstimator
 
     estimator = LiveEstimator(model)
+    estimator.prepare_replay(recording)
 
     def estimate(player: Replay) -> str:
         end_s = player.time_s
@@ -130,7 +132,7 @@ def run_replay(
 ) -> None:
     check_publishable(mode)
     recording = read_recording(file, signal=signal, shift=shift)
-    estimate = _estimating(model)
+    estimate = _estimating(model, recording)
     with deferred_stop() as signals, Replay(recording, speed, mode) as player:
         if player.problem:
             raise LslError(player.problem)

@@ -1,6 +1,7 @@
-"""From a study with a resting baseline to predictions."""
+"""From a study with a resting baseline to predictions, offline and in a replay."""
 
 import json
+import re
 
 import h5py
 import numpy as np
@@ -57,6 +58,13 @@ def test_a_skin_conductance_that_is_higher_at_rest_too_is_not_taken_for_a_change
     assert np.abs(throughout - plain).mean() < 0.15  # not 0, since a few features are relative to the level
     assert np.abs(afterwards - plain).mean() > 0.5
     assert table.video_position_s.tolist() == WindowsFile(windows).table.video_position_s.tolist()
+
+
+@pytest.mark.journey("replay --model")
+def test_a_replay_of_a_later_part_finds_the_rest(engagekit, rested):
+    part, model = rested / "study/data/P2/1/part-002.xdf", rested / "ridge.model"
+    done = engagekit.run("replay", part, "--headless", "--lsl", "off", "--speed", 200, "--model", model)
+    assert re.search(r"\d s  \d\.\d \(simulated model\)", done.stdout)
 
 
 @pytest.mark.journey("check --json")
