@@ -23,6 +23,8 @@ def compare(model: Tested, other: Tested) -> dict[str, Any]:
     error_variance, following_variance = (
         difference.variance * (1 + model.shared_training) for difference in (error, following)
     )
+    if bool(model.forecast_doubt) != bool(other.forecast_doubt):  # two forecasts share the bias
+        following_variance += model.forecast_doubt + other.forecast_doubt
     largest_error = model.repeats[0].examples.levels - 1.0
     return {
         "mae_difference": error.value,
@@ -65,8 +67,8 @@ class Candidate(NamedTuple):
 
     @property
     def closest(self) -> str:
-        """The reference with the least error; of equals, the last."""
-        return max(reversed(self.references), key=lambda name: self.comparisons[name]["mae_difference"])
+        """The reference that it is least sure to beat on error; of equals, the last."""
+        return max(reversed(self.references), key=lambda name: self.comparisons[name]["interval"][1])
 
     def errs_less(self, level: float) -> bool:
         return all(each["mae_difference"] < 0 and each["p"] < level for each in self.comparisons.values())
@@ -101,7 +103,7 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
 
     best = max(enough, key=merit)
     errs_less, follows_better, _ = merit(best)
-    tried = f", allowing for the {len(enough)} models tried" if len(enough) > 1 else ""
+    tried = f"; this allows for the {len(enough)} models tried" if len(enough) > 1 else ""
     sentence = f"{_finding(best, errs_less, follows_better)}{tried}."
     return {"conclusion": sentence, "sensors_added": errs_less or follows_better}
 
@@ -130,6 +132,10 @@ def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
             f"The sensors added something: {name} follows people from moment to moment better than every "
             f"reference{following}, though its error is not clearly lower ({error})"
         )
+    against_median = best.comparisons["median"]
+    beats_a_constant = against_median["mae_difference"] < 0 and against_median["p"] < SIGNIFICANT
+    if beats_a_constant and not best.scores["within_r_p"] < SIGNIFICANT:
+        following += ", so at most it can tell people apart"
     return (
         f"There is no evidence that the sensors added anything in these {counted(best.people, 'participant')}"
         f": {name} does not clearly beat every reference, either in error ({error}) or in following a "

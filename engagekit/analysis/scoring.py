@@ -50,6 +50,11 @@ class Repeat:
         fold_of = {person: k for k, fold in enumerate(self.split.folds) for person in fold.people}
         return np.array([fold_of[person] for person in self.people])
 
+    @property
+    def stretch(self) -> Indices:
+        """Numbers each person's windows under each fit. A fit's own level says nothing of how they change."""
+        return np.asarray(self.person * (self.outcome.fold.max() + 1) + self.outcome.fold)
+
     def only(self, rows: Indices) -> "Repeat":
         """With only these rows of the windows tested."""
         kept, prediction = np.isin(self.outcome.rows, rows), self.outcome.prediction
@@ -68,9 +73,8 @@ class Repeat:
         """The paper's four metrics as means over folds, and three that pool the folds."""
         high_from, prediction = self.examples.high_from, self.outcome.prediction
         high = self.truth >= high_from
-        # Each fit has a level of its own, which says nothing of how a person changes.
-        stretch = self.person * (self.outcome.fold.max() + 1) + self.outcome.fold
-        truth_within, estimate_within = (metrics.within(v, stretch) for v in (self.truth, prediction.rating))
+        truth_within = metrics.within(self.truth, self.stretch)
+        estimate_within = metrics.within(prediction.rating, self.stretch)
         weight = self._weights()
 
         def statistic(rows: Indices) -> dict[str, float]:
@@ -118,6 +122,17 @@ class Tested:
         names = self.repeats[0].scores
         return {name: mean_of([repeat.scores[name] for repeat in self.repeats]) for name in names}
 
+    @property
+    def forecast_doubt(self) -> float:
+        """What a forecast adds to the variance of ``within_r``.
+
+        It is made from ratings that are part of the person's mean, so even with n random ratings a person it
+        correlates by up to 0.7 / sqrt(n) either way. This widens an interval by more than that.
+        """
+        first = self.repeats[0]
+        stretches = len(np.unique(first.stretch))
+        return stretches / len(self.rows) / 4 if first.examples.follows_a_rating.any() else 0.0
+
     @cached_property
     def is_constant(self) -> bool:
         """Whether no fit ever told one window from another."""
@@ -137,7 +152,7 @@ def score(tested: Tested) -> dict[str, Any]:
     per_fold = [scores for number, repeat in enumerate(tested.repeats) for scores in _folds(repeat, number)]
     guessed = first.outcome.prediction.guessed
     result: dict[str, Any] = _values(tested.scores, tested.is_constant) | {
-        "within_r_p": within_r.p(within_r.variance * (1 + tested.shared_training)),
+        "within_r_p": within_r.p(within_r.variance * (1 + tested.shared_training) + tested.forecast_doubt),
         "windows": len(first.truth),
         "guessed": 0 if guessed is None else int(guessed.sum()),
         "sd": metrics.over_folds([{name: fold[name] for name in _BY_FOLD} for fold in per_fold])[1],
@@ -174,6 +189,7 @@ def _intervals(tested: Tested) -> dict[str, tuple[float, float]]:
     for name, each in tested.scores.items():
         learned = min(each.variance, (each - fixed[name]).variance)
         variance = each.variance + tested.shared_training * learned
+        variance += tested.forecast_doubt if name == "within_r" else 0.0
         intervals[name] = each.interval(variance, *limits.get(name, (0.0, 1.0)))
     return intervals
 

@@ -7,8 +7,9 @@ import pytest
 from engagekit.analysis.vision.annotations import Mark, read_annotations, write_annotations
 from engagekit.analysis.vision.face.columns import AFFECT, GAZE_VECTORS, HEAD_POSE
 from engagekit.analysis.vision.face.reading import read_frames
+from engagekit.analysis.vision.open import evaluation
 from engagekit.analysis.vision.open.dataset import load_samples
-from engagekit.analysis.vision.open.detector import DetectorSettings
+from engagekit.analysis.vision.open.detector import Detector, DetectorSettings
 from engagekit.analysis.vision.open.evaluation import evaluate, make_detector, train
 from engagekit.analysis.vision.open.samples import (
     LabelledSamples,
@@ -59,6 +60,26 @@ def accuracy(samples, settings, trained=80):
 @pytest.mark.parametrize("model", ["lstm", "transformer"])
 def test_sequence_networks_score_at_chance_on_shuffled_labels(model):
     assert accuracy(shuffled(planted()), DetectorSettings(model, **SMALL)) == pytest.approx(0.5, abs=0.15)
+
+
+class BaseRate(Detector):
+    def _fit(self, series, targets):
+        return {"share": targets[0].mean()}
+
+    def _chances(self, series):
+        share = self.state["fitted"]["share"]
+        return [np.tile([1 - share, share], (len(series), 1))]
+
+
+@pytest.mark.parametrize("positive", ["Engaged", "Not-Engaged"])
+def test_a_model_that_knows_only_the_base_rate_has_an_auc_of_a_half(monkeypatch, positive):
+    """People differ in how often they are engaged, so each fold has another base rate."""
+    samples = planted()
+    order = np.argsort(samples.label + np.random.default_rng(0).normal(size=160))
+    samples = replace(samples, participant=(np.argsort(order) // 20).astype(str))
+    monkeypatch.setattr(evaluation, "make_detector", lambda settings, fold: BaseRate(settings))
+    scores = evaluate(samples, [DetectorSettings("lstm")], positive=positive, jobs=1)["models"]["lstm"]
+    assert scores["roc_auc"] == 0.5
 
 
 def test_st_gcn_scores_at_chance_on_shuffled_labels():
