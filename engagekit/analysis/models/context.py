@@ -75,7 +75,8 @@ def _log_share(examples: Examples) -> Array:
 
 def _tents(values: Array, knots: Array) -> Array:
     """(N, knots) columns whose weighted sum is any broken line with corners at the knots."""
-    return np.nan_to_num(np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))]))
+    tents = np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
+    return np.where(np.isnan(tents), 0.0, tents)
 
 
 def _products(first: Array, second: Array) -> Array:
