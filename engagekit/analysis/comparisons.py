@@ -97,12 +97,13 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
         return {"conclusion": sentence, "sensors_added": None}
     level = SIGNIFICANT / len(enough)
 
-    def merit(candidate: Candidate) -> tuple[bool, bool, float]:
+    def merit(candidate: Candidate) -> tuple[bool, bool, bool, float]:
         gain = -candidate.comparisons[candidate.closest]["mae_difference"]
-        return candidate.errs_less(level), candidate.follows_better(level), gain
+        sensors_alone = candidate.scores.get("kind") != "forecast"  # which is the plainer finding
+        return candidate.errs_less(level), candidate.follows_better(level), sensors_alone, gain
 
     best = max(enough, key=merit)
-    errs_less, follows_better, _ = merit(best)
+    errs_less, follows_better, *_ = merit(best)
     tried = f"; this allows for the {len(enough)} models tried" if len(enough) > 1 else ""
     sentence = f"{_finding(best, errs_less, follows_better)}{tried}."
     return {"conclusion": sentence, "sensors_added": errs_less or follows_better}
