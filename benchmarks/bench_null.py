@@ -52,8 +52,9 @@ def null_windows(ratings: Windows, seed: int, rising: bool = False) -> Windows:
 def figures_of(result: Result, model: str, case: str) -> dict[str, float]:
     """Models share a run to save time, but each is judged as if it were the only one, which is harder."""
     scores = result["models"][model]
-    alone = Candidate(model, scores, [*result["references"], *["history"] * (scores["kind"] == "forecast")])
-    rivals = ["history"] if model.startswith("history+") else result["references"]
+    forecasts = ["history", "history+context"] if scores["kind"] == "forecast" else []
+    alone = Candidate(model, scores, [*result["references"], *forecasts])
+    rivals = forecasts or result["references"]
     best = min(rivals, key=lambda name: result["models"][name]["mae"])
     versus, versus_last = scores["versus"][best], scores["versus"][rivals[-1]]
     if case == "noise" and scores["kind"] != "forecast":

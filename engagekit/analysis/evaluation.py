@@ -34,6 +34,8 @@ from engagekit.core.streams import Array
 from engagekit.sync.windows import Windows
 
 _DEFAULT_FOLDS = 5
+_PLACED = ("context", f"{JOINED}context")
+"""The references that read the place in the video."""
 
 
 def evaluate(
@@ -57,7 +59,7 @@ def evaluate(
     """Cross-validate ``models`` by participant, and compare them. The result is plain JSON values.
 
     The references ``mean``, ``median`` and, where windows have a place in a video, ``context`` are always
-    scored too. So is ``history`` beside a ``history+`` model.
+    scored too. So are ``history`` and ``history+context`` beside a ``history+`` model.
 
     Args:
         windows: The windows, the path of their file, or a DataFrame with ``participant``, ``rating`` and
@@ -90,7 +92,7 @@ def evaluate(
         windows, list(unfitted.values()), chosen, normalise=normalise, context=context, progress=progress
     )
     inputs = dict(zip(choices, made, strict=True))
-    inputs |= {name: with_context(inputs[name], windows) for name in choices if choices[name] == "context"}
+    inputs |= {name: with_context(inputs[name], windows) for name in choices if choices[name] in _PLACED}
     settings = {
         "models": list(choices),
         "modalities": chosen,
@@ -142,13 +144,15 @@ def with_context(examples: Examples, windows: Windows) -> Examples:
 
 def _with_references(choices: dict[str, ModelChoice], references: Sequence[str]) -> dict[str, ModelChoice]:
     names = [choice for choice in choices.values() if isinstance(choice, str)]
-    if "context" in names and "context" not in references:
+    if set(_PLACED) & set(names) and "context" not in references:
         raise InputError(
             "The model context needs each window's place in its video, and these have no video_position_s. "
             "Leave it out."
         )
-    joined = any(name.startswith(JOINED) for name in names)
-    return choices | {name: name for name in (["history", *references] if joined else references)}
+    added = list(references)
+    if any(name.startswith(JOINED) for name in names):
+        added = ["history", *([f"{JOINED}context"] if "context" in references else []), *added]
+    return choices | {name: name for name in added}
 
 
 def cross_validated(

@@ -168,6 +168,17 @@ def test_a_forecast_is_compared_on_its_windows_and_history_is_not_credited_to_se
     assert result["sensors_added"] is False
 
 
+def test_history_and_the_place_in_the_video_together_are_not_credited_to_sensors(real):
+    """Each person has a level, which history knows, and all follow a wave, which context knows."""
+    random, progress = np.random.default_rng(0), real.video_position_s / real.video_duration_s
+    level = random.uniform(2, 4, 16)[pd.factorize(real.participant)[0]]
+    rating = np.rint(level + 1.3 * np.sin(2 * np.pi * progress) + random.normal(0, 0.3, len(real)))
+    result = run(real.assign(rating=rating.clip(1, 5)), "history+ridge", folds="paper")
+    versus = result["models"]["history+ridge"]["versus"]
+    assert all(versus[name]["mae_difference"] < -0.1 for name in ("history", "context"))
+    assert result["sensors_added"] is False
+
+
 def test_a_forecast_of_random_ratings_does_not_seem_to_follow_people(real):
     """Less a person's mean, their later ratings run against their earlier ones."""
     for seed in range(3):

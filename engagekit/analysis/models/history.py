@@ -7,6 +7,7 @@ import numpy as np
 
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
 from engagekit.analysis.models.calibration import Ordinal, fit_ordinal, median_rating
+from engagekit.analysis.models.context import Context
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
 
@@ -53,13 +54,12 @@ class History(Model):
 class JoinedHistory(History):
     """Adds a sensor model's estimate, weighted by how it did on training people it had not seen."""
 
-    uses_sensors = True
-
     def __init__(self, options: Options, sensors: Model) -> None:
-        if not sensors.uses_sensors or sensors.forecast:
+        """With ``context`` for a sensor model, it is the reference that the others have to beat."""
+        if sensors.forecast or not (sensors.uses_sensors or isinstance(sensors, Context)):
             raise InputError("history+ is followed by a sensor model, as in history+gated.")
         super().__init__(options)
-        self.sensors = sensors
+        self.sensors, self.uses_sensors = sensors, sensors.uses_sensors
         self.parallel, self.can_be_saved = sensors.parallel, sensors.can_be_saved
         self.uses_features, self.standardises_series = sensors.uses_features, sensors.standardises_series
 
