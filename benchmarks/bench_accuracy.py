@@ -79,16 +79,22 @@ def planted_figures(strength: str) -> Iterator[Figure]:
 
 
 def under_fault(model: Trained, windows: Windows, sensor: str, fault: str, seed: int = 0) -> dict[str, float]:
-    """Means over the corrupted windows, and over the same windows left clean."""
+    """Means over the corrupted windows, and over the same windows left clean.
+
+    The constant is the best on the training ratings. That of hindsight is the best on these very windows.
+    """
     faulty, rows = with_fault(windows, sensor, fault, seed)
     clean, broken = (predict(model, one.select(np.flatnonzero(rows))) for one in (windows, faulty))
+    levels, trained_on = range(1, model.levels + 1), model.model.state["held_out"]["ratings"]
+    errors = [(broken.rating - level).abs().mean() for level in levels]
     return {
         "clean_gate": clean[f"gate_{sensor}"].mean(),
         "gate": broken[f"gate_{sensor}"].mean(),
         "clean_sd": clean.sd.mean(),
         "sd": broken.sd.mean(),
         "mae": (broken.predicted - broken.rating).abs().mean(),
-        "constant_mae": min((broken.rating - level).abs().mean() for level in range(1, model.levels + 1)),
+        "constant_mae": errors[np.argmin([np.abs(trained_on - level).sum() for level in levels])],
+        "hindsight_mae": min(errors),
     }
 
 
@@ -106,9 +112,14 @@ def fault_figures(
         yield Figure(
             f"{what}: {fault}{' (not trained on)' if fault in NEW_FAULTS else ''}",
             f"gate {row.gate:.2f}, sd {row.sd:.2f}, MAE {row.mae:.3f}",
-            f"clean: gate {row.clean_gate:.2f}, sd {row.clean_sd:.2f}; constant: MAE {row.constant_mae:.3f}",
+            f"clean: gate {row.clean_gate:.2f}, sd {row.clean_sd:.2f}; "
+            f"best constant: MAE {row.constant_mae:.3f}, or {row.hindsight_mae:.3f} with hindsight",
             "half the gate, a higher sd, the constant's MAE",
-            bool(row.gate <= row.clean_gate / 2 and row.sd > row.clean_sd and row.mae <= row.constant_mae),
+            bool(
+                row.gate <= row.clean_gate / 2
+                and row.sd > row.clean_sd
+                and round(row.mae - row.constant_mae, 3) <= 0
+            ),
         )
 
 

@@ -19,7 +19,7 @@ from engagekit.analysis.examples import make_examples
 from engagekit.analysis.live import LiveEstimator
 from engagekit.analysis.models import Options, make_model
 from engagekit.analysis.models.neural import Inputs
-from engagekit.analysis.models.published import GatedPublished, PublishedNetwork
+from engagekit.analysis.models.published import PRESETS, PublishedNetwork
 from engagekit.analysis.trained import train
 from engagekit.analysis.training import one_thread, train_network
 from engagekit.sync.windows import Windows
@@ -40,7 +40,7 @@ def gated_epoch_s(windows: Windows) -> float:
 
 def published_epoch_s(windows: Windows) -> float:
     """Scaled up from the quickest of a few steps, with no validation pass. Both favour this model."""
-    schedule = replace(GatedPublished.schedule, epochs=1)
+    schedule = replace(PRESETS["default"].schedule, epochs=1)
     rows = np.arange(schedule.batch)
     samples = [torch.tensor(windows[name][rows]) for name in windows.modalities]
     inputs = Inputs(samples, torch.ones(len(rows), len(samples)), torch.zeros(len(rows), 4))

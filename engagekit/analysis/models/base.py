@@ -162,11 +162,7 @@ class Prediction:
     rating: Array
     """On the rating scale, not rounded. From a camera method, the class: 0 or 1."""
     score: Array | None = None
-    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does.
-
-    Take the training mean out of it if the model leans on that: it is lowest in the fold whose test people
-    rate highest, which biases a pooled curve downwards.
-    """
+    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does."""
     probabilities: Array | None = None
     """(N, levels), if calibrated."""
     gates: Array | None = None

@@ -45,7 +45,7 @@ def test_a_broken_sensor_loses_its_gate_and_misleads_no_more_than_a_constant(mod
     assert found["clean_gate"] > 0.6
     assert found["gate"] < found["clean_gate"] / 2
     assert found["sd"] > 1.2 * found["clean_sd"]
-    assert found["mae"] <= found["constant_mae"] + 0.03  # that constant is chosen knowing the answers
+    assert found["mae"] <= found["constant_mae"] + 0.01
 
 
 def test_normalising_does_not_hide_a_broken_sensor(models, new):
