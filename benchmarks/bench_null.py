@@ -64,7 +64,7 @@ def figures_of(result: Result, model: str, case: str) -> dict[str, float]:
     figures = {
         "less_error": versus["p"] < 0.05 and versus["mae_difference"] < 0,
         "follows": follows,
-        "concluded": bool(conclude([alone])["sensors_added"]),
+        "concluded": conclude([alone])["sensors_added"] is not False,
         "context_auc": result["models"]["context"]["roc_auc"],
     }
     low, high = scores["interval"]["roc_auc"]

@@ -103,6 +103,8 @@ def ablate(
     """
     if by not in ("modality", "device") or search not in SEARCHES:
         raise InputError(f"--by is modality or device, and --search is one of {', '.join(SEARCHES)}.")
+    if not isinstance(model, str):
+        raise InputError("ablate takes a model's name. Score an estimator with evaluate(modalities=...).")
     windows = windows_to_score(windows, rating_levels, high_from)
     options = options_for(windows, options, seed)
     unfitted = make_model(model, options)

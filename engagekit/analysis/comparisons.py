@@ -104,9 +104,10 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
 
     best = max(enough, key=merit)
     errs_less, follows_better, *_ = merit(best)
-    tried = f"; this allows for the {len(enough)} models tried" if len(enough) > 1 else ""
-    sentence = f"{_finding(best, errs_less, follows_better)}{tried}."
-    return {"conclusion": sentence, "sensors_added": errs_less or follows_better}
+    tried = f"; this allows for the {len(enough)} models tried, by asking for p < {level:.2g}"
+    sentence = f"{_finding(best, errs_less, follows_better)}{tried if len(enough) > 1 else ''}."
+    only_tells_people_apart = errs_less and not follows_better
+    return {"conclusion": sentence, "sensors_added": None if only_tells_people_apart else follows_better}
 
 
 def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:

@@ -40,6 +40,7 @@ def describe(
     """The fields that an evaluation and an ablation share. ``settings`` are the arguments of the run."""
     rated, normalise = examples.ratings > 0, settings["normalise"]
     context = bool(np.isfinite(examples.context).any())
+    columns = [name for modality in settings["modalities"] for name in windows.signals[modality].channels]
     return {
         "format": kind,
         "format_version": FORMAT_VERSION,
@@ -58,6 +59,7 @@ def describe(
         "settings": {
             **settings,
             "context": context,
+            **({"columns": columns} if is_table(windows) else {}),
             "window_s": None if is_table(windows) else windows.window_s,
             "rating_levels": windows.rating_levels,
             "high_from": windows.high_from,

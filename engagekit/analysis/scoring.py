@@ -74,7 +74,7 @@ class Repeat:
         high_from, prediction = self.examples.high_from, self.outcome.prediction
         high = self.truth >= high_from
         truth_within = metrics.within(self.truth, self.stretch)
-        estimate_within = metrics.within(prediction.rating, self.stretch)
+        estimate_within = metrics.within(np.clip(prediction.rating, 1, self.examples.levels), self.stretch)
         weight = self._weights()
 
         def statistic(rows: Indices) -> dict[str, float]:

@@ -10,6 +10,7 @@ from engagekit.analysis.features import OF_THE_RECORDING
 from engagekit.analysis.models.base import READY_FEATURES
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
+from engagekit.core.text import counted
 from engagekit.sync.windows import Modality, Signal, Windows
 from engagekit.sync.windows.signals import check_counted_from_one, check_labels
 from engagekit.sync.windows.windows import as_windows
@@ -60,15 +61,20 @@ def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int
     columns["rating"] = check_labels(columns["rating"], levels, high, "The table")
     check_counted_from_one(columns["rating"], "The table's ratings")
 
-    names, texts = _feature_columns(table)
+    names, others = _feature_columns(table)
     notes = []
+    if zeros := int((table["rating"] == 0).sum()):
+        notes.append(
+            f"{counted(zeros, 'row')} with the rating 0 counted as unrated. If 0 is a rating, add 1 to all."
+        )
     if not rating_levels and "rating_levels" not in table.attrs:
         notes.append(
             f"The scale was taken to run from 1 to {levels}, and to be high from {high}. "
             "If it does not, give rating_levels and high_from."
         )
-    if texts:
-        notes.append(f"These columns do not hold numbers, and were left out: {', '.join(texts)}.")
+    if others:
+        why = "do not hold numbers or stand before withheld" if "withheld" in table else "do not hold numbers"
+        notes.append(f"These columns {why}, and were left out: {', '.join(others)}.")
     signals = {name: _signal(name, table[features]) for name, features in _by_modality(names).items()}
     simulated = bool(np.nansum(columns.pop("simulated", 0)))
     return Windows(columns, signals, 1.0, levels, high, simulated, notes=notes)
@@ -121,9 +127,9 @@ def _feature_columns(table: "pd.DataFrame") -> tuple[list[str], list[str]]:
     from pandas.api.types import is_numeric_dtype
 
     names = list(table.columns)
-    first = names.index("withheld") if "withheld" in names else 0
-    others = [name for name in names[first:] if name not in (*_NAMES, *_NUMBERS, *_ROW_NUMBERS)]
-    numbers = [name for name in others if is_numeric_dtype(table[name])]
+    before = set(names[: names.index("withheld")] if "withheld" in names else ())
+    others = [name for name in names if name not in (*_NAMES, *_NUMBERS, *_ROW_NUMBERS)]
+    numbers = [name for name in others if name not in before and is_numeric_dtype(table[name])]
     return numbers, [name for name in others if name not in numbers]
 
 

@@ -13,6 +13,7 @@ from engagekit.analysis.baseline import (
     baseline_notes,
 )
 from engagekit.analysis.earlier_models import conversion_notes
+from engagekit.analysis.evaluation import options_for
 from engagekit.analysis.features import input_names, versions
 from engagekit.analysis.fitted import Trained, TrainedSettings
 from engagekit.analysis.labels import label_table
@@ -53,6 +54,7 @@ def train(
     normalise: str = "none",
     context: bool = True,
     modalities: Sequence[str] | None = None,
+    seed: int | None = None,
     options: Options | None = None,
     force: bool = False,
     progress: Progress = no_progress,
@@ -67,11 +69,13 @@ def train(
             ``session`` to z-score the inputs within each, which cannot be done live.
         context: Whether the model is told the place in the video.
         modalities: Use only these; by default all.
-        options: The seed, and settings of particular models.
+        seed: Fixes the training. By default that of ``options``, which is 42.
+        options: Settings of particular models.
         force: Replace ``out`` if it exists.
         progress: Called with ``(done, total, what)``.
     """
-    out, windows, options = Path(out), as_windows(windows), options or Options()
+    out, windows = Path(out), as_windows(windows)
+    options = options_for(windows, options, seed)
     check_model_path(out, windows.path, force=force)
     fitted = make_model(model, options)
     if not fitted.can_be_saved:

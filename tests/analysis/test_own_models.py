@@ -64,6 +64,22 @@ def test_our_own_table_keeps_its_modalities_and_gives_nothing_away(planted, tmp_
     assert (result["modalities"], result["simulated"]) == (planted.modalities, planted.simulated)
     assert all(name.startswith(tuple(planted.modalities)) and "rejected" not in name for name in seen)
     assert result["models"]["Spy"]["windows"] == table.rating.count()
+    assert "left out: copied_rating." in " ".join(result["notes"])
+    assert result["settings"]["columns"] == list(dict.fromkeys(seen))
+
+
+def test_ratings_of_zero_are_not_dropped_without_a_word(table):
+    notes = evaluate(table.assign(rating=table.rating - 1), "ridge")["notes"]
+    assert notes[0].startswith(f"{(table.rating == 1).sum()} rows with the rating 0")
+
+
+def test_the_saved_predictions_give_the_reported_correlation_even_beyond_the_scale(table):
+    table.loc[0, "pulse"] = 90
+    result = evaluate(table, {"mine": LinearRegression()}, folds="lopo")
+    saved = result.predictions().query("model == 'mine'")
+    values = saved[["rating", "estimate"]].astype(float)
+    within = values - values.groupby(saved.participant).transform("mean")
+    assert result["models"]["mine"]["within_r"] == pytest.approx(within.rating.corr(within.estimate))
 
 
 def test_the_seed_fixes_the_folds_and_the_estimator(table):

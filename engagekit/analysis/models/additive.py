@@ -75,6 +75,15 @@ class Additive:
         leaves = leaves_of(state["trees"], features).reshape(len(features), members, -1)
         return np.asarray(np.stack([np.stack(linear, 1), self._node_parts[leaves].mean(2)]) * known[:, None])
 
+    def importances(self, blocks: Sequence[Array]) -> list[Array]:
+        """For each block, each feature's share of the variance that the regression takes from its columns."""
+        slopes, importances = self._state["slopes"].mean(0), []
+        for number, block in enumerate(blocks):
+            of_values, of_distances = np.split(block * slopes[self._state["block_of"] == number], 2, axis=1)
+            variances = (of_values + of_distances).var(0)
+            importances.append(variances / (variances.sum() or 1))
+        return importances
+
 
 def t_squared(features: Array, ratings: Array, people: Array) -> Array:
     """Of each feature's covariance with the rating, with people, not windows, as the units."""

@@ -1,14 +1,16 @@
 """Telling a broken sensor from a working one, in windows that the quality rule let through.
 
-There are two tests, and a sensor is trusted as far as it passes both. Trees learn to tell training windows
+There are three tests, and a sensor is trusted as far as it passes all. Trees learn to tell training windows
 from corrupted copies of them. That finds faults like those, even where each measure alone looks usual. The
-other test finds any fault at all that takes the measures far outside their range in training.
+second test finds any fault that takes many measures far outside their range in training. The third objects
+if only a few features leave their range, but the estimate rests on them: a temperature that is three degrees
+off is useless, where an EEG with another offset is not.
 
-New people are always somewhat unlike the old. So neither test objects until a window stands out more than
+New people are always somewhat unlike the old. So no test objects until a window stands out more than
 nearly all windows did of the training people, when each was judged by what the others had taught.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,9 @@ _FEATURES_AS_A_CHANNEL = 19
 """A table's features count as much, this many together, as the checks of one channel."""
 _MARGIN = 0.2
 """How far outside its range a measure may lie unnoticed, as a share of that range."""
-_LEAST_NOVELTY, _LEAST_VOTE = 0.75, 0.5
+_WHOLLY_OUTSIDE = 0.5
+"""A feature that lies this far outside its range, as a share of it, tells nothing that was learned."""
+_LEAST_NOVELTY, _LEAST_VOTE, _LEAST_EXTRAPOLATION = 0.75, 0.5, 0.25
 _USUAL_SHARE = 0.97
 """Of the windows of people who were left out, this share is fully trusted by each test."""
 _COPIES = 200
@@ -58,8 +62,17 @@ def signal_checks(data: Array, shape: Array, summary: Array) -> Array:
     return np.where(np.isfinite(checks), checks, np.nan)
 
 
-def fit_trust(examples: Examples, in_training: Array, seed: int) -> dict[str, Any]:
-    """What :func:`trust_of` needs. ``in_training`` (N, members) splits the people, as for the networks."""
+def fit_trust(
+    examples: Examples, in_training: Array, importances: Sequence[Array], seed: int
+) -> dict[str, Any]:
+    """What :func:`trust_of` needs.
+
+    Args:
+        examples: The training windows.
+        in_training: (N, members), which splits the people as for the networks.
+        importances: For each modality, how much of its estimate rests on each feature. Each sums to 1.
+        seed: Fixes the trees.
+    """
     checks, present = _checks(examples), examples.presence()
     parts = [_layout(encoded) for encoded in examples.inputs.values()]
     weights, least_width = (np.concatenate(values) for values in zip(*parts, strict=True))
@@ -69,6 +82,7 @@ def fit_trust(examples: Examples, in_training: Array, seed: int) -> dict[str, An
     for learned in in_training.T:
         novelty[~learned] = _novelty(state | _ranges(checks[learned], least_width), checks[~learned])
     state |= _ranges(checks, least_width) | {"usual_novelty": _usual(novelty, present, _LEAST_NOVELTY)}
+    state["relied_on"] = _fit_extrapolation(examples, in_training, importances)
     if all(encoded.checks is not None for encoded in examples.inputs.values()):
         state["trees"] = _fit_trees(examples, in_training, state["starts"], np.random.default_rng(seed))
         votes = _votes(state["trees"], checks, present.shape[1]).transpose(0, 2, 1)[~in_training]
@@ -80,6 +94,8 @@ def trust_of(state: Mapping[str, Any], examples: Examples) -> Array:
     """(N, modalities), from 1 for a window like those of training to 0 for a broken or absent sensor."""
     checks, present = _checks(examples), examples.presence()
     doubt = _novelty(state, checks) / state["usual_novelty"] - 1
+    relied_on = state["relied_on"]
+    doubt = np.maximum(doubt, _extrapolation(relied_on, _features(examples)) / relied_on["usual"] - 1)
     if "trees" in state:
         votes, usual = _votes(state["trees"], checks, present.shape[1]).mean(2), state["usual_vote"]
         doubt = np.maximum(doubt, 2 * (votes - usual) / np.maximum(1 - usual, 1e-6))
@@ -88,6 +104,10 @@ def trust_of(state: Mapping[str, Any], examples: Examples) -> Array:
 
 def _checks(examples: Examples) -> Array:
     return np.hstack([e.features if e.checks is None else e.checks for e in examples.inputs.values()])
+
+
+def _features(examples: Examples) -> Array:
+    return np.hstack([encoded.features for encoded in examples.inputs.values()])
 
 
 def _layout(encoded: Encoded) -> tuple[Array, Array]:
@@ -113,8 +133,30 @@ def _ranges(checks: Array, least_width: Array) -> dict[str, Array]:
 
 def _novelty(state: Mapping[str, Any], checks: Array) -> Array:
     """(N, modalities). By the logarithm, many measures that are off outweigh one that is far off."""
-    outside = np.maximum(state["low"] - checks, checks - state["high"]) / state["width"]
-    return np.add.reduceat(np.log1p(np.fmax(outside - _MARGIN, 0)) * state["weights"], state["starts"], 1)
+    return np.add.reduceat(np.log1p(_beyond_margin(state, checks)) * state["weights"], state["starts"], 1)
+
+
+def _beyond_margin(ranges: Mapping[str, Any], values: Array) -> Array:
+    outside = np.maximum(ranges["low"] - values, values - ranges["high"]) / ranges["width"]
+    return np.asarray(np.fmax(outside - _MARGIN, 0))
+
+
+def _fit_extrapolation(
+    examples: Examples, in_training: Array, importances: Sequence[Array]
+) -> dict[str, Any]:
+    features, present = _features(examples), examples.presence()
+    any_width = np.zeros(features.shape[1])
+    state = {"weights": np.concatenate(importances), "starts": np.cumsum([0, *map(len, importances[:-1])])}
+    held_out = np.zeros(present.shape)
+    for learned in in_training.T:
+        held_out[~learned] = _extrapolation(state | _ranges(features[learned], any_width), features[~learned])
+    return state | _ranges(features, any_width) | {"usual": _usual(held_out, present, _LEAST_EXTRAPOLATION)}
+
+
+def _extrapolation(state: Mapping[str, Any], features: Array) -> Array:
+    """(N, modalities): the share of each estimate that rests on features outside their range."""
+    outside = np.minimum(_beyond_margin(state, features) / (_WHOLLY_OUTSIDE - _MARGIN), 1)
+    return np.add.reduceat(outside * state["weights"], state["starts"], 1)
 
 
 def _usual(scores: Array, present: Array, least: float) -> Array:

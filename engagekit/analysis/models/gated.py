@@ -80,10 +80,11 @@ class Gated(Model):
         spreads = np.array([fuse(opinions, shares).std(), *parts.sum(2).std(1)])
         scales = np.divide(1, spreads, out=np.zeros(3), where=spreads > 1e-6)
         added = np.tensordot(scales[1:], parts, 1)
+        importances = self.additive.importances(blocks)[:-1]
         self.state |= {
             "scales": scales,
             "reliance": added[:, :-1].std(0) + 1e-6,
-            "trust": fit_trust(examples, in_training, self.options.seed),
+            "trust": fit_trust(examples, in_training, importances, self.options.seed),
             "held_out": {
                 "opinions": opinions * scales[0],
                 "shares": shares,

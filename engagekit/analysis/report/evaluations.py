@@ -19,7 +19,7 @@ _CONSTANTS = ("mean", "median")
 _NOT_WORTH_DRAWING = (*_CONSTANTS, "mode", "random")
 _KINDS = {"sensor": "sensors", "sensor-free": "no sensor"}
 _REFERENCES = "A reference uses no sensor."
-_CONTEXT = "A reference uses no sensor, and context knows only the place in the video."
+_CONTEXT = "A reference uses no sensor, and context knows only the video and the place in it."
 
 
 def evaluation_sections(result: Fields) -> list[Section]:

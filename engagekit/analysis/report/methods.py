@@ -11,7 +11,7 @@ _FOLDS = {"paper": "EduGage's four folds of participants", "lopo": "one particip
 _REFERENCES = {
     "mean": "the mean of the training ratings",
     "median": "the median of the training ratings",
-    "context": "a model that knew only the window's place in its video (context)",
+    "context": "a model that knew only the window's video and its place in it (context)",
 }
 _NORMALISED = {
     "none": "Inputs were not normalised for each person.",
@@ -29,13 +29,14 @@ _SCORES = (
     "Estimates were rounded to whole ratings. Mean absolute error (MAE), the share within one level, binary "
     "accuracy and macro-F1 are means over folds. ROC AUC (high against low ratings) pools the folds, after "
     "each fit's scores were centred on its scores for its own training windows, so that a constant scores "
-    "0.5. Within-person r is the correlation of ratings with unrounded estimates, both centred within each "
-    "participant and fit."
+    "0.5. Within-person r is the correlation of ratings with unrounded estimates (kept within the scale), "
+    "both centred within each participant and fit."
 )
 _INFERENCE = (
     "The 95% intervals and two-sided p values come from a jackknife over participants with Student's t, "
     "widened for the training data that folds share (Nadeau and Bengio, 2003). Comparisons are paired by "
-    "participant, and their p values are not corrected for multiple comparisons."
+    "participant, and their p values are not corrected for multiple comparisons. Sensors were taken to add "
+    "something only if a model beat every reference at p < 0.05 divided by the number of sensor models."
 )
 
 
@@ -85,8 +86,11 @@ def _models(result: Fields) -> Iterator[str]:
     if names := [result["model"]] if "model" in result else names:
         yield f"Ratings were predicted with the {'model' if len(names) == 1 else 'models'} {_listed(names)}."
     if "model" in result or any(_reads_sensors(name, scores) for name, scores in models.items()):
+        inputs = _listed(result["settings"]["modalities"])
+        if columns := result["settings"].get("columns"):
+            inputs = f"{counted(len(columns), 'column')} of a table of features, which the settings name"
         yield (
-            f"The inputs were {_listed(result['settings']['modalities'])}, "
+            f"The inputs were {inputs}, "
             f"{'with' if result['context'] else 'without'} the window's place in the video."
         )
         yield _NORMALISED.get(result["normalise"]) or (
@@ -102,9 +106,8 @@ def _models(result: Fields) -> Iterator[str]:
 
 
 def _reads_sensors(name: str, scores: Fields) -> bool:
-    return bool(
-        scores["kind"] == "sensor" or (scores["kind"] == "forecast" and name not in ("last", "history"))
-    )
+    sensorless = "last", "history", "history+context"
+    return bool(scores["kind"] == "sensor" or (scores["kind"] == "forecast" and name not in sensorless))
 
 
 def _validation(result: Fields) -> Iterator[str]:

@@ -105,9 +105,9 @@ def comparisons(result: Fields) -> list[Section]:
 
 
 def _adds_to_history(record: Fields) -> bool:
-    """Only this pair tells what the sensors gave a forecast."""
-    first, second = sorted([record.get("model", ""), record["versus"]])
-    return bool(first == "history" and second.startswith("history+"))
+    """Only these pairs tell what the sensors gave a forecast."""
+    pair = {record.get("model", ""), record["versus"]}
+    return bool(pair & {"history", "history+context"}) and all(name.startswith("history") for name in pair)
 
 
 def _in_words(unit: str, name: str) -> str:
@@ -133,7 +133,7 @@ def best_reference(result: Fields, models: Mapping[str, Fields]) -> str:
 def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Table:
     def cells(record: Fields, key: str) -> tuple[str, str]:
         interval = record[f"{key}_low"], record[f"{key}_high"]
-        return with_ends(record[key], interval, "+z.2f"), p_text(record[f"{key}_p"])
+        return with_ends(record[key], interval, "+.2f"), p_text(record[f"{key}_p"])
 
     rows = [
         [

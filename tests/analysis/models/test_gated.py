@@ -11,6 +11,7 @@ from benchmarks.bench_accuracy import under_fault
 from benchmarks.datasets import EFFECTS, FAULTS, NEW_FAULTS, planted_effect, with_fault
 from engagekit.analysis.evaluation import evaluate
 from engagekit.analysis.trained import predict, train
+from engagekit.sync.windows import windows_from_arrays
 from tests.support.planted import planted_windows
 
 
@@ -21,6 +22,19 @@ def strong(seed, effect="amplitude"):
 def changed(windows, name, change):
     signal = windows.signals[name]
     return replace(windows, signals=windows.signals | {name: replace(signal, values=change(signal.data))})
+
+
+def skin_temperature(seed):
+    rng = np.random.default_rng(seed)
+    rating = rng.integers(1, 6, 200)
+    celsius = (33 + 0.3 * rating + rng.normal(0, 0.15, 200))[:, None] + rng.normal(0, 0.02, (200, 40))
+    signals = {"skin": celsius, "other": rng.normal(size=(200, 40))}
+    return windows_from_arrays(signals, rates_hz=4, participant=np.arange(200) // 20, rating=rating)
+
+
+@pytest.fixture(scope="module")
+def thermometer(tmp_path_factory):
+    return train(skin_temperature(0), tmp_path_factory.mktemp("gated") / "skin.model", seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +92,17 @@ def test_an_unusual_person_with_a_working_sensor_is_still_trusted(models, new, u
     usual, found = (predict(models["one sensor"], w) for w in (new, changed(new, "chest", unusual)))
     assert found.gate_chest.mean() > 0.85 * usual.gate_chest.mean() > 0.8
     assert found.estimate.corr(found.rating.astype(float)) > 0.6
+
+
+@pytest.mark.parametrize("shift", [-3, 3, -8])
+def test_a_level_that_carries_the_rating_is_distrusted_outside_its_range(thermometer, shift):
+    """A thermometer that has come loose is as smooth as one on the skin."""
+    new = skin_temperature(1)
+    shifted = changed(new, "skin", lambda data: data + shift)
+    clean, found = predict(thermometer, new), predict(thermometer, shifted)
+    assert found.gate_skin.mean() < clean.gate_skin.mean() / 2
+    assert found.sd.mean() > 1.5 * clean.sd.mean()
+    assert (found.predicted - found.rating).abs().mean() <= (found.rating - 3).abs().mean() + 0.05
 
 
 def test_it_finds_a_weak_effect_at_least_as_well_as_the_baselines():
