@@ -95,7 +95,7 @@ def test_the_scores_follow_from_the_held_out_predictions(real):
     result = run(table, "ridge", folds="lopo")
     scores, ours, median = result["models"]["ridge"], *(predictions(result, n) for n in ("ridge", "median"))
     assert scores["roc_auc"] == pytest.approx(roc_auc_score(ours.rating >= 3, ours.score))
-    pairs = ours[["rating", "estimate"]]
+    pairs = ours[["rating", "estimate"]].clip(1, 5)
     within = pairs - pairs.groupby(ours.participant).transform("mean")
     assert scores["within_r"] == pytest.approx(stats.pearsonr(within.rating, within.estimate).statistic)
 

@@ -66,7 +66,8 @@ class Page(HTMLParser):
         if self._cell:
             self.rows[-1][-1] += data
 
-    def cell(self, row, column):
-        """In the first table with that column, the cell of the row that begins with ``row``."""
-        top = next(i for i, cells in enumerate(self.rows) if column in cells)
-        return next(cells for cells in self.rows[top:] if cells[0] == row)[self.rows[top].index(column)]
+    def cell(self, row, column, by=None):
+        """In the first table with that column, from the row that has ``row`` first, or under ``by``."""
+        top = next(i for i, cells in enumerate(self.rows) if column in cells and by in (None, *cells))
+        key = self.rows[top].index(by) if by else 0
+        return next(cells for cells in self.rows[top:] if cells[key] == row)[self.rows[top].index(column)]

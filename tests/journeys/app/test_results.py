@@ -81,7 +81,7 @@ def test_everything_on_the_results_page_is_made(engagekit, study):
         reports = pd.to_numeric(pd.read_csv(log).engagement_report, errors="coerce")
         assert list(reports.dropna()) == theirs
         assert Page(derived / "report.html").cell(name, "Ratings") == str(len(theirs))
-        assert Page(derived / "evaluation-ridge.html").cell(name, "Windows") == str(len(theirs))
+        assert Page(derived / "evaluation-ridge.html").cell(name, "Windows", "Tested on") == str(len(theirs))
 
     with zipfile.ZipFile(derived / "ridge.model") as model:
         assert json.loads(model.read("model.json"))["participants"] == PEOPLE
