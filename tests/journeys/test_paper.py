@@ -88,7 +88,7 @@ def test_a_folder_holds_the_predictions_that_give_its_scores(engagekit, planted,
 
     assert " ".join(said.split()).startswith(result["conclusion"])
     assert max(map(len, said.splitlines())) <= 80
-    assert re.search(rf"context +reference +{scores.mae['context']:.3f} \[", said)
+    assert re.search(rf"context[ |]+reference[ |]+{scores.mae['context']:.3f} \[", said)
     engagekit.run("report", paper / "results.json", "-o", tmp_path / "again.html")
     assert page_shows(tmp_path / "again.html", "ridge", "context", f"{differences['context']:+.2f}")
 
