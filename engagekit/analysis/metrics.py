@@ -50,16 +50,11 @@ def macro_f1(counts: Counts) -> Array:
     return np.asarray(f1.sum(-1) / (involved > 0).sum(-1))
 
 
-def auc_of_resampling(positive: Array, score: Array) -> float:
-    """The chance that a positive outscores a negative, ties counting half. NaN without both.
+def roc_auc(positive: Array, score: Array) -> float:
+    """The chance that a positive outscores a negative, ties counting half. NaN without both."""
+    from sklearn.metrics import roc_auc_score
 
-    ``roc_auc_score`` takes 2.5 ms a call, 20 times as long, and each model needs two calls a person.
-    """
-    from scipy.stats import rankdata
-
-    positives, negatives = int(positive.sum()), int((~positive).sum())
-    wins = float(rankdata(score)[positive].sum()) - positives * (positives + 1) / 2
-    return wins / (positives * negatives) if positives and negatives else math.nan
+    return float(roc_auc_score(positive, score)) if 0 < positive.sum() < len(positive) else math.nan
 
 
 def round_ratings(ratings: ArrayLike, levels: int) -> Counts:

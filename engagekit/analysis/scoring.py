@@ -82,7 +82,7 @@ class Repeat:
             by_fold = metrics.rating_metrics(self.confusions(rows)[weights > 0], high_from)
             weights = weights[weights > 0]
             return {name: float(np.average(values, weights=weights)) for name, values in by_fold.items()} | {
-                "roc_auc": metrics.auc_of_resampling(high[rows], prediction.ranking[rows]),
+                "roc_auc": metrics.roc_auc(high[rows], prediction.ranking[rows]),
                 "balanced_accuracy": metrics.balanced_accuracy(
                     metrics.confusion(high[rows], self.predicted[rows] >= high_from, 2)
                 ),

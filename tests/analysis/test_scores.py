@@ -64,7 +64,7 @@ def test_metrics_agree_with_scikit_learn(pairs):
     assert ours["mae"] == pytest.approx(reference.mean_absolute_error(truth, predicted))
     assert ours["macro_f1"] == pytest.approx(reference.f1_score(truth > 1, predicted > 1, average="macro"))
     if len(set(truth > 1)) == 2:
-        assert metrics.auc_of_resampling(truth > 1, predicted) == pytest.approx(
+        assert metrics.roc_auc(truth > 1, predicted) == pytest.approx(
             reference.roc_auc_score(truth > 1, predicted)
         )
 
