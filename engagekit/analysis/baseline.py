@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engagekit.analysis.models import Encoded, Examples, Model
-from engagekit.analysis.models.base import READY_FEATURES
 from engagekit.analysis.models.scaling import finite_mean
+from engagekit.analysis.table_input import is_table
 from engagekit.core.errors import InputError
 from engagekit.core.streams import Array
 from engagekit.core.text import counted
@@ -38,7 +38,7 @@ class RestingValues:
 
 def required_baseline(windows: Windows) -> Windows:
     """The windows' baseline. Raises, with what to do, if they have none."""
-    if any(signal.modality.kind == READY_FEATURES for signal in windows.signals.values()):
+    if is_table(windows):
         raise InputError(
             "A table of features holds no baseline. Give the windows instead, or subtract each person's "
             "resting values from the table yourself and leave normalise out."

@@ -55,8 +55,7 @@ def without_test_videos(split: Split, videos: Array) -> Split:
             f"--hold-out-videos needs rated windows from at least two videos, each with its video's name, "
             f"but {found}. Leave the option out, or fill in the column video."
         )
-    count, shuffled = min(len(names), _VIDEO_GROUPS), np.random.default_rng(split.seed).permutation(names)
-    groups = tuple(tuple(in_natural_order(shuffled[first::count])) for first in range(count))
+    groups = tuple(map(tuple, _dealt(names, min(len(names), _VIDEO_GROUPS), split.seed)))
     fits = []
     for fold, group in product(split.folds, groups):
         test = fold.test[np.isin(videos[fold.test], group)]
@@ -85,9 +84,7 @@ def make_folds(people: ArrayLike, scheme: str | int, seed: int = 0) -> list[Fold
     elif choice == "lopo":
         groups = [[name] for name in names]
     elif choice.isdecimal() and 2 <= int(choice) <= len(names):
-        count = int(choice)
-        shuffled = np.random.default_rng(seed).permutation(names)
-        groups = [in_natural_order(shuffled[first::count]) for first in range(count)]
+        groups = _dealt(names, int(choice), seed)
     else:
         raise InputError(
             f"--folds {scheme} is not possible. Give paper, lopo, or a number from 2 to {len(names)} "
@@ -109,6 +106,12 @@ def inner_folds(people: ArrayLike, count: int, seed: int = 0) -> list[Fold]:
             "they need at least two to train on. Add participants, use more folds, or evaluate ridge alone."
         )
     return make_folds(people, min(count, available), seed)
+
+
+def _dealt(names: list[str], count: int, seed: int) -> list[list[str]]:
+    """Shuffled, and dealt into ``count`` groups."""
+    shuffled = np.random.default_rng(seed).permutation(names)
+    return [in_natural_order(shuffled[first::count]) for first in range(count)]
 
 
 def _paper_groups(names: list[str]) -> list[list[str]]:
