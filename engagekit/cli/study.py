@@ -95,8 +95,8 @@ def check(study: StudyPath, as_json: Json = False) -> None:
         raise StudyFileError(study_file(study), mistakes)
     loaded = load_study(study)
     counts = {
-        "video": len(loaded.videos),
-        "probe": sum(len(video.probes_s) for video in loaded.videos),
+        "video": len(loaded.stimuli),
+        "probe": sum(len(video.probes_s) for video in loaded.stimuli),
         "playlist": len(playlists(loaded)),
         "device": len(loaded.devices),
     }

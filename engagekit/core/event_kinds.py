@@ -32,14 +32,47 @@ class AskedItem(Struct, frozen=True):
     levels: int = 0
     low: str = ""
     high: str = ""
+    first: int = 1
+    step: int = 1
+    """A scale's stored values are ``first``, ``first + step`` and so on."""
+    score: str = ""
+    reverse: bool = False
+    part: str = ""
+    """Of a quiz."""
 
 
 class AskedForm(Struct, frozen=True):
-    """What stood above a questionnaire's items, and whether it came ``before`` or ``after`` the lectures."""
+    """What stood above a questionnaire's items, and whether it came ``before`` or ``after`` the lectures.
+
+    ``when`` is empty for one that a block or a probe places.
+    """
 
     title: str = ""
     intro: str = ""
     when: str = "before"
+    total: str = "mean"
+    scores: tuple[str, ...] = ()
+    """The names of those that it gives."""
+
+
+class AskedProbe(Struct, frozen=True):
+    """What sets off a kind of probe, and the questionnaire that it asks."""
+
+    on: str
+    ask: str = ""
+    groups: tuple[str, ...] = ()
+    """The names under which a marker's text gives answers."""
+
+
+class AskedLabel(Struct, frozen=True):
+    """The study file's ``label``."""
+
+    source: str
+    positive: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    cuts: tuple[float, ...] = ()
+    levels: int = 0
+    high_from: int = 0
 
 
 class StimulusFile(Struct, frozen=True):
@@ -68,9 +101,22 @@ class SessionInfo(Fields, frozen=True):
     high_from: Levels = 3
     mains_hz: int | float | None = None
     videos: tuple[str, ...] | None = None
-    """The participant's playlist."""
+    """The ids of this session's stimuli, in the order in which each first comes."""
+    playlist: tuple[str, ...] | None = None
+    """The same over all of the participant's sessions, where that is more."""
+    slot: int | None = None
+    session_id: str | None = None
+    """The session's id in the study file. ``session`` is its number."""
+    factors: dict[str, tuple[str, ...]] | None = None
+    """Each factor's levels."""
+    levels: dict[str, str] | None = None
+    """The participant's level of each factor between people."""
+    probe_rules: dict[str, AskedProbe] | None = None
+    """By id, those that the study file lists."""
+    label: AskedLabel | None = None
+    """None: the rating of ``probe_question``."""
     probes: int | None = None
-    """How many it has in all."""
+    """How many probes it asks in all, where that is known beforehand."""
     probe_question: AskedItem | None = None
     distracted_label: str | None = None
     """The label of the answer X, if that was offered."""
@@ -119,6 +165,7 @@ class StimulusRead(Fields, frozen=True):
 class Consent(Fields, frozen=True):
     kind = "consent"
     journal_only = True
+    opt_ins: dict[str, bool] | None = None
 
 
 class StepStart(Fields, frozen=True):
@@ -143,7 +190,10 @@ class StepRepeat(Fields, frozen=True):
 
 
 class VideoPlace(Fields, frozen=True):
-    """What the events of playback share."""
+    """What the events of playback share. ``video`` is the id of any stimulus.
+
+    In pages and activities, ``position_s`` is the time spent in it, without probes and pauses.
+    """
 
     video: str
     position_s: float
@@ -156,6 +206,47 @@ class VideoStart(VideoPlace, frozen=True):
     duration_s: float | None = None
     practice: bool = False
     order: int | None = None
+    """Its place among the session's stimuli, from 1."""
+    step: str | None = None
+    """The step's key, which tells two showings of one stimulus apart. None stands for ``video:ID``."""
+    medium: Literal["video", "pages", "activity"] = "video"
+    block: str | None = None
+    position: int | None = None
+    """The round of its block, from 1."""
+    topic: str | None = None
+    levels: dict[str, str] | None = None
+    """The conditions that hold, by factor."""
+    baseline: bool = False
+    page: int | None = None
+    """The page on show, from 1."""
+    pages: int | None = None
+
+
+class PageTurn(Fields, frozen=True):
+    kind = "page"
+    video: str
+    position_s: float
+    page: int
+    """The one that is now on show, from 1."""
+
+
+class ProbePlan(Fields, frozen=True):
+    """The times that were drawn for one showing, by the probe's id."""
+
+    kind = "probe_plan"
+    journal_only = True
+    step: str
+    times_s: dict[str, tuple[float, ...]]
+
+
+class LevelsSet(Fields, frozen=True):
+    """Another program's marker changed the conditions, ``lead_s`` before this event."""
+
+    kind = "levels"
+    video: str
+    position_s: float
+    levels: dict[str, str]
+    lead_s: float = 0.0
 
 
 class VideoPause(VideoPlace, frozen=True):
@@ -179,17 +270,44 @@ class VideoEnd(VideoPlace, frozen=True):
     kind = "video_end"
     practice: bool = False
     skipped: bool = False
+    step: str | None = None
 
 
-class ProbeShown(VideoPlace, frozen=True):
-    """Playback stops at this moment. ``position_s`` is that of the frame on show."""
+class ProbeBegun(VideoPlace, frozen=True):
+    """What the two kinds of probe share. ``probe_index`` counts through all showings of its stimulus."""
 
-    kind = "probe"
     probe_index: int
     cue_s: float | None = None
     practice: bool = False
     event_number: int | None = None
     """Which key press of an EduGage log it stands for, under the authors' timing rule."""
+    probe: str | None = None
+    """The id of its rule. None is the ``[probe]`` rating at the cues."""
+    trigger: str | None = None
+    """The rule's ``on``. None stands for ``cues``."""
+    cue: int | None = None
+    """Which of its rule's planned times or pages it is, from 0."""
+    page: int | None = None
+    lead_s: float | None = None
+    """Its window ends this long before the event."""
+    marker: str | None = None
+    answers: dict[str, str] | None = None
+    """What the marker's text gave, by group."""
+    estimate: float | None = None
+    back: int | None = None
+    """The pages, or seconds of video, that it goes back once it is answered."""
+
+
+class ProbeShown(ProbeBegun, frozen=True):
+    """Playback stops at this moment. ``position_s`` is that of the frame on show."""
+
+    kind = "probe"
+
+
+class ProbeStamp(ProbeBegun, frozen=True):
+    """A probe that asks nothing, such as a key press or another program's. Playback goes on."""
+
+    kind = "probe_stamp"
 
 
 class Answer(Fields, frozen=True):
@@ -197,8 +315,24 @@ class Answer(Fields, frozen=True):
     video: str
     probe_index: int
     answer: str | int
-    """``"1"`` and up, or ``"X"`` for an outside distraction."""
+    """``"1"`` and up, or ``"X"`` for an outside distraction. Empty if the probe asked a questionnaire."""
     response_time_s: float | None = None
+    instrument: str | None = None
+    answers: dict[str, Any] | None = None
+    """By item. What was typed as text is in ``probe_text`` instead."""
+    response_times_s: dict[str, float] | None = None
+    scores: dict[str, float] | None = None
+
+
+class ProbeText(Fields, frozen=True):
+    """What a participant wrote in answer to a probe."""
+
+    kind = "probe_text"
+    journal_only = True
+    video: str
+    probe_index: int
+    instrument: str
+    answers: dict[str, Any]
 
 
 class FormAnswer(Fields, frozen=True):
@@ -209,6 +343,7 @@ class FormAnswer(Fields, frozen=True):
     step: str
     item: str
     value: Any = None
+    response_time_s: float | None = None
 
 
 class QuestionnaireAnswers(Fields, frozen=True):
@@ -216,13 +351,25 @@ class QuestionnaireAnswers(Fields, frozen=True):
     journal_only = True
     instrument: str
     answers: dict[str, Any]
+    step: str | None = None
+    """None stands for ``questionnaire:ID``."""
+    about: str | None = None
+    """The step of the last stimulus that this session showed before it."""
+    block: str | None = None
+    position: int | None = None
+    levels: dict[str, str] | None = None
+    scores: dict[str, float] | None = None
+    """Those whose items were all answered."""
+    right: dict[str, bool] | None = None
+    """By test question."""
 
 
 class QuizAnswers(Fields, frozen=True):
     kind = "quiz"
     journal_only = True
     video: str
-    phase: Literal["pre", "post"]
+    phase: Literal["pre", "post", "delayed"]
+    """Before its topic was shown, after it, or in a later session."""
     score: int
     out_of: int
     topic: str | None = None
@@ -231,6 +378,14 @@ class QuizAnswers(Fields, frozen=True):
     """The option that scored, by question."""
     lecture: str | None = None
     """Added on reading, where ``video`` names a later version of the quiz: the video that it is about."""
+    step: str | None = None
+    """None stands for ``quiz_pre:ID`` or ``quiz_post:ID``."""
+    quiz_part: str | None = None
+    about: str | None = None
+    """The step in which this session last showed its topic."""
+    block: str | None = None
+    position: int | None = None
+    levels: dict[str, str] | None = None
 
 
 class DeviceState(Fields, frozen=True):
@@ -319,8 +474,8 @@ class AppError(Fields, frozen=True):
 
 KINDS: dict[str, type[Fields]] = {
     each.kind: each
-    for each in (*Fields.__subclasses__(), *VideoPlace.__subclasses__())
-    if each is not VideoPlace
+    for each in (*Fields.__subclasses__(), *VideoPlace.__subclasses__(), *ProbeBegun.__subclasses__())
+    if each not in (VideoPlace, ProbeBegun)
 }
 
 

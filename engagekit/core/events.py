@@ -15,7 +15,9 @@ from engagekit.core.errors import InputError, require_version
 from engagekit.core.event_kinds import (
     Answer,
     Fields,
+    ProbeBegun,
     ProbeShown,
+    ProbeStamp,
     SessionInfo,
     VideoEnd,
     VideoPause,
@@ -31,10 +33,12 @@ EVENTS = StreamInfo(
     "engagekit_events", "Markers", (Channel("event"),), format="string", source_id="engagekit_events"
 )
 DISTRACTED = "X"
+RATING_PROBE = "probe"
+"""The name of the ``[probe]`` question, and of the rule that asks it at the cues."""
 PLAYBACK = frozenset(each.kind for each in (VideoStart, VideoPause, VideoResume, VideoEnd, ProbeShown))
 """The kinds at which a lecture starts or stops moving."""
 
-_PLACE_WINDOWS = frozenset(each.kind for each in (VideoStart, VideoResume, ProbeShown, Answer))
+_PLACE_WINDOWS = frozenset(each.kind for each in (VideoStart, VideoResume, ProbeShown, ProbeStamp, Answer))
 """Without the fields that they need, these kinds are of no use even in the general form."""
 
 F = TypeVar("F", bound=Fields)
@@ -140,8 +144,22 @@ class Probe:
     video_duration_s: float
     practice: bool
     answer: str = ""
-    """Empty if the probe was never answered."""
+    """To the ``[probe]`` question. Empty if that was not asked, or never answered."""
     response_time_s: float = math.nan
+    answered: bool = False
+    """A probe that asks nothing counts as answered."""
+    probe: str = RATING_PROBE
+    """The id of its rule in the study file."""
+    trigger: str = "cues"
+    paused: bool = True
+    page: int | None = None
+    lead_s: float = 0.0
+    """Its window ends this long before ``onset_s``."""
+    instrument: str = ""
+    """The questionnaire that it asked."""
+    answers: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """By item of that questionnaire, and by group of a marker's text."""
+    scores: Mapping[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def rating(self) -> int:
@@ -181,19 +199,46 @@ def probes_of(events: Iterable[Event]) -> list[Probe]:
                 )
             case VideoStart() as start:
                 duration_s = start.duration_s or math.nan
-            case ProbeShown() as shown:
-                place = shown.video, shown.probe_index, shown.position_s, duration_s
-                probes.append(Probe(event.time_s, *place, practice=shown.practice))
-            case Answer() as given if probes and not probes[-1].answer:
-                last = probes[-1]
-                if (given.video, given.probe_index) == (last.video, last.probe_index):
-                    took_s = (
-                        event.time_s - last.onset_s
-                        if given.response_time_s is None
-                        else given.response_time_s
-                    )
-                    probes[-1] = replace(last, answer=str(given.answer), response_time_s=took_s)
+            case ProbeBegun() as begun:
+                probes.append(_begun(event.time_s, begun, duration_s))
+            case Answer() as given:
+                # Stamps may have come while the question was on show.
+                at = next((n for n in reversed(range(len(probes))) if probes[n].paused), None)
+                if at is not None:
+                    probes[at] = _answered(probes[at], given, event.time_s)
     return probes
+
+
+def _begun(onset_s: float, begun: ProbeBegun, duration_s: float) -> Probe:
+    return Probe(
+        onset_s,
+        begun.video,
+        begun.probe_index,
+        begun.position_s,
+        duration_s,
+        begun.practice,
+        answered=isinstance(begun, ProbeStamp),
+        probe=begun.probe or RATING_PROBE,
+        trigger=begun.trigger or "cues",
+        paused=isinstance(begun, ProbeShown),
+        page=begun.page,
+        lead_s=begun.lead_s or 0.0,
+        answers=begun.answers or {},
+    )
+
+
+def _answered(probe: Probe, given: Answer, time_s: float) -> Probe:
+    if probe.answered or (given.video, given.probe_index) != (probe.video, probe.probe_index):
+        return probe
+    return replace(
+        probe,
+        answer=str(given.answer),
+        response_time_s=time_s - probe.onset_s if given.response_time_s is None else given.response_time_s,
+        answered=bool(str(given.answer) or given.instrument),
+        instrument=given.instrument or "",
+        answers={**probe.answers, **(given.answers or {})},
+        scores=given.scores or {},
+    )
 
 
 def playing_of(events: Iterable[Event], end_s: float = math.inf) -> list[Playing]:

@@ -15,6 +15,8 @@ from engagekit.core.text import in_natural_order
 ROSTER = "roster.csv"
 ROSTER_VERSION = 1
 COLUMNS = ("participant", "slot", "videos", "dropout", "note")
+LEVEL_COLUMN = "factor_"
+"""With a factor's id after it, the heading of each person's level."""
 _YES = {"yes", "y", "true", "1", "x", "dropout"}
 _NO = {"no", "n", "false", "0", "-", ""}
 
@@ -32,6 +34,8 @@ class RosterEntry:
     """The lab's own columns."""
     has_started: bool | None = field(default=None, compare=False)
     """None if the roster has no such column."""
+    levels: Mapping[str, str] = field(default_factory=dict)
+    """By between factor, whose id is in lower case here."""
 
     @property
     def should_have_data(self) -> bool:
@@ -93,7 +97,10 @@ def _entry(row: dict[str, str], path: Path) -> RosterEntry:
     videos = tuple(filter(None, re.split(r"[\s,;]+", own.get("videos", ""))))
     slot = _whole(own.get("slot", ""), "slot", name, path)
     has_started = own["has_started"].casefold() not in _NO if "has_started" in own else None
-    return RosterEntry(name, slot, videos, dropout in _YES, own.get("note", ""), row, has_started)
+    levels = {
+        key.removeprefix(LEVEL_COLUMN): row.pop(key) for key in list(row) if key.startswith(LEVEL_COLUMN)
+    }
+    return RosterEntry(name, slot, videos, dropout in _YES, own.get("note", ""), row, has_started, levels)
 
 
 def _whole(cell: str, column: str, participant: str, path: Path) -> int | None:

@@ -2,8 +2,9 @@
 
 from engagekit.core.event_kinds import Answer, ProbeShown, StepEnd, VideoEnd, VideoStart
 from engagekit.core.video import video_info
-from engagekit.probes.session.flow import WATCHING, StepKind, form_of
+from engagekit.probes.session.forms import form_of
 from engagekit.probes.session.session import Session, SessionOptions
+from engagekit.probes.session.steps import WATCHING, StepKind
 from engagekit.probes.study.file import load_study
 
 
@@ -16,7 +17,7 @@ def sit(folder, participant, says=None, before=None, *, probes=None):
     session.begin()
     while (step := session.step).kind != StepKind.END:
         if step.kind in WATCHING:
-            if not _watch(session, session.study.video(step.subject), probes):
+            if not _watch(session, session.study.stimulus(step.subject), probes):
                 break
         elif step.kind in {StepKind.QUESTIONNAIRE, StepKind.PRE_QUIZ, StepKind.POST_QUIZ}:
             form = form_of(session.study, step)

@@ -11,7 +11,7 @@ from engagekit.app.console.conductor import Conductor
 from engagekit.app.console.console import Console
 from engagekit.app.console.pages import SETTLING_S, QuestionPage, ReadingPage
 from engagekit.app.widgets import every
-from engagekit.probes.session.flow import WATCHING, StepKind
+from engagekit.probes.session.steps import WATCHING, StepKind
 
 
 def press(window: QWidget, text: str) -> None:

@@ -15,7 +15,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.streams import Array, Chunk, Clock
 from engagekit.devices.webcam.calibration import CAPTURE_S, CHECK_DOTS, FIT_DOTS, SETTLE_S, Look, calibrate
 from engagekit.devices.webcam.channels import FACE
-from engagekit.probes.study.model import Texts
+from engagekit.probes.study.texts import Texts
 
 DOTS = (*FIT_DOTS, *CHECK_DOTS)
 _LATE_FRAMES_S = 0.4

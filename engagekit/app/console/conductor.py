@@ -23,9 +23,10 @@ from engagekit.core.event_kinds import (
 )
 from engagekit.core.streams import Chunk
 from engagekit.probes.session import lag
-from engagekit.probes.session.flow import CONSENT, WATCHING, StepKind, form_of
+from engagekit.probes.session.forms import form_of
 from engagekit.probes.session.monitor import LATE_PACKETS_S
 from engagekit.probes.session.session import Session
+from engagekit.probes.session.steps import CONSENT, WATCHING, StepKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,9 +112,9 @@ class Conductor(QObject):
             case StepKind.BREAK:
                 clock = self.session.rig.clock
                 self._notice(texts.break_title, texts.break_text).count_down(clock() + study.break_s, clock)
-            case StepKind.PRACTICE | StepKind.VIDEO:
+            case StepKind.PRACTICE | StepKind.STIMULUS:
                 self._show(self.lecture, Prompt())
-                self.playback.start(study.video(step.subject), practice=step.kind == StepKind.PRACTICE)
+                self.playback.start(step)
             case StepKind.DEVICES_OFF:
                 in_background(self, lambda _: self.session.release_devices())
                 self._notice(texts.removal_title, texts.removal, tell="Alarms are off. Take the devices off.")
@@ -127,8 +128,7 @@ class Conductor(QObject):
 
     def skip(self) -> None:
         if self.step.kind in WATCHING:
-            video = self.session.study.video(self.step.subject)
-            self.playback.end(video, practice=self.step.kind == StepKind.PRACTICE, skipped=True)
+            self.playback.end(self.step, skipped=True)
         else:
             self.finish_step(skipped=True)
 
@@ -181,7 +181,11 @@ class Conductor(QObject):
     ) -> TextPage:
         steps = self.session.steps
         following = steps[steps.index(self.step) + 1] if self.step in steps else self.step
-        coming = self.session.study.video(following.subject).title if following.kind == StepKind.VIDEO else ""
+        coming = (
+            self.session.study.stimulus(following.subject).title
+            if following.kind == StepKind.STIMULUS
+            else ""
+        )
         page = TextPage(title, *paragraphs, aside=f"▶  {coming}" if coming else "")
         page.add_button(self._texts.continue_button, then or self.finish_step, default=True)
         self._show(page, Prompt(tell or "Waiting for the participant to continue."))

@@ -13,9 +13,11 @@ from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import card, column, every, label, mouse_button, row, say, scrolling
 from engagekit.app.widgets.dialogs import ask
 from engagekit.core.event_kinds import AppError
-from engagekit.core.sections import Video
+from engagekit.core.sections import Stimulus
 from engagekit.core.text import clock_text
-from engagekit.probes.session.flow import StepKind, needs_devices, next_probe
+from engagekit.probes.session.flow import needs_devices
+from engagekit.probes.session.steps import StepKind
+from engagekit.probes.session.triggers import next_timed
 from engagekit.probes.session.usable import usable_lines
 
 _STATUS_MS = 500
@@ -143,7 +145,7 @@ class Dashboard(QWidget):
         self.prompt.setText(text)
         self._bar.setValue(round(1000 * done))
 
-    def _awaited(self, video: Video) -> str:
+    def _awaited(self, video: Stimulus) -> str:
         """What the lecture is waiting for."""
         session = self._session
         if session.state.open_probe:
@@ -154,8 +156,8 @@ class Dashboard(QWidget):
             return text
         if self.conductor.playback.paused:
             return "Paused. The devices are still recording."
-        coming = next_probe(video, session.state)
-        return f"Next probe at {clock_text(coming[1])}." if coming else ""
+        coming = next_timed(self.conductor.step, video, session.state)
+        return f"Next probe at {clock_text(coming.cue_s or 0)}." if coming else ""
 
     def _show_alarms(self) -> None:
         alarms = self._session.alarms() if self._session.begun else []

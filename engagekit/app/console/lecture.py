@@ -11,17 +11,15 @@ from engagekit.app.console.pages import AnswerButton, Page, centred, digit_of
 from engagekit.app.widgets import card, column, row
 from engagekit.app.widgets.video import VideoView
 from engagekit.core.event_kinds import (
-    ProbeShown,
-    VideoEnd,
     VideoPause,
     VideoPosition,
     VideoResume,
-    VideoStart,
 )
 from engagekit.core.events import DISTRACTED
-from engagekit.core.sections import ProbeSettings, Video
-from engagekit.probes.session import flow
+from engagekit.core.sections import ProbeSettings, Stimulus
+from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.session import Session
+from engagekit.probes.session.steps import WELCOME_BACK, Step
 
 _CHECKPOINT_S = 5.0
 """How often the position is journalled, so that a crash loses no more of the lecture."""
@@ -113,9 +111,10 @@ class Playback(QObject):
     def __init__(self, session: Session, page: LecturePage) -> None:
         super().__init__(page)
         self._session, self._page, self._view = session, page, page.video
-        self.video: Video | None = None
+        self.video: Stimulus | None = None
         self.paused = False
-        self._practice = self._begun = self._moving = self._at_end = False
+        self._step = WELCOME_BACK
+        self._begun = self._moving = self._at_end = False
         self._view.started.connect(self._on_started)
         self._view.moved.connect(self._on_moved)
         self._view.reached.connect(self._ask)
@@ -123,12 +122,14 @@ class Playback(QObject):
         self._view.failed.connect(self._on_failed)
         page.answered.connect(self._on_answer)
 
-    def start(self, video: Video, *, practice: bool) -> None:
+    def start(self, step: Step) -> None:
         self.halt()
         study = self._session.study
-        self.video, self._practice = video, practice
+        self._step = step
+        self.video = video = study.stimulus(step.subject)
         self._view.open(
-            study.path(video.file), flow.resume_position_s(video, self._session.state, study.window_s)
+            study.path(video.file),
+            triggers.resume_position_s(step, video, self._session.state, study.window_s),
         )
         self._play_on()
 
@@ -150,27 +151,27 @@ class Playback(QObject):
         self._page.show_paused(False)
         self._view.unload()
 
-    def end(self, video: Video, *, practice: bool, skipped: bool = False) -> None:
+    def end(self, step: Step, *, skipped: bool = False) -> None:
         position_s = (
-            self._view.position_s if self._begun else self._session.state.positions_s.get(video.id, 0.0)
+            self._view.position_s if self._begun else self._session.state.place_in(step.subject).position_s
         )
         self._moving = False
         self.halt()
-        self._session.record(VideoEnd(video.id, position_s, practice, skipped))
+        self._session.record(flow.end_of(step, position_s, skipped))
         self.over.emit()
 
     def _play_on(self) -> None:
         self._page.show_paused(self.paused)
         if self.video is None or self.paused:
             return
-        probe = flow.next_probe(self.video, self._session.state)
+        probe = triggers.next_timed(self._step, self.video, self._session.state)
         if not self._at_end:
-            self._view.stop_at(probe[1] if probe else None)
+            self._view.stop_at(probe.cue_s if probe else None)
             self._view.play()
-        elif probe and probe[1] <= self._view.duration_s + _END_SLACK_S:
+        elif probe and (probe.cue_s or 0) <= self._view.duration_s + _END_SLACK_S:
             self._ask(self._view.position_s)  # its cue lies just past the last frame
         else:
-            self.end(self.video, practice=self._practice)
+            self.end(self._step)
 
     def _stand_still(self) -> None:
         self._view.pause()
@@ -184,33 +185,34 @@ class Playback(QObject):
         if self._begun:
             self._session.record(VideoResume(self.video.id, position_s))
         else:
-            order = 0 if self._practice else self._session.playlist.index(self.video.id) + 1
             self._session.record(
-                VideoStart(self.video.id, position_s, self._view.duration_s, self._practice, order)
+                flow.start_of(self._step, self.video, self._session.state, position_s, self._view.duration_s)
             )
         self._begun = self._moving = True
 
     def _on_moved(self, position_s: float) -> None:
         if self.video and self._moving:
-            last_s = self._session.state.positions_s[self.video.id]
+            last_s = self._session.state.place_in(self.video.id).position_s
             if position_s - last_s >= _CHECKPOINT_S:
                 self._session.record(VideoPosition(self.video.id, position_s))
 
     def _ask(self, position_s: float) -> None:
-        if self.video is None or (probe := flow.next_probe(self.video, self._session.state)) is None:
+        if (
+            self.video is None
+            or (probe := triggers.next_timed(self._step, self.video, self._session.state)) is None
+        ):
             return
         self._moving = False
         self._page.ask()
         onset_s = self._session.rig.clock()
         self._session.rig.command("probe", True)
-        index, cue_s = probe
-        shown = ProbeShown(self.video.id, position_s, index, cue_s, self._practice)
+        shown = triggers.probe_event(self._step, self.video, self._session.state, probe, position_s)
         self.probed.emit(self._session.record(shown, onset_s))
 
     def _on_answer(self, answer: str) -> None:
         now_s = self._session.rig.clock()
         if self._session.state.open_probe:
-            self._session.record(flow.answer_to(self._session.state, answer, now_s), now_s)
+            self._session.record(triggers.answer_to(self._session.state, answer, now_s), now_s)
             self._close_probe()
             self._play_on()
 
@@ -221,8 +223,10 @@ class Playback(QObject):
     def _on_ended(self, position_s: float) -> None:
         if self.video is None:
             return
-        waiting = flow.next_probe(self.video, self._session.state)
-        if not self._begun or (waiting and position_s + _END_SLACK_S < waiting[1] <= self._view.duration_s):
+        waiting = triggers.next_timed(self._step, self.video, self._session.state)
+        if not self._begun or (
+            waiting and position_s + _END_SLACK_S < (waiting.cue_s or 0) <= self._view.duration_s
+        ):
             self._on_failed(f"Its picture ends after {position_s:.0f} of {self._view.duration_s:.0f} s.")
         else:
             self._at_end = True

@@ -23,7 +23,7 @@ from engagekit.core.numbers import parse_number
 from engagekit.core.sections import Item
 from engagekit.core.streams import Clock
 from engagekit.core.text import clock_text
-from engagekit.probes.study.model import Texts
+from engagekit.probes.study.texts import Texts
 
 SETTLING_S = 0.15
 """Nobody reacts faster, so input this soon after something appeared was meant for what came before."""

@@ -17,8 +17,8 @@ from engagekit.core.event_kinds import AppError, Note, ProbeShown, SessionInfo, 
 from engagekit.core.events import Event, timed
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
-from engagekit.probes.session.flow import Step
 from engagekit.probes.session.session import Session
+from engagekit.probes.session.steps import Step
 from engagekit.sync.channels.combining import whole_signals
 from engagekit.sync.channels.describing import described
 from engagekit.sync.quality.kinds import signal_columns

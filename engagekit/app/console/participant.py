@@ -12,7 +12,8 @@ from PyQt6.QtWidgets import QApplication, QLineEdit, QWidget
 from engagekit.app.application import application
 from engagekit.app.console.pages import Page
 from engagekit.app.widgets import column, label, on_key, theme
-from engagekit.probes.study.model import Screen, Texts
+from engagekit.probes.study.model import Screen
+from engagekit.probes.study.texts import Texts
 
 SWITCH_KEYS = ("F12", "Ctrl+Shift+O")
 """They switch between the two windows."""

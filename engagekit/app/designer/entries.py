@@ -66,7 +66,7 @@ class Entries(QWidget):
 
     @property
     def _entries(self) -> list[Any]:
-        return list(getattr(self._state.study, self._key))
+        return list(getattr(self._state.study, "stimuli" if self._key == "videos" else self._key))
 
     def _rename(self) -> None:
         wrong = {problem.place[:2] for problem in self._state.mistakes}

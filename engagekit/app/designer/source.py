@@ -11,8 +11,8 @@ from engagekit.app.widgets import button, column, label
 from engagekit.app.widgets.dialogs import show_dialog
 from engagekit.core.errors import EngagekitError
 from engagekit.core.outputs import rewritten
+from engagekit.core.study_data import read_source
 from engagekit.probes.study.document import StudyDocument
-from engagekit.probes.study.file import read_source
 
 
 class SourceEditor(QWidget):

@@ -13,17 +13,18 @@ from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, card, column, label, row, scrolling, table
 from engagekit.app.widgets.forms import VIDEO_FILES, SettingsForm
 from engagekit.core.errors import EngagekitError
-from engagekit.core.sections import Item, ProbeSettings, Video, question_id
+from engagekit.core.sections import Item, ProbeSettings, Stimulus, question_id
 from engagekit.core.text import counted
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import device_names, get_device
 from engagekit.devices.units import is_unnamed
-from engagekit.probes.session.flow import CAMERAS
+from engagekit.probes.session.steps import CAMERAS
 from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.document import written_path
 from engagekit.probes.study.ids import new_questionnaire_id
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import DeviceEntry, Screen, Texts
+from engagekit.probes.study.model import DeviceEntry, Screen
+from engagekit.probes.study.texts import Texts
 
 _ITEM_KEYS = {"scale": ("levels", "low", "high"), "choice": ("options",)}
 
@@ -52,7 +53,7 @@ def _pick_videos(parent: QWidget, state: OpenStudy) -> list[dict[str, object]]:
 
 
 def _lectures(state: OpenStudy) -> QWidget:
-    def name_of(video: Video) -> str:
+    def name_of(video: Stimulus) -> str:
         topic = f"{video.topic} · " if video.topic != video.id else ""
         return f"{video.id or 'No file'}\n{topic}{counted(len(video.probes_s), 'probe')}"
 

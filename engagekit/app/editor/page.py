@@ -15,13 +15,13 @@ from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.video import VideoView
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
-from engagekit.core.sections import Video
+from engagekit.core.sections import Stimulus
 from engagekit.core.text import clock_text, counted
 from engagekit.probes.plan.choose import describe
 from engagekit.probes.plan.lecture import Lecture, analyse, propose
 from engagekit.probes.plan.lists import read_probe_list
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.rules import placed_stimuli
 
 _CLOSE_UP_S = 30.0
 _LEAD_IN_S = 5.0
@@ -91,7 +91,7 @@ class ProbesPage(QWidget):
     def refresh(self) -> None:
         position = max(self.chooser.currentIndex(), 0)
         self.chooser.clear()
-        for place, video in placed_videos(self._state.study):
+        for place, video in placed_stimuli(self._state.study):
             self.chooser.addItem(f"{video.id} (practice)" if place == ("practice",) else video.id)
         self.chooser.setCurrentIndex(min(position, self.chooser.count() - 1))
         self._open()
@@ -100,9 +100,9 @@ class ProbesPage(QWidget):
         self._pause()
 
     @property
-    def _current(self) -> tuple[Place, Video]:
-        videos, position = placed_videos(self._state.study), self.chooser.currentIndex()
-        return videos[position] if 0 <= position < len(videos) else ((), Video())
+    def _current(self) -> tuple[Place, Stimulus]:
+        videos, position = placed_stimuli(self._state.study), self.chooser.currentIndex()
+        return videos[position] if 0 <= position < len(videos) else ((), Stimulus())
 
     @property
     def _probes_s(self) -> list[float]:
@@ -112,7 +112,7 @@ class ProbesPage(QWidget):
         if self.isVisible():
             self.refresh()
 
-    def _analyse(self, video: Video, progress: Progress) -> Lecture:
+    def _analyse(self, video: Stimulus, progress: Progress) -> Lecture:
         study = self._state.study
         path, subtitles = study.path(video.file), study.path(video.subtitles) if video.subtitles else None
         key = path, subtitles, path.exists() and path.stat().st_mtime_ns
@@ -232,7 +232,7 @@ class ProbesPage(QWidget):
 
     def _propose_for_all(self) -> None:
         study, every_s = self._state.study, self.every.value()
-        empty = {n: video for n, video in enumerate(study.videos) if not video.probes_s}
+        empty = {n: video for n, video in enumerate(study.stimuli) if not video.probes_s}
 
         def work(progress: Progress) -> dict[int, list[float]]:
             plans = {}

@@ -15,11 +15,12 @@ from msgspec.structs import replace
 
 from engagekit.core.errors import EngagekitError, OutputError
 from engagekit.core.folder import DATA, STUDY_AS_RUN, session_folders
+from engagekit.core.study_data import read_source
 from engagekit.probes.data.fingerprints import Start
 from engagekit.probes.data.sessions import starts_in
 from engagekit.probes.data.stored import Versioned, load, store
 from engagekit.probes.session.store import CHECKSUMS
-from engagekit.probes.study.file import examine, read_source
+from engagekit.probes.study.file import examine
 from engagekit.probes.study.model import Study
 
 BACKUPS = ".backups.json"

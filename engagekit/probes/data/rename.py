@@ -289,7 +289,7 @@ def _moves(study: Path, old: str, new: str, swap: bool) -> tuple[list[Move], lis
         Move(
             one.participant,
             (other if swapped_by_hand else one).participant,
-            replace(other, slot=one.slot, videos=one.videos, dropout=one.dropout),
+            replace(other, slot=one.slot, videos=one.videos, levels=one.levels, dropout=one.dropout),
             (one.participant,),
         )
         for one, other in ((first, second), (second, first))

@@ -18,7 +18,7 @@ from engagekit.probes.data.person import Subject
 from engagekit.probes.data.sessions import is_session_file, starts_of
 from engagekit.probes.study.file import study_file
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.rules import placed_stimuli
 
 _NOT_SEARCHED = {".git", ".venv"}
 _FOLDER_VIEWS = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -174,7 +174,7 @@ def search_study(search: Search, study: Study) -> None:
         if link.is_dir() and is_link(link) and found.files.isdisjoint([link, link.parent]):
             search.anywhere(link.resolve())
             found.files.update([link] if link.resolve() in found.names() else [])
-    videos = [file for _, video in placed_videos(study) for file in (video.file, video.subtitles) if file]
+    videos = [file for _, video in placed_stimuli(study) for file in (video.file, video.subtitles) if file]
     lists = [study.folder / name for name in (ROSTER, LEDGER, STRAYS, BACKUPS, ".next-id.json")]
     # A lecture is never erased, whatever it is called.
     found.other_files -= {

@@ -15,7 +15,7 @@ from engagekit.probes.plan.subtitles import sentence_ends, subtitles_beside
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.rules import placed_stimuli
 
 MAX_DURATION_S = 8 * 3600
 
@@ -120,7 +120,7 @@ def plan_in_study(
             f"{video} is not in a study's folder, so there is nowhere to save. Move it into one."
         )
     study = load_study(folder, draft=True) if folder else Study()
-    listed = [(at, v) for at, v in placed_videos(study) if study.path(v.file).resolve() == video.resolve()]
+    listed = [(at, v) for at, v in placed_stimuli(study) if study.path(v.file).resolve() == video.resolve()]
     if save and not force and any(entry.probes_s for _, entry in listed):
         raise OutputError(f"The study already has probes for {video.name}. Replace them with --force.")
     subtitles = subtitles or next((study.path(v.subtitles) for _, v in listed if v.subtitles), None)

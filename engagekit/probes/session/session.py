@@ -34,7 +34,7 @@ from engagekit.core.events import Event, F, last_of, session_info_of, timed
 from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths, rescue_folder
 from engagekit.core.journal import JournalEntry
 from engagekit.core.ledger import note_stray
-from engagekit.core.sections import Video
+from engagekit.core.sections import Stimulus
 from engagekit.core.video import video_info
 from engagekit.devices.base import Simulator
 from engagekit.devices.units import why_unnamed
@@ -46,20 +46,23 @@ from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
 from engagekit.probes.session.rehearsals import refuse_to_mix
 from engagekit.probes.session.reminders import catch_up
 from engagekit.probes.session.status import participant_status
+from engagekit.probes.session.steps import CAMERAS, CONSENT, WATCHING, Step, StepKind, shown_in, steps_for
 from engagekit.probes.session.store import (
     CHECKSUMS,
     Journal,
+    assignment_in,
     describe_session,
     folder_of,
     keep_study,
-    probe_count,
     study_as_run,
     study_lock,
 )
+from engagekit.probes.session.triggers import planned_probes
+from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.changes import Change, changes_in
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import enrol, preview, set_dropout
+from engagekit.probes.study.roster import assignment_of, enrol, preview, set_dropout
 from engagekit.sync.channels.corrections import Corrections
 
 _PRIVACY_CHECK_S = 5.0
@@ -105,13 +108,15 @@ class Session:
             refuse_half_renamed(study.folder)
             entry = preview(study, participant)
             self.participant, self._was_dropout = entry.participant, entry.dropout
-            self.folder = folder_of(study.folder, self.participant)
+            self.number = 1
+            """Which of the participant's sessions it is."""
+            self.folder = folder_of(study.folder, self.participant, self.number)
             self._todays_study = study
             self.study = study_as_run(self.folder, study)
             self.journal = Journal(self.folder / JOURNAL)
             resources.callback(self.journal.close)
             self.state = flow.rebuild(self.journal.entries)
-            self._plan(self.info.videos or entry.videos)
+            self._plan(assignment_in(self.info) or assignment_of(self.study, entry))
             self._refuse_unless_resumable()
             self.unplayable = list(self._video_problems())
             self.changes = self._changes()
@@ -126,7 +131,7 @@ class Session:
         return self.state.outcome == "finished"
 
     @property
-    def step(self) -> flow.Step:
+    def step(self) -> Step:
         return flow.current_step(self.steps, self.state)
 
     @property
@@ -145,9 +150,9 @@ class Session:
 
     def begin(self) -> None:
         """Enrol the participant and open a new part. If consent is the current step, it has been given."""
-        consenting = self.step == flow.CONSENT
+        consenting = self.step == CONSENT
         if not self.journal.entries:
-            self._plan(enrol(self.study, self.participant).videos)
+            self._plan(assignment_of(self.study, enrol(self.study, self.participant)))
         if self._was_dropout:
             set_dropout(self.study.folder, self.participant, False)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -155,7 +160,7 @@ class Session:
         part = 1 + max([self.state.part, *(part_number(path) or 0 for path in part_paths(self.folder))])
         keep_study(self.folder, self._todays_study, part)
         (self.folder / CHECKSUMS).unlink(missing_ok=True)
-        watching_s = sum(max(self.study.video(name).probes_s, default=0.0) for name in self.playlist)
+        watching_s = sum(max(self.study.stimulus(name).probes_s, default=0.0) for name in self.playlist)
         self.rig.start_recording(part_path(self.folder, part), watching_s + _UNSCRIPTED_S)
         self.rig.start_publishing()
         self.begun = True
@@ -163,10 +168,17 @@ class Session:
         screen = {"viewing_distance_m": self.info.viewing_distance_m, **self.options.screen}
         self.record(
             describe_session(
-                self.study, self.participant, self.playlist, part, self.options.simulated, now, screen
+                self.study,
+                self.participant,
+                self.assignment,
+                self.number,
+                part,
+                self.options.simulated,
+                now,
+                screen,
             )
         )
-        paths = {video.id: self.study.path(video.file) for video in self._videos()}
+        paths = {video.id: self.study.path(video.file) for video in self._videos() if video.file}
         self._hasher = Hasher(paths, self.info.stimuli or {}, self.record)
         self._resources.callback(self._hasher.close)
         if consenting:
@@ -197,13 +209,11 @@ class Session:
         return {d.title: d.why_not_ready for d in self.rig.status() if d.required and not d.ready}
 
     def camera_on(self) -> bool:
-        return self.begun and any(d.name in flow.CAMERAS and d.state != "stopped" for d in self.rig.status())
+        return self.begun and any(d.name in CAMERAS and d.state != "stopped" for d in self.rig.status())
 
     def alarms(self) -> list[Alarm]:
         """The rig's and the session's own. Devices raise none before they are on or after they are off."""
-        worn = flow.StepKind.START_CHECK in self.state.done_in_part and flow.needs_devices(
-            self.steps, self.state
-        )
+        worn = StepKind.START_CHECK in self.state.done_in_part and flow.needs_devices(self.steps, self.state)
         alarms = [a for a in self.rig.alarms() if worn or not a.key.startswith(("device:", "quality:"))]
         if self.journal.problem:
             kept = f"{self.journal.problem} Answers are held in memory. Free space, or record elsewhere."
@@ -277,13 +287,13 @@ class Session:
             corrections=Corrections.given(study.signals, study.shifts),
         )
 
-    def _videos(self, *, unwatched: bool = False) -> list[Video]:
-        steps = (step for step in self.steps if step.kind in flow.WATCHING)
-        return [self.study.video(s.subject) for s in steps if not (unwatched and s.key in self.state.done)]
+    def _videos(self, *, unwatched: bool = False) -> list[Stimulus]:
+        steps = (step for step in self.steps if step.kind in WATCHING)
+        return [self.study.stimulus(s.subject) for s in steps if not (unwatched and s.key in self.state.done)]
 
     def _video_problems(self) -> Iterator[str]:
         """What is wrong with the videos still to be watched."""
-        for video in self._videos(unwatched=True):
+        for video in (each for each in self._videos(unwatched=True) if each.file):
             try:
                 duration_s = video_info(self.study.path(video.file)).duration_s
             except InputError as error:
@@ -302,10 +312,11 @@ class Session:
             and (change.new.subject == "video" or not resumed)
         ]
 
-    def _plan(self, playlist: tuple[str, ...]) -> None:
-        self.playlist = tuple(playlist)
-        self.steps = flow.steps_for(self.study, self.playlist, self.options.simulate)
-        self.probes = probe_count(self.study, self.playlist)
+    def _plan(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.steps = steps_for(self.study, assignment, self.number, self.options.simulate)
+        self.playlist = shown_in(self.steps)
+        self.probes = planned_probes(self.study, self.steps)
 
     def _refuse_unless_resumable(self) -> None:
         status = participant_status(self.study.folder, self.participant)

@@ -7,9 +7,10 @@ from engagekit.core.errors import EngagekitError
 from engagekit.core.folder import STUDY_AS_RUN
 from engagekit.core.recording import Recording
 from engagekit.core.stimuli import identify
-from engagekit.probes.study.file import examine, read_source
+from engagekit.core.study_data import read_source
+from engagekit.probes.study.file import examine
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.rules import placed_stimuli
 
 
 def videos_shown(study: Study, recording: Recording) -> dict[str, Path]:
@@ -23,10 +24,10 @@ def videos_shown(study: Study, recording: Recording) -> dict[str, Path]:
             recording.path and examine(read_source(recording.path.with_name(STUDY_AS_RUN)), study.folder)[0]
         )
         studies += [kept] if kept else []
-    ids = {video.id: video.id for _, video in placed_videos(study)} | (info.recorded_as or {})
+    ids = {video.id: video.id for _, video in placed_stimuli(study)} | (info.recorded_as or {})
     found = {}
     for name, video_id in ids.items():
-        paths = [study.path(v.file) for each in studies for _, v in placed_videos(each) if v.id == video_id]
+        paths = [study.path(v.file) for each in studies for _, v in placed_stimuli(each) if v.id == video_id]
         if not (files := [path for path in paths if path.is_file()]):
             continue
         if watched := (info.stimuli or {}).get(name):

@@ -16,13 +16,16 @@ from engagekit.core.event_kinds import SessionInfo, StimulusFile
 from engagekit.core.folder import JOURNAL, STUDY_AS_RUN, part_path, session_folder
 from engagekit.core.journal import JournalEntry, append_entry, read_journal
 from engagekit.core.outputs import rewritten
-from engagekit.core.sections import Video
+from engagekit.core.sections import Stimulus
 from engagekit.core.stimuli import identify
-from engagekit.probes.study.file import StudyFileError, examine, read_source
+from engagekit.core.study_data import read_source
+from engagekit.probes.session.steps import StepKind, shown_in, steps_for
+from engagekit.probes.session.triggers import planned_probes
+from engagekit.probes.study.allocation import Assignment
+from engagekit.probes.study.file import StudyFileError, examine
 from engagekit.probes.study.model import Study
-from engagekit.sync.meaning.asking import wording_of
+from engagekit.sync.meaning.asking import design_of, wording_of
 
-SESSION = "1"
 CHECKSUMS = "SHA256SUMS"
 _LOCK = ".running.lock"
 _looking = threading.Lock()
@@ -30,8 +33,8 @@ _PATIENCE_S = 0.5  # the longest that the app waits for the disk
 _EQUIPMENT = ("devices", "adapter", "lsl", "lsl_streams", "signals", "shifts", "backup", "live_model", "same")
 
 
-def folder_of(study_folder: Path, participant: str) -> Path:
-    return session_folder(study_folder, participant, SESSION)
+def folder_of(study_folder: Path, participant: str, session: int = 1) -> Path:
+    return session_folder(study_folder, participant, str(session))
 
 
 @contextmanager
@@ -83,56 +86,68 @@ def study_as_run(folder: Path, study: Study) -> Study:
     stored, problems = examine(read_source(path), study.folder)
     if stored is None:
         raise StudyFileError(path, problems)
-    files = {video.id: video.file for video in (study.practice, *study.videos) if video}
+    files = {video.id: video.file for video in (study.practice, *study.stimuli) if video}
 
-    def found_again(video: Video) -> Video:
+    def found_again(video: Stimulus) -> Stimulus:
         return video.model_copy(update={"file": files.get(video.id, video.file)})
 
     today = {name: getattr(study, name) for name in _EQUIPMENT}
     videos = {
-        "videos": [found_again(video) for video in stored.videos],
+        "stimuli": [found_again(video) for video in stored.stimuli],
         "practice": stored.practice and found_again(stored.practice),
     }
     return stored.model_copy(update=today | videos)
 
 
-def probe_count(study: Study, playlist: Sequence[str]) -> int:
-    return sum(len(study.video(name).probes_s) for name in playlist)
-
-
 def describe_session(
     study: Study,
     participant: str,
-    playlist: Sequence[str],
+    assignment: Assignment,
+    session: int,
     part: int,
     simulated: bool,
     wall_time: datetime,
     screen: Mapping[str, Any],
 ) -> SessionInfo:
     """``screen`` holds the fields about the screen that are known."""
-    lectures = [study.video(name) for name in playlist]
+    steps = steps_for(study, assignment, session)
+    shown = [study.stimulus(name) for name in shown_in(steps)]
+    quizzes = dict.fromkeys(s.subject for s in steps if s.kind in (StepKind.PRE_QUIZ, StepKind.POST_QUIZ))
+    quizzed = [study.stimulus(name) for name in quizzes]
     return SessionInfo(
         participant=participant,
-        session=SESSION,
+        session=str(session),
+        session_id=study.visits[session - 1].id or None,
         part=part,
         simulated=simulated,
         wall_time=wall_time.isoformat(),
         study=study.name,
         window_s=study.window_s,
         mains_hz=study.mains_hz,
-        videos=tuple(playlist),
-        probes=probe_count(study, playlist),
-        stimuli=stimuli_of(study, [*filter(None, [study.practice]), *lectures]),
+        videos=shown_in(steps),
+        playlist=None if assignment.playlist == shown_in(steps) else assignment.playlist,
+        slot=assignment.slot,
+        levels=dict(assignment.levels) or None,
+        probes=planned_probes(study, steps),
+        stimuli=stimuli_of(study, [*filter(None, [study.practice]), *shown]),
         engagekit=__version__,
-        **wording_of(study.probe, study.questionnaires, lectures, study.quizzed(playlist)),
+        **wording_of(study.probe, study.questionnaires, shown, quizzed, placed=bool(study.blocks)),
+        **design_of(study.factors, study.probes, study.label),
         **screen,
     )
 
 
-def stimuli_of(study: Study, videos: Sequence[Video]) -> dict[str, StimulusFile]:
+def assignment_in(info: SessionInfo) -> Assignment | None:
+    """What a session began with, which the roster cannot change. None if it has not begun."""
+    if info.videos is None:
+        return None
+    return Assignment(info.playlist or info.videos, info.slot, info.levels or {})
+
+
+def stimuli_of(study: Study, videos: Sequence[Stimulus]) -> dict[str, StimulusFile]:
     """As far as is known at once. A file that cannot be read is left out, and reported when it is opened."""
     found = {}
-    for video in videos:
+    for video in (each for each in videos if each.file):
         with suppress(OSError):
             found[video.id] = identify(study.path(video.file))
     return found

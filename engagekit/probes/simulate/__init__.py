@@ -83,7 +83,7 @@ def simulate_study(
         (target / "videos").mkdir(parents=True)
         rest = {"baseline_s": baseline_s} if baseline_s else {}
         study = save_study(target, _study_values(videos, duration_s, seed, names) | rest)
-        first, *others = (study.path(video.file) for video in study.videos)
+        first, *others = (study.path(video.file) for video in study.stimuli)
         make_lecture(first, duration_s, (320, 180), fps=1, title="Simulated lecture", audio=False)
         for other in others:
             shutil.copyfile(first, other)

@@ -27,6 +27,7 @@ from engagekit.probes.session.flow import State
 from engagekit.probes.session.store import describe_session, folder_of
 from engagekit.probes.simulate.wearer import SETTLE_S, Responses, Sitting, draw_responses
 from engagekit.probes.study.model import Study
+from engagekit.probes.study.roster import assignment_of
 
 TRUTH = "truth.json"
 TRUTH_VERSION = 1
@@ -83,7 +84,8 @@ def simulate_participant(
     seed = int(rng.integers(2**31))
     folder = folder_of(study.folder, entry.participant)
     folder.mkdir(parents=True)
-    responses = draw_responses(study, entry.videos, duration_s, rng)
+    assignment = assignment_of(study, entry)
+    responses = draw_responses(study, assignment, duration_s, rng)
     crash_after = (
         (len(responses.probes) + 1) // 2 if any(fault.kind == "crash" for fault in requested) else None
     )
@@ -96,8 +98,8 @@ def simulate_participant(
     while not state.outcome:
         number, wall_time = state.part + 1, datetime.fromtimestamp(zero_unix_s + start_s, UTC)
         part = Sitting(study, responses, duration_s, state, start_s)
-        opening = describe_session(study, entry.participant, entry.videos, number, True, wall_time, SCREEN)
-        part.sit_through(opening, crash_after)
+        opening = describe_session(study, entry.participant, assignment, 1, number, True, wall_time, SCREEN)
+        part.sit_through(opening, assignment, crash_after)
         state = part.state
         for event in part.events:
             append_entry(folder / JOURNAL, number, event)

@@ -1,6 +1,6 @@
 """A made-up participant, who goes through the real state machine: how they feel, and what they answer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,19 +9,19 @@ from engagekit.core.event_kinds import (
     Answer,
     BaselineStart,
     Fields,
-    ProbeShown,
     SessionEnd,
     SessionInfo,
     StepEnd,
     StepStart,
-    VideoEnd,
     VideoResume,
-    VideoStart,
 )
 from engagekit.core.events import DISTRACTED, Event
-from engagekit.core.sections import Video
-from engagekit.probes.session import flow
-from engagekit.probes.session.flow import State, Step, StepKind, form_of
+from engagekit.core.sections import Stimulus
+from engagekit.probes.session import flow, triggers
+from engagekit.probes.session.flow import State
+from engagekit.probes.session.forms import form_of
+from engagekit.probes.session.steps import Step, StepKind, steps_for
+from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.model import Study
 
 SETTLE_S = 12.0
@@ -51,14 +51,14 @@ class Responses:
 
 
 def draw_responses(
-    study: Study, playlist: Sequence[str], duration_s: float, rng: np.random.Generator
+    study: Study, assignment: Assignment, duration_s: float, rng: np.random.Generator
 ) -> Responses:
     """People differ in how hard they find it overall, attention fades as a lecture goes on, and the easier a
     lecture was to follow, the more of it is learnt.
     """
     probes, levels = {}, study.probe.levels
     disposition, mood = rng.normal(0.3, 0.1), 0.0
-    for video in map(study.video, playlist):
+    for video in map(study.stimulus, assignment.playlist):
         for index, cue_s in enumerate(video.probes_s):
             mood = 0.4 * mood + rng.normal(0, 0.26)
             difficulty = float(np.clip(disposition + 0.2 * (cue_s / duration_s - 0.5) + mood, 0, 1))
@@ -67,7 +67,7 @@ def draw_responses(
             probes[video.id, index] = Response(difficulty, answer, round(float(rng.lognormal(0.8, 0.35)), 3))
     quizzes = {}
     for phase in (StepKind.PRE_QUIZ, StepKind.POST_QUIZ):
-        for video in study.quizzed(playlist):
+        for video in (study.stimulus(s.subject) for s in steps_for(study, assignment) if s.kind == phase):
             hard = np.mean([probes[video.id, index].difficulty for index in range(len(video.probes_s))])
             knows = 0.1 if phase == StepKind.PRE_QUIZ else 0.9 - 0.8 * hard
             quizzes[phase, video.id] = {
@@ -88,15 +88,14 @@ class Sitting:
         self.difficulty: list[tuple[float, float]] = []
         """From each time on, how hard it is to pay attention."""
 
-    def sit_through(self, opening: SessionInfo, crash_after: int | None) -> None:
+    def sit_through(self, opening: SessionInfo, assignment: Assignment, crash_after: int | None) -> None:
         """``crash_after`` is a number of answers, after which the app dies."""
         self._record(opening)
-        playlist = opening.videos or ()
-        steps = flow.steps_for(self._study, playlist, simulated=True)
+        steps = steps_for(self._study, assignment, simulated=True)
         while not self.state.outcome:
             step = flow.current_step(steps, self.state)
             self._record(StepStart(step.key, step.title))
-            for fields in self._act_out(step, playlist):
+            for fields in self._act_out(step):
                 self._record(fields)
                 if isinstance(fields, Answer) and len(self.state.answered) == crash_after:
                     self.now_s += _NEXT_FRAME_S
@@ -106,10 +105,10 @@ class Sitting:
         self.events.append(event := Event.of(self.now_s, fields))
         self.state = flow.apply(self.state, event)
 
-    def _act_out(self, step: Step, playlist: Sequence[str]) -> Iterator[Fields]:
+    def _act_out(self, step: Step) -> Iterator[Fields]:
         match step.kind:
-            case StepKind.VIDEO:
-                yield from self._watch(self._study.video(step.subject), playlist.index(step.subject) + 1)
+            case StepKind.STIMULUS:
+                yield from self._watch(step, self._study.stimulus(step.subject))
             case StepKind.PRE_QUIZ | StepKind.POST_QUIZ:
                 yield form_of(self._study, step).result(self._responses.quizzes[step.kind, step.subject])
             case StepKind.BASELINE:
@@ -123,19 +122,19 @@ class Sitting:
                 self.now_s += _TAKES_S.get(step.kind, 0.0)
                 yield StepEnd(step.key)
 
-    def _watch(self, video: Video, order: int) -> Iterator[Fields]:
-        position_s = flow.resume_position_s(video, self.state, self._study.window_s)
-        yield VideoStart(video.id, position_s, self._duration_s, order=order)
-        while probe := flow.next_probe(video, self.state):
-            index, cue_s = probe
+    def _watch(self, step: Step, video: Stimulus) -> Iterator[Fields]:
+        position_s = triggers.resume_position_s(step, video, self.state, self._study.window_s)
+        yield flow.start_of(step, video, self.state, position_s, self._duration_s)
+        while trigger := triggers.next_timed(step, video, self.state):
+            index, cue_s = trigger.cue or 0, trigger.cue_s or 0.0
             response = self._responses.probes[video.id, index]
             self.difficulty.append((self.now_s, response.difficulty))
             self.now_s += cue_s - position_s
             position_s = cue_s
-            yield ProbeShown(video.id, position_s, index, cue_s)
+            yield triggers.probe_event(step, video, self.state, trigger, position_s)
             self.now_s += response.took_s
-            yield flow.answer_to(self.state, response.answer, self.now_s)
+            yield triggers.answer_to(self.state, response.answer, self.now_s)
             self.now_s += _NEXT_FRAME_S
             yield VideoResume(video.id, position_s)
         self.now_s += self._duration_s - position_s
-        yield VideoEnd(video.id, self._duration_s)
+        yield flow.end_of(step, self._duration_s)

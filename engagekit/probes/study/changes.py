@@ -9,14 +9,14 @@ from difflib import SequenceMatcher
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import DATA
-from engagekit.core.sections import Video
+from engagekit.core.sections import Stimulus
 from engagekit.core.stimuli import identify
 from engagekit.core.text import counted, in_natural_order
 from engagekit.core.video import video_info
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.rules import placed_videos
+from engagekit.probes.study.rules import placed_stimuli
 from engagekit.sync.meaning.asking import keys_of, wording_of
 from engagekit.sync.meaning.declarations import declaration, declared_marks
 from engagekit.sync.meaning.history import Named, StudyHistory
@@ -51,11 +51,11 @@ class Change:
         )
 
 
-def changes_in(study: Study, videos: Sequence[Video] | None = None) -> list[Change]:
+def changes_in(study: Study, videos: Sequence[Stimulus] | None = None) -> list[Change]:
     """Never reads a whole video. ``videos`` are those to look at; by default, all."""
     if not (sessions := sessions_in(study.folder / DATA)):
         return []
-    videos = [video for _, video in placed_videos(study)] if videos is None else videos
+    videos = [video for _, video in placed_stimuli(study)] if videos is None else videos
     by_length = {showing.video for session in sessions for showing in session.showings if not showing.file}
     info = SessionInfo(**wording_of(study.probe, study.questionnaires, videos, videos))
     today = Presented("", info, keys=keys_of(videos), showings=list(_showings(study, videos, by_length)))
@@ -79,7 +79,7 @@ def changes_by_edit(before: Study, after: Study) -> list[Change]:
     """What an edit changes. Whatever differed before it has been decided already."""
     if all(
         getattr(before, key) == getattr(after, key)
-        for key in ("probe", "practice", "videos", "questionnaires")
+        for key in ("probe", "practice", "stimuli", "questionnaires")
     ):
         return []
     decided = {change.old.mark for change in changes_in(before)}
@@ -111,13 +111,15 @@ def place_of(version: Version, study: Study) -> Place:
         if version.id in (ids := [item.id for item in form.items]):
             return ("questionnaires", number, "items", ids.index(version.id), "text")
         return ("questionnaires", number, "items")
-    place, video = next((place, video) for place, video in placed_videos(study) if video.id == version.holder)
+    place, video = next(
+        (place, video) for place, video in placed_stimuli(study) if video.id == version.holder
+    )
     if version.subject == "question" and version.id in (ids := [question.id for question in video.quiz]):
         return (*place, "quiz", ids.index(version.id), "text")
     return (*place, {"video": "file", "probes": "probes_s"}.get(version.subject, "quiz"))
 
 
-def _showings(study: Study, videos: Sequence[Video], by_length: set[str]) -> Iterator[Showing]:
+def _showings(study: Study, videos: Sequence[Stimulus], by_length: set[str]) -> Iterator[Showing]:
     for video in videos:
         path = study.path(video.file)
         with suppress(EngagekitError, OSError, ValueError):  # the check reports a file that cannot be played

@@ -9,8 +9,9 @@ from pathlib import Path
 from engagekit.analysis.store import normalisation_of
 from engagekit.core.errors import EngagekitError
 from engagekit.core.roster import read_roster
-from engagekit.core.sections import Video
+from engagekit.core.sections import Stimulus
 from engagekit.core.stimuli import identify_whole
+from engagekit.core.study_data import read_source
 from engagekit.core.text import did_you_mean
 from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
@@ -20,11 +21,11 @@ from engagekit.probes.data.drives import why_no_backup
 from engagekit.probes.plan.subtitles import sentence_ends
 from engagekit.probes.study.allocation import playlist_for
 from engagekit.probes.study.changes import changes_in, how_to_declare, place_of
-from engagekit.probes.study.file import examine, located, read_source, study_file
+from engagekit.probes.study.file import examine, located, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import playlist_of
-from engagekit.probes.study.rules import Problem, placed_videos
+from engagekit.probes.study.rules import Problem, placed_stimuli
 
 
 def check_study(study: Path | str) -> list[Problem]:
@@ -36,7 +37,7 @@ def check_study(study: Path | str) -> list[Problem]:
     path = study_file(Path(study))
     source = read_source(path)
     if loaded := examine(source, path.parent, draft=True)[0]:
-        for _, video in placed_videos(loaded):
+        for _, video in placed_stimuli(loaded):
             with suppress(OSError, ValueError):  # reported below
                 identify_whole(loaded.path(video.file))
     return check_source(source, path.parent)
@@ -46,7 +47,7 @@ def check_source(source: str, folder: Path) -> list[Problem]:
     """The same for text that may not have been saved yet, and without waiting to hash a whole video."""
     study, problems = examine(source, folder)
     if study is not None:
-        for place, video in placed_videos(study):
+        for place, video in placed_stimuli(study):
             problems += _video_problems(study, video, place)
         problems += [*_device_problems(study), *_folder_problems(study), *_roster_problems(study)]
         problems += [*_live_model_problems(study), *_change_problems(study)]
@@ -61,7 +62,7 @@ def _missing(study: Study, written: str, place: Place) -> Problem | None:
     if len(written) < 200:  # the system may refuse to search a longer path
         nearby = [*path.parent.glob("*"), *study.folder.glob("*"), *study.folder.glob("*/*")]
     # Another lecture's name is often close to this one's, and is never what was meant.
-    used = {study.path(video.file) for _, video in placed_videos(study)}
+    used = {study.path(video.file) for _, video in placed_stimuli(study)}
     spare = [file for file in nearby if file not in used and file.is_file()]
     advice = did_you_mean(path.name, (file.name for file in spare if file.parent == path.parent))
     if moved := [file for file in spare if file.name == path.name]:
@@ -71,7 +72,7 @@ def _missing(study: Study, written: str, place: Place) -> Problem | None:
     return Problem(place, f"There is no file {written!r}. {advice}")
 
 
-def _video_problems(study: Study, video: Video, place: Place) -> Iterator[Problem]:
+def _video_problems(study: Study, video: Stimulus, place: Place) -> Iterator[Problem]:
     if video.subtitles:
         if missing := _missing(study, video.subtitles, (*place, "subtitles")):
             yield replace(missing, warning=True)

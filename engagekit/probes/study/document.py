@@ -10,9 +10,10 @@ from tomlkit.exceptions import TOMLKitError
 from engagekit.core.errors import OutputError
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.outputs import rewritten
-from engagekit.probes.study.file import StudyFileError, examine, load_study, read_source, study_file
+from engagekit.core.study_data import read_source
+from engagekit.probes.study.file import StudyFileError, examine, load_study, study_file
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import STUDY_VERSION, Study
+from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import Problem
 
 
@@ -29,7 +30,7 @@ def _toml(value: Any) -> Any:
 class StudyDocument:
     """A study file being edited. It may hold mistakes; ``check`` finds them."""
 
-    def __init__(self, folder: Path, text: str = f"version = {STUDY_VERSION}\n") -> None:
+    def __init__(self, folder: Path, text: str = "version = 1\n") -> None:
         self.path = folder / STUDY_FILE
         self._on_disk: str | None = None
         self._toml: Any = None

@@ -12,13 +12,13 @@ from pydantic_core import ErrorDetails
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.sections import StudySection
+from engagekit.core.study_data import read_named_files, read_source, upgraded
 from engagekit.core.text import did_you_mean
 from engagekit.core.toml import TooDeepError, parse_toml
 from engagekit.probes.study.lines import Place, line_numbers, line_of
 from engagekit.probes.study.model import STUDY_VERSION, Study
 from engagekit.probes.study.rules import Problem, study_problems
 
-MAX_BYTES = 2**20
 _SHOWN = 50
 _EXPECTED = {
     "list_type": "a list: [a, b] for values, [[double brackets]] for tables",
@@ -49,17 +49,6 @@ def study_file(study: Path) -> Path:
     return path.resolve()
 
 
-def read_source(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(
-            f"{path} is over {MAX_BYTES >> 20} MB, the limit for a study file. Is it the right file?"
-        )
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
-
-
 def load_study(study: Path | str, *, draft: bool = False) -> Study:
     """Read a study. Raises an error that lists every mistake in its file.
 
@@ -81,8 +70,9 @@ def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | 
         data = parse_toml(source)
     except ValueError as error:
         return None, [_syntax_problem(error, source)]
-    require_version(data.get("version", STUDY_VERSION), STUDY_VERSION, folder / STUDY_FILE)
-    problems: list[Problem] = []
+    require_version(data.get("version", 1), STUDY_VERSION, folder / STUDY_FILE)
+    data = upgraded(data)
+    problems = [Problem(place, reason) for place, reason in read_named_files(data, folder)]
     dropped: set[Place] = set()
     while True:
         try:
@@ -92,7 +82,14 @@ def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | 
             found = [_value_problem(details) for details in error.errors()]
             problems += found
             dropped |= {_drop(data, problem.place) for problem in found}
+    problems = [_as_written(problem, study) for problem in problems]
+    dropped = {_as_written(Problem(place, ""), study).place for place in dropped}
     return study, problems + [p for p in study_problems(study) if not draft and p.place not in dropped]
+
+
+def _as_written(problem: Problem, study: Study) -> Problem:
+    is_stimulus = problem.place[:1] == ("stimuli",)
+    return replace(problem, place=(study.stimuli_key, *problem.place[1:])) if is_stimulus else problem
 
 
 def located(problems: Iterable[Problem], source: str) -> list[Problem]:
@@ -108,7 +105,7 @@ def section_at(place: Place) -> type[StudySection]:
     section: type[StudySection] = Study
     for key in place:
         if isinstance(key, str):
-            annotation: Any = section.model_fields[key].annotation
+            annotation: Any = section.model_fields["stimuli" if key == "videos" else key].annotation
             section = (get_args(annotation) or [annotation])[0]
     return section
 

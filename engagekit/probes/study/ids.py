@@ -14,7 +14,7 @@ from engagekit.sync.meaning.sessions import sessions_in
 def questions_at(study: Study, place: Place) -> list[Item | Question]:
     """Those of the quiz or the questionnaire at a place; none if it is gone."""
     table, position, key = place
-    holders = getattr(study, str(table))[position : int(position) + 1]
+    holders = getattr(study, "stimuli" if table == "videos" else str(table))[position : int(position) + 1]
     return [question for holder in holders for question in getattr(holder, str(key))]
 
 
@@ -27,7 +27,7 @@ def write_question_ids(document: StudyDocument, study: Study, place: Place) -> N
 
 def new_question_id(study: Study, place: Place) -> str:
     """One that no question of this form has, or had when anyone was run."""
-    holder = getattr(study, str(place[0]))[place[1]].id
+    holder = getattr(study, "stimuli" if place[0] == "videos" else str(place[0]))[place[1]].id
     taken = {question.id for question in questions_at(study, place)}
     for session in sessions_in(study.folder / DATA):
         forms = session.info.quizzes if place[0] == "videos" else session.info.questionnaires

@@ -2,18 +2,28 @@
 
 # ruff: noqa: RUF012 (pydantic copies each default, and ruff cannot see that these are its models)
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
-from engagekit.core.sections import PathText, ProbeSettings, Questionnaire, Seconds, StudySection, Video
+from engagekit.core.design import (
+    RATING_RULE,
+    Factor,
+    LabelSettings,
+    Order,
+    ProbeRule,
+    SessionEntry,
+    StepBlock,
+)
+from engagekit.core.sections import PathText, ProbeSettings, Questionnaire, Seconds, Stimulus, StudySection
+from engagekit.core.study_data import path_in, upgraded
 from engagekit.devices.base import DeviceSettings
+from engagekit.probes.study.texts import Texts
 from engagekit.sync.channels.corrections import Corrections
 from engagekit.sync.meaning.declarations import declared_marks
 
-STUDY_VERSION = 1
+STUDY_VERSION = 2
 
 
 def _well_formed_signals(texts: list[str]) -> list[str]:
@@ -47,6 +57,13 @@ class DeviceEntry(StudySection):
     """Settings particular to this kind of device."""
 
 
+class OptIn(StudySection):
+    id: str = ""
+    """Its name in the data."""
+    text: str = ""
+    """What the participant may agree to, or decline and still take part."""
+
+
 class Screen(StudySection):
     width_cm: Annotated[float, Field(ge=0, le=2000)] = 0.0
     """Width of the participant's picture. 0: unknown."""
@@ -60,72 +77,23 @@ class Screen(StudySection):
         return [self.width_cm / 100, self.height_cm / 100] if self.width_cm and self.height_cm else None
 
 
-class Texts(StudySection):
-    """Every fixed sentence a participant sees. A study replaces any of them under ``[texts]``."""
-
-    welcome_title: str = "Welcome"
-    welcome: str = "Thank you for taking part. The session will begin shortly."
-    continue_button: str = "Continue"
-    consent_title: str = "Taking part"
-    consent_agree: str = "I agree to take part"
-    consent_decline: str = "I do not agree"
-    declined: str = "Thank you for your time. Nothing was recorded."
-    back_button: str = "Back"
-    answer_needed: str = "Please answer this question."
-    number_needed: str = "Please type a number."
-    pre_quiz_title: str = "Before the lectures"
-    pre_quiz: str = "You are not expected to know these yet. Choose the answer that seems most likely."
-    post_quiz_title: str = "After the lectures"
-    post_quiz: str = "Choose the best answer to each question."
-    fitting_title: str = "Putting on the sensors"
-    fitting: str = "The researcher will now fit and check the sensors."
-    calibration_title: str = "Eye tracking set-up"
-    calibration: str = (
-        "Sit as you will during the videos. A dot will appear in several places: look at its centre "
-        "each time, moving your eyes rather than your head. This takes half a minute."
-    )
-    face_seen: str = "The camera sees your face."
-    face_not_seen: str = "The camera does not see a face yet."
-    start_button: str = "Start"
-    accept_button: str = "Accept"
-    repeat_button: str = "Repeat"
-    skip_button: str = "Skip"
-    sync_title: str = "A quick check"
-    sync: str = "Each time the circle lights up, nod once firmly and tap your chest at the same moment."
-    baseline_title: str = "Rest"
-    baseline: str = "Sit still, relax and look at the cross."
-    instructions_title: str = "What to do"
-    practice: str = "A short clip lets you try answering. These answers do not count."
-    practice_again: str = "Practise again"
-    video_title: str = "Next lecture"
-    video: str = "Continue when you are ready."
-    paused: str = "Paused"
-    welcome_back_title: str = "Sorry for the interruption"
-    welcome_back: str = "The lecture will carry on from just before where it stopped."
-    please_wait: str = "One moment, please."
-    call_researcher: str = "Please call the researcher"
-    break_title: str = "Break"
-    break_text: str = "Take a moment to rest. Please keep the sensors on."
-    removal_title: str = "Taking off the sensors"
-    removal: str = "The lectures are over. The researcher will help you take off the sensors."
-    end_title: str = "Thank you"
-    end: str = "The session is over."
-    camera_on: str = "Camera on"
-
-
 class Study(StudySection):
-    version: int = STUDY_VERSION
+    version: int = 1
     """The format of this file. Leave it as it is."""
     title: str = ""
     """The study's name. Empty: the folder's name."""
     window_s: Annotated[Seconds, Field(ge=1, le=600)] = 44.0
     """The length of signal before each probe that its rating labels."""
-    order: Literal["williams", "fixed"] = "williams"
-    """williams counterbalances the topics; fixed plays them as listed."""
+    order: Order = "williams"
+    """williams counterbalances the topics, fixed shows them as listed, and random shuffles them."""
     seed: int = 1
     """Decides who gets which playlist. Keep it once the first participant has started."""
     consent: str = ""
     """Must be agreed to before anything is recorded. Empty: consent is taken elsewhere."""
+    opt_ins: list[OptIn] = []
+    """Asked with the consent, each with a box of its own."""
+    language: Literal["en", "de", "es", "zh"] = "en"
+    """The language of the fixed texts that a participant reads."""
     instructions: str = (
         "You will watch some lectures. Now and then the lecture pauses and asks you a question.\n\n"
         "Answer with the number keys or by clicking. There are no right or wrong answers."
@@ -163,19 +131,34 @@ class Study(StudySection):
     """What is asked when a lecture pauses."""
     screen: Screen = Screen()
     """Stored with each recording, so that gaze can be turned into degrees."""
-    practice: Video | None = None
+    practice: Stimulus | None = None
     """A clip for trying out the probes. Its answers give no windows."""
-    videos: Annotated[list[Video], Field(max_length=200)] = []
-    """The lectures."""
+    label: LabelSettings = LabelSettings()
+    """What a model learns to estimate."""
+    stimuli: Annotated[list[Stimulus], Field(max_length=200)] = []
+    """The videos, pages and activities."""
+    factors: Annotated[list[Factor], Field(max_length=12)] = []
+    """The conditions."""
+    probes: Annotated[list[ProbeRule], Field(max_length=50)] = []
+    """What sets off a probe, and what it asks."""
+    blocks: Annotated[list[StepBlock], Field(max_length=200)] = []
+    """What happens, in order. Without any: questionnaires and quizzes, each topic, then those again."""
+    sessions: Annotated[list[SessionEntry], Field(max_length=50)] = []
+    """The visits of each participant. Without any there is one."""
     devices: list[DeviceEntry] = []
     """What the participant wears."""
     questionnaires: list[Questionnaire] = []
-    """Asked before or after the lectures."""
+    """Asked as a step, or by a probe."""
     texts: Texts = Texts()
     """Everything else a participant reads, in any language."""
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _source: str = PrivateAttr(default="")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_keys(cls, data: Any) -> Any:
+        return upgraded(data) if isinstance(data, dict) else data
 
     @model_validator(mode="after")
     def _remember_origin(self, info: ValidationInfo) -> "Study":
@@ -197,8 +180,7 @@ class Study(StudySection):
         return self.title or self.folder.name
 
     def path(self, written: str) -> Path:
-        """Where a path in the file points. Either slash works on every system."""
-        return self.folder / Path(written.replace("\\", "/")).expanduser()
+        return path_in(self.folder, written)
 
     @property
     def backup_folder(self) -> Path | None:
@@ -209,19 +191,36 @@ class Study(StudySection):
         return [DeviceSettings(**entry.model_dump()) for entry in self.devices]
 
     @property
-    def topics(self) -> dict[str, list[Video]]:
+    def stimuli_key(self) -> str:
+        """What this file calls its list of stimuli."""
+        return "videos" if self.version == 1 else "stimuli"
+
+    @property
+    def topics(self) -> dict[str, list[Stimulus]]:
         """Each topic's variants, as listed. Letter case does not tell topics apart."""
-        topics: dict[str, list[Video]] = {}
-        for video in self.videos:
-            topics.setdefault(video.topic.strip().casefold(), []).append(video)
+        topics: dict[str, list[Stimulus]] = {}
+        for stimulus in self.stimuli:
+            topics.setdefault(topic_key(stimulus.topic), []).append(stimulus)
         return {variants[0].topic: variants for variants in topics.values()}
 
-    def video(self, name: str) -> Video:
-        """The lecture or practice clip with this id. Raises KeyError if there is none."""
-        return {video.id: video for video in [self.practice, *self.videos] if video}[name]
+    @property
+    def visits(self) -> list[SessionEntry]:
+        """An entry for each session that a participant comes to. Session 1 is the first."""
+        return [entry for entry in self.sessions for _ in range(entry.repeat)] or [SessionEntry()]
 
-    def quizzed(self, playlist: Sequence[str]) -> list[Video]:
-        """The videos of this playlist that get a pre- and a post-quiz."""
-        places = self.quiz_positions or range(1, len(playlist) + 1)
-        videos = (self.video(name) for place, name in enumerate(playlist, 1) if place in places)
-        return [video for video in videos if video.quiz]
+    @property
+    def probe_rules(self) -> dict[str, ProbeRule]:
+        """By id, with the one that asks the ``[probe]`` rating at the cues."""
+        return {rule.id: rule for rule in (RATING_RULE, *self.probes)}
+
+    def stimulus(self, name: str) -> Stimulus:
+        """The stimulus or practice clip with this id. Raises KeyError if there is none."""
+        return {each.id: each for each in [self.practice, *self.stimuli] if each}[name]
+
+    def questionnaire(self, name: str) -> Questionnaire | None:
+        return next((form for form in self.questionnaires if form.id == name), None)
+
+
+def topic_key(topic: str) -> str:
+    """Equal for two spellings of one topic."""
+    return topic.strip().casefold()

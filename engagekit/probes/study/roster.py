@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -14,10 +14,19 @@ from engagekit.core.errors import InputError, OutputError, require_version
 from engagekit.core.folder import DATA
 from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.outputs import rewritten
-from engagekit.core.roster import COLUMNS, ROSTER, ROSTER_VERSION, RosterEntry, find, id_key, read_roster
+from engagekit.core.roster import (
+    COLUMNS,
+    LEVEL_COLUMN,
+    ROSTER,
+    ROSTER_VERSION,
+    RosterEntry,
+    find,
+    id_key,
+    read_roster,
+)
 from engagekit.core.tables import write_table
 from engagekit.core.text import did_you_mean
-from engagekit.probes.study.allocation import playlist_for
+from engagekit.probes.study.allocation import Allocator, Assignment
 from engagekit.probes.study.model import Study
 
 _COUNTER = ".next-id.json"
@@ -61,32 +70,44 @@ def _id_after_highest(folder: Path, entries: Sequence[RosterEntry]) -> str:
 
 
 def allocate(study: Study, entries: Sequence[RosterEntry], participant: str) -> RosterEntry:
-    """A participant's entry as they start, with the playlist they have or that of the lowest free slot."""
+    """A participant's entry as they start, with what they were assigned or what the lowest free slot has."""
     entry = replace(find(entries, participant) or RosterEntry(clean_id(participant)), has_started=True)
-    if entry.videos:
+    if entry.videos and not (study.blocks or study.factors or study.probes):
         return replace(entry, videos=playlist_of(study, entry))
-    slot = entry.slot or _free_slot(study, [other for other in entries if not other.dropout])
-    return replace(entry, slot=slot, videos=playlist_for(study, slot))
+    allocator, given = Allocator(study), levels_of(study, entry)
+    slot = entry.slot or _free_slot(
+        allocator, [e for e in entries if not e.dropout], entry.participant, given
+    )
+    dealt = allocator.assignment(slot, given)
+    levels = {**entry.levels, **{factor.lower(): level for factor, level in dealt.levels.items()}}
+    return replace(entry, slot=slot, videos=playlist_of(study, entry) or dealt.playlist, levels=levels)
 
 
-def _free_slot(study: Study, active: Sequence[RosterEntry]) -> int:
-    """Someone who was given videos but no slot fills a slot that has those videos."""
+def _free_slot(
+    allocator: Allocator, active: Sequence[RosterEntry], own: str, levels: Mapping[str, str]
+) -> int:
+    """The lowest that has these levels. Someone else with videos but no slot fills one with those videos."""
     taken = {entry.slot for entry in active}
-    unslotted = [list(map(id_key, entry.videos)) for entry in active if not entry.slot]
+    unslotted = [list(map(id_key, e.videos)) for e in active if not e.slot and e.participant != own]
     slot = 0
     while True:
         slot += 1
-        if slot in taken:
+        if slot in taken or not levels.items() <= (dealt := allocator.assignment(slot)).levels.items():
             continue
-        playlist = list(map(id_key, playlist_for(study, slot)))
-        if playlist not in unslotted:
+        playlist = list(map(id_key, dealt.playlist))
+        if not playlist or playlist not in unslotted:
             return slot
         unslotted.remove(playlist)
 
 
+def assignment_of(study: Study, entry: RosterEntry) -> Assignment:
+    """For an entry that ``allocate`` gave."""
+    return Assignment(playlist_of(study, entry), entry.slot, levels_of(study, entry))
+
+
 def playlist_of(study: Study, entry: RosterEntry) -> tuple[str, ...]:
-    """The entry's videos as the study spells them."""
-    known = {id_key(video.id): video.id for video in study.videos}
+    """The entry's stimuli as the study spells them."""
+    known = {id_key(stimulus.id): stimulus.id for stimulus in study.stimuli}
     for name in entry.videos:
         if id_key(name) not in known:
             raise InputError(
@@ -94,6 +115,22 @@ def playlist_of(study: Study, entry: RosterEntry) -> tuple[str, ...]:
                 f"not have. {did_you_mean(name, known.values())} Restore that id, or correct the roster."
             )
     return tuple(known[id_key(name)] for name in entry.videos)
+
+
+def levels_of(study: Study, entry: RosterEntry) -> dict[str, str]:
+    """The entry's levels of the between factors as the study spells them, as far as it has any."""
+    levels = {}
+    for factor in study.factors:
+        if factor.assign == "between" and (written := entry.levels.get(factor.id.lower())):
+            known = {id_key(level): level for level in factor.levels}
+            if id_key(written) not in known:
+                raise InputError(
+                    f"{study.folder / ROSTER} gives {entry.participant} the {factor.id} {written!r}, which "
+                    f"the study does not have. {did_you_mean(written, factor.levels)} Restore that level, or "
+                    "correct the roster."
+                )
+            levels[factor.id] = known[id_key(written)]
+    return levels
 
 
 def preview(study: Study, participant: str) -> RosterEntry:
@@ -150,11 +187,14 @@ def _write(path: Path, entries: Sequence[RosterEntry]) -> None:
         return entry.has_started or os.path.lexists(path.parent / DATA / entry.participant)
 
     extra = list(dict.fromkeys(name for entry in entries for name in entry.extra))
+    factors = list(dict.fromkeys(name for entry in entries for name in entry.levels))
+    headings = [*COLUMNS, *(LEVEL_COLUMN + name for name in factors), *extra, "version", "has_started"]
     rows = [
         [e.participant, str(e.slot or ""), " ".join(e.videos), "yes" if e.dropout else "", e.note]
+        + [e.levels.get(name, "") for name in factors]
         + [e.extra.get(name, "") for name in extra]
         + [str(ROSTER_VERSION), "yes" if started(e) else ""]
         for e in entries
     ]
     with rewritten(path) as unfinished:
-        write_table(pd.DataFrame(rows, columns=[*COLUMNS, *extra, "version", "has_started"]), unfinished)
+        write_table(pd.DataFrame(rows, columns=headings), unfinished)

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 from unicodedata import normalize
 
-from engagekit.core.sections import Questionnaire, Video
+from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.text import did_you_mean
 from engagekit.devices.units import is_unnamed
 from engagekit.probes.study.lines import Place
@@ -34,20 +34,24 @@ class Problem:
         return f"{where}: {self.message}" if where else self.message
 
 
-def placed_videos(study: Study) -> list[tuple[Place, Video]]:
-    lectures: list[tuple[Place, Video]] = [(("videos", n), video) for n, video in enumerate(study.videos)]
+def placed_stimuli(study: Study) -> list[tuple[Place, Stimulus]]:
+    lectures: list[tuple[Place, Stimulus]] = [
+        ((study.stimuli_key, n), video) for n, video in enumerate(study.stimuli)
+    ]
     return [*lectures, (("practice",), study.practice)] if study.practice else lectures
 
 
 def study_problems(study: Study) -> Iterator[Problem]:
-    if not study.videos:
-        yield Problem(("videos",), "The study has no lectures yet. Add a [[videos]] table with a file.")
-    for place, video in placed_videos(study):
+    if not study.stimuli:
+        yield Problem(
+            (study.stimuli_key,), "The study has no lectures yet. Add a [[videos]] table with a file."
+        )
+    for place, video in placed_stimuli(study):
         yield from _video_problems(video, place)
         yield from _quiz_problems(video, (*place, "quiz"))
-    for number, video in enumerate(study.videos):
-        yield from _spacing_problems(video, ("videos", number, "probes_s"), study.window_s)
-    yield from _repeats(((*place, "id"), video.id) for place, video in placed_videos(study))
+    for number, video in enumerate(study.stimuli):
+        yield from _spacing_problems(video, (study.stimuli_key, number, "probes_s"), study.window_s)
+    yield from _repeats(((*place, "id"), video.id) for place, video in placed_stimuli(study))
     for number, questionnaire in enumerate(study.questionnaires):
         yield from _questionnaire_problems(questionnaire, ("questionnaires", number))
     yield from _repeats((("questionnaires", n, "id"), q.id) for n, q in enumerate(study.questionnaires))
@@ -65,7 +69,7 @@ def _repeats(names: Iterable[tuple[Place, str]]) -> Iterator[Problem]:
         seen.add(name.casefold())
 
 
-def _video_problems(video: Video, place: Place) -> Iterator[Problem]:
+def _video_problems(video: Stimulus, place: Place) -> Iterator[Problem]:
     if not video.file:
         yield Problem((*place, "file"), 'Name the video, as in file = "videos/lecture.mp4".')
     elif not (video.id.replace("-", "").replace("_", "").isalnum() and len(video.id) <= 64):
@@ -78,7 +82,7 @@ def _video_problems(video: Video, place: Place) -> Iterator[Problem]:
             yield Problem(place, f"There are two probes at {after:g} s. Remove one.")
 
 
-def _spacing_problems(video: Video, place: Place, window_s: float) -> Iterator[Problem]:
+def _spacing_problems(video: Stimulus, place: Place, window_s: float) -> Iterator[Problem]:
     if video.file and not video.probes_s:
         yield Problem(place, f"{video.id!r} has no probes, so it gives no ratings. Plan some.", warning=True)
     close = [f"{b:g}" for a, b in pairwise([0.0, *video.probes_s]) if 0.1 <= round(b - a, 3) < window_s]
@@ -100,7 +104,7 @@ def _choice_problems(text: str, options: list[str] | None, place: Place) -> Iter
             yield Problem((*place, "options"), "Two options are the same. Change or remove one.")
 
 
-def _quiz_problems(video: Video, place: Place) -> Iterator[Problem]:
+def _quiz_problems(video: Stimulus, place: Place) -> Iterator[Problem]:
     for number, question in enumerate(video.quiz):
         yield from _choice_problems(question.text, question.options, (*place, number))
         if question.options and question.correct not in question.options:
@@ -136,14 +140,14 @@ def _probe_problems(study: Study) -> Iterator[Problem]:
 def _topic_problems(study: Study) -> Iterator[Problem]:
     """A misspelt topic is a topic of its own, which makes everyone's playlist a lecture longer."""
     topics = {topic: normalize("NFKC", topic).casefold() for topic in study.topics}
-    for number, video in enumerate(study.videos):
+    for number, video in enumerate(study.stimuli):
         if video.topic != video.id and len(study.topics.get(video.topic, ())) == 1:
             own = topics[video.topic]
             for topic, other in topics.items():
                 numbered_alike = re.findall(r"\d+", own) == re.findall(r"\d+", other)
                 if topic != video.topic and numbered_alike and get_close_matches(own, [other], cutoff=0.85):
                     message = f"{video.topic!r} is a topic apart from {topic!r}. Should they be the same?"
-                    yield Problem(("videos", number, "topic"), message, warning=True)
+                    yield Problem((study.stimuli_key, number, "topic"), message, warning=True)
                     return
 
 
@@ -157,11 +161,13 @@ def _position_problems(study: Study) -> Iterator[Problem]:
     quizzed = {
         video.id for variants in study.topics.values() if any(v.quiz for v in variants) for video in variants
     }
-    for number, video in enumerate(study.videos):
+    for number, video in enumerate(study.stimuli):
         if not video.quiz and (anywhere or video.id in quizzed):
             why = "can come at a quizzed place" if anywhere else "is a variant of a quizzed lecture"
             yield Problem(
-                ("videos", number, "quiz"), f"{video.id!r} {why} but has no quiz. Add one.", warning=True
+                (study.stimuli_key, number, "quiz"),
+                f"{video.id!r} {why} but has no quiz. Add one.",
+                warning=True,
             )
 
 

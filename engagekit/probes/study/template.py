@@ -13,7 +13,19 @@ from engagekit.probes.study.model import Study
 
 VIDEOS = "videos"
 _TABLES = ("probe", "screen", "texts")
-_LISTS = ("practice", "videos", "devices", "questionnaires")
+_LISTS = (
+    "practice",
+    "stimuli",
+    "devices",
+    "questionnaires",
+    "label",
+    "factors",
+    "probes",
+    "blocks",
+    "sessions",
+    "opt_ins",
+    "language",
+)
 
 _INTRODUCTION = """\
 # An engagekit study. Edit it here or in the app (run: engagekit), which keeps your comments.

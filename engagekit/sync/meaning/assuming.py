@@ -17,8 +17,8 @@ from engagekit.sync.meaning.versions import asked_versions
 def next_session(source: str) -> Presented:
     """What this study file asks. Raises ``ValueError``."""
     asking = asking_in(source)
-    info = SessionInfo(**wording_of(asking.probe, asking.questionnaires, asking.videos, asking.videos))
-    return Presented("", info, keys=keys_of(asking.videos))
+    info = SessionInfo(**wording_of(asking.probe, asking.questionnaires, asking.stimuli, asking.stimuli))
+    return Presented("", info, keys=keys_of(asking.stimuli))
 
 
 def with_todays_wording(events: list[Event], source: str, history: StudyHistory) -> list[Event]:

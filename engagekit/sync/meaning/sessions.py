@@ -98,8 +98,8 @@ def _completed(
         asking = asking_in(kept.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError):  # the wording stays unknown, which is never taken for a match or a change
         return info, {}
-    lectures = [video for video in asking.videos if video.id in (info.videos or ())]
-    taken = [video for video in asking.videos if video.id in quizzed]
+    lectures = [video for video in asking.stimuli if video.id in (info.videos or ())]
+    taken = [video for video in asking.stimuli if video.id in quizzed]
     wording = wording_of(asking.probe, asking.questionnaires, lectures, taken)
     return replace(info, **wording), dict(keys_of(taken))
 

@@ -245,7 +245,7 @@ def test_the_roster_offers_to_resume_with_the_protocol_that_was_begun(operator, 
     assert console.roster.start.text() == "Resume"
     console.roster.start.click()
     operator.at(console, "instructions")
-    assert console.session.study.video("a").probes_s == [1, 2]
+    assert console.session.study.stimulus("a").probes_s == [1, 2]
     assert "1.5" in (console.session.folder / "part-002.study.toml").read_text(encoding="utf-8")
 
 

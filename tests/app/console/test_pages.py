@@ -5,7 +5,7 @@ from PyQt6.QtGui import QKeyEvent
 from engagekit.app.console.lecture import answer_of
 from engagekit.app.console.pages import QuestionPage
 from engagekit.core.sections import Item
-from engagekit.probes.study.model import Texts
+from engagekit.probes.study.texts import Texts
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_a_study_is_designed_from_nothing(user, window, lecture, tmp_path):
 
     study = user.saved(window)
     assert page.verdict.text() == "✓ Ready to run"
-    assert (study.window_s, study.videos[0].probes_s, study.videos[0].quiz[0].correct) == (
+    assert (study.window_s, study.stimuli[0].probes_s, study.stimuli[0].quiz[0].correct) == (
         7.5,
         [9.5, 21],
         "Water",

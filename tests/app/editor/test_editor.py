@@ -59,7 +59,7 @@ def test_proposing_for_all_leaves_placed_probes_alone(user, window, editor, lect
     window.workspace.catch_up()
 
     user.click(editor, "Propose for all")
-    user.wait(lambda: window.workspace.state.study.videos[1].probes_s)
+    user.wait(lambda: window.workspace.state.study.stimuli[1].probes_s)
 
     assert [len(video.probes_s) for video in user.saved(window).videos] == [1, 2]
 

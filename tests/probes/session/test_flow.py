@@ -3,7 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engagekit.core.events import Event
-from engagekit.probes.session.flow import State, apply, current_step, next_probe, resume_position_s, steps_for
+from engagekit.probes.session.flow import State, apply, current_step
+from engagekit.probes.session.steps import steps_for
+from engagekit.probes.session.triggers import next_timed, resume_position_s
+from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.model import Study
 from tests.support.studies import QUIZ
 
@@ -27,12 +30,16 @@ def after(*events, state=None):
     return state
 
 
+def step_of(key):
+    return next(step for step in steps_for(FULL, Assignment(("a", "b"))) if step.key == key)
+
+
 def done(*keys):
     return [("step_end", {"step": key}) for key in keys]
 
 
 def test_a_full_study_has_every_step_in_order():
-    assert [step.key for step in steps_for(FULL, ["b", "a"])] == [
+    assert [step.key for step in steps_for(FULL, Assignment(("b", "a")))] == [
         *("consent", "questionnaire:about", "quiz_pre:a", "fitting", "calibration", "start_check"),
         *("sync_check", "baseline", "instructions", "practice:try", "ready", "video:b", "break:a", "video:a"),
         *("devices_off", "quiz_post:a", "questionnaire:exit", "end"),
@@ -41,11 +48,11 @@ def test_a_full_study_has_every_step_in_order():
 
 def test_a_minimal_study_is_short():
     study = Study.model_validate({"videos": VIDEOS[1:]})
-    assert [step.key for step in steps_for(study, ["b"])] == ["instructions", "video:b", "end"]
+    assert [step.key for step in steps_for(study, Assignment(("b",)))] == ["instructions", "video:b", "end"]
 
 
 def test_a_restart_checks_the_devices_again_and_waits_for_the_participant():
-    steps = steps_for(FULL, ["b", "a"], simulated=True)
+    steps = steps_for(FULL, Assignment(("b", "a")), simulated=True)
     keys = [step.key for step in steps]
     state = after(("session_start", {"part": 1}), *done(*keys[: keys.index("video:b")]))
     assert current_step(steps, state).key == "video:b"
@@ -58,7 +65,7 @@ def test_a_restart_checks_the_devices_again_and_waits_for_the_participant():
 
 
 def test_a_restart_after_the_lectures_needs_no_devices():
-    steps = steps_for(FULL, ["b", "a"])
+    steps = steps_for(FULL, Assignment(("b", "a")))
     keys = [step.key for step in steps]
     state = after(*done(*keys[: keys.index("quiz_post:a")]), ("session_start", {"part": 2}))
     assert current_step(steps, state).key == "quiz_post:a"
@@ -66,7 +73,7 @@ def test_a_restart_after_the_lectures_needs_no_devices():
 
 @given(st.sets(st.integers(0, 30)))
 def test_restarts_anywhere_repeat_only_the_set_up(restarts):
-    steps = steps_for(FULL, ["a", "b"])
+    steps = steps_for(FULL, Assignment(("a", "b")))
     state, visited = State(), []
     while (step := current_step(steps, state)).key != "end":
         visited.append(step.key)
@@ -85,7 +92,7 @@ def test_restarts_anywhere_repeat_only_the_set_up(restarts):
 def test_a_video_resumes_where_the_next_probe_gets_a_whole_window(reached_s, answered, expected_s):
     answers = [("answer", {"video": "a", "probe_index": index, "answer": "2"}) for index in range(answered)]
     state = after(*answers, ("video_position", {"video": "a", "position_s": reached_s}))
-    assert resume_position_s(FULL.video("a"), state, 44) == expected_s
+    assert resume_position_s(step_of("video:a"), FULL.stimulus("a"), state, 44) == expected_s
 
 
 def test_practice_can_be_repeated_from_the_start():
@@ -93,7 +100,7 @@ def test_practice_can_be_repeated_from_the_start():
         ("answer", {"video": "try", "probe_index": 0, "answer": "2"}),
         ("video_end", {"video": "try", "position_s": 20, "practice": True}),
     )
-    assert next_probe(FULL.practice, state) is None
+    assert "practice:try" in state.done
     state = after(("step_repeat", {"step": "practice:try"}), state=state)
     assert "practice:try" not in state.done
-    assert next_probe(FULL.practice, state) == (0, 10)
+    assert next_timed(step_of("practice:try"), FULL.practice, state).cue_s == 10

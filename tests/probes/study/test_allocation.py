@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from engagekit.core.errors import InputError
 from engagekit.core.roster import RosterEntry, read_roster
+from engagekit.probes.session.steps import steps_for
 from engagekit.probes.study import roster
-from engagekit.probes.study.allocation import playlist_for, playlists, williams_orders
+from engagekit.probes.study.allocation import Assignment, playlist_for, playlists
 from engagekit.probes.study.check import check_study
+from engagekit.probes.study.dealing import williams_orders
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
@@ -48,14 +50,16 @@ def test_each_topic_takes_each_place_and_follows_each_other_equally_often(count)
 def test_the_edugage_example_gives_the_studys_four_orders_in_sixteen_playlists():
     study = load_study(Path(__file__).parents[3] / "examples" / "edugage")
     found = playlists(study)
-    orders = ["".join(study.video(name).topic[0].upper() for name in playlist) for playlist in found]
+    orders = ["".join(study.stimulus(name).topic[0].upper() for name in playlist) for playlist in found]
 
     assert Counter(orders) == dict.fromkeys(["EBAX", "BXEA", "XABE", "AEXB"], 4)
     assert set(Counter(pair for playlist in found for pair in enumerate(playlist)).values()) == {2}
     assert set(
         Counter(pair for playlist in found for pair in combinations(sorted(playlist), 2)).values()
     ) == {4}
-    assert [video.id for video in study.quizzed(found[0])] == list(found[0][2:])
+    assert [s.subject for s in steps_for(study, Assignment(found[0])) if s.kind == "quiz_pre"] == list(
+        found[0][2:]
+    )
 
 
 @given(st.lists(st.integers(1, 3), min_size=1, max_size=5), st.integers(0, 99))

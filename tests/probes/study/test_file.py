@@ -31,9 +31,9 @@ def mistakes(folder, text):
 def test_a_video_and_its_probes_are_enough(tmp_path):
     study = load(tmp_path, MINIMAL)
 
-    assert [(v.id, v.probes_s) for v in study.videos] == [("Ice-ages", [60, 120])]
+    assert [(v.id, v.probes_s) for v in study.stimuli] == [("Ice-ages", [60, 120])]
     assert (study.window_s, study.lsl, study.probe.answers) == (44, "machine", [*"12345X"])
-    assert study.path(study.videos[0].file) == tmp_path / "videos" / "Ice ages.mp4"
+    assert study.path(study.stimuli[0].file) == tmp_path / "videos" / "Ice ages.mp4"
     assert study.source == MINIMAL
 
 
@@ -41,8 +41,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     text = "lsl = 'Off'\n" + MINIMAL.replace('"videos/Ice ages.mp4"', r"'videos\Ice ages.mp4'")
     study = load(tmp_path, text.replace("\n", "\r\n"), "utf-8-sig")
 
-    assert study.path(study.videos[0].file) == tmp_path / "videos" / "Ice ages.mp4"
-    assert (study.lsl, study.videos[0].id) == ("off", "Ice-ages")
+    assert study.path(study.stimuli[0].file) == tmp_path / "videos" / "Ice ages.mp4"
+    assert (study.lsl, study.stimuli[0].id) == ("off", "Ice-ages")
 
 
 def test_every_mistake_is_reported_at_once_on_its_line(tmp_path):
@@ -161,9 +161,9 @@ def test_the_template_holds_the_defaults_and_its_examples_are_valid(tmp_path):
     examples = "\n".join(line[4:] for line in template().splitlines() if line.startswith("#   "))
     study = load(tmp_path, template() + examples)
 
-    assert study.videos[0].probes_s == [58, 121, 183]
+    assert study.stimuli[0].probes_s == [58, 121, 183]
     assert [item.kind for item in study.questionnaires[0].items] == ["scale", "choice", "number"]
-    assert [(question.id, question.correct) for question in study.videos[0].quiz] == [("q1", "Snow")]
+    assert [(question.id, question.correct) for question in study.stimuli[0].quiz] == [("q1", "Snow")]
 
 
 EDITS = st.tuples(st.sampled_from(["add", "ask", "remove", "move", "top", "option"]), st.integers(0, 9))

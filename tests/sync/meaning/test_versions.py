@@ -17,7 +17,7 @@ from engagekit.core import stimuli
 from engagekit.core.event_kinds import Note
 from engagekit.core.recording import Recording, events_stream
 from engagekit.probes.data.review import load_review
-from engagekit.probes.session import flow, session
+from engagekit.probes.session import forms, session
 from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
@@ -97,7 +97,7 @@ def windows(cli, tmp_path):
 @pytest.fixture
 def as_first_released(monkeypatch):
     """Sessions store no wording, hash or key until ``undo`` is called."""
-    describe, result = session.describe_session, flow.Form.result
+    describe, result = session.describe_session, forms.Form.result
     gone = "probe_question distracted_label questionnaires questionnaire_headings quizzes probes_s stimuli"
 
     def unkeyed(form, answers):
@@ -107,7 +107,7 @@ def as_first_released(monkeypatch):
         patch.setattr(
             session, "describe_session", lambda *a: replace(describe(*a), **dict.fromkeys(gone.split()))
         )
-        patch.setattr(flow.Form, "result", unkeyed)
+        patch.setattr(forms.Form, "result", unkeyed)
         patch.setattr(session.Hasher, "playing", lambda *_: None)
         yield patch
 

@@ -1,0 +1,154 @@
+"""The label: the one thing that a study's models estimate, and the class that an answer or condition gives.
+
+Classes are numbered from 1, like ratings, and 0 is no label.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from engagekit.core.errors import InputError
+from engagekit.core.event_kinds import AskedItem, AskedLabel, SessionInfo
+from engagekit.core.events import Probe
+from engagekit.core.numbers import parse_number
+from engagekit.core.text import did_you_mean, plain
+
+LabelKind = Literal["rating", "item", "score", "marker", "factor", "key"]
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    kind: LabelKind
+    holder: str
+    """The id of its questionnaire, probe or factor."""
+    name: str
+    """The item, score or group."""
+    levels: int
+    high_from: int
+    label: AskedLabel
+    steps: tuple[int, ...] = ()
+    """The value that stands for each class, where the source is ranked and is not cut."""
+
+    def class_of(self, value: Any) -> int:
+        """For an answer, a score or a factor's level."""
+        chosen = value if isinstance(value, list | tuple) else [value]
+        keys = {self.spelling(each) for each in chosen if each not in (None, "")}
+        if not keys or keys & set(map(self.spelling, self.label.ignore)):
+            return 0
+        if self.label.positive:
+            return 2 if keys & set(map(self.spelling, self.label.positive)) else 1
+        if (number := _number(value)) is None:
+            return 0
+        if self.label.cuts:
+            return 1 + bisect_right(self.label.cuts, number)
+        return self.steps.index(int(number)) + 1 if number in self.steps else 0
+
+    def spelling(self, value: object) -> object:
+        """Equal for one value. Another program may write 3.0 for 3, or Off-Task for off task."""
+        if (number := _number(value)) is not None:
+            return number
+        return (self.kind == "marker" and plain(value)) or str(value)
+
+    def labels(self, probe: Probe) -> bool:
+        """Whether this probe is one of those that give the label."""
+        if self.kind == "rating":
+            return bool(probe.answer)
+        if self.kind in ("item", "score"):
+            return probe.instrument == self.holder
+        return self.kind != "factor" and probe.probe == self.holder
+
+    def answer_in(self, answers: Mapping[str, Any], scores: Mapping[str, float]) -> Any:
+        """Of what a probe or a questionnaire gave, the part that is the label."""
+        return (scores if self.kind == "score" else answers).get(self.name)
+
+    def class_of_probe(self, probe: Probe) -> int:
+        if not self.labels(probe):
+            return 0
+        if self.kind == "key":
+            return 2
+        rated = self.kind == "rating"
+        return self.class_of(probe.answer if rated else self.answer_in(probe.answers, probe.scores))
+
+
+def _number(value: object) -> float | None:
+    return value if isinstance(value, int | float) else parse_number(str(value))
+
+
+def label_sources(info: SessionInfo) -> dict[str, tuple[LabelKind, str, str]]:
+    """Everything that ``from`` can name, each with its kind, holder and name."""
+    sources: dict[str, tuple[LabelKind, str, str]] = {}
+    for form, heading in (info.questionnaire_headings or {}).items():
+        sources |= {f"{form}.{score}": ("score", form, score) for score in heading.scores}
+    for form, items in (info.questionnaires or {}).items():
+        sources |= {f"{form}.{item.id}": ("item", form, item.id) for item in items if item.kind != "text"}
+    for probe, rule in (info.probe_rules or {}).items():
+        sources |= {f"{probe}.{group}": ("marker", probe, group) for group in rule.groups}
+        if rule.on == "key":
+            sources[probe] = "key", probe, ""
+    return sources | {factor: ("factor", factor, "") for factor in info.factors or {}}
+
+
+def target_of(info: SessionInfo) -> Target:
+    """Raises ``InputError`` if the label names nothing, or does not say how its values become classes."""
+    label = info.label or AskedLabel("")
+    if not label.source:
+        steps = tuple(range(1, info.rating_levels + 1))
+        rating = Target("rating", "", "", info.rating_levels, info.high_from, label, steps)
+        if label.positive or label.cuts:
+            return _with_classes(rating, tuple(map(str, steps)))
+        return _split(rating, label.high_from or info.high_from)
+    if label.source not in (sources := label_sources(info)):
+        raise InputError(
+            f"Nothing in the study is called {label.source!r}. {did_you_mean(label.source, sources)}"
+        )
+    kind, holder, name = sources[label.source]
+    target = Target(kind, holder, name, 2, 2, label)
+    if kind == "key":
+        return target
+    if kind == "factor":
+        return _with_categories(target, (info.factors or {})[holder])
+    if kind == "item":
+        return _of_item(target, next(item for item in (info.questionnaires or {})[holder] if item.id == name))
+    ratings = tuple(range(1, label.levels + 1)) if kind == "marker" else ()
+    return _with_classes(replace(target, steps=ratings))
+
+
+def _of_item(target: Target, item: AskedItem) -> Target:
+    if item.kind in ("choice", "multiple"):
+        return _with_categories(target, item.options)
+    steps = tuple(range(item.first, item.first + item.levels * item.step, item.step))
+    return _with_classes(replace(target, steps=steps if item.kind == "scale" else ()), tuple(map(str, steps)))
+
+
+def _with_categories(target: Target, categories: tuple[str, ...]) -> Target:
+    if not target.label.positive:
+        raise InputError(
+            f"{target.label.source} has categories, which have no rank. List those that count as high under "
+            f"positive: any of {', '.join(categories)}."
+        )
+    return _with_classes(target, categories)
+
+
+def _with_classes(target: Target, possible: tuple[str, ...] = ()) -> Target:
+    """``possible`` are all the values that the source can have, if those are known."""
+    label = target.label
+    for value in (*label.positive, *label.ignore):
+        if possible and target.spelling(value) not in map(target.spelling, possible):
+            raise InputError(f"The label is never {value!r}. {did_you_mean(value, possible)}")
+    if label.positive and label.cuts:
+        raise InputError("The label has both positive and cuts. Keep one of them.")
+    if label.positive:
+        if possible and not {1, 2} <= {target.class_of(value) for value in possible}:
+            raise InputError("This leaves the label with one class. Take a value out of positive or ignore.")
+        return replace(target, levels=2, high_from=2)
+    if (levels := len(label.cuts) + 1 if label.cuts else len(target.steps)) < 2:
+        other = " For ratings from 1 up, give levels." if target.kind == "marker" else ""
+        raise InputError(f"{label.source} is a number. Give the borders of its classes under cuts.{other}")
+    return _split(replace(target, levels=levels), label.high_from or levels // 2 + 1)
+
+
+def _split(target: Target, high_from: int) -> Target:
+    if target.label.high_from and not 2 <= high_from <= target.levels:
+        raise InputError(f"The label has {target.levels} classes, so high_from must be 2 to {target.levels}.")
+    return replace(target, high_from=high_from)

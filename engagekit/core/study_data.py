@@ -1,0 +1,80 @@
+"""A study file's plain values: in today's keys, and with the files that it names read in."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from engagekit.core.errors import InputError
+from engagekit.core.toml import parse_toml
+
+MAX_BYTES = 2**20
+_HEADINGS = "title", "intro", "total"
+_LISTS = "items", "quiz", "questions"
+
+
+def upgraded(data: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 calls its stimuli ``videos``. Its other keys stay, as the arrangement without blocks."""
+    if "videos" not in data or data.get("version", 1) != 1:
+        return data
+    return {"stimuli" if key == "videos" else key: value for key, value in data.items()}
+
+
+def read_source(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(
+            f"{path} is over {MAX_BYTES >> 20} MB, the limit for a study file. Is it the right file?"
+        )
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
+
+
+def path_in(folder: Path, written: str) -> Path:
+    """Where a path in the file points. Either slash works on every system."""
+    return folder / Path(written.replace("\\", "/")).expanduser()
+
+
+def read_named_files(data: dict[str, Any], folder: Path) -> list[tuple[tuple[str, int, str], str]]:
+    """Fill in each quiz and questionnaire that names a file. Gives the place and reason of each failure."""
+    failures = []
+    named: list[tuple[str, str, Callable[[dict[str, Any], Path], None]]]
+    named = [("stimuli", "quiz", _fill_quiz), ("questionnaires", "file", _fill_questionnaire)]
+    for table, key, fill in named:
+        for number, entry in _entries(data, table):
+            if isinstance(entry.get(key), str) and entry[key]:
+                try:
+                    fill(entry, folder)
+                except InputError as error:
+                    failures.append(((table, number, key), str(error)))
+    return failures
+
+
+def _entries(data: dict[str, Any], table: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    if isinstance(entries := data.get(table), list):
+        yield from ((number, entry) for number, entry in enumerate(entries) if isinstance(entry, dict))
+
+
+def _fill_quiz(stimulus: dict[str, Any], folder: Path) -> None:
+    stimulus["quiz_file"] = stimulus.pop("quiz")
+    stimulus["quiz"] = read_questions(folder, stimulus["quiz_file"])["items"]
+
+
+def _fill_questionnaire(form: dict[str, Any], folder: Path) -> None:
+    if form.get("items"):
+        raise InputError("The questionnaire has both a file and questions of its own. Remove one of them.")
+    form.pop("items", None)
+    form |= read_questions(folder, form["file"]) | form
+
+
+def read_questions(folder: Path, written: str) -> dict[str, Any]:
+    """A file's questions, as ``items``, and whatever it says of their title, introduction and total."""
+    try:
+        data = parse_toml(read_source(path_in(folder, written)))
+    except OSError as error:
+        raise InputError(f"There is no file {written!r}. Copy it there, or correct the path.") from error
+    except ValueError as error:
+        raise InputError(f"{written} is not valid TOML ({error}).") from error
+    if not (lists := [data[key] for key in _LISTS if key in data]):
+        raise InputError(f"{written} holds no questions. Give each an [[items]] table.")
+    return {key: data[key] for key in _HEADINGS if key in data} | {"items": lists[0]}
