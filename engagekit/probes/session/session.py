@@ -148,8 +148,11 @@ class Session:
         """The fields of the latest event of a kind, in any part."""
         return last_of((entry.event for entry in self.journal.entries), kind)
 
-    def begin(self) -> None:
-        """Enrol the participant and open a new part. If consent is the current step, it has been given."""
+    def begin(self, opt_ins: Mapping[str, bool] | None = None) -> None:
+        """Enrol the participant and open a new part. If consent is the current step, it has been given.
+
+        ``opt_ins`` says, by id, which of the consent's separate choices the participant agreed to.
+        """
         consenting = self.step == CONSENT
         if not self.journal.entries:
             self._plan(assignment_of(self.study, enrol(self.study, self.participant)))
@@ -182,7 +185,7 @@ class Session:
         self._hasher = Hasher(paths, self.info.stimuli or {}, self.record)
         self._resources.callback(self._hasher.close)
         if consenting:
-            self.record(Consent())
+            self.record(Consent(opt_ins=dict(opt_ins) if opt_ins else None))
         self.rig.start()
         if calibration := self.last(GazeCalibration):
             self.rig.command("calibration", to_data(calibration))
