@@ -14,9 +14,15 @@ _LISTS = "items", "quiz", "questions"
 
 def upgraded(data: dict[str, Any]) -> dict[str, Any]:
     """Version 1 calls its stimuli ``videos``. Its other keys stay, as the arrangement without blocks."""
-    if "videos" not in data or data.get("version", 1) != 1:
+    if "videos" not in data or "stimuli" in data:
         return data
     return {"stimuli" if key == "videos" else key: value for key, value in data.items()}
+
+
+def stimuli_key_in(data: dict[str, Any]) -> str:
+    """What a file calls its list of stimuli, or would call it. Version 2 may use either name."""
+    usual = "videos" if data.get("version", 1) == 1 else "stimuli"
+    return next((key for key in ("stimuli", "videos") if key in data), usual)
 
 
 def read_source(path: Path) -> str:

@@ -242,7 +242,12 @@ def _read_typed_sheet(data: bytes, header: Header, request: _TableRequest) -> tu
     ), cut_rows
 
 
-def _data_rows(data: bytes, header: Header, path: Path) -> Iterator[tuple[int, list[str]]]:
+def rows_of_text(text: str, header: Header, where: str) -> list[tuple[int, list[str]]]:
+    """The rows below the header, each with its line, of a table that is in hand, such as pasted cells."""
+    return list(_data_rows(text.encode(errors="replace"), header, where))
+
+
+def _data_rows(data: bytes, header: Header, path: Path | str) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something, with the line that it ends on."""
     reader = csv.reader(_lines(data, header.line + 1), delimiter=header.separator, skipinitialspace=True)
     try:

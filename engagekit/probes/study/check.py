@@ -39,7 +39,8 @@ def check_study(study: Path | str) -> list[Problem]:
     if loaded := examine(source, path.parent, draft=True)[0]:
         for _, video in placed_stimuli(loaded):
             with suppress(OSError, ValueError):  # reported below
-                identify_whole(loaded.path(video.file))
+                if video.file:
+                    identify_whole(loaded.path(video.file))
     return check_source(source, path.parent)
 
 

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.sections import StudySection
-from engagekit.core.study_data import read_named_files, read_source, upgraded
+from engagekit.core.study_data import read_named_files, read_source, stimuli_key_in, upgraded
 from engagekit.core.text import did_you_mean
 from engagekit.core.toml import TooDeepError, parse_toml
 from engagekit.probes.study.lines import Place, line_numbers, line_of
@@ -71,12 +71,13 @@ def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | 
     except ValueError as error:
         return None, [_syntax_problem(error, source)]
     require_version(data.get("version", 1), STUDY_VERSION, folder / STUDY_FILE)
+    context = {"folder": folder, "source": source, "stimuli_key": stimuli_key_in(data)}
     data = upgraded(data)
     problems = [Problem(place, reason) for place, reason in read_named_files(data, folder)]
     dropped: set[Place] = set()
     while True:
         try:
-            study = Study.model_validate(data, context={"folder": folder, "source": source})
+            study = Study.model_validate(data, context=context)
             break
         except ValidationError as error:
             found = [_value_problem(details) for details in error.errors()]
@@ -126,6 +127,8 @@ def _value_problem(details: ErrorDetails) -> Problem:
     place, kind, value = details["loc"], details["type"], details["input"]
     if kind == "extra_forbidden":
         key = str(place[-1])
+        if place == ("videos",):
+            return Problem(place, "The file lists both videos and stimuli. Call them all stimuli.")
         if len(place) > 1 and key in Study.model_fields:
             return Problem(place, "This key belongs at the top of the file, above the first [table].")
         return Problem(place, f"Unknown key. {did_you_mean(key, section_at(place[:-1]).model_fields)}")

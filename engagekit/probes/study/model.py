@@ -17,7 +17,7 @@ from engagekit.core.design import (
     StepBlock,
 )
 from engagekit.core.sections import PathText, ProbeSettings, Questionnaire, Seconds, Stimulus, StudySection
-from engagekit.core.study_data import path_in, upgraded
+from engagekit.core.study_data import path_in, stimuli_key_in, upgraded
 from engagekit.devices.base import DeviceSettings
 from engagekit.probes.study.texts import Texts
 from engagekit.sync.channels.corrections import Corrections
@@ -154,6 +154,7 @@ class Study(StudySection):
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _source: str = PrivateAttr(default="")
+    _stimuli_key: str = PrivateAttr(default="")
 
     @model_validator(mode="before")
     @classmethod
@@ -164,6 +165,7 @@ class Study(StudySection):
     def _remember_origin(self, info: ValidationInfo) -> "Study":
         if info.context:
             self._folder, self._source = info.context["folder"], info.context["source"]
+            self._stimuli_key = info.context.get("stimuli_key", "")
         return self
 
     @property
@@ -193,7 +195,7 @@ class Study(StudySection):
     @property
     def stimuli_key(self) -> str:
         """What this file calls its list of stimuli."""
-        return "videos" if self.version == 1 else "stimuli"
+        return self._stimuli_key or stimuli_key_in({"version": self.version})
 
     @property
     def topics(self) -> dict[str, list[Stimulus]]:

@@ -47,7 +47,7 @@ def study_problems(study: Study) -> Iterator[Problem]:
             (study.stimuli_key,), "The study has no lectures yet. Add a [[videos]] table with a file."
         )
     for place, video in placed_stimuli(study):
-        yield from _video_problems(video, place)
+        yield from _video_problems(video, place, study.version)
         yield from _quiz_problems(video, (*place, "quiz"))
     for number, video in enumerate(study.stimuli):
         yield from _spacing_problems(video, (study.stimuli_key, number, "probes_s"), study.window_s)
@@ -69,8 +69,8 @@ def _repeats(names: Iterable[tuple[Place, str]]) -> Iterator[Problem]:
         seen.add(name.casefold())
 
 
-def _video_problems(video: Stimulus, place: Place) -> Iterator[Problem]:
-    if not video.file:
+def _video_problems(video: Stimulus, place: Place, version: int) -> Iterator[Problem]:
+    if not video.file and version == 1:
         yield Problem((*place, "file"), 'Name the video, as in file = "videos/lecture.mp4".')
     elif not (video.id.replace("-", "").replace("_", "").isalnum() and len(video.id) <= 64):
         yield Problem((*place, "id"), f"{video.id!r} cannot be an id. Use up to 64 letters, digits, - and _.")

@@ -106,7 +106,7 @@ def test_typing_slips_are_named(tmp_path, line, advice):
 @pytest.mark.parametrize(
     ("text", "encoding", "message"),
     [
-        ("version = 2\n" + MINIMAL, "utf-8", "newer engagekit"),
+        ("version = 3\n" + MINIMAL, "utf-8", "newer engagekit"),
         (MINIMAL, "utf-16", "UTF-8"),
         ("#" * 2**21, "utf-8", "limit"),
         ("a = " + "[" * 5000, "utf-8", "nest"),
