@@ -1,0 +1,242 @@
+"""A page of reading, or a picture, as large as the room allows."""
+
+import io
+from pathlib import Path
+
+from PyQt6.QtCore import QRectF, QSize, QSizeF, Qt, QUrl, pyqtSignal
+from PyQt6.QtGui import (
+    QFont,
+    QImage,
+    QImageReader,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextBlockFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextTable,
+)
+from PyQt6.QtWidgets import QFrame, QScrollBar, QScroller, QStackedLayout, QTextEdit, QWidget
+
+from engagekit.app.widgets import theme
+from engagekit.core.errors import InputError
+from engagekit.core.pages import SourcePage, pdf_picture, read_pages
+
+_MARKDOWN = QTextDocument.MarkdownFeature.MarkdownDialectGitHub | QTextDocument.MarkdownFeature.MarkdownNoHTML
+_LINE_EM = 38
+"""About 70 letters, past which the eye loses its line."""
+_HEIGHT_EM = 28
+
+
+def read_picture(path: Path) -> QImage:
+    """Upright, and on white, since a drawing's transparent ground would hide its black lines."""
+    reader = QImageReader(str(path))
+    reader.setDecideFormatFromContent(True)
+    reader.setAutoTransform(True)
+    if (image := reader.read()).isNull():
+        raise InputError(f"The picture {path} cannot be shown: {reader.errorString()}.")
+    solid = QImage(image.size(), QImage.Format.Format_RGB32)
+    solid.fill(Qt.GlobalColor.white)
+    painter = QPainter(solid)
+    painter.drawImage(solid.rect(), image)
+    painter.end()
+    return solid
+
+
+def _fitted(image: QImage, room: QSize) -> QImage:
+    return image.scaled(room, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
+
+
+class PictureView(QWidget):
+    def __init__(self, image: QImage | None = None) -> None:
+        super().__init__()
+        self.image = QImage() if image is None else image
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if self.image.isNull():
+            return
+        ratio = self.devicePixelRatio()
+        fitted = _fitted(self.image, self.size() * ratio)
+        place = QRectF(0, 0, fitted.width() / ratio, fitted.height() / ratio)
+        place.moveCenter(QRectF(self.rect()).center())
+        painter = QPainter(self)
+        painter.drawImage(place, fitted)
+        painter.end()
+
+
+class _SealedDocument(QTextDocument):
+    """It loads nothing by itself. Qt tries an address on its own if it is given no picture at all."""
+
+    def loadResource(self, type: int, name: QUrl) -> QImage:
+        blank = QImage(1, 1, QImage.Format.Format_ARGB32)
+        blank.fill(Qt.GlobalColor.transparent)
+        return blank
+
+
+class _MarkdownView(QTextEdit):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setStyleSheet(f"QTextEdit {{ background: {theme.NIGHT}; color: #e8edf3; }}")
+        self._document = _SealedDocument(self)
+        self._document.setUndoRedoEnabled(False)
+        self.setDocument(self._document)
+        QScroller.grabGesture(self.viewport(), QScroller.ScrollerGestureType.TouchGesture)
+
+    def lay_out(self, page: SourcePage, room: QSize) -> str:
+        """Returns what is wrong with its pictures, if anything."""
+        em = max(6, min(room.height() // _HEIGHT_EM, room.width() // (_LINE_EM + 4)))
+        font = QFont(self.font())
+        font.setPixelSize(em)
+        self._document.setDefaultFont(font)
+        self._document.setMarkdown(page.text, _MARKDOWN)
+        self._space_out(em)
+        problem = self._place_pictures(page.path.parent, QSizeF(_LINE_EM * em, 0.6 * room.height()), em)
+        if frame := self._document.rootFrame():
+            margins = frame.frameFormat()
+            margins.setMargin(em)
+            margins.setLeftMargin(max(em, (room.width() - _LINE_EM * em) / 2))
+            margins.setRightMargin(max(em, margins.leftMargin() - em))
+            frame.setFrameFormat(margins)
+            for table in frame.childFrames():
+                if isinstance(table, QTextTable):
+                    cells = table.format()
+                    cells.setCellPadding(em / 3)
+                    table.setFormat(cells)
+        return problem
+
+    def _space_out(self, em: int) -> None:
+        self._document.setIndentWidth(1.6 * em)
+        block = self._document.begin()
+        while block.isValid():
+            cursor, spacing = QTextCursor(block), block.blockFormat()
+            spacing.setNonBreakableLines(False)
+            spacing.setLineHeight(0.25 * em, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
+            if not (cursor.currentTable() or spacing.hasProperty(QTextFormat.Property.BlockCodeLanguage)):
+                spacing.setBottomMargin(em * (0.3 if block.textList() else 0.7))
+            cursor.setBlockFormat(spacing)
+            block = block.next()
+
+    def _place_pictures(self, folder: Path, room: QSizeF, em: int) -> str:
+        """One that is not a file named from the page's folder gives way to its description."""
+        problem = ""
+        for cursor in self._fragments():
+            look = cursor.charFormat()
+            if look.isImageFormat():
+                picture = look.toImageFormat()
+                address, image = QUrl(picture.name().replace("\\", "/")), None
+                written = address.path(QUrl.ComponentFormattingOption.FullyDecoded)
+                if address.isRelative() and not address.host() and not written.startswith(("/", "\\")):
+                    try:
+                        image = read_picture(folder / written)
+                    except InputError as error:
+                        problem = str(error)
+                if image is None:
+                    description = look.stringProperty(QTextFormat.Property.ImageAltText)
+                    cursor.insertText(f"[{description}]", cursor.blockCharFormat())
+                    continue
+                size = QSizeF(image.size()) * (em / 16)
+                size.scale(size.boundedTo(room), Qt.AspectRatioMode.KeepAspectRatio)
+                sharp = _fitted(image, (size * self.devicePixelRatio()).toSize())
+                picture.setName(f"picture-{cursor.position()}")
+                picture.setWidth(size.width())
+                picture.setHeight(size.height())
+                kind = QTextDocument.ResourceType.ImageResource.value
+                self._document.addResource(kind, QUrl(picture.name()), sharp)
+                cursor.setCharFormat(picture)
+            elif look.isAnchor() or look.fontFixedPitch():
+                look.setAnchor(False)
+                look.clearForeground()
+                look.clearProperty(QTextFormat.Property.FontPointSize)
+                look.clearProperty(QTextFormat.Property.FontPixelSize)
+                cursor.setCharFormat(look)
+        return problem
+
+    def _fragments(self) -> list[QTextCursor]:
+        """A selection for each run of one format, the last first, so that an edit moves none still to come."""
+        cursors = []
+        block = self._document.begin()
+        while block.isValid():
+            for run in block.textFormats():
+                cursor = QTextCursor(block)
+                cursor.setPosition(block.position() + run.start)
+                cursor.setPosition(cursor.position() + run.length, QTextCursor.MoveMode.KeepAnchor)
+                cursors.append(cursor)
+            block = block.next()
+        return cursors[::-1]
+
+
+class PageView(QWidget):
+    """Markdown's raw HTML stays text, its links lead nowhere, and nothing is fetched."""
+
+    failed = pyqtSignal(str)
+    """A page, or a picture on it, could not be drawn. The rest of it is shown."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setStyleSheet(f"PageView {{ background: {theme.NIGHT}; }}")
+        self.setMinimumSize(160, 90)
+        self.number = 0
+        """The page on show, from 1; 0 for none."""
+        self._pages: list[SourcePage] = []
+        self.text, self.picture = _MarkdownView(), PictureView()
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self.picture)
+        self._stack.addWidget(self.text)
+
+    @property
+    def count(self) -> int:
+        return len(self._pages)
+
+    @property
+    def scroll_bar(self) -> QScrollBar:
+        """It has a range only while a page is too long for the view."""
+        bar = self.text.verticalScrollBar()
+        assert bar
+        return bar
+
+    def open(self, path: Path) -> None:
+        """Read the pages, and show none yet. Raises ``InputError`` if there are none."""
+        self._pages, self.number = [], 0
+        self._draw()
+        self._pages = read_pages(path)
+
+    def show_page(self, number: int) -> None:
+        """From 1. A number past the end gives the last page."""
+        self.number = min(max(number, 1), self.count)
+        problem = self._draw()
+        self.scroll_bar.setValue(0)
+        if problem:
+            self.failed.emit(problem)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        scrolled = self.scroll_bar.value()
+        self._draw()
+        self.scroll_bar.setValue(scrolled)
+
+    def _draw(self) -> str:
+        page = self._pages[self.number - 1] if self.number else None
+        self.picture.image = QImage()
+        self.picture.update()
+        if page and page.kind == "markdown":
+            self._stack.setCurrentWidget(self.text)
+            return self.text.lay_out(page, self.size())
+        self.text.clear()
+        self._stack.setCurrentWidget(self.picture)
+        try:
+            if page:
+                self.picture.image = self._pdf_page(page) if page.kind == "pdf" else read_picture(page.path)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    def _pdf_page(self, page: SourcePage) -> QImage:
+        room, drawn = self.size() * self.devicePixelRatio(), io.BytesIO()
+        pdf_picture(page, room.width(), room.height()).convert("RGB").save(drawn, "BMP")
+        return QImage.fromData(drawn.getvalue())
