@@ -12,6 +12,11 @@ from engagekit.core.events import RATING_PROBE
 from engagekit.core.sections import Only, Seconds, StudySection
 
 Order = Literal["williams", "fixed", "random"]
+KEY_NAMES = (
+    *("space", "enter", "backspace", "shift", "left", "right", "up", "down"),
+    *("pageup", "pagedown", "home", "end", *(f"f{number}" for number in range(1, 12))),
+)
+"""The keys that a probe can listen for, besides those that type a character."""
 
 
 def _range(value: Any) -> Any:

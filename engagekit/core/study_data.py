@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engagekit.core.errors import InputError
+from engagekit.core.languages import with_default_wording
 from engagekit.core.toml import parse_toml
 
 MAX_BYTES = 2**20
@@ -13,10 +14,13 @@ _LISTS = "items", "quiz", "questions"
 
 
 def upgraded(data: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 calls its stimuli ``videos``. Its other keys stay, as the arrangement without blocks."""
-    if "videos" not in data or "stimuli" in data:
-        return data
-    return {"stimuli" if key == "videos" else key: value for key, value in data.items()}
+    """With ``stimuli`` for ``videos``, and the default wording of its language.
+
+    The other keys of version 1 stay, as the arrangement without blocks.
+    """
+    if "stimuli" not in data:
+        data = {"stimuli" if key == "videos" else key: value for key, value in data.items()}
+    return with_default_wording(data)
 
 
 def stimuli_key_in(data: dict[str, Any]) -> str:

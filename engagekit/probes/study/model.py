@@ -16,6 +16,7 @@ from engagekit.core.design import (
     SessionEntry,
     StepBlock,
 )
+from engagekit.core.languages import Language
 from engagekit.core.sections import PathText, ProbeSettings, Questionnaire, Seconds, Stimulus, StudySection
 from engagekit.core.study_data import path_in, stimuli_key_in, upgraded
 from engagekit.devices.base import DeviceSettings
@@ -92,13 +93,13 @@ class Study(StudySection):
     """Must be agreed to before anything is recorded. Empty: consent is taken elsewhere."""
     opt_ins: list[OptIn] = []
     """Asked with the consent, each with a box of its own."""
-    language: Literal["en", "de", "es", "zh"] = "en"
-    """The language of the fixed texts that a participant reads."""
+    language: Language = "en"
+    """The language of the fixed texts that a participant reads. No native speaker has reviewed them."""
     instructions: str = (
         "You will watch some lectures. Now and then the lecture pauses and asks you a question.\n\n"
         "Answer with the number keys or by clicking. There are no right or wrong answers."
     )
-    """Shown before the first video."""
+    """Shown before the first stimulus."""
     sync_check: bool = True
     """Ask for a nod and tap, which shows the lag between motion sensors."""
     baseline_s: Annotated[Seconds, Field(ge=0, le=3600)] = 0.0

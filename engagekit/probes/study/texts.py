@@ -4,7 +4,10 @@ from engagekit.core.sections import StudySection
 
 
 class Texts(StudySection):
-    """Every fixed sentence a participant sees. A study replaces any of them under ``[texts]``."""
+    """Every fixed sentence a participant sees. A study replaces any of them under ``[texts]``.
+
+    The defaults here are English, for a study of lectures. ``core.languages`` has the others.
+    """
 
     welcome_title: str = "Welcome"
     welcome: str = "Thank you for taking part. The session will begin shortly."
@@ -49,6 +52,7 @@ class Texts(StudySection):
     call_researcher: str = "Please call the researcher"
     break_title: str = "Break"
     break_text: str = "Take a moment to rest. Please keep the sensors on."
+    break_plain: str = "Take a moment to rest."
     removal_title: str = "Taking off the sensors"
     removal: str = "The lectures are over. The researcher will help you take off the sensors."
     end_title: str = "Thank you"
