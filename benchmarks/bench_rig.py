@@ -16,7 +16,7 @@ from engagekit.core.recording import Recording
 from engagekit.core.streams import Floats
 from engagekit.devices.registry import STUDY_DEVICES, get_device
 from engagekit.probes.simulate import simulate_study
-from engagekit.probes.simulate.participant import truth_path
+from engagekit.probes.simulate.recording import truth_path
 from engagekit.sync.reading import read_recording
 
 _RECORD = sys.executable, "-m", "engagekit", "record"

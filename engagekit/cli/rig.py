@@ -287,20 +287,28 @@ def doctor(
 def simulate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study folder to make.")],
     participants: Annotated[int, typer.Option(help="How many people.", show_default=False)],
-    videos: Annotated[int, typer.Option(help="Lectures for each.")] = 4,
-    minutes: Annotated[float, typer.Option(help="The length of each lecture.")] = 10.0,
+    study: Annotated[
+        Path | None,
+        typer.Option("--study", metavar="STUDY", help="Follow this study of yours, which is only read."),
+    ] = None,
+    assume_minutes: Annotated[
+        float | None,
+        typer.Option(help="With --study: the length of a missing video or an untimed activity. Default: 5."),
+    ] = None,
+    videos: Annotated[int | None, typer.Option(help="Lectures for each. Default: 4.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The length of each lecture. Default: 10.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same data.")] = 0,
     fault: Annotated[
         list[str] | None,
         typer.Option(
             metavar="KIND[:DEVICE]",
-            help="drop, stall, restart, hang, duplicate, garbage, short, off, missing, crash or all.",
+            help="drop, stall, restart, hang, duplicate, garbage, short, off, missing, crash[:STEP] or all.",
         ),
     ] = None,
     device: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="In place of the usual six.")
     ] = None,
-    baseline: Annotated[float, typer.Option(help="Seconds of rest before the lectures.")] = 0.0,
+    baseline: Annotated[float | None, typer.Option(help="Seconds of rest before the lectures.")] = None,
     jobs: Jobs = 0,
 ) -> None:
     """Make a recorded study of simulated people and devices.
@@ -319,8 +327,11 @@ def simulate(
             fault or (),
             device,
             baseline_s=baseline,
+            study=study,
+            assume_minutes=assume_minutes,
             jobs=jobs,
             progress=progress,
+            note=warn,
         )
     typer.echo(
         f"Simulated {participants} participants in {folder}. Next: engagekit windows {folder} -o windows.h5"

@@ -1,230 +1,176 @@
-"""One simulated session on disk: its recording, packets, journal and ground truth, with any faults."""
+"""One simulated person's sessions on disk: recordings, journals and ground truth, with any faults."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from engagekit.acquisition.offline import OfflineDevice
-from engagekit.acquisition.recording.files import RecordingFiles, event_chunk
-from engagekit.core.errors import InputError, OutputError
-from engagekit.core.event_kinds import KINDS, BaselineStart, VideoStart
-from engagekit.core.events import Event, all_of
+from engagekit.core.event_kinds import SessionInfo, VideoStart
+from engagekit.core.events import timed
 from engagekit.core.folder import JOURNAL, part_path
 from engagekit.core.journal import append_entry
+from engagekit.core.labels import Target
 from engagekit.core.roster import RosterEntry
-from engagekit.core.streams import Floats
-from engagekit.devices.base import CONNECTED, DeviceSettings, Packet, Simulator
 from engagekit.devices.person import Person
 from engagekit.devices.registry import get_device
-from engagekit.devices.simulation import FAULT_KINDS, DeviceSimulator, Fault
-from engagekit.probes.session.flow import State
-from engagekit.probes.session.store import describe_session, folder_of
-from engagekit.probes.simulate.wearer import SETTLE_S, Responses, Sitting, draw_responses
+from engagekit.probes.session import flow, triggers
+from engagekit.probes.session.steps import CONSENT, Step, steps_for
+from engagekit.probes.session.store import describe_session, folder_of, keep_study
+from engagekit.probes.simulate.attention import Mind
+from engagekit.probes.simulate.faults import (
+    AFTER_ANSWER,
+    Crashes,
+    RequestedFault,
+    missing_devices,
+    places_in,
+    plan_faults,
+)
+from engagekit.probes.simulate.recording import TRUTH_VERSION, record_part
+from engagekit.probes.simulate.wearer import Sitting
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import assignment_of
 
 TRUTH = "truth.json"
-TRUTH_VERSION = 1
 SCREEN = {"screen_px": [1920, 1080], "screen_size_m": [0.531, 0.299], "viewing_distance_m": 0.6}
-_STEP_S = 20.0  # of recording, made and written at a time
-_SYNC_BYTES = 32 * 2**20
 _FIRST_DAY_UNIX_S = 1_767_258_000
 """A fixed morning, so that the same seed gives the same files."""
+_DAY_S = 86_400
+_SAME_DAY_GAP_S = 600
+_PLAIN_TRUTH = "video", "probe_index", "difficulty", "answer"
 
 
-_FAULT_DURATIONS_S = {
-    "drop": (0.2, 2.0),
-    "stall": (0.2, 1.5),
-    "restart": (4.0, 15.0),
-    "hang": (6.0, 15.0),
-    "off": (30.0, 90.0),
-}
-_ALL_FAULTS = (*FAULT_KINDS, "off", "missing", "crash")
-"""Besides the link's faults: a device taken off for a while, one never put on, and the app dying."""
+@dataclass(frozen=True, slots=True)
+class Simulation:
+    """What all of a study's simulated people share."""
+
+    study: Study
+    target: Target
+    lengths_s: Mapping[str, Sequence[float]]
+    """By stimulus, how long each of its pages takes. A video or an activity has one."""
+    seed: int
+    faults: Sequence[RequestedFault]
+    own_study: bool
+    """It is a lab's study. In the one that ``simulate`` makes up, quizzes take no time, a crash follows the
+    middle answer, and the truth is only about ratings and faults."""
 
 
-class RequestedFault(NamedTuple):
-    kind: str
-    device: str
-    """Empty for any."""
+def simulate_participant(simulation: Simulation, entry: RosterEntry, number: int) -> None:
+    """``number`` counts the participants from 1."""
+    participant = _Participant(simulation, entry, number)
+    for session in range(1, len(simulation.study.visits) + 1):
+        participant.attend(session)
 
 
-def parse_faults(typed: Iterable[str], devices: Sequence[str]) -> list[RequestedFault]:
-    """``all`` stands for every fault of the link."""
-    requested = []
-    for text in (part for given in typed for part in given.split(",")):
-        kind, _, device = (part.strip() for part in text.lower().partition(":"))
-        if kind not in (*_ALL_FAULTS, "all"):
-            raise InputError(
-                f"There is no fault called {kind!r}. Choose from: {', '.join(_ALL_FAULTS)}, all."
-            )
-        if device and device not in devices:
-            raise InputError(
-                f"The fault {text!r} names no device of this study. Choose from: {', '.join(devices)}."
-            )
-        requested += [RequestedFault(one, device) for one in (FAULT_KINDS if kind == "all" else [kind])]
-    return requested
+class _Participant:
+    def __init__(self, simulation: Simulation, entry: RosterEntry, number: int) -> None:
+        self._simulation, self._study, self._number = simulation, simulation.study, number
+        self._id, self._assignment = entry.participant, assignment_of(simulation.study, entry)
+        self._rng, self._fault_rng, other_rng = np.random.default_rng((simulation.seed, number)).spawn(3)
+        self._seed = int(self._rng.integers(2**31))
+        self._mind = Mind(self._study, simulation.target, simulation.lengths_s, self._rng, other_rng)
+        self._missing = missing_devices(
+            self._study.device_settings, simulation.faults, number, self._fault_rng
+        )
+        self._zero_unix_s = _FIRST_DAY_UNIX_S + _DAY_S * number
+        self._arrived_s = self._left_s = 0.0
 
+    def attend(self, session: int) -> None:
+        study, own_study = self._study, self._simulation.own_study
+        folder = folder_of(study.folder, self._id, session)
+        folder.mkdir(parents=True)
+        if own_study:
+            keep_study(folder, study, 1)
+        steps = steps_for(study, self._assignment, session, simulated=True)
+        self._mind.draw_session(steps)
+        crashes, state = self._crashes(steps, session), flow.State()
+        start_s = self._arrived_s = self._arrival_s(session)
+        parts: list[Sitting] = []
+        struck: list[dict[str, Any]] = [{"kind": "missing", "device": name} for name in self._missing]
+        while not state.outcome:
+            number, needs_devices = state.part + 1, flow.needs_devices(steps, state)
+            parts.append(part := Sitting(study, self._mind, crashes, state, start_s, timed_forms=own_study))
+            part.sit_through(self._opening(session, number, start_s), steps)
+            state = part.state
+            for event in part.events:
+                append_entry(folder / JOURNAL, number, event)
+            if CONSENT not in steps or CONSENT.key in state.done:
+                struck += self._record(part, session, needs_devices)
+            if part.crashed_in and own_study:
+                struck.append({"part": number, "kind": "crash", "in": part.crashed_in, "at_s": part.now_s})
+            start_s = self._left_s = float(round(part.now_s + 60))
+        (folder / TRUTH).write_text(json.dumps(self._truth(parts, steps, struck), indent=1), encoding="utf-8")
 
-def simulate_participant(
-    study: Study,
-    entry: RosterEntry,
-    duration_s: float,
-    seeds: tuple[int, int],
-    requested: Sequence[RequestedFault],
-) -> Path:
-    """``seeds`` are the study's seed and the participant's number. Returns the session's folder."""
-    rng, fault_rng = np.random.default_rng(seeds).spawn(2)
-    seed = int(rng.integers(2**31))
-    folder = folder_of(study.folder, entry.participant)
-    folder.mkdir(parents=True)
-    assignment = assignment_of(study, entry)
-    responses = draw_responses(study, assignment, duration_s, rng)
-    crash_after = (
-        (len(responses.probes) + 1) // 2 if any(fault.kind == "crash" for fault in requested) else None
-    )
-    missing = _missing(study.device_settings, requested, seeds[1], fault_rng)
-    devices = [settings for settings in study.device_settings if settings.device not in missing]
-    struck: list[dict[str, Any]] = [{"kind": "missing", "device": name} for name in missing]
-    zero_unix_s = _FIRST_DAY_UNIX_S + 86_400 * seeds[1]
-    start_s = float(rng.integers(1_000, 20_000))
-    state = State()
-    while not state.outcome:
-        number, wall_time = state.part + 1, datetime.fromtimestamp(zero_unix_s + start_s, UTC)
-        part = Sitting(study, responses, duration_s, state, start_s)
-        opening = describe_session(study, entry.participant, assignment, 1, number, True, wall_time, SCREEN)
-        part.sit_through(opening, assignment, crash_after)
-        state = part.state
-        for event in part.events:
-            append_entry(folder / JOURNAL, number, event)
+    def _arrival_s(self, session: int) -> float:
+        """Each visit is at the same time of day. With no ``after_days``, it is on the next day."""
+        if session == 1:
+            return float(self._rng.integers(1_000, 20_000))
+        least, most = self._study.visits[session - 1].after_days or (1, 1)
+        days = int(self._rng.integers(least, most + 1))
+        return max(self._arrived_s + _DAY_S * days, self._left_s + _SAME_DAY_GAP_S)
 
-        person = Person(seed)
-        for time_s, level in part.difficulty:
-            person.set_difficulty(time_s, level)
+    def _opening(self, session: int, part: int, start_s: float) -> SessionInfo:
+        wall_time = datetime.fromtimestamp(self._zero_unix_s + start_s, UTC)
+        screen = self._study.screen
+        stated = {"screen_size_m": screen.size_m, "viewing_distance_m": screen.distance_cm / 100}
+        known = SCREEN | {name: value for name, value in stated.items() if value}
+        return describe_session(
+            self._study, self._id, self._assignment, session, part, True, wall_time, known
+        )
+
+    def _crashes(self, steps: Sequence[Step], session: int) -> Crashes:
+        """Where no step is named, the kinds of step take turns from one person and session to the next."""
+        places = {fault.where for fault in self._simulation.faults if fault.kind == "crash"}
+        if "" not in places:
+            return Crashes(places)
+        if not self._simulation.own_study:
+            middle = ((triggers.planned_probes(self._study, steps) or 0) + 1) // 2
+            return Crashes(places - {""} | {AFTER_ANSWER}, middle)
+        possible = places_in(self._study, steps)
+        return Crashes(places - {""} | {possible[(self._number + session - 2) % len(possible)]})
+
+    def _record(self, part: Sitting, session: int, needs_devices: bool) -> list[dict[str, Any]]:
+        """Gives the faults that struck the devices."""
+        number, person = part.state.part, Person(self._seed)
+        for time_s, difficulty, _ in part.planted:
+            person.set_difficulty(time_s, difficulty)
+        devices = [s for s in self._study.device_settings if needs_devices and s.device not in self._missing]
+        seed = self._seed + number + 1000 * (session - 1)
         simulators = {
-            each.device: get_device(each.device).simulator(each, person, start_s, seed + number)
-            for each in devices
+            s.device: get_device(s.device).simulator(s, person, part.start_s, seed) for s in devices
         }
-        faults = _plan_faults(part, requested, person, simulators, fault_rng)
-        _record_part(part_path(folder, number), part, devices, simulators, zero_unix_s)
+        faults = plan_faults(
+            _fault_edges_s(part), self._simulation.faults, person, simulators, self._fault_rng
+        )
+        path = part_path(folder_of(self._study.folder, self._id, session), number)
+        record_part(path, part, devices, simulators, self._zero_unix_s)
         for name, simulator in simulators.items():
             faults += [(name, f.kind, f.at_s, f.duration_s) for f in getattr(simulator, "applied", ())]
         fields = "device", "kind", "at_s", "duration_s"
-        struck += [{"part": number, **dict(zip(fields, fault, strict=True))} for fault in faults]
-        start_s = float(round(part.now_s + 60))
-    _write_truth(folder, responses, struck)
-    return folder
+        return [{"part": number, **dict(zip(fields, fault, strict=True))} for fault in faults]
+
+    def _truth(
+        self, parts: Sequence[Sitting], steps: Sequence[Step], struck: list[dict[str, Any]]
+    ) -> dict[str, Any]:
+        probes = [probe for part in parts for probe in part.probes]
+        truth = {"version": TRUTH_VERSION, "simulated": True, "probes": probes, "faults": struck}
+        if not self._simulation.own_study:
+            return truth | {"probes": [{name: probe[name] for name in _PLAIN_TRUTH} for probe in probes]}
+        stimuli = [
+            {"step": step.key, "video": step.subject, "levels": step.levels, "difficulty": showing.difficulty}
+            for step in steps
+            if (showing := self._mind.showings.get(step.key))
+        ]
+        spells = [{"part": part.state.part, **each._asdict()} for part in parts for each in part.planted]
+        return truth | {"stimuli": stimuli, "spells": spells}
 
 
-def _write_truth(folder: Path, responses: Responses, struck: list[dict[str, Any]]) -> None:
-    probes = [
-        {"video": video, "probe_index": index, "difficulty": response.difficulty, "answer": response.answer}
-        for (video, index), response in responses.probes.items()
-    ]
-    truth = {"version": TRUTH_VERSION, "simulated": True, "probes": probes, "faults": struck}
-    (folder / TRUTH).write_text(json.dumps(truth, indent=1), encoding="utf-8")
-
-
-def truth_path(xdf: Path) -> Path:
-    """The true time of each sample in a simulated recording, as an array per stream."""
-    return xdf.with_suffix(".truth.npz")
-
-
-def _missing(
-    devices: Sequence[DeviceSettings],
-    requested: Sequence[RequestedFault],
-    number: int,
-    rng: np.random.Generator,
-) -> list[str]:
-    """Every second participant, from the first, goes without a device."""
-    names = [settings.device for settings in devices]
-    chosen = [
-        f.device or str(rng.choice(names)) for f in requested if f.kind == "missing" and number % 2 and names
-    ]
-    return list(dict.fromkeys(chosen))
-
-
-def _plan_faults(
-    part: Sitting,
-    requested: Sequence[RequestedFault],
-    person: Person,
-    simulators: dict[str, Simulator],
-    rng: np.random.Generator,
-) -> list[tuple[str, str, float, float]]:
-    """Let each fault strike each device once per lecture. Returns those that no simulator keeps track of."""
-    taken_off = []
-    lectures = len(all_of(part.events, VideoStart))
-    resting_s = sum(rest.duration_s for rest in all_of(part.events, BaselineStart))
-    edges_s = np.linspace(part.start_s + SETTLE_S + resting_s, part.now_s - 2, lectures + 1)
-    for kind, device in requested:
-        for name, simulator in simulators.items():
-            if device not in ("", name):
-                continue
-            for at_s in rng.uniform(edges_s[:-1], edges_s[1:]).tolist():
-                duration_s = float(rng.uniform(*_FAULT_DURATIONS_S.get(kind, (0, 0))))
-                if kind == "off":
-                    person.take_off(name, at_s, duration_s)
-                    taken_off.append((name, kind, at_s, duration_s))
-                elif kind in FAULT_KINDS and isinstance(simulator, DeviceSimulator):
-                    simulator.inject(Fault(kind, at_s, duration_s))
-    return taken_off
-
-
-def _record_part(
-    path: Path,
-    part: Sitting,
-    devices: Sequence[DeviceSettings],
-    simulators: dict[str, Simulator],
-    zero_unix_s: int,
-) -> None:
-    """A part that ends in a crash is left unfinished, as a real one would be."""
-    events = [event for event in part.events if not KINDS[event.kind].journal_only]
-    files = RecordingFiles(path, list(simulators), simulated=True, clock_zero_unix_s=zero_unix_s)
-    with closing(files):
-        _record(files, devices, simulators, events, part.start_s, part.now_s)
-        if part.state.outcome:
-            files.finish()
-        if problem := files.problem():
-            raise OutputError(f"{problem} Free some space, or simulate a smaller study.")
-
-
-def _record(
-    files: RecordingFiles,
-    devices: Sequence[DeviceSettings],
-    simulators: dict[str, Simulator],
-    events: Sequence[Event],
-    start_s: float,
-    end_s: float,
-) -> None:
-    running = {settings.device: OfflineDevice(settings, simulated=True) for settings in devices}
-    truthful = [simulator for simulator in simulators.values() if isinstance(simulator, DeviceSimulator)]
-    for simulator in truthful:
-        simulator.keep_truth()
-    true_s: defaultdict[str, list[Floats]] = defaultdict(list)
-    after_s = -np.inf
-    for until_s in [*np.arange(start_s + _STEP_S, end_s, _STEP_S).tolist(), end_s]:
-        due = [event for event in events if after_s < event.time_s <= until_s]
-        for name, device in running.items():
-            opening = [Packet(start_s, CONNECTED, b"")] if after_s < start_s else []
-            packets = opening + simulators[name].packets(until_s)
-            files.write_packets(name, packets, device.take(packets))
-            due += device.events(until_s)
-        for event in sorted(due, key=lambda event: event.time_s):
-            files.write(event_chunk(event))
-        for simulator in truthful:
-            for stream, truth in simulator.take_truth().items():
-                true_s[stream].append(truth.times_s[truth.delivered])
-        files.flush()
-        if files.held_bytes > _SYNC_BYTES:
-            files.sync()
-            if files.problem():
-                return
-        after_s = until_s
-    arrays: dict[str, Any] = {stream: np.concatenate(times_s) for stream, times_s in true_s.items()}
-    np.savez(truth_path(files.path), version=TRUTH_VERSION, simulated=True, **arrays)
+def _fault_edges_s(part: Sitting) -> list[float]:
+    """The time from the first stimulus until the devices come off, in as many pieces as it has stimuli."""
+    if not (starts := timed(part.events, VideoStart)):
+        return []
+    first_s, last_s = starts[0][0], min(part.now_s, part.devices_off_s) - 2
+    edges_s: list[float] = np.linspace(first_s, max(first_s, last_s), len(starts) + 1).tolist()
+    return edges_s

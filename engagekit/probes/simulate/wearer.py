@@ -1,140 +1,247 @@
-"""A made-up participant, who goes through the real state machine: how they feel, and what they answer."""
+"""A made-up participant in the chair, taken through the real steps, state machine, triggers and forms."""
 
-from collections.abc import Iterator, Mapping
+import math
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from engagekit.core.event_kinds import (
-    Answer,
     BaselineStart,
+    Consent,
     Fields,
+    FormAnswer,
+    PageTurn,
+    ProbeShown,
     SessionEnd,
     SessionInfo,
     StepEnd,
     StepStart,
+    VideoPosition,
     VideoResume,
 )
-from engagekit.core.events import DISTRACTED, Event
-from engagekit.core.sections import Stimulus
+from engagekit.core.events import Event, probes_of
+from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.flow import State
 from engagekit.probes.session.forms import form_of
-from engagekit.probes.session.steps import Step, StepKind, steps_for
-from engagekit.probes.study.allocation import Assignment
+from engagekit.probes.session.steps import FORMS, WATCHING, Step, StepKind
+from engagekit.probes.session.triggers import Trigger
+from engagekit.probes.simulate.attention import AT_REST, Mind, Moment, Showing, Spell
+from engagekit.probes.simulate.faults import AFTER_ANSWER, IN_PROBE, Crashes, place_of
 from engagekit.probes.study.model import Study
 
-SETTLE_S = 12.0
-"""From switching the devices on to the first lecture."""
-_TAKES_S = {StepKind.START_CHECK: SETTLE_S, StepKind.BREAK: 10.0, StepKind.DEVICES_OFF: 2.0}
-"""Steps that only take time. Reading and filling in forms take none."""
+_TAKES_S = {StepKind.START_CHECK: 12.0, StepKind.BREAK: 10.0, StepKind.DEVICES_OFF: 2.0}
+"""Steps that only take time. Consent and instructions take none."""
 _NEXT_FRAME_S = 0.05
-_DISTRACTED_SHARE = 0.03
-_AT_REST = 0.0
-"""The difficulty during a baseline."""
+_SAME_MOMENT_S = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class _CrashError(Exception):
+    """The app dies here."""
+
+
+class SentMarker(NamedTuple):
+    time_s: float
+    stream: str
+    text: str
+
+
+class Planted(NamedTuple):
+    """From this time on, it is this hard to pay attention."""
+
+    time_s: float
     difficulty: float
-    """How hard it was to pay attention before the probe, from 0 to 1."""
-    answer: str
-    took_s: float
+    step: str
 
 
-@dataclass(frozen=True, slots=True)
-class Responses:
-    probes: Mapping[tuple[str, int], Response]
-    """By video and probe index."""
-    quizzes: Mapping[tuple[StepKind, str], dict[str, str]]
-    """By phase and video."""
+@dataclass(slots=True)
+class _Viewing:
+    """How far a stimulus has come. In pages, going back lowers the progress and not the position."""
 
-
-def draw_responses(
-    study: Study, assignment: Assignment, duration_s: float, rng: np.random.Generator
-) -> Responses:
-    """People differ in how hard they find it overall, attention fades as a lecture goes on, and the easier a
-    lecture was to follow, the more of it is learnt.
-    """
-    probes, levels = {}, study.probe.levels
-    disposition, mood = rng.normal(0.3, 0.1), 0.0
-    for video in map(study.stimulus, assignment.playlist):
-        for index, cue_s in enumerate(video.probes_s):
-            mood = 0.4 * mood + rng.normal(0, 0.26)
-            difficulty = float(np.clip(disposition + 0.2 * (cue_s / duration_s - 0.5) + mood, 0, 1))
-            rating = int(np.clip(round(1 + (levels - 1) * difficulty + rng.normal(0, 0.35)), 1, levels))
-            answer = DISTRACTED if rng.random() < _DISTRACTED_SHARE else str(rating)
-            probes[video.id, index] = Response(difficulty, answer, round(float(rng.lognormal(0.8, 0.35)), 3))
-    quizzes = {}
-    for phase in (StepKind.PRE_QUIZ, StepKind.POST_QUIZ):
-        for video in (study.stimulus(s.subject) for s in steps_for(study, assignment) if s.kind == phase):
-            hard = np.mean([probes[video.id, index].difficulty for index in range(len(video.probes_s))])
-            knows = 0.1 if phase == StepKind.PRE_QUIZ else 0.9 - 0.8 * hard
-            quizzes[phase, video.id] = {
-                q.id: q.correct if rng.random() < knows else str(rng.choice(q.options)) for q in video.quiz
-            }
-    return Responses(probes, quizzes)
+    step: Step
+    stimulus: Stimulus
+    showing: Showing
+    position_s: float
+    progress_s: float
+    spell: Spell | None = None
 
 
 class Sitting:
     """One part of a session, from opening the app until the end or a crash. It stands in for the app."""
 
     def __init__(
-        self, study: Study, responses: Responses, duration_s: float, state: State, start_s: float
+        self, study: Study, mind: Mind, crashes: Crashes, state: State, start_s: float, timed_forms: bool
     ) -> None:
-        self._study, self._responses, self._duration_s = study, responses, duration_s
+        self._study, self._mind, self._crashes, self._timed_forms = study, mind, crashes, timed_forms
         self.state, self.start_s, self.now_s = state, start_s, start_s
+        self.devices_off_s = math.inf
         self.events: list[Event] = []
-        self.difficulty: list[tuple[float, float]] = []
-        """From each time on, how hard it is to pay attention."""
+        self.markers: list[SentMarker] = []
+        self.planted: list[Planted] = []
+        self.probes: list[dict[str, Any]] = []
+        """The truth about each that was answered, or asked nothing."""
+        self.crashed_in = ""
 
-    def sit_through(self, opening: SessionInfo, assignment: Assignment, crash_after: int | None) -> None:
-        """``crash_after`` is a number of answers, after which the app dies."""
+    def sit_through(self, opening: SessionInfo, steps: tuple[Step, ...]) -> None:
         self._record(opening)
-        steps = steps_for(self._study, assignment, simulated=True)
-        while not self.state.outcome:
-            step = flow.current_step(steps, self.state)
-            self._record(StepStart(step.key, step.title))
-            for fields in self._act_out(step):
-                self._record(fields)
-                if isinstance(fields, Answer) and len(self.state.answered) == crash_after:
-                    self.now_s += _NEXT_FRAME_S
-                    return
+        try:
+            while not self.state.outcome:
+                step = flow.current_step(steps, self.state)
+                self._record(StepStart(step.key, step.title))
+                self._act_out(step)
+        except _CrashError:
+            self.now_s += _NEXT_FRAME_S
 
     def _record(self, fields: Fields) -> None:
         self.events.append(event := Event.of(self.now_s, fields))
         self.state = flow.apply(self.state, event)
 
-    def _act_out(self, step: Step) -> Iterator[Fields]:
-        match step.kind:
-            case StepKind.STIMULUS:
-                yield from self._watch(step, self._study.stimulus(step.subject))
-            case StepKind.PRE_QUIZ | StepKind.POST_QUIZ:
-                yield form_of(self._study, step).result(self._responses.quizzes[step.kind, step.subject])
-            case StepKind.BASELINE:
-                self.difficulty.append((self.now_s, _AT_REST))
-                yield BaselineStart(self._study.baseline_s)
-                self.now_s += self._study.baseline_s
-                yield StepEnd(step.key)
-            case StepKind.END:
-                yield SessionEnd("finished")
-            case _:
-                self.now_s += _TAKES_S.get(step.kind, 0.0)
-                yield StepEnd(step.key)
+    def _wait(self, seconds: float, place: str) -> None:
+        """A crash that is due in this place comes halfway."""
+        if self._crashes.strikes(place):
+            self.now_s += seconds / 2
+            self.crashed_in = place
+            raise _CrashError
+        self.now_s += seconds
 
-    def _watch(self, step: Step, video: Stimulus) -> Iterator[Fields]:
-        position_s = triggers.resume_position_s(step, video, self.state, self._study.window_s)
-        yield flow.start_of(step, video, self.state, position_s, self._duration_s)
-        while trigger := triggers.next_timed(step, video, self.state):
-            index, cue_s = trigger.cue or 0, trigger.cue_s or 0.0
-            response = self._responses.probes[video.id, index]
-            self.difficulty.append((self.now_s, response.difficulty))
-            self.now_s += cue_s - position_s
-            position_s = cue_s
-            yield triggers.probe_event(step, video, self.state, trigger, position_s)
-            self.now_s += response.took_s
-            yield triggers.answer_to(self.state, response.answer, self.now_s)
-            self.now_s += _NEXT_FRAME_S
-            yield VideoResume(video.id, position_s)
-        self.now_s += self._duration_s - position_s
-        yield flow.end_of(step, self._duration_s)
+    def _act_out(self, step: Step) -> None:
+        study, place = self._study, place_of(self._study, step)
+        if step.kind in WATCHING:
+            self._watch(step, study.stimulus(step.subject), place)
+        elif step.kind in FORMS:
+            self._fill_in(step, place)
+        elif step.kind == StepKind.CONSENT:
+            self._wait(0.0, place)
+            self._record(Consent({each.id: self._mind.agrees() for each in study.opt_ins} or None))
+        elif step.kind == StepKind.BASELINE:
+            self.planted.append(Planted(self.now_s, AT_REST, step.key))
+            self._record(BaselineStart(study.baseline_s))
+            self._wait(study.baseline_s, place)
+            self._record(StepEnd(step.key))
+        elif step.kind == StepKind.END:
+            self._wait(0.0, place)
+            self._record(SessionEnd("finished"))
+        else:
+            least_s = study.break_s if step.kind == StepKind.BREAK else 0.0
+            self._wait(max(_TAKES_S.get(step.kind, 0.0), least_s), place)
+            self._record(StepEnd(step.key))
+            if step.kind == StepKind.DEVICES_OFF:
+                self.devices_off_s = self.now_s
+
+    def _fill_in(self, step: Step, place: str) -> None:
+        form, mind = form_of(self._study, step), self._mind
+        if isinstance(form.source, Questionnaire):
+            answers = mind.answerer.fill_in(form.source, mind.level_for(step))
+        else:
+            answers = mind.quizzes[step.key]
+        draft = self.state.drafts.get(step.key, {})
+        for number in range(form.first_unanswered(draft), len(form.items)):
+            item = form.items[number]
+            took_s = mind.answerer.response_time_s(item) if self._timed_forms else 0.0
+            self._wait(took_s, place if number == len(form.items) // 2 else "")
+            if self._timed_forms:
+                self._record(FormAnswer(step.key, item.id, answers[item.id], took_s))
+        self._record(form.result({**answers, **draft}))
+
+    def _watch(self, step: Step, stimulus: Stimulus, place: str) -> None:
+        showing, is_paged = self._mind.showings[step.key], stimulus.medium == "pages"
+        duration_s = showing.length_s if stimulus.medium == "video" else stimulus.duration_s or None
+        if plan := triggers.plan_for(step, self.state, duration_s):
+            self._record(plan)
+        position_s = triggers.resume_position_s(step, stimulus, self.state, self._study.window_s)
+        pages = len(showing.page_ends_s) if is_paged else None
+        self._record(flow.start_of(step, stimulus, self.state, position_s, duration_s, pages))
+        progress_s = showing.page_start_s(self._page(stimulus)) if is_paged else position_s
+        viewing = _Viewing(step, stimulus, showing, position_s, progress_s)
+        moments = [moment for moment in showing.moments if moment.at_s >= progress_s]
+        crash_s = showing.length_s / 2 if self._crashes.is_due(place) else math.inf
+        while True:
+            timed = triggers.next_timed(step, stimulus, self.state)
+            timed_s = progress_s = math.inf
+            if timed and timed.cue_s is not None:
+                timed_s = timed.cue_s - (viewing.position_s - viewing.progress_s)
+            page_end_s = showing.page_ends_s[self._page(stimulus) - 1]
+            moment_s = moments[0].at_s if moments else math.inf
+            self._go_on_to(viewing, progress_s := min(timed_s, page_end_s, moment_s, crash_s))
+            if progress_s == crash_s:
+                self._record(VideoPosition(stimulus.id, viewing.position_s))
+                self._wait(0.0, place)
+            elif progress_s == moment_s:
+                self._meet(viewing, moments.pop(0))
+            elif timed and progress_s == timed_s:
+                self._probe(viewing, timed)
+            elif is_paged and (leaving := triggers.on_leaving_page(step, stimulus, self.state)):
+                self._probe(viewing, leaving)
+            elif self._page(stimulus) < len(showing.page_ends_s):
+                self._record(PageTurn(stimulus.id, viewing.position_s, self._page(stimulus) + 1))
+            else:
+                self._record(flow.end_of(step, viewing.position_s))
+                return
+
+    def _page(self, stimulus: Stimulus) -> int:
+        return self.state.place_in(stimulus.id).page
+
+    def _go_on_to(self, viewing: _Viewing, progress_s: float) -> None:
+        """Let time pass, and note each spell that begins on the way."""
+        while progress_s - viewing.progress_s > _SAME_MOMENT_S:
+            spell = viewing.showing.spell_after(viewing.progress_s + _SAME_MOMENT_S)
+            if spell and spell is not viewing.spell:
+                viewing.spell = spell
+                self.planted.append(Planted(self.now_s, spell.difficulty, viewing.step.key))
+            next_s = min(progress_s, spell.end_s if spell else math.inf)
+            self.now_s += next_s - viewing.progress_s
+            viewing.position_s = next_s + (viewing.position_s - viewing.progress_s)
+            viewing.progress_s = next_s
+
+    def _meet(self, viewing: _Viewing, moment: Moment) -> None:
+        step, study = viewing.step, self._study
+        if moment.kind == "marker":
+            self.markers.append(SentMarker(sent_s := self.now_s, moment.stream, moment.text))
+            for outcome in triggers.on_marker(
+                study, step, moment.stream, moment.text, 0.0, viewing.position_s
+            ):
+                if not isinstance(outcome, Trigger):
+                    self._record(outcome)
+                elif self.now_s == sent_s:  # otherwise it came while a question was on show
+                    self._probe(viewing, outcome)
+        elif moment.kind == "key":
+            if trigger := triggers.on_key(step, moment.text):
+                self._probe(viewing, trigger)
+        elif trigger := triggers.on_estimate(step, self.state, moment.p_high, self.now_s):
+            self._probe(viewing, trigger)
+
+    def _probe(self, viewing: _Viewing, trigger: Trigger) -> None:
+        step, stimulus, first = viewing.step, viewing.stimulus, len(self.events)
+        spell, page = viewing.spell or viewing.showing.spells[0], self._page(stimulus)
+        self._record(begun := triggers.probe_event(step, stimulus, self.state, trigger, viewing.position_s))
+        if isinstance(begun, ProbeShown):
+            self._answer(trigger, spell)
+        [probe] = probes_of(self.events[first:])
+        truth = {"video": probe.video, "probe_index": probe.probe_index, "difficulty": spell.difficulty}
+        truth |= {"answer": probe.answer, "step": step.key, "probe": probe.probe, "practice": probe.practice}
+        self.probes.append(
+            truth | {"answers": probe.answers, "label": self._mind.target.class_of_probe(probe)}
+        )
+        if not isinstance(begun, ProbeShown):
+            return
+        if len(self.state.answered) == self._crashes.after_answers:
+            self._wait(0.0, AFTER_ANSWER)
+        self.now_s += _NEXT_FRAME_S
+        if stimulus.medium != "pages":
+            viewing.position_s = viewing.progress_s = self.state.place_in(stimulus.id).position_s
+        elif begun.back:
+            viewing.progress_s = viewing.showing.page_start_s(self._page(stimulus))
+        self._record(VideoResume(stimulus.id, viewing.position_s))
+        if self._page(stimulus) != page:
+            self._record(PageTurn(stimulus.id, viewing.position_s, self._page(stimulus)))
+
+    def _answer(self, trigger: Trigger, spell: Spell) -> None:
+        if (form := self._study.questionnaire(trigger.rule.ask)) is None:
+            self._wait(spell.took_s, IN_PROBE)
+            self._record(triggers.answer_to(self.state, spell.rating, self.now_s))
+            return
+        answerer = self._mind.answerer
+        times_s = {item.id: answerer.response_time_s(item) for item in form.items}
+        self._wait(sum(times_s.values()), IN_PROBE)
+        answers = answerer.fill_in(form, spell.felt)
+        for fields in triggers.answers_to(self.state, form, answers, times_s, self.now_s):
+            self._record(fields)

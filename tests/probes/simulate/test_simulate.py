@@ -8,7 +8,7 @@ from engagekit.core.journal import read_journal
 from engagekit.core.roster import read_roster
 from engagekit.probes.session.status import participant_status
 from engagekit.probes.simulate import simulate_study
-from engagekit.probes.simulate.participant import truth_path
+from engagekit.probes.simulate.recording import truth_path
 from engagekit.probes.study.check import check_study
 from engagekit.sync.reading import read_recording
 from engagekit.sync.windows import MODALITIES, cut_windows
