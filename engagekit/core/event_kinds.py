@@ -39,12 +39,25 @@ class AskedItem(Struct, frozen=True):
     reverse: bool = False
     part: str = ""
     """Of a quiz."""
+    recorded_as: str = ""
+    """Added on reading, if it was renamed to keep it apart: its id in the session's own study file."""
+    minimum: float | None = None
+    maximum: float | None = None
+    image: str = ""
+    """A digest of its picture."""
+    answer_key: str = ""
+    """A digest of a test item's right answers, which shows that they changed and does not spell them out."""
+
+    @property
+    def values(self) -> range:
+        """What is stored for each step of a scale or slider."""
+        return range(self.first, self.first + self.levels * self.step, self.step)
 
 
 class AskedForm(Struct, frozen=True):
     """What stood above a questionnaire's items, and whether it came ``before`` or ``after`` the lectures.
 
-    ``when`` is empty for one that a block or a probe places.
+    For one that blocks or probes ask elsewhere, or in several places, ``when`` says so in words.
     """
 
     title: str = ""
@@ -62,6 +75,8 @@ class AskedProbe(Struct, frozen=True):
     ask: str = ""
     groups: tuple[str, ...] = ()
     """The names under which a marker's text gives answers."""
+    stream: str = ""
+    """The other program's marker stream."""
 
 
 class AskedLabel(Struct, frozen=True):
@@ -76,13 +91,19 @@ class AskedLabel(Struct, frozen=True):
 
 
 class StimulusFile(Struct, frozen=True):
-    """What tells one video file from another."""
+    """What tells one video, set of pages or activity from another."""
 
     size_bytes: int
     sampled_sha256: str
     """Of blocks from all through the file, which is quick however large it is."""
     sha256: str | None = None
     """Of the whole file, once that has been read."""
+    pages: int | None = None
+    text: str | None = None
+    """What an activity showed. None for a video or pages."""
+    duration_s: float | None = None
+    """An activity's fixed length."""
+    external: bool = False
 
 
 class SessionInfo(Fields, frozen=True):
@@ -126,6 +147,10 @@ class SessionInfo(Fields, frozen=True):
     """By video, and without the right answers."""
     probes_s: dict[str, tuple[float, ...]] | None = None
     """By video, where it was to pause."""
+    probe_pages: dict[str, tuple[int, ...]] | None = None
+    """The same for pages."""
+    asks: tuple[str, ...] | None = None
+    """The ids of the questionnaires that this session's steps and probes ask. None stands for all."""
     stimuli: dict[str, StimulusFile] | None = None
     """By video, the practice clip included."""
     versions: dict[str, tuple[str, ...]] | None = None
@@ -220,6 +245,8 @@ class VideoStart(VideoPlace, frozen=True):
     page: int | None = None
     """The page on show, from 1."""
     pages: int | None = None
+    probes: tuple[str, ...] | None = None
+    """The ids of the probes that run in it."""
 
 
 class PageTurn(Fields, frozen=True):
@@ -455,7 +482,13 @@ class WindowQuality(Fields, frozen=True):
     video: str
     probe_index: int
     signals: dict[str, Unusable | None]
-    """By modality; None where the probe's window is usable."""
+    """By modality; None where the window is usable."""
+    tile: str | None = None
+    """Names a window that no probe ends, whose ``probe_index`` is -1."""
+    step: str | None = None
+    """The showing that it lies in."""
+    withdrawn: bool | None = None
+    """It is no window after all, as when a key was pressed soon after it."""
 
 
 class Note(Fields, frozen=True):

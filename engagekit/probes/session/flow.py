@@ -194,6 +194,7 @@ def start_of(
         baseline=stimulus.baseline,
         page=min(state.place_in(stimulus.id).page, pages) if pages else None,
         pages=pages,
+        probes=tuple(rule.id for rule in step.rules),
     )
 
 

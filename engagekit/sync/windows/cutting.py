@@ -1,17 +1,21 @@
 """Cutting all the windows of recordings: into memory, or into a file with one session in memory at a time."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import numpy as np
+from msgspec.structs import replace as with_fields
 
 from engagekit.core import space
 from engagekit.core.errors import InputError, OutputError
+from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.labels import target_of
 from engagekit.core.origin import Origin, how_grouped, origins_of, participant_pattern
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording, Stream
@@ -24,14 +28,9 @@ from engagekit.sync.reading import read_parts
 from engagekit.sync.windows.baseline import baseline_of, rests_in
 from engagekit.sync.windows.joining import Piece, check_alike, join
 from engagekit.sync.windows.modalities import MODALITIES, Modality, device_of, modalities_of
-from engagekit.sync.windows.placing import (
-    CutOptions,
-    Place,
-    place_windows,
-    signal_span,
-    where,
-    why_none,
-)
+from engagekit.sync.windows.places import PLACE_COLUMNS, Place, factor_column
+from engagekit.sync.windows.placing import CutOptions, place_windows, signal_span, where, why_none
+from engagekit.sync.windows.relabelling import info_with_todays_label
 from engagekit.sync.windows.signals import Signal, WindowSettings, check_labels, check_length, check_size
 from engagekit.sync.windows.single import cut_signal
 from engagekit.sync.windows.store import StoredArray
@@ -48,6 +47,8 @@ class SessionCut:
     notes: list[str] = field(default_factory=list)
     rests: list[Piece] = field(default_factory=list)
     """The baseline windows of each session that has any."""
+    expected: bool = True
+    """False for a session that only asks questions, whose lack of windows is no news."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def cut_windows(
     classes: Sequence[str] | None = None,
     participant: str | None = None,
 ) -> Windows:
-    """Cut a window that ends at each probe, from one recording or several, into memory.
+    """Cut the windows that the study's label gives, from one recording or several, into memory.
 
     Args:
         recording: One recording or several, from `read_recording`.
@@ -102,11 +103,11 @@ def cut_windows(
     recordings = _grouped(recordings, participant)
     cut = cut_session(recordings, options)
     if not cut.pieces:
-        raise InputError(cut.notes[-1])
+        raise InputError("\n".join(dict.fromkeys(cut.notes)))
     _add_baselines(cut, recordings, options, None)
     windows = join(cut.pieces, cut.rests, options).select()
-    windows.notes[:0] = (
-        how_grouped([(r.path, r.origin) for r in recordings if r.path and r.origin]) + cut.notes
+    windows.notes[:0] = how_grouped([(r.path, r.origin) for r in recordings if r.path and r.origin]) + list(
+        dict.fromkeys(cut.notes)
     )
     windows.sources = [one.path for one in recordings if one.path]
     return windows
@@ -183,6 +184,7 @@ def write_windows(
     rests: list[Piece] = []
     problems: list[tuple[str, str]] = []
     notes: list[str] = []
+    idle: list[str] = []
     failures = list(sessions.failures)
     with output(out, "windows", inputs, force=force) as draft:
         cut_one = partial(_read_and_cut, options=options, alignment=alignment, spool=draft.path.parent)
@@ -190,12 +192,12 @@ def write_windows(
             pieces += cut.pieces
             rests += cut.rests
             problems += [(session.name, problem) for problem in found]
-            notes += cut.notes
+            (notes if cut.expected else idle).extend(cut.notes)
             for piece in cut.pieces:  # refuse a mixture now rather than after the last session
                 check_alike(pieces[0], piece)
-        notes[:0] = [*sessions.notes, *merged_notes(problems)]
+        notes = [*sessions.notes, *merged_notes(problems), *dict.fromkeys(notes)]
         if not pieces:
-            raise InputError("\n".join([*notes, *failures]))
+            raise InputError("\n".join([*notes, *idle, *failures]))
         joined = join(pieces, rests, options, alignment=alignment)
         draft.participants = set(joined.columns["participant"])
         joined.write(draft.path)
@@ -206,29 +208,40 @@ def _read_and_cut(
     session: SessionFiles, options: CutOptions, alignment: str, spool: Path
 ) -> tuple[SessionCut, list[str]]:
     parts = read_parts(session, alignment)
-    cut = cut_session(parts, options, spool)
+    cut = cut_session(parts, options, spool, session.study)
     _add_baselines(cut, parts, options, spool)
     return cut, [problem for part in parts for problem in part.problems]
 
 
-def cut_session(parts: Sequence[Recording], options: CutOptions, spool: Path | None = None) -> SessionCut:
+def cut_session(
+    parts: Sequence[Recording], options: CutOptions, spool: Path | None = None, study: Path | None = None
+) -> SessionCut:
     """Given the folder ``spool``, the arrays go into files there rather than stay in memory."""
-    result = SessionCut()
-    placed = [place_windows(part, options, result.notes) for part in parts]
-    for number, (part, places) in enumerate(zip(parts, placed, strict=True)):
-        # A probe that a crash cut short is asked again after resuming, and is one window, not two.
-        asked_again = {
-            place.name
-            for later, its_places in zip(parts[number + 1 :], placed[number + 1 :], strict=True)
-            if (later.participant, later.session) == (part.participant, part.session)
-            for place in its_places
-            if place.probe_index >= 0
-        }
-        if kept := [place for place in places if place.answer or place.name not in asked_again]:
-            result.pieces.append(_cut_part(part, kept, options, spool, result.notes))
-    if not result.pieces:
-        result.notes.append(why_none(parts[0], options))
+    result = SessionCut(expected=any(part.info.videos != () for part in parts))
+    pieces: dict[Recording, Piece] = {}
+    without = []
+    for session in _sessions_among(parts):
+        first = next((part for part in session if part.session_info), session[0])
+        info = info_with_todays_label(first, result.notes, study) if options.by_label else first.info
+        for part, places in zip(session, place_windows(session, info, options, result.notes), strict=True):
+            if places:
+                pieces[part] = _cut_part(part, info, places, options, spool, result.notes)
+        if not any(part in pieces for part in session):
+            without.append((session[0], info))
+    result.pieces = [pieces[part] for part in parts if part in pieces]
+    result.notes += [why_none(part, info, options) for part, info in without if info.label or not pieces]
     return result
+
+
+def _sessions_among(recordings: Sequence[Recording]) -> list[list[Recording]]:
+    """Each with its parts in order. Two studies may each have a P1, so a part cannot come twice."""
+    sessions: dict[tuple[object, ...], list[Recording]] = {}
+    seen: Counter[object] = Counter()
+    for each in recordings:
+        whose = (each.participant, each.session) if each.events else (id(each),)
+        seen[whose, each.part] += 1
+        sessions.setdefault((*whose, seen[whose, each.part]), []).append(each)
+    return [sorted(parts, key=lambda part: part.part) for parts in sessions.values()]
 
 
 def _add_baselines(
@@ -240,8 +253,8 @@ def _add_baselines(
         if found := baseline_of(parts, seconds):
             part, rest = found
             try:
-                places = rest.places(seconds)
-                cut.rests.append(_cut_part(part, places, replace(options, seconds=seconds), spool, []))
+                info, at_rest = with_fields(part.info, label=None), replace(options, seconds=seconds)
+                cut.rests.append(_cut_part(part, info, rest.places(seconds), at_rest, spool, []))
             except InputError as error:
                 cut.notes.append(f"The baseline was left out. {error}")
         elif begun := [part for part in parts if rests_in(part.events)]:
@@ -249,12 +262,18 @@ def _add_baselines(
 
 
 def _cut_part(
-    recording: Recording, places: list[Place], options: CutOptions, spool: Path | None, notes: list[str]
+    recording: Recording,
+    info: SessionInfo,
+    places: list[Place],
+    options: CutOptions,
+    spool: Path | None,
+    notes: list[str],
 ) -> Piece:
+    """``info`` is the session's, with the label that counts."""
     seconds = options.seconds_for(recording)
     check_length(seconds, f"{where(recording)}: a window")
-    settings = WindowSettings(seconds, *options.scale_for(recording), recording.simulated)
-    columns = _columns(recording, places, options)
+    settings = WindowSettings(seconds, *options.scale_for(info), recording.simulated)
+    columns = _columns(recording, info, places, options)
     check_labels(columns["rating"], settings.rating_levels, settings.high_from, where(recording))
     odd = [place.answer for place in places if place.answer and not place.rating]
     if options.by_markers and odd:
@@ -270,14 +289,21 @@ def _cut_part(
     devices = {modality: device_of(stream) for modality, stream in streams.items()}
     origin = recording.origin or Origin(recording.participant)
     fingerprint = _fingerprint(streams.values()) if origin.from_name else ()
-    return Piece(where(recording), recording.info, settings, columns, signals, devices, origin, fingerprint)
+    label = target_of(info).meaning if options.by_label and info.label else None
+    return Piece(
+        where(recording), recording.info, settings, columns, signals, devices, origin, fingerprint, label
+    )
 
 
 def _fingerprint(streams: Iterable[Stream]) -> tuple[tuple[float, bytes], ...]:
     return tuple((float(s.times_s[0]), s.values[:64].tobytes()) for s in streams if len(s.times_s))
 
 
-def _columns(recording: Recording, places: list[Place], options: CutOptions) -> dict[str, Array]:
+def _columns(
+    recording: Recording, info: SessionInfo, places: list[Place], options: CutOptions
+) -> dict[str, Array]:
+    always = {"rating", *(["before_probe_s"] if options.stride_s else [])}
+    always |= {"inferred"} if any(place.showing for place in places) else set()
     participant, session, part = recording.participant, recording.session, recording.part
     origin = recording.origin or Origin(participant)
     which = ":".join(filter(None, [participant, session, origin.task, origin.acq, str(part)]))
@@ -287,12 +313,13 @@ def _columns(recording: Recording, places: list[Place], options: CutOptions) -> 
     table |= {
         name: [value] * len(places) for name, value in (about | more).items() if value not in (None, "")
     }
-    for column in fields(Place):
-        values = [getattr(place, column.name) for place in places]
-        known = any(value is not column.default and value != column.default for value in values)
-        always = column.name == "rating" or (column.name == "before_probe_s" and options.stride_s)
-        if column.name not in {"name", "playing"} and (known or always):
-            table[column.name] = [float(v) for v in values] if column.name.endswith("_s") else values
+    for name, unknown in PLACE_COLUMNS.items():
+        values = [getattr(place, name) for place in places]
+        known = any(value is not unknown and value != unknown for value in values)
+        if known or name in always:
+            table[name] = [float(v) for v in values] if name.endswith("_s") else values
+    for factor in info.factors or {}:
+        table[factor_column(factor)] = [place.levels.get(factor, "") for place in places]
     return {name: np.array(v, dtype=object if isinstance(v[0], str) else None) for name, v in table.items()}
 
 
@@ -306,7 +333,8 @@ def _signals(
     start_s, end_s = min(times_s), max(times_s)
     if options.unlabelled and not recording.events:
         start_s, end_s = signal_span(recording)
-    found = modalities_of(stream for stream in recording if not options.is_marker_source(stream))
+    info = recording.info
+    found = modalities_of(stream for stream in recording if not options.is_marker_source(stream, info))
     filled = [stream for stream in dict.fromkeys(found.values()) if len(stream.times_s)]
     unrelated = on_other_clocks([*recording, *filled], start_s, end_s)
     apart = [stream for stream in filled if stream in unrelated]

@@ -8,6 +8,7 @@ import numpy as np
 
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.labels import LabelMeaning
 from engagekit.core.origin import Origin
 from engagekit.core.streams import Array
 from engagekit.sync.inputs import refuse_mixing
@@ -33,6 +34,7 @@ class Piece:
     origin: Origin
     fingerprint: tuple[object, ...]
     """How another recorder's file begins, which gives away a copy under another name."""
+    label: LabelMeaning | None = None
 
     @property
     def session(self) -> tuple[str, str]:
@@ -72,11 +74,21 @@ def check_alike(first: Piece, other: Piece) -> None:
             f"{first.where} asks for windows of {a.window_s:g} s and {other.where} for {b.window_s:g} s. "
             "Choose one length with --seconds."
         )
+    if first.label != other.label:
+        raise InputError(
+            "The label does not mean the same in all recordings, so they are not pooled:\n"
+            + "".join(f"  {piece.where}: {_in_full(piece.label)}\n" for piece in (first, other))
+            + "Cut them into separate files, or choose a `label` in the study file that all of them have."
+        )
     if a != b:
         raise InputError(
             f"{first.where} is rated 1 to {a.rating_levels} (high from {a.high_from}) and {other.where} 1 to "
             f"{b.rating_levels} (high from {b.high_from}). Cut them into separate files."
         )
+
+
+def _in_full(label: LabelMeaning | None) -> str:
+    return label.in_words() if label else "The label is the probe's rating."
 
 
 def join(pieces: Sequence[Piece], rests: Sequence[Piece], options: CutOptions, **provenance: str) -> Windows:
@@ -135,7 +147,9 @@ def _meaning(pieces: Sequence[Piece], options: CutOptions) -> dict[str, object]:
     """What results must say about the ratings and the people. Markers answer no question of a study's."""
     meaning: dict[str, object] = {}
     questions = [piece.info.probe_question for piece in pieces]
-    if all(questions) and not (options.by_markers or options.unlabelled):
+    if label := pieces[0].label:
+        meaning |= label.as_attributes()
+    elif all(questions) and options.by_label:
         meaning["question"] = " ".join(dict.fromkeys(map(question_in_words, questions))).replace("\0", "")
     if len(pieces) > 1 and any(piece.origin.guessed for piece in pieces):
         meaning["participants_guessed"] = 1

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import VideoStart
-from engagekit.core.events import Playing, all_of, playing_of, probes_of
+from engagekit.core.event_kinds import SessionInfo, StepStart, VideoPosition
+from engagekit.core.events import Playing, all_of
+from engagekit.core.folder import JOURNAL
+from engagekit.core.labels import PRESSED, target_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.text import counted
 from engagekit.sync.clock.spans import clock_groups, last_on_clock
 from engagekit.sync.quality import is_signal
+from engagekit.sync.windows.labelled import DEFAULT_SECONDS, PartEvents, place_by_label
 from engagekit.sync.windows.markers import (
     Marker,
     blocks_between,
@@ -19,11 +22,11 @@ from engagekit.sync.windows.markers import (
     marker_streams,
     markers_of,
 )
-from engagekit.sync.windows.signals import MAX_WINDOW_S, MAX_WINDOWS, check_length
+from engagekit.sync.windows.places import Place, check_count, place_in, steps_in, without_repeats
+from engagekit.sync.windows.showings import showings_of
+from engagekit.sync.windows.signals import MAX_WINDOW_S, check_length
 
-DEFAULT_SECONDS = 44.0
 SHORTEST_STRIDE_S = 0.1
-_ROUNDING_S = 1e-6  # a Unix time is held only to a quarter of this
 _WHOLE_NUMBER = re.compile(r"(\d{1,8})(?:[.,]0*)?")  # sliders send 3 as 3.0
 
 
@@ -101,15 +104,27 @@ class CutOptions:
         }
         return {name: value for name, value in given.items() if value}
 
-    def is_marker_source(self, stream: Stream) -> bool:
+    @property
+    def by_label(self) -> bool:
+        return not (self.by_markers or self.unlabelled)
+
+    def is_marker_source(self, stream: Stream, info: SessionInfo) -> bool:
+        """A study's own say what they are even if their program does not."""
+        if any(
+            rule.on == "marker" and rule.stream == stream.name for rule in (info.probe_rules or {}).values()
+        ):
+            return True
         return stream.key == self.markers or (stream.name == self.markers and stream.info.holds_markers)
 
     def seconds_for(self, recording: Recording) -> float:
         return float(self.seconds or recording.info.window_s or DEFAULT_SECONDS)
 
-    def scale_for(self, recording: Recording) -> tuple[int, int]:
+    def scale_for(self, info: SessionInfo) -> tuple[int, int]:
         """The number of rating levels, and the lowest that counts as high."""
-        levels, high_from = recording.info.rating_levels, recording.info.high_from
+        if self.by_label and info.label:
+            target = target_of(info)
+            return target.levels, target.high_from
+        levels, high_from = info.rating_levels, info.high_from
         if (given := len(self.classes) if self.classes else self.rating_levels) is not None:
             levels, high_from = given, given // 2 + 1
         return levels, high_from if self.high_from is None else self.high_from
@@ -122,35 +137,56 @@ def _compiled(option: str, text: str) -> re.Pattern[str]:
         raise InputError(f"{option} {text!r} is not a regular expression: {error}.") from None
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
-    """One window. All but ``name`` and ``playing`` are columns of the table."""
-
-    name: str
-    onset_s: float
-    playing: Sequence[Playing] | None = None
-    rating: int = 0
-    video: str = ""
-    probe_index: int = -1
-    answer: str = ""
-    video_position_s: float = math.nan
-    video_duration_s: float = math.nan
-    response_time_s: float = math.nan
-    marker: str = ""
-    since_marker_s: float = math.nan
-    before_probe_s: float = 0.0
-
-
-def place_windows(recording: Recording, options: CutOptions, notes: list[str]) -> list[Place]:
-    seconds = options.seconds_for(recording)
+def place_windows(
+    parts: Sequence[Recording], info: SessionInfo, options: CutOptions, notes: list[str]
+) -> list[list[Place]]:
+    """For each part of one session, in order. ``info`` says what the label is."""
     if options.unlabelled:
-        return list(_evenly(recording, seconds, options.stride_s or seconds))
+        return [list(_evenly(part, options)) for part in parts]
     if options.between:
-        return _in_blocks(recording, options, options.between, notes)
-    places = _at_markers(recording, options, notes) if options.by_markers else _at_probes(recording)
-    if options.stride_s:
-        places = list(_slid_back(places, recording, seconds, options.stride_s))
-    return [_moved(place, options.after_s) for place in places] if options.after_s else places
+        return [_in_blocks(part, options, options.between, notes) for part in parts]
+    if options.by_markers:
+        placed = [_at_markers(part, options, notes) for part in parts]
+    else:
+        placed = _by_label(parts, info, options, notes)
+    return without_repeats(
+        _adjusted(places, part, options) for places, part in zip(placed, parts, strict=True)
+    )
+
+
+def _by_label(
+    parts: Sequence[Recording], info: SessionInfo, options: CutOptions, notes: list[str]
+) -> list[list[Place]]:
+    placed = place_by_label(
+        [PartEvents(part.events, _played_until_s(part)) for part in parts],
+        info,
+        options.seconds_for(parts[0]),
+        stride_s=options.stride_s,
+        after_s=options.after_s,
+    )
+    notes += [f"{where(parts[0])}: {note}" for note in placed.notes]
+    places = [place for its_places in placed.parts for place in its_places]
+    if places and not any(place.is_tile for place in places) and (lacking := _lacks_journal(parts[0], info)):
+        steps = {start.step.partition("#")[0] for part in parts for start in all_of(part.events, StepStart)}
+        if f"questionnaire:{target_of(info).holder}" in steps:
+            notes.append(f"{where(parts[0])}: {lacking}")
+    if options.after_s and places and all(place.is_tile and not place.inferred for place in places):
+        raise InputError(
+            f"--after moves the windows of probes, but the label {target_of(info).label.source} is given to "
+            "windows that fill a stimulus. Leave --after out."
+        )
+    return placed.parts
+
+
+def _adjusted(places: list[Place], recording: Recording, options: CutOptions) -> list[Place]:
+    """By ``--stride`` and ``--after``. Before a press lie low windows, so it is never slid back."""
+    tiles = [place for place in places if place.is_tile]
+    places = [place for place in places if not place.is_tile]
+    if options.stride_s and not any(place.answer == PRESSED and place.trigger == "key" for place in places):
+        places = list(_slid_back(places, recording, options.seconds_for(recording), options.stride_s))
+    if options.after_s:
+        places = [_moved(place, options.after_s) for place in places]
+    return sorted([*places, *tiles], key=lambda place: place.onset_s) if tiles else places
 
 
 def _moved(place: Place, after_s: float) -> Place:
@@ -160,45 +196,26 @@ def _moved(place: Place, after_s: float) -> Place:
         begun = [s for s in playing if s.start_s < place.onset_s]
         playing = [replace(s, end_s=min(s.end_s, place.onset_s)) for s in begun]
         playing.append(Playing(place.onset_s, end_s, place.video, place.video_position_s, practice=False))
-    position_s = _position_s(place.playing, end_s) if after_s < 0 else place.video_position_s
-    return replace(place, onset_s=end_s, playing=playing, video_position_s=position_s)
+    return place.ending_at(end_s) if after_s < 0 else replace(place, onset_s=end_s, playing=playing)
 
 
 def where(recording: Recording) -> str:
     return str(recording.path or "The recording")
 
 
-def _lectures(recording: Recording) -> dict[str, list[Playing]]:
+def _signals_end_s(recording: Recording) -> float:
+    """After a crash the stimulus played until the signals stop."""
+    last_event_s = max((event.time_s for event in recording.events), default=math.inf)
     if not recording.events:
-        return {}
-    last_event_s = max(event.time_s for event in recording.events)
-    # After a crash the video played until the signals stop.
-    end_s = max((last_on_clock(stream.times_s, last_event_s) for stream in recording), default=last_event_s)
-    videos: dict[str, list[Playing]] = {}
-    for stretch in playing_of(recording.events, end_s):
-        if not stretch.practice:
-            videos.setdefault(stretch.video, []).append(stretch)
-    return videos
+        return last_event_s
+    return max((last_on_clock(stream.times_s, last_event_s) for stream in recording), default=last_event_s)
 
 
-def _at_probes(recording: Recording) -> list[Place]:
-    lectures = _lectures(recording)
-    return [
-        Place(
-            f"{probe.video}:{probe.probe_index}",
-            probe.onset_s,
-            lectures.get(probe.video),
-            probe.rating,
-            probe.video,
-            probe.probe_index,
-            probe.answer,
-            probe.video_position_s,
-            probe.video_duration_s,
-            probe.response_time_s,
-        )
-        for probe in probes_of(recording.events)
-        if not probe.practice
-    ]
+def _played_until_s(recording: Recording) -> float:
+    """A journal follows playback closely, and the console counted by it."""
+    if all_of(recording.events, VideoPosition):
+        return max(event.time_s for event in recording.events)
+    return _signals_end_s(recording)
 
 
 def _at_markers(recording: Recording, options: CutOptions, notes: list[str]) -> list[Place]:
@@ -224,7 +241,7 @@ def _labelled(marker: Marker, recording: Recording, options: CutOptions, answer:
     else:
         answer = _answer_in(found) or answer
         rating = int(whole[1]) if (whole := _WHOLE_NUMBER.fullmatch(answer)) else 0
-    if rating > (levels := options.scale_for(recording)[0]):
+    if rating > (levels := options.scale_for(recording.info)[0]):
         raise InputError(
             f"{where(recording)}: the marker {marker.text[:40]!r} has the rating {rating}, but the scale "
             f"runs from 1 to {levels}. Give its highest rating with --rating-levels."
@@ -262,9 +279,9 @@ def _in_blocks(
         if last is None:
             unended.append(first)
             continue
-        if not (steps := _steps(last.time_s - first.time_s, seconds, stride_s)):
+        if not (steps := steps_in(last.time_s - first.time_s, seconds, stride_s)):
             short.append(first)
-        _check_count(len(places) + len(steps))
+        check_count(len(places) + len(steps))
         for step in steps:
             since_s = seconds + step * stride_s
             name, onset_s = f"{block.name}:{step}", first.time_s + since_s
@@ -279,16 +296,43 @@ def _in_blocks(
     return places
 
 
-def why_none(recording: Recording, options: CutOptions) -> str:
+def why_none(recording: Recording, info: SessionInfo, options: CutOptions) -> str:
     """Why a recording gave no window, and what to do."""
+    if info.videos == ():
+        return f"{where(recording)} is of a session that shows no stimulus, so it has no window."
     if options.unlabelled:
         return f"{where(recording)} has no signal or lecture as long as a window. Try a smaller --seconds."
     if options.by_markers:
         return f"{where(recording)}: {_why_no_marker(markers_of(recording, options.markers), options)}"
+    if info.label and info.label.source:
+        return f"{where(recording)}: {_why_no_label(recording, info)}"
+    if info.probe_rules or info.factors:
+        return (
+            f"{where(recording)} has no probe that asks the rating. Say under `label` in the study file "
+            "what labels the windows, or cut at even steps with --unlabelled."
+        )
     keys = [repr(stream.key) for stream in marker_streams(recording) if not recording.events]
     at_markers = f"at the markers of {' or '.join(keys)} with --markers, or " if keys else ""
     return (
         f"{where(recording)} has no probes outside practice. Cut {at_markers}at even steps with --unlabelled."
+    )
+
+
+def _why_no_label(recording: Recording, info: SessionInfo) -> str:
+    return _lacks_journal(recording, info) or (
+        f"no stimulus or probe in it has the label {target_of(info).label.source}. Check `label` in the "
+        "study file, try a smaller --seconds, or cut at even steps with --unlabelled."
+    )
+
+
+def _lacks_journal(recording: Recording, info: SessionInfo) -> str:
+    """A sentence, if that is why a form gives no label."""
+    target, path = target_of(info), recording.path
+    if not target.is_in_form(target.holder) or path is None or path.with_name(JOURNAL).exists():
+        return ""
+    return (
+        f"the label {target.label.source} is an answer to a questionnaire. Those between stimuli are kept "
+        f"only in the session's {JOURNAL}, which is not beside the recording. Restore it from the backup."
     )
 
 
@@ -310,25 +354,6 @@ def _why_no_marker(markers: list[Marker], options: CutOptions) -> str:
     return f"no marker {' and '.join(wanted)}. It has {some}."
 
 
-def _position_s(playing: Sequence[Playing] | None, time_s: float) -> float:
-    begun = [stretch for stretch in playing or () if stretch.start_s <= time_s]
-    return begun[-1].position_at(time_s) if begun else math.nan
-
-
-def _steps(length_s: float, seconds: float, stride_s: float) -> range:
-    """Numbers for the whole windows that fit into a stretch."""
-    count = math.floor((length_s - seconds + _ROUNDING_S) / stride_s) + 1
-    _check_count(count)
-    return range(count)
-
-
-def _check_count(count: int) -> None:
-    if count > MAX_WINDOWS:
-        raise InputError(
-            f"That is {count:,} windows, past the limit of {MAX_WINDOWS:,}. Use a longer --stride."
-        )
-
-
 def _slid_back(places: list[Place], recording: Recording, seconds: float, stride_s: float) -> Iterator[Place]:
     """Before each window, those that share its label: as many as fit after the previous probe."""
     previous_s = signal_span(recording)[0]
@@ -336,38 +361,28 @@ def _slid_back(places: list[Place], recording: Recording, seconds: float, stride
         if place.playing:
             starts_s = [stretch.start_s for stretch in place.playing if stretch.end_s > previous_s]
             previous_s = max(previous_s, min(starts_s, default=previous_s))
-        for step in reversed(_steps(place.onset_s - previous_s, seconds, stride_s)[1:]):
-            onset_s = place.onset_s - step * stride_s
-            yield replace(
-                place,
-                name=f"{place.name}:-{step}",
-                onset_s=onset_s,
-                video_position_s=_position_s(place.playing, onset_s),
-                before_probe_s=step * stride_s,
-            )
+        for step in reversed(steps_in(place.onset_s - previous_s, seconds, stride_s)[1:]):
+            earlier = place.ending_at(place.onset_s - step * stride_s)
+            yield replace(earlier, name=f"{place.name}:-{step}", before_probe_s=step * stride_s)
         yield place
         previous_s = place.onset_s
 
 
-def _evenly(recording: Recording, seconds: float, stride_s: float) -> Iterator[Place]:
-    """Through each lecture, or through the whole recording if it has none."""
-    if not (lectures := _lectures(recording)):
+def _evenly(recording: Recording, options: CutOptions) -> Iterator[Place]:
+    """Through each showing of a stimulus, or through the whole recording if it has none."""
+    seconds = options.seconds_for(recording)
+    stride_s = options.stride_s or seconds
+    showings = [each for each in showings_of(recording.events, _signals_end_s(recording)) if each.playing]
+    if not showings:
         start_s, end_s = signal_span(recording)
-        for step in _steps(end_s - start_s, seconds, stride_s):
+        for step in steps_in(end_s - start_s, seconds, stride_s):
             yield Place(f"step:{step}", start_s + seconds + step * stride_s)
-    durations_s = {start.video: start.duration_s for start in all_of(recording.events, VideoStart)}
-    for video, playing in lectures.items():
-        for step in _steps(playing[-1].end_s - playing[0].start_s, seconds, stride_s):
+    for shown in showings:
+        playing = shown.playing
+        for step in steps_in(playing[-1].end_s - playing[0].start_s, seconds, stride_s):
             onset_s = playing[0].start_s + seconds + step * stride_s
             if any(stretch.start_s < onset_s and stretch.end_s > onset_s - seconds for stretch in playing):
-                yield Place(
-                    f"{video}:step:{step}",
-                    onset_s,
-                    playing,
-                    video=video,
-                    video_position_s=_position_s(playing, onset_s),
-                    video_duration_s=durations_s.get(video) or math.nan,
-                )
+                yield place_in(shown, f"{shown.name}:step:{step}", onset_s)
 
 
 def signal_span(recording: Recording) -> tuple[float, float]:

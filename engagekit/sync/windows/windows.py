@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from engagekit.core.errors import InputError
+from engagekit.core.labels import LabelMeaning
 from engagekit.core.register import output
 from engagekit.core.streams import Array
 from engagekit.core.text import counted
@@ -67,7 +68,12 @@ class Windows:
     @property
     def question(self) -> str:
         """What was asked, and the labels of the scale, in sentences. Empty if that is not known."""
-        return str(self.provenance.get("question", ""))
+        return self.label.in_words() if self.label else str(self.provenance.get("question", ""))
+
+    @property
+    def label(self) -> LabelMeaning | None:
+        """Where the ratings come from and the name of each class. None for a probe's plain rating."""
+        return LabelMeaning.from_attributes(self.provenance)
 
     @property
     def participants_guessed(self) -> bool:
