@@ -61,7 +61,7 @@ def _exact_frames(folder: Path) -> Iterator[Figure]:
     save_study(folder, {"practice": practice, "videos": [{"file": "../lecture.mp4"}], "lsl": "off"})
     console = Console(folder, "P1", full_screen=False)
     pilot = Autopilot(console, patience_s=0)
-    _wait(lambda: console.conductor and console.conductor.playback.video)
+    _wait(lambda: console.conductor and console.conductor.playback.stimulus)
     pilot.timer.stop()
     assert console.conductor
     assert console.session
@@ -101,7 +101,7 @@ def _session_cost(folder: Path) -> Iterator[Figure]:
     console.resize(1280, 800)
     console.show()
     Autopilot(console)
-    _wait(lambda: console.conductor and console.conductor.playback.video)
+    _wait(lambda: console.conductor and console.conductor.playback.stimulus)
     assert console.dashboard
     assert console.dashboard.signals.traces.isVisible()
     session = console.session

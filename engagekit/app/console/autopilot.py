@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 from PyQt6.QtCore import QEvent, QObject, Qt
 from PyQt6.QtGui import QKeyEvent
-from PyQt6.QtWidgets import QApplication, QMessageBox, QPushButton, QWidget
+from PyQt6.QtWidgets import QApplication, QLineEdit, QMessageBox, QPushButton, QWidget
 
 from engagekit.app.console.conductor import Conductor
 from engagekit.app.console.console import Console
-from engagekit.app.console.pages import SETTLING_S, QuestionPage, ReadingPage
+from engagekit.app.console.pages import SETTLING_S, ReadingPage
+from engagekit.app.console.question import QuestionPage
 from engagekit.app.widgets import every
-from engagekit.probes.session.steps import WATCHING, StepKind
+from engagekit.core.sections import Item
+from engagekit.probes.session.steps import FORMS, WATCHING, StepKind
 
 
 def press(window: QWidget, text: str) -> None:
@@ -22,11 +24,30 @@ def press(window: QWidget, text: str) -> None:
         )
 
 
+def _a_number_for(item: Item) -> float:
+    number = 25.0 if item.minimum is None else max(25.0, item.minimum)
+    return number if item.maximum is None else min(number, item.maximum)
+
+
+def _answer(page: QuestionPage, place: int) -> None:
+    """With the option at this place, as far as there is one."""
+    if page.field:
+        count = page.item.levels if page.item.is_ranked else len(page.item.options)
+        page.field.choose([place % count])
+    elif isinstance(page.entry, QLineEdit):
+        page.entry.setText(f"{_a_number_for(page.item):.15g}")
+    elif page.entry:
+        page.entry.setPlainText("25")
+    if page.default:
+        page.default.click()
+
+
 class Autopilot(QObject):
     """Acts once a screen has waited ``patience_s``, so a person who is quicker takes its place.
 
-    It gives the probes ``answers`` in turn, and in forms the first option before the lectures and the
-    second after them. It overrides a start check that has not passed in ``fitting_s``.
+    It gives the probes ``answers`` in turn, and in forms the first option before the stimuli and the
+    second after them. It overrides a start check that has not passed in ``fitting_s``, and ends an activity
+    of no fixed length after ``activity_s``. It presses no self-caught key.
     """
 
     def __init__(
@@ -35,10 +56,12 @@ class Autopilot(QObject):
         answers: Sequence[str] = "243",
         patience_s: float = 0.3,
         fitting_s: float = 12.0,
+        activity_s: float = 1.0,
     ) -> None:
         super().__init__(console)
         self._console, self._answers = console, answers
         self._patience_s, self._fitting_s = max(patience_s, SETTLING_S), fitting_s
+        self._activity_s = activity_s
         self._seen: object = None
         self._since = 0.0
         self.timer = every(40, self._look, self)
@@ -46,29 +69,46 @@ class Autopilot(QObject):
     def _look(self) -> None:
         if (conductor := self._console.conductor) is None:
             return
-        seen = conductor.window.page, conductor.session.state.open_probe
+        seen: tuple[object, ...]
+        seen = conductor.window.page, conductor.session.state.open_probe, conductor.lecture.question
+        seen += conductor.step.key, conductor.playback.page
         if seen != self._seen:
             self._seen, self._since = seen, time.monotonic()
         if (waited_s := time.monotonic() - self._since) >= self._patience_s:
             self._act(conductor, waited_s)
 
     def _act(self, conductor: Conductor, waited_s: float) -> None:
-        window, page, session = conductor.window, conductor.window.page, conductor.session
-        if conductor.lecture.asking:
-            press(window, self._answers[len(session.state.answered) % len(self._answers)])
+        page, lecture, playback = conductor.window.page, conductor.lecture, conductor.playback
+        answer = self._answers[len(conductor.session.state.answered) % len(self._answers)]
+        if lecture.question:
+            _answer(lecture.question, int(answer) - 1 if answer.isdigit() else 0)
+        elif lecture.asking:
+            press(conductor.window, answer if answer in lecture.choices else "1")
+        elif playback.stimulus:
+            self._move_on(conductor)
         elif conductor.prompt.actions:
             self._operate(conductor, waited_s)
         elif isinstance(page, QuestionPage):
-            if page.entry:
-                page.entry.setText("25")
-            press(window, "2" if conductor.step.kind == StepKind.POST_QUIZ else "1")
-            press(window, " ")
+            _answer(page, 1 if conductor.step.kind == StepKind.POST_QUIZ else 0)
         elif isinstance(page, ReadingPage) and (buttons := page.findChildren(QPushButton)):
             (page.default or buttons[-1]).click()
 
+    def _move_on(self, conductor: Conductor) -> None:
+        lecture, playback, dashboard = conductor.lecture, conductor.playback, self._console.dashboard
+        if playback.paused:
+            return
+        if playback.pages:
+            lecture.reader.following.click()
+        elif lecture.activity and not playback.duration_s and playback.position_s >= self._activity_s:
+            (
+                dashboard.action_buttons[0]
+                if dashboard and conductor.prompt.actions
+                else lecture.activity.done
+            ).click()
+
     def _operate(self, conductor: Conductor, waited_s: float) -> None:
         dashboard = self._console.dashboard
-        if conductor.step.kind in WATCHING:
+        if conductor.step.kind in WATCHING | FORMS:  # it cannot be shown
             conductor.skip()
         elif dashboard and conductor.step.kind != StepKind.START_CHECK:
             dashboard.action_buttons[0].click()

@@ -1,16 +1,22 @@
 """Showing the session's current step, and journalling what the participant and the operator do with it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from engagekit.app.console.lecture import LecturePage, Playback
-from engagekit.app.console.pages import QuestionPage, TextPage, TimedPage
+from engagekit.app.console.lecture import LecturePage
+from engagekit.app.console.media import ended_by
+from engagekit.app.console.notices import notice_for
+from engagekit.app.console.pages import ConsentPage, TextPage, TimedPage
 from engagekit.app.console.participant import Stage
+from engagekit.app.console.playback import Playback
+from engagekit.app.console.question import question_of
 from engagekit.app.tasks import in_background
+from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import (
     AppError,
     BaselineStart,
@@ -56,24 +62,21 @@ class Conductor(QObject):
         self.prompt = Prompt()
         self.starting = False
         """The recording is being opened on another thread; nothing else may touch the session."""
-        self.lecture = LecturePage(session.study.probe, self._texts.paused)
+        self.lecture = LecturePage(session.study, session.rig.clock)
         self.lecture.setParent(self.window)
         self.lecture.hide()
-        self.playback = Playback(session, self.lecture)
+        self.playback = Playback(session, self.lecture, stage)
         self.playback.over.connect(self.show_step)
         self.playback.broke.connect(self.report_fault)
-        self.playback.probed.connect(stage.give_keyboard)
         self.window.operator_wanted.connect(self._to_operator)
         self._leave: Callable[[], object] | None = None
         self._paused_by_switch = False
 
     def start(self) -> None:
         if self.step != CONSENT:
-            self._begin()
+            self._begin({})
             return
-        page = TextPage(self._texts.consent_title, self.session.study.consent)
-        page.add_button(self._texts.consent_decline, self._decline)
-        page.add_button(self._texts.consent_agree, self._begin)
+        page = ConsentPage(self.session.study, self._begin, self._decline)
         self._show(
             page, Prompt("The participant is reading. Nothing is stored or published until they agree.")
         )
@@ -96,30 +99,27 @@ class Conductor(QObject):
             case StepKind.CALIBRATION:
                 self._calibrate()
             case StepKind.SYNC_CHECK:
-                self._notice(texts.sync_title, texts.sync, then=self._nod_and_tap)
+                self._notice(then=self._nod_and_tap)
             case StepKind.BASELINE:
-                self._notice(texts.baseline_title, texts.baseline, then=self._rest)
-            case StepKind.INSTRUCTIONS:
-                self._notice(
-                    texts.instructions_title, study.instructions, texts.practice if study.practice else ""
-                )
+                self._notice(then=self._rest)
+            case StepKind.INSTRUCTIONS | StepKind.WELCOME_BACK:
+                self._notice()
             case StepKind.READY:
-                page = self._notice(texts.video_title, texts.video)
-                if study.practice:
+                page = self._notice()
+                if any(each.kind == StepKind.PRACTICE for each in self.session.steps):
                     page.buttons.insertWidget(0, page.add_button(texts.practice_again, self._practise_again))
-            case StepKind.WELCOME_BACK:
-                self._notice(texts.welcome_back_title, texts.welcome_back)
             case StepKind.BREAK:
                 clock = self.session.rig.clock
-                self._notice(texts.break_title, texts.break_text).count_down(clock() + study.break_s, clock)
+                self._notice().count_down(clock() + study.break_s, clock)
+            case StepKind.STIMULUS if study.stimulus(step.subject).baseline:
+                self._notice(then=self._play)
             case StepKind.PRACTICE | StepKind.STIMULUS:
-                self._show(self.lecture, Prompt())
-                self.playback.start(step)
+                self._play()
             case StepKind.DEVICES_OFF:
                 in_background(self, lambda _: self.session.release_devices())
-                self._notice(texts.removal_title, texts.removal, tell="Alarms are off. Take the devices off.")
+                self._notice(tell="Alarms are off. Take the devices off.")
             case StepKind.END:
-                self._show_last_page(TextPage(texts.end_title, texts.end))
+                self._show_last_page(notice_for(study, step))
                 self.ended.emit("finished")
 
     def finish_step(self, *, skipped: bool = False) -> None:
@@ -137,14 +137,14 @@ class Conductor(QObject):
         self.finish_step()
 
     def to_participant(self) -> None:
-        """A lecture that was paused only because it went out of sight carries on."""
+        """A stimulus that was paused only because it went out of sight carries on."""
         self.stage.to_participant()
         if self._paused_by_switch:
             self.set_paused(False)
 
     def set_paused(self, paused: bool) -> None:
         self._paused_by_switch = False
-        if self.playback.video:
+        if self.playback.stimulus:
             if not paused:
                 self.stage.to_participant()
             self.playback.set_paused(paused)
@@ -170,23 +170,27 @@ class Conductor(QObject):
     def _show(self, page: QWidget, prompt: Prompt) -> None:
         self.window.show_page(page, keep_last=self.window.page is self.lecture)
         self.prompt = prompt
-        if prompt.actions:
+        if prompt.actions and page is not self.lecture:
             self.stage.to_operator()
         else:
             self.stage.to_participant()
         self.changed.emit()
 
-    def _notice(
-        self, title: str, *paragraphs: str, then: Callable[[], object] | None = None, tell: str = ""
-    ) -> TextPage:
-        steps = self.session.steps
-        following = steps[steps.index(self.step) + 1] if self.step in steps else self.step
-        coming = (
-            self.session.study.stimulus(following.subject).title
-            if following.kind == StepKind.STIMULUS
-            else ""
-        )
-        page = TextPage(title, *paragraphs, aside=f"▶  {coming}" if coming else "")
+    def _play(self) -> None:
+        stimulus, prompt = self.session.study.stimulus(self.step.subject), Prompt()
+        if ended_by(stimulus) == "operator":
+            prompt = Prompt("It runs until you end it.", [("End the activity", self._end_activity)])
+        self._show(self.lecture, prompt)
+        self.playback.start(self.step)
+
+    def _end_activity(self) -> None:
+        self._paused_by_switch = False
+        if self.playback.paused:  # a question may be waiting there
+            self.stage.to_participant()
+        self.playback.end_activity()
+
+    def _notice(self, then: Callable[[], object] | None = None, tell: str = "") -> TextPage:
+        page = notice_for(self.session.study, self.step, self.session.steps)
         page.add_button(self._texts.continue_button, then or self.finish_step, default=True)
         self._show(page, Prompt(tell or "Waiting for the participant to continue."))
         return page
@@ -195,11 +199,13 @@ class Conductor(QObject):
         if self.stage.shared:
             page.add_button(self._texts.continue_button, self.stage.to_operator, default=True)
         self.window.show_page(page, keep_last=self.window.page is self.lecture)
+        if not self.window.isVisible() and not self.stage.shared:  # another program had the screen
+            self.stage.to_participant()
         self.window.camera_sign.hide()
         self.window.call_sign.hide()
 
     def _to_operator(self) -> None:
-        if self.stage.shared and not self.playback.paused:  # the lecture is about to be out of sight
+        if self.stage.shared and not self.playback.paused:  # the stimulus is about to be out of sight
             self.set_paused(True)
             self._paused_by_switch = self.playback.paused
         self.stage.to_operator()
@@ -208,10 +214,10 @@ class Conductor(QObject):
         self._show_last_page(TextPage("", self._texts.declined))
         self.ended.emit("declined")
 
-    def _begin(self) -> None:
+    def _begin(self, opt_ins: Mapping[str, bool]) -> None:
         self.starting = True
         self._show(TextPage(self._texts.welcome_title, self._texts.welcome), Prompt("Opening the recording."))
-        in_background(self, lambda _: self.session.begin(), self._begun, self._not_begun)
+        in_background(self, lambda _: self.session.begin(opt_ins), self._begun, self._not_begun)
 
     def _begun(self, _: None) -> None:
         self.starting = False
@@ -222,7 +228,7 @@ class Conductor(QObject):
         self.failed.emit(error)
 
     def _fitting(self, prompt: Prompt) -> None:
-        self._show(TextPage(self._texts.fitting_title, self._texts.fitting), prompt)
+        self._show(notice_for(self.session.study, self.step), prompt)
 
     def _ask(self, index: int | None) -> None:
         """Show a form's question; None stands for the first that has no answer."""
@@ -233,16 +239,22 @@ class Conductor(QObject):
             self.session.record(form.result(draft))
             self.show_step()
             return
-        item, place = form.items[at], f"{at + 1} / {len(form.items)}"
+        item, clock, folder = form.items[at], self.session.rig.clock, self.session.study.folder
 
         def answered(value: object) -> None:
-            self.session.record(FormAnswer(key, item.id, value))
+            self.session.record(FormAnswer(key, item.id, value, clock() - shown_s))
             self._ask(at + 1)
 
-        back = (lambda: self._ask(at - 1)) if at else None
-        heading, intro = f"{form.title}    {place}".strip(), "" if at else form.intro
-        page = QuestionPage(item, heading, intro, self._texts, draft.get(item.id), answered, back)
-        self._show(page, Prompt(f"Question {place}."))
+        given, back = draft.get(item.id), partial(self._ask, at - 1)
+        try:
+            page = question_of(
+                form.items, at, form.title, form.intro, self._texts, folder, given, answered, back
+            )
+        except InputError as error:
+            self.report_fault(str(error))
+            return
+        self._show(page, Prompt(f"Question {at + 1} / {len(form.items)}."))
+        shown_s = clock()
 
     def _practise_again(self) -> None:
         practice = next(step for step in self.session.steps if step.kind == StepKind.PRACTICE)

@@ -1,238 +1,215 @@
-"""A lecture with its probes: the page that shows them, and the playback that journals what happens."""
+"""The page on which any stimulus is shown, with its probes over it."""
 
-import sys
-import time
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
 
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QKeyEvent, QResizeEvent
-from PyQt6.QtWidgets import QFrame, QLayout
+from PyQt6.QtWidgets import QFrame, QLayout, QStackedLayout, QWidget
 
-from engagekit.app.console.pages import AnswerButton, Page, centred, digit_of
-from engagekit.app.widgets import card, column, row
+from engagekit.app.console.keys import answer_of, key_name
+from engagekit.app.console.media import ActivityPage, Reader
+from engagekit.app.console.options import AnswerButton, centred, scale
+from engagekit.app.console.pages import Page
+from engagekit.app.console.question import QuestionPage, question_of
+from engagekit.app.widgets import card, column, label, row, set_role
+from engagekit.app.widgets.page_view import read_picture
 from engagekit.app.widgets.video import VideoView
-from engagekit.core.event_kinds import (
-    VideoPause,
-    VideoPosition,
-    VideoResume,
-)
 from engagekit.core.events import DISTRACTED
-from engagekit.core.sections import ProbeSettings, Stimulus
-from engagekit.probes.session import flow, triggers
-from engagekit.probes.session.session import Session
-from engagekit.probes.session.steps import WELCOME_BACK, Step
+from engagekit.core.sections import Item, Questionnaire, Stimulus
+from engagekit.core.streams import Clock
+from engagekit.probes.study.model import Study
 
-_CHECKPOINT_S = 5.0
-"""How often the position is journalled, so that a crash loses no more of the lecture."""
-_END_SLACK_S = 2.0
-"""A video's sound may outlast its picture by this much."""
-_KEYPAD = ("Insert", "End", "Down", "PageDown", "Left", "Clear", "Right", "Home", "Up", "PageUp")
-_WITHOUT_NUM_LOCK = {Qt.Key[f"Key_{name}"].value: digit for digit, name in enumerate(_KEYPAD)}
-
-
-def answer_of(event: QKeyEvent) -> str:
-    """The answer a key stands for. 0 is X too, for keypads and for layouts without that letter."""
-    digit = digit_of(event)
-    # macOS has no Num Lock, and counts its arrow keys as part of the keypad.
-    if digit is None and event.modifiers() & Qt.KeyboardModifier.KeypadModifier and sys.platform != "darwin":
-        digit = _WITHOUT_NUM_LOCK.get(event.key())
-    if digit == 0 or event.text().upper() == DISTRACTED:
-        return DISTRACTED
-    return "" if digit is None else str(digit)
+_NOTED_MS = 600
 
 
 class LecturePage(Page):
-    answered = pyqtSignal(str)
+    rated = pyqtSignal(str)
+    answered = pyqtSignal(object, object)
+    """A probe's questionnaire is complete. Carries its answers and response times, by item."""
+    caught = pyqtSignal(str)
+    """A self-caught key went down. Carries its name."""
+    done = pyqtSignal()
+    """The participant has ended the activity."""
 
-    def __init__(self, probe: ProbeSettings, paused_text: str) -> None:
+    def __init__(self, study: Study, clock: Clock) -> None:
         super().__init__()
-        self.video = VideoView(self)
-        self.video.setCursor(Qt.CursorShape.BlankCursor)
-        self.setLayout(column(self.video))
+        self._study, self._clock = study, clock
         self.asking = False
+        self.question: QuestionPage | None = None
+        """The one on show, if the probe asks a questionnaire."""
+        self._keys: Collection[str] = ()
+        self.video, self.reader = VideoView(self), Reader(study.texts)
+        self.video.setCursor(Qt.CursorShape.BlankCursor)
+        self.activity: ActivityPage | None = None
+        self._media = QStackedLayout(self)
+        self._media.addWidget(self.video)
+        self._media.addWidget(self.reader)
+        self.choices: dict[str, AnswerButton] = {}
+        self._rating = self._veil(column(None, self._rating_card(), None))
+        self._paused = self._veil(column(centred(study.texts.paused, "title")))
+        self._questions = column()
+        self._form = self._veil(self._questions)
+        set_role(self._form, "cover")
+        self.noted = label("✓", "noted")
+        self.noted.setParent(self)
+        self.noted.hide()
+        self._noted_timer = QTimer(self)
+        self._noted_timer.setSingleShot(True)
+        self._noted_timer.timeout.connect(self.noted.hide)
 
-        steps = {
-            str(n): AnswerButton(str(n), probe.label(n), upright=True) for n in range(1, probe.levels + 1)
-        }
-        other = {}
-        if probe.allow_distracted:
-            other[DISTRACTED] = AnswerButton(DISTRACTED, probe.distracted_label, upright=False)
-        self.choices = steps | other
-        for answer, choice in self.choices.items():
-            # On the way down, like a key, so that response times compare.
-            choice.pressed.connect(lambda answer=answer: self._answer(answer))
-        question = centred(probe.question, "question")
-        middle = row(None, None)
-        scale = row(*steps.values(), spacing=12)
-        middle.insertWidget(1, card(question, scale, *other.values(), spacing=20, margin=32), 5)
-        self._probe = self._veil(middle)
-        self._paused = self._veil(row(centred(paused_text, "title")))
+    def show_stimulus(self, stimulus: Stimulus, keys: Collection[str] = ()) -> None:
+        """Bring up its view. ``keys`` are the self-caught ones, which then do nothing else."""
+        self._keys = keys
+        if self.activity:
+            self._media.removeWidget(self.activity)
+            self.activity.deleteLater()
+            self.activity = None
+        view: QWidget = self.video if stimulus.medium == "video" else self.reader
+        if stimulus.medium == "activity":
+            view = self.activity = ActivityPage(stimulus, self._study.texts, self.done.emit)
+            self._media.addWidget(view)
+        self._media.setCurrentWidget(view)
+        for veil in (self._rating, self._paused):  # text must not be read while its time is not counted
+            set_role(veil, "veil" if view is self.video else "cover")
+        self.appeared()
 
-    def ask(self) -> None:
-        """Show the probe. It has been painted when this returns."""
-        self._probe.show()
-        self._probe.raise_()
-        self.repaint()
-        self.asking, self._shown_at = True, time.monotonic()
+    def check_pictures(self, form: Questionnaire) -> None:
+        """Raises ``InputError`` now for a picture that would fail in the middle of a probe."""
+        for item in form.items:
+            if item.image:
+                read_picture(self._study.path(item.image))
+
+    def ask_rating(self) -> None:
+        """It has been painted when this returns."""
+        self._present(self._rating)
+
+    def ask_form(self, form: Questionnaire, items: Sequence[Item], first: int = 0) -> None:
+        """A question at a time. The first has been painted when this returns."""
+        answers: dict[str, Any] = {}
+        times_s: dict[str, float] = {}
+        study = self._study
+
+        def ask(at: int) -> None:
+            if at == len(items):
+                self.answered.emit(answers, times_s)
+                return
+
+            def answered(value: object) -> None:
+                answers[items[at].id], times_s[items[at].id] = value, self._clock() - shown_s
+                ask(at + 1)
+
+            given, back = answers.get(items[at].id), partial(ask, at - 1)
+            self._show_question(
+                question_of(
+                    items,
+                    at,
+                    form.title,
+                    form.intro,
+                    study.texts,
+                    study.folder,
+                    given,
+                    answered,
+                    back,
+                    at_once=True,
+                )
+            )
+            shown_s = self._clock()
+
+        ask(first)
 
     def dismiss(self) -> None:
         self.asking = False
-        self._probe.hide()
+        self._drop_question()
+        self._rating.hide()
+        self._form.hide()
         for choice in self.choices.values():
             choice.setDown(False)
+        self.appeared()
+        self.reader.appeared()
+        if self.activity:
+            self.activity.appeared()
 
     def show_paused(self, paused: bool) -> None:
         self._paused.setVisible(paused)
+        self._paused.raise_()
+
+    def acknowledge(self) -> None:
+        """A small tick, for a moment, so that the participant need not wonder whether a press counted."""
+        self.noted.adjustSize()
+        self.noted.move(12, 8)
+        self.noted.show()
+        self.noted.raise_()
+        self._noted_timer.start(_NOTED_MS)
 
     def press(self, event: QKeyEvent) -> None:
-        self._answer(answer_of(event))
+        view = self._media.currentWidget()
+        if self.question:
+            self.question.press(event)
+        elif self.asking:
+            self._rate(answer_of(event))
+        elif (name := key_name(event)) in self._keys:
+            if self.settled:
+                self.caught.emit(name)
+        elif isinstance(view, Page) and self._paused.isHidden():
+            view.press(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
-        for veil in (self._probe, self._paused):
+        for veil in (self._rating, self._paused, self._form):
             veil.setGeometry(self.rect())
 
-    def _answer(self, answer: str) -> None:
+    def _rating_card(self) -> QLayout:
+        probe = self._study.probe
+        ratings = range(1, probe.levels + 1)
+        buttons, steps = scale(ratings, [probe.label(rating) for rating in ratings])
+        self.choices = dict(zip(map(str, ratings), buttons, strict=True))
+        other = []
+        if probe.allow_distracted:
+            self.choices[DISTRACTED] = AnswerButton(DISTRACTED, probe.distracted_label, upright=False)
+            other = [self.choices[DISTRACTED]]
+        for answer, choice in self.choices.items():
+            # On the way down, like a key, so that response times compare.
+            choice.pressed.connect(partial(self._rate, answer))
+        middle = row(None, None)
+        middle.insertWidget(
+            1, card(centred(probe.question, "question"), steps, *other, spacing=18, margin=28), 8
+        )
+        return middle
+
+    def _rate(self, answer: str) -> None:
         if self.asking and self.settled and answer in self.choices:
-            self.answered.emit(answer)
+            self.rated.emit(answer)
+
+    def _show_question(self, question: QuestionPage) -> None:
+        self._drop_question()
+        self.question = question
+        self._questions.addWidget(question)
+        question.show()
+        self._present(self._form)
+        question.appeared()
+        if question.entry:
+            question.entry.setFocus()
+
+    def _drop_question(self) -> None:
+        if question := self.question:
+            self.question = None
+            if screen := self.parentWidget():
+                screen.setFocus()  # or the keys would go wherever Qt passes them from a hidden text box
+            question.hide()
+            self._questions.removeWidget(question)
+            question.deleteLater()
+
+    def _present(self, veil: QFrame) -> None:
+        veil.show()
+        veil.raise_()
+        self.repaint()
+        self.asking = True
+        self.appeared()
 
     def _veil(self, content: QLayout) -> QFrame:
         veil = QFrame(self)
         veil.setProperty("role", "veil")
-        veil.setLayout(column(None, content, None))
+        veil.setLayout(content)
         veil.hide()
         return veil
-
-
-class Playback(QObject):
-    over = pyqtSignal()
-    broke = pyqtSignal(str)
-    probed = pyqtSignal(object)
-    """Carries the ``probe`` event."""
-
-    def __init__(self, session: Session, page: LecturePage) -> None:
-        super().__init__(page)
-        self._session, self._page, self._view = session, page, page.video
-        self.video: Stimulus | None = None
-        self.paused = False
-        self._step = WELCOME_BACK
-        self._begun = self._moving = self._at_end = False
-        self._view.started.connect(self._on_started)
-        self._view.moved.connect(self._on_moved)
-        self._view.reached.connect(self._ask)
-        self._view.ended.connect(self._on_ended)
-        self._view.failed.connect(self._on_failed)
-        page.answered.connect(self._on_answer)
-
-    def start(self, step: Step) -> None:
-        self.halt()
-        study = self._session.study
-        self._step = step
-        self.video = video = study.stimulus(step.subject)
-        self._view.open(
-            study.path(video.file),
-            triggers.resume_position_s(step, video, self._session.state, study.window_s),
-        )
-        self._play_on()
-
-    def set_paused(self, paused: bool) -> None:
-        """A probe that is showing stays, and can be answered; the lecture then waits."""
-        self.paused = paused
-        if not self._page.asking:
-            if paused:
-                self._stand_still()
-            self._play_on()
-
-    def halt(self) -> None:
-        """Stop where it is, without ending the video's step."""
-        self._stand_still()
-        if self._page.asking:
-            self._close_probe()
-        self.video = None
-        self.paused = self._begun = self._at_end = False
-        self._page.show_paused(False)
-        self._view.unload()
-
-    def end(self, step: Step, *, skipped: bool = False) -> None:
-        position_s = (
-            self._view.position_s if self._begun else self._session.state.place_in(step.subject).position_s
-        )
-        self._moving = False
-        self.halt()
-        self._session.record(flow.end_of(step, position_s, skipped))
-        self.over.emit()
-
-    def _play_on(self) -> None:
-        self._page.show_paused(self.paused)
-        if self.video is None or self.paused:
-            return
-        probe = triggers.next_timed(self._step, self.video, self._session.state)
-        if not self._at_end:
-            self._view.stop_at(probe.cue_s if probe else None)
-            self._view.play()
-        elif probe and (probe.cue_s or 0) <= self._view.duration_s + _END_SLACK_S:
-            self._ask(self._view.position_s)  # its cue lies just past the last frame
-        else:
-            self.end(self._step)
-
-    def _stand_still(self) -> None:
-        self._view.pause()
-        if self.video and self._moving:
-            self._moving = False
-            self._session.record(VideoPause(self.video.id, self._view.position_s))
-
-    def _on_started(self, position_s: float) -> None:
-        if self.video is None:
-            return
-        if self._begun:
-            self._session.record(VideoResume(self.video.id, position_s))
-        else:
-            self._session.record(
-                flow.start_of(self._step, self.video, self._session.state, position_s, self._view.duration_s)
-            )
-        self._begun = self._moving = True
-
-    def _on_moved(self, position_s: float) -> None:
-        if self.video and self._moving:
-            last_s = self._session.state.place_in(self.video.id).position_s
-            if position_s - last_s >= _CHECKPOINT_S:
-                self._session.record(VideoPosition(self.video.id, position_s))
-
-    def _ask(self, position_s: float) -> None:
-        if (
-            self.video is None
-            or (probe := triggers.next_timed(self._step, self.video, self._session.state)) is None
-        ):
-            return
-        self._moving = False
-        self._page.ask()
-        onset_s = self._session.rig.clock()
-        self._session.rig.command("probe", True)
-        shown = triggers.probe_event(self._step, self.video, self._session.state, probe, position_s)
-        self.probed.emit(self._session.record(shown, onset_s))
-
-    def _on_answer(self, answer: str) -> None:
-        now_s = self._session.rig.clock()
-        if self._session.state.open_probe:
-            self._session.record(triggers.answer_to(self._session.state, answer, now_s), now_s)
-            self._close_probe()
-            self._play_on()
-
-    def _close_probe(self) -> None:
-        self._page.dismiss()
-        self._session.rig.command("probe", False)
-
-    def _on_ended(self, position_s: float) -> None:
-        if self.video is None:
-            return
-        waiting = triggers.next_timed(self._step, self.video, self._session.state)
-        if not self._begun or (
-            waiting and position_s + _END_SLACK_S < (waiting.cue_s or 0) <= self._view.duration_s
-        ):
-            self._on_failed(f"Its picture ends after {position_s:.0f} of {self._view.duration_s:.0f} s.")
-        else:
-            self._at_end = True
-            self._play_on()
-
-    def _on_failed(self, reason: str) -> None:
-        if video := self.video:
-            self.halt()
-            self.broke.emit(f"{self._session.study.path(video.file)} cannot be played. {reason}")

@@ -20,13 +20,13 @@ SWITCH_KEYS = ("F12", "Ctrl+Shift+O")
 
 
 def _style(unit: float) -> str:
-    """Dark, so that no page flashes after a lecture, and sized by the window, whatever its resolution."""
+    """Dark, so that no page flashes after a video, and sized by the window, whatever its resolution."""
 
     def px(size: float) -> str:
         return f"{max(1, round(size * unit))}px"
 
     return f"""
-    ParticipantWindow, Page, QScrollArea, QScrollArea > QWidget > QWidget {{ background: {theme.NIGHT}; }}
+    ParticipantScreen, Page, QScrollArea, QScrollArea > QWidget > QWidget {{ background: {theme.NIGHT}; }}
     QLabel {{ color: #e8edf3; font-size: {px(20)}; }}
     QLabel[role="title"] {{ font-size: {px(38)}; }}
     QLabel[role="question"] {{ font-size: {px(27)}; font-weight: 600; }}
@@ -34,44 +34,42 @@ def _style(unit: float) -> str:
     QLabel[role="key"] {{ font-weight: 600; color: #7fd3e3; }}
     QLabel[role="caption"], QLabel[role="aside"] {{ font-size: {px(16)}; color: #b3c1d1; }}
     QLabel[role="complaint"] {{ font-size: {px(16)}; color: #f5c26b; }}
-    QLabel[role="camera"], QLabel[role="call"] {{ font-size: {px(14)}; color: white;
-        padding: {px(5)} {px(12)}; border-radius: {px(11)}; background: {theme.BAD}; }}
-    QLabel[role="call"] {{ background: {theme.WARN}; }}
+    QLabel[role="camera"] {{ font-size: {px(11)}; color: #66778a; }}
+    QLabel[role="call"] {{ font-size: {px(14)}; color: white;
+        padding: {px(5)} {px(12)}; border-radius: {px(11)}; background: {theme.WARN}; }}
+    QLabel[role="noted"] {{ font-size: {px(16)}; color: #b3c1d1; background: #243444;
+        padding: {px(2)} {px(8)}; border-radius: {px(8)}; }}
+    QLabel[role="box"] {{ font-size: {px(16)}; border: 2px solid #b3c1d1; border-radius: {px(4)};
+        min-width: {px(18)}; max-width: {px(18)}; min-height: {px(18)}; max-height: {px(18)}; }}
     QFrame[role="veil"] {{ background: rgba(8, 13, 20, 150); }}
+    QFrame[role="cover"] {{ background: {theme.NIGHT}; }}
     QFrame[role="card"] {{ background: {theme.NIGHT}; border: 1px solid #3a4b5e; border-radius: {px(16)}; }}
     QPushButton {{ font-size: {px(19)}; color: #e8edf3; background: #243444; border: 2px solid #3a4b5e;
         border-radius: {px(10)}; padding: {px(13)} {px(34)}; }}
     QPushButton:hover, QPushButton:focus {{ background: #2c4257; border-color: #7fd3e3; }}
     QPushButton:checked, QPushButton[role="primary"] {{
         background: {theme.ACCENT}; border-color: #4fa9c2; }}
+    QPushButton[role="framed"], QPushButton[role="framed"]:checked {{ border-color: #f5c26b; }}
+    QPushButton[role="quiet"] {{ font-size: {px(16)}; padding: {px(8)} {px(22)}; }}
     QPushButton[role="primary"]:disabled {{ background: #243444; border-color: #3a4b5e; color: #b3c1d1; }}
-    QLineEdit {{ font-size: {px(22)}; padding: {px(12)}; color: {theme.INK}; background: #e8edf3; }}
+    QLineEdit, QPlainTextEdit {{
+        font-size: {px(22)}; padding: {px(12)}; color: {theme.INK}; background: #e8edf3; }}
+    _Line {{ font-size: {px(20)}; }}
     """
 
 
-class ParticipantWindow(QWidget):
-    operator_wanted = pyqtSignal()
-    close_refused = pyqtSignal()
-    """Quitting and Ctrl-C get no further than this window, so the console must take them up."""
+class ParticipantScreen(QWidget):
+    """It styles the page on show and hands it the keys."""
 
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.setWindowTitle(texts.welcome_title)
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.closable = False
+        self.setMinimumSize(480, 270)
         self.page: QWidget = Page()
         self._pages = column(self.page)
         self.setLayout(self._pages)
-        self.camera_sign = label(f"● {texts.camera_on}", "camera")
-        self.call_sign = label(texts.call_researcher, "call")
-        for sign in (self.camera_sign, self.call_sign):
-            sign.setParent(self)
-            sign.hide()
-        for keys in SWITCH_KEYS:
-            on_key(keys, self.operator_wanted.emit, self)
         self._unit = 0.0
-        self.resize(1280, 720)
 
     def show_page(self, page: QWidget, *, keep_last: bool = False) -> None:
         """The page it replaces is deleted, unless it is to be shown again."""
@@ -86,7 +84,6 @@ class ParticipantWindow(QWidget):
             page.show()
         if page.focusProxy() or not isinstance(page, Page):
             page.setFocus()
-        self._place_signs()
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event and not event.isAutoRepeat() and isinstance(self.page, Page):
@@ -95,7 +92,34 @@ class ParticipantWindow(QWidget):
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         if (unit := round(min(self.height() / 720, self.width() / 1100), 1)) != self._unit:
             self._unit = unit
-            self.setStyleSheet(_style(max(unit, 0.6)))
+            self.setStyleSheet(_style(unit))
+
+
+class ParticipantWindow(ParticipantScreen):
+    operator_wanted = pyqtSignal()
+    close_refused = pyqtSignal()
+    """Quitting and Ctrl-C get no further than this window, so the console must take them up."""
+
+    def __init__(self, texts: Texts) -> None:
+        super().__init__()
+        self.setWindowTitle(texts.welcome_title)
+        self.closable = False
+        self.camera_sign = label(f"● {texts.camera_on}", "camera")
+        """Small, grey and still, because anything brighter draws the gaze that is being measured."""
+        self.call_sign = label(texts.call_researcher, "call")
+        for sign in (self.camera_sign, self.call_sign):
+            sign.setParent(self)
+            sign.hide()
+        for keys in SWITCH_KEYS:
+            on_key(keys, self.operator_wanted.emit, self)
+        self.resize(1280, 720)
+
+    def show_page(self, page: QWidget, *, keep_last: bool = False) -> None:
+        super().show_page(page, keep_last=keep_last)
+        self._place_signs()
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
         self._place_signs()
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
@@ -109,7 +133,7 @@ class ParticipantWindow(QWidget):
             sign.ensurePolished()
             sign.adjustSize()
             sign.raise_()
-        self.camera_sign.move(self.width() - self.camera_sign.width() - 14, 14)
+        self.camera_sign.move(self.width() - self.camera_sign.width() - 16, 6)
         self.call_sign.move(14, 14)
 
 
@@ -139,6 +163,8 @@ class Stage(QObject):
     def __init__(self, console: QWidget, window: ParticipantWindow, *, full_screen: bool = True) -> None:
         super().__init__(window)
         self.window = window
+        self.lent = False
+        """Another program has the participant's screen."""
         self._console, self._full_screen = console, full_screen
         for signal in (application().screenAdded, application().screenRemoved):
             signal.connect(self._screens_changed)
@@ -149,16 +175,28 @@ class Stage(QObject):
         return self._full_screen and len(QGuiApplication.screens()) == 1
 
     def to_participant(self) -> None:
-        if not self.window.isVisible():
+        if self.lent:
+            self.window.hide()
+            if self.shared:
+                self._console.showMinimized()
+        elif not self.window.isVisible():
             self._place()
             self.switched.emit()
         self.give_keyboard()
 
+    def lend(self, lent: bool) -> None:
+        """Give the participant's screen to another program, or take it back."""
+        if lent != self.lent:
+            self.lent = lent
+            self.to_participant()
+            self.switched.emit()
+
     def to_operator(self) -> None:
         if self.shared:
             self.window.hide()
-        elif not self.window.isVisible():
+        elif not self.window.isVisible() and not self.lent:
             self._place()
+        self._console.setWindowState(self._console.windowState() & ~Qt.WindowState.WindowMinimized)
         self._console.raise_()
         self._console.activateWindow()
         self.switched.emit()
@@ -184,6 +222,6 @@ class Stage(QObject):
         QTimer.singleShot(0, self._place_again)  # once Qt has moved the windows off a screen that has gone
 
     def _place_again(self) -> None:
-        if self.window.isVisible() or not self.shared:
+        if self.window.isVisible() or not (self.shared or self.lent):
             self._place()
         self.switched.emit()

@@ -158,7 +158,7 @@ class _MarkdownView(QTextEdit):
         return problem
 
     def _fragments(self) -> list[QTextCursor]:
-        """A selection for each run of one format, the last first, so that an edit moves none still to come."""
+        """A selection for each run of one format, the last first, so that an edit moves no other."""
         cursors = []
         block = self._document.begin()
         while block.isValid():

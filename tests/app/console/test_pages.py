@@ -2,8 +2,8 @@ import pytest
 from PyQt6.QtCore import QEvent, Qt
 from PyQt6.QtGui import QKeyEvent
 
-from engagekit.app.console.lecture import answer_of
-from engagekit.app.console.pages import QuestionPage
+from engagekit.app.console.keys import answer_of
+from engagekit.app.console.question import QuestionPage
 from engagekit.core.sections import Item
 from engagekit.probes.study.texts import Texts
 

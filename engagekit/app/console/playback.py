@@ -1,0 +1,190 @@
+"""Joins the showing of a stimulus to the participant's page, the screen and other programs' markers."""
+
+from collections.abc import Callable
+
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
+
+from engagekit.app.console.lecture import LecturePage
+from engagekit.app.console.participant import Stage
+from engagekit.app.widgets import every
+from engagekit.core.errors import InputError
+from engagekit.core.recording import Stream
+from engagekit.core.sections import Questionnaire, Stimulus
+from engagekit.core.streams import Chunk
+from engagekit.probes.session import flow, triggers
+from engagekit.probes.session.forms import in_order
+from engagekit.probes.session.session import Session
+from engagekit.probes.session.showing import Player, Showing, Stopwatch
+from engagekit.probes.session.steps import Step
+from engagekit.sync.windows.markers import marker_texts
+
+_TICK_MS = 10
+
+
+class Playback(QObject):
+    over = pyqtSignal()
+    broke = pyqtSignal(str)
+    _marker = pyqtSignal(object, str, str, float)
+
+    def __init__(self, session: Session, page: LecturePage, stage: Stage) -> None:
+        super().__init__(page)
+        self._session, self._page, self._stage = session, page, stage
+        self._showing: Showing | None = None
+        self._stop_listening: Callable[[], None] | None = None
+        self._timer = every(_TICK_MS, self._pass_to(Showing.tick), self)
+        self._timer.stop()
+        video = page.video
+        video.started.connect(self._pass_to(Showing.started))
+        video.moved.connect(self._pass_to(Showing.moved))
+        video.reached.connect(self._pass_to(Showing.reached))
+        video.ended.connect(self._pass_to(Showing.ended))
+        video.failed.connect(self.fail)
+        page.reader.view.failed.connect(self.fail)
+        page.reader.turn_wanted.connect(self._pass_to(Showing.turn))
+        page.rated.connect(self._pass_to(Showing.rate))
+        page.answered.connect(self._pass_to(Showing.answer))
+        page.caught.connect(self._on_key)
+        page.done.connect(self.end_activity)
+        self._marker.connect(self._on_marker, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def stimulus(self) -> Stimulus | None:
+        """The one on show."""
+        return self._showing.stimulus if self._showing else None
+
+    @property
+    def position_s(self) -> float:
+        return self._showing.player.position_s if self._showing else 0.0
+
+    @property
+    def duration_s(self) -> float:
+        """0 if it has no fixed length."""
+        return self._showing.player.duration_s if self._showing else 0.0
+
+    @property
+    def page(self) -> int:
+        """From 1. Like ``pages``, it is 0 unless pages are on show."""
+        return self._showing.page if self._showing else 0
+
+    @property
+    def pages(self) -> int:
+        return self._showing.pages if self._showing else 0
+
+    @property
+    def paused(self) -> bool:
+        return bool(self._showing and self._showing.paused)
+
+    @property
+    def asking(self) -> bool:
+        return bool(self._showing and self._showing.asking)
+
+    def start(self, step: Step) -> None:
+        self.halt()
+        session, study, page = self._session, self._session.study, self._page
+        stimulus = study.stimulus(step.subject)
+        page.show_stimulus(stimulus, [rule.key for rule in step.rules if rule.on == "key"])
+        try:
+            for form in filter(None, (study.questionnaire(rule.ask) for rule in step.rules)):
+                page.check_pictures(form)
+            if stimulus.medium == "pages":
+                page.reader.view.open(study.path(stimulus.pages))
+        except InputError as error:
+            self.broke.emit(str(error))
+            return
+        position_s = triggers.resume_position_s(step, stimulus, session.state, study.window_s)
+        player: Player = page.video
+        if stimulus.medium != "video":
+            duration_s = stimulus.duration_s if stimulus.medium == "activity" else 0.0
+            player = Stopwatch(session.rig.clock, position_s, duration_s)
+        pages = page.reader.view.count if stimulus.medium == "pages" else 0
+        self._showing = showing = Showing(session, step, player, self, pages)
+        self._listen(showing)
+        self._timer.start()
+        if stimulus.medium == "video":
+            page.video.open(study.path(stimulus.file), position_s)
+        elif pages:
+            self.show_page(showing.page)
+        showing.go_on()
+
+    def set_paused(self, paused: bool) -> None:
+        if self._showing:
+            self._showing.set_paused(paused)
+
+    def end_activity(self) -> None:
+        if self._showing:
+            self._showing.end_activity()
+
+    def halt(self, *, ending: bool = False) -> None:
+        """Stop where it is, without ending the stimulus's step."""
+        self._timer.stop()
+        if stop_listening := self._stop_listening:
+            self._stop_listening = None
+            stop_listening()
+        if showing := self._showing:
+            self._showing = None
+            showing.halt(ending=ending)
+        self._page.show_paused(False)
+        self._page.video.unload()
+        self._stage.lent = False
+
+    def end(self, step: Step, *, skipped: bool = False) -> None:
+        begun = self._showing and self._showing.begun
+        position_s = self.position_s if begun else self._session.state.place_in(step.subject).position_s
+        self.halt(ending=True)
+        self._session.record(flow.end_of(step, position_s, skipped))
+        self.over.emit()
+
+    def ask(self, form: Questionnaire | None) -> None:
+        assert self._showing
+        self._stage.lend(False)
+        if form:
+            self._page.ask_form(form, in_order(form.items, self._showing.step))
+        else:
+            self._page.ask_rating()
+        self._stage.give_keyboard()
+
+    def dismiss(self) -> None:
+        self._page.dismiss()
+
+    def show_page(self, number: int) -> None:
+        self._page.reader.show_page(number)
+
+    def show_paused(self, paused: bool) -> None:
+        """Another program keeps the screen during a pause, since it cannot be paused from here."""
+        self._page.show_paused(paused)
+        if self.stimulus and self.stimulus.external and self.stimulus.medium == "activity":
+            self._stage.lend(True)
+
+    def finish(self) -> None:
+        if self._showing:
+            self.end(self._showing.step)
+
+    def fail(self, reason: str) -> None:
+        if stimulus := self.stimulus:
+            self.halt()
+            video = f"{self._session.study.path(stimulus.file)} cannot be played. " if stimulus.file else ""
+            self.broke.emit(video + reason)
+
+    def _pass_to(self, method: Callable[..., object]) -> Callable[..., object]:
+        """A slot that calls a method of the showing, if there is one by then."""
+        return lambda *values: self._showing and method(self._showing, *values)
+
+    def _on_key(self, name: str) -> None:
+        if self._showing and self._showing.press(name) and not self.asking:
+            self._page.acknowledge()
+
+    def _listen(self, showing: Showing) -> None:
+        streams = {rule.stream for rule in showing.step.rules if rule.on == "marker"}
+
+        def pass_on(chunk: Chunk) -> None:
+            if chunk.info.name in streams:
+                texts = marker_texts(Stream(chunk.info, chunk.times_s, chunk.values))
+                for text, stamp_s in zip(texts, chunk.times_s.tolist(), strict=True):
+                    self._marker.emit(showing, chunk.info.name, text, stamp_s)
+
+        if streams:
+            self._stop_listening = self._session.rig.add_monitor(pass_on)
+
+    def _on_marker(self, showing: Showing, stream: str, text: str, stamp_s: float) -> None:
+        if showing is self._showing:
+            showing.marker(stream, text, stamp_s)
