@@ -66,6 +66,8 @@ class AskedForm(Struct, frozen=True):
     total: str = "mean"
     scores: tuple[str, ...] = ()
     """The names of those that it gives."""
+    recorded_as: dict[str, str] | None = None
+    """Added on reading: for each score that was renamed to keep it apart, its name in the study file."""
 
 
 class AskedProbe(Struct, frozen=True):
@@ -147,8 +149,10 @@ class SessionInfo(Fields, frozen=True):
     """By video, and without the right answers."""
     probes_s: dict[str, tuple[float, ...]] | None = None
     """By video, where it was to pause."""
+    opt_ins: dict[str, str] | None = None
+    """By id, the words of what a participant could agree to beside taking part."""
     probe_pages: dict[str, tuple[int, ...]] | None = None
-    """The same for pages."""
+    """By stimulus, the pages after which it was to ask."""
     asks: tuple[str, ...] | None = None
     """The ids of the questionnaires that this session's steps and probes ask. None stands for all."""
     stimuli: dict[str, StimulusFile] | None = None

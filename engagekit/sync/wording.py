@@ -15,14 +15,29 @@ UNKNOWN_QUESTION = "The recordings do not say what was asked, nor what the ends 
 
 
 def scale_labels(item: AskedItem) -> dict[int, str]:
-    """By level, those that had a label."""
-    labels = enumerate(item.options, 1) if item.options else [(1, item.low), (item.levels, item.high)]
-    return {level: label for level, label in labels if label}
+    """By the value that is stored, the steps that had a label."""
+    labels = enumerate(item.options) if item.options else [(0, item.low), (item.levels - 1, item.high)]
+    return {item.first + steps * item.step: label for steps, label in labels if label}
 
 
 def question_in_words(question: AskedItem | None) -> str:
     if question is None:
         return UNKNOWN_QUESTION
-    labels = ", ".join(f"{level} is “{label}”" for level, label in scale_labels(question).items())
-    scale = f"Ratings run from 1 to {question.levels}{f': {labels}' if labels else ''}."
-    return f"The question was “{question.text}” {scale}"
+    asked = f"The question was “{question.text}”"
+    if not question.levels:
+        options = ", ".join(f"“{option}”" for option in question.options)
+        return f"{asked} The options were {options}." if options else asked
+    labels = ", ".join(f"{value} is “{label}”" for value, label in scale_labels(question).items())
+    return f"{asked} Ratings run from {scale_range(question)}{f': {labels}' if labels else ''}."
+
+
+def scale_range(item: AskedItem) -> str:
+    steps = f" in steps of {item.step}" if item.step > 1 else ""
+    return f"{item.first} to {item.values[-1]}{steps}"
+
+
+def answer_text(answer: object) -> str:
+    """On one line. The options of a choice of several have ``|`` between them."""
+    if isinstance(answer, list | tuple):
+        return " | ".join(map(answer_text, answer))
+    return "" if answer is None else f"{answer:g}" if isinstance(answer, float) else str(answer)

@@ -1,4 +1,4 @@
-"""How a study, as its file and videos are now, differs from what its participants were given."""
+"""How a study, as its file and stimuli are now, differs from what its participants were given."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,19 +10,20 @@ from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import DATA
 from engagekit.core.sections import Stimulus
-from engagekit.core.stimuli import identify
+from engagekit.core.stimuli import identify_stimulus
 from engagekit.core.text import counted, in_natural_order
 from engagekit.core.video import video_info
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_stimuli
-from engagekit.sync.meaning.asking import keys_of, wording_of
+from engagekit.sync.meaning.asking import asked_in, keys_of
 from engagekit.sync.meaning.declarations import declaration, declared_marks
 from engagekit.sync.meaning.history import Named, StudyHistory
 from engagekit.sync.meaning.sessions import Presented, Showing, sessions_in
-from engagekit.sync.meaning.versions import Version, differences
+from engagekit.sync.meaning.versions import TOTALS, Version, differences, quiz_holder, score_of
 
+_ASKING = "probe", "practice", "stimuli", "questionnaires", "probes", "blocks", "sessions"
 _MOST_NAMED = 8
 _REWORDED = 0.8  # how alike two texts are, at least, if one corrects the other
 
@@ -51,14 +52,20 @@ class Change:
         )
 
 
-def changes_in(study: Study, videos: Sequence[Stimulus] | None = None) -> list[Change]:
-    """Never reads a whole video. ``videos`` are those to look at; by default, all."""
+def changes_in(
+    study: Study, videos: Sequence[Stimulus] | None = None, quizzed: Sequence[Stimulus] = ()
+) -> list[Change]:
+    """Never reads a whole video. ``videos`` are the stimuli to look at; by default, all.
+
+    Of those in ``quizzed``, only the quiz is looked at.
+    """
     if not (sessions := sessions_in(study.folder / DATA)):
         return []
     videos = [video for _, video in placed_stimuli(study)] if videos is None else videos
     by_length = {showing.video for session in sessions for showing in session.showings if not showing.file}
-    info = SessionInfo(**wording_of(study.probe, study.questionnaires, videos, videos))
-    today = Presented("", info, keys=keys_of(videos), showings=list(_showings(study, videos, by_length)))
+    quizzed = [*videos, *quizzed]
+    info = SessionInfo(**asked_in(study, videos, quizzed))
+    today = Presented("", info, keys=keys_of(quizzed), showings=list(_showings(study, videos, by_length)))
     history = StudyHistory([*sessions, today], [declared_marks(line) for line in study.same])
     earlier: dict[tuple[str, str], list[Named]] = {}
     for named in history.entries:
@@ -67,20 +74,24 @@ def changes_in(study: Study, videos: Sequence[Stimulus] | None = None) -> list[C
     changes: list[Change] = []
     for named in history.of(today):
         subject, holder = named.version.subject, named.version.holder
-        reworded = any((c.new.subject, c.new.holder) == ("question", holder) for c in changes)
-        if not (subject == "quiz" and reworded):  # which has been said already
+        if not any(_counts_towards(change.new, named.version) for change in changes):  # said already
             changes += _changes_to(
                 named, history.of(today, subject, holder), earlier.get((subject, holder), [])
             )
     return changes
 
 
+def _counts_towards(question: Version, total: Version) -> bool:
+    if question.asked is None:
+        return False
+    if question.subject == "question":
+        return (total.subject, total.holder) == ("quiz", quiz_holder(question.holder, question.asked.part))
+    return (total.subject, total.holder, total.id) == ("score", question.holder, score_of(question.asked))
+
+
 def changes_by_edit(before: Study, after: Study) -> list[Change]:
     """What an edit changes. Whatever differed before it has been decided already."""
-    if all(
-        getattr(before, key) == getattr(after, key)
-        for key in ("probe", "practice", "stimuli", "questionnaires")
-    ):
+    if all(getattr(before, key) == getattr(after, key) for key in _ASKING):
         return []
     decided = {change.old.mark for change in changes_in(before)}
     return [change for change in changes_in(after) if change.old.mark not in decided]
@@ -106,25 +117,29 @@ def place_of(version: Version, study: Study) -> Place:
     """Where today's version is written in the study file."""
     if version.subject == "rating":
         return ("probe", "question")
-    if version.subject == "item":
+    if version.subject in {"item", "score"}:
         number, form = next((n, f) for n, f in enumerate(study.questionnaires) if f.id == version.holder)
-        if version.id in (ids := [item.id for item in form.items]):
+        if form.file:
+            return ("questionnaires", number, "file")
+        if version.subject == "item" and version.id in (ids := [item.id for item in form.items]):
             return ("questionnaires", number, "items", ids.index(version.id), "text")
         return ("questionnaires", number, "items")
-    place, video = next(
-        (place, video) for place, video in placed_stimuli(study) if video.id == version.holder
-    )
-    if version.subject == "question" and version.id in (ids := [question.id for question in video.quiz]):
+    name = version.id if version.subject == "quiz" else version.holder
+    place, video = next((place, video) for place, video in placed_stimuli(study) if video.id == name)
+    ids = [] if video.quiz_file else [question.id for question in video.quiz]
+    if version.subject == "question" and version.id in ids:
         return (*place, "quiz", ids.index(version.id), "text")
-    return (*place, {"video": "file", "probes": "probes_s"}.get(version.subject, "quiz"))
+    shows = {"video": "file", "pages": "pages", "activity": "text" if video.text else "duration_s"}
+    keys = {"video": shows[video.medium], "probes": "probe_pages" if video.pages else "probes_s"}
+    return (*place, keys.get(version.subject, "quiz"))
 
 
 def _showings(study: Study, videos: Sequence[Stimulus], by_length: set[str]) -> Iterator[Showing]:
     for video in videos:
-        path = study.path(video.file)
         with suppress(EngagekitError, OSError, ValueError):  # the check reports a file that cannot be played
-            duration_s = video_info(path).duration_s if video.id in by_length else None
-            yield Showing(video.id, 1, math.inf, identify(path), duration_s)
+            measured = video.file and video.id in by_length
+            duration_s = video_info(study.path(video.file)).duration_s if measured else None
+            yield Showing(video.id, 1, math.inf, identify_stimulus(video, study.folder), duration_s)
 
 
 def _changes_to(named: Named, todays: Sequence[Named], earlier: Sequence[Named]) -> Iterator[Change]:
@@ -132,7 +147,9 @@ def _changes_to(named: Named, todays: Sequence[Named], earlier: Sequence[Named])
     version = named.version
     alike = [each for each in earlier if each.marks == named.marks]
     others = [each for each in earlier if each.marks != named.marks]
-    can_be_same = version.subject != "quiz"
+    can_be_same = version.subject not in TOTALS
+    if version.subject == "score":
+        others = [each for each in others if each.version.id == version.id]
     if version.subject in {"item", "question"}:
         kept, beside = {each.marks for each in todays}, {each.session for each in alike}
         distinct = kept | {each.marks for each in others if each.session in beside}
@@ -167,8 +184,9 @@ def _consequence(named: Named) -> str:
     return {
         "rating": "Their ratings and the new ones cannot go in one windows file or export.",
         "video": f"It will be kept apart from theirs, as {named.name}.",
-        "probes": "Each rating keeps its own place in the video, but the probes' numbers no longer match.",
+        "probes": "Each answer keeps its own place in the stimulus, but the probes' numbers no longer match.",
         "item": f"Its answers will be kept apart from theirs, as {named.name}.",
         "question": "The quiz's scores and gains will be kept apart from theirs.",
+        "score": f"It will be kept apart from theirs, as {named.name}.",
         "quiz": "Its scores and gains will be kept apart from theirs.",
     }[named.version.subject]

@@ -16,6 +16,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, part_path
 from engagekit.core.journal import JournalEntry, read_journal
+from engagekit.core.labels import label_sources
 from engagekit.core.recording import Recording
 from engagekit.core.toml import parse_toml
 from engagekit.sync.meaning.declarations import declaration, declared_marks
@@ -25,6 +26,7 @@ from engagekit.sync.meaning.sessions import Presented, presented_in, session_in,
 from engagekit.sync.meaning.versions import Version, asked_versions, rating_version
 
 _SEPARATELY = "Name one group's folders at a time, such as data/P1 data/P2"
+_STIMULI = "the video ", "the reading ", "the activity "
 
 
 def tell_versions_apart(recording: Recording, search: str) -> None:
@@ -34,7 +36,7 @@ def tell_versions_apart(recording: Recording, search: str) -> None:
     The study's journals are looked through once for all recordings of one ``search``.
     """
     info = recording.info
-    if not info.videos or recording.path is None:  # no study ran it
+    if info.videos is None or recording.path is None:  # no study ran it
         return
     folder = _session_folder(recording.path)
     data = folder.parent.parent
@@ -44,39 +46,56 @@ def tell_versions_apart(recording: Recording, search: str) -> None:
     if own not in sessions:
         sessions = (*(session for session in sessions if session is not superseded), own)
     source = _source(data.parent / STUDY_FILE) if in_study else ""
-    history, current = _history(sessions, source)
+    # Files that the study names can change while its own text does not, so each search reads them again.
+    today = _today(source, data.parent, search) if _declared(source) else None
+    history, current = _history(sessions, source, today)
     renamer = PartRenamer(history, own, recording.part, current)
     recording.events = [renamer.event(event) for event in recording.events]
     recording.problems += renamer.sentences()
-    if source and recording.info.probe_question is None:
+    if source and recording.info.probe_question is None and (today := _today(source, data.parent, search)):
         from engagekit.sync.meaning.assuming import with_todays_wording  # loads pydantic
 
-        recording.events = with_todays_wording(recording.events, source, history)
+        recording.events = with_todays_wording(recording.events, today, history)
 
 
 def refuse_unlike(sessions: Sequence[tuple[str, SessionInfo]], *, forms: bool = True) -> None:
     """Raise ``InputError`` if the ratings of these (name, info) differ in meaning.
 
     Within a study all else has been renamed. Between studies it has not, so one id for two videos is refused
-    too, as is one for two items or quizzes unless ``forms`` is False because no answers to those are pooled.
+    too, as is one for two items or quizzes. If ``forms`` is False, the only answers that are pooled are those
+    that give the label, so no other item counts.
     """
     having: dict[str, dict[tuple[str, ...], list[tuple[str, SessionInfo]]]] = {}
+    titles: dict[str, str] = {}
     for name, info in sessions:
-        rating = rating_version(info)
-        versions = ({rating.title(): (rating.mark,)} if rating else {}) | (info.versions or {})
-        for title, marks in versions.items():
-            if forms or title.startswith(("the probe question", "the video")):
-                having.setdefault(title, {}).setdefault(marks, []).append((name, info))
+        for its, marks in _pooled(info, forms):
+            # One id may be a video in one study and pages in another.
+            title = titles.setdefault(its.split(" ", 2)[2], its) if its.startswith(_STIMULI) else its
+            having.setdefault(title, {}).setdefault(marks, []).append((name, info))
     for title, groups in having.items():
         for one, other in combinations(groups, 2):
             if not set(one) & set(other):
                 raise InputError(_refusal(title, groups, one[-1], other[-1]))
 
 
+def _pooled(info: SessionInfo, forms: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The title and the marks of all that must mean the same in every session."""
+    rating = rating_version(info)
+    versions = ({rating.title(): (rating.mark,)} if rating else {}) | (info.versions or {})
+    for title, marks in versions.items():
+        if forms or title.startswith(("the probe question", *_STIMULI)):
+            yield title, marks
+    if not forms and info.label and (source := label_sources(info).get(info.label.source)):
+        kind, form, name = source
+        noun = "the score" if kind == "score" else "item"
+        if labelling := versions.get(f"{noun} {name} of {form}"):
+            yield f"{noun} {info.label.source}, which gives the label,", labelling
+
+
 def _refusal(
     title: str, groups: dict[tuple[str, ...], list[tuple[str, SessionInfo]]], one: str, other: str
 ) -> str:
-    lines, label = [], title.removeprefix("the ")
+    lines, label = [], title.removeprefix("the ").partition(",")[0]
     for marks, members in groups.items():
         names = ", ".join(dict.fromkeys(name for name, _ in members))
         rating = rating_version(members[0][1])
@@ -87,10 +106,10 @@ def _refusal(
             lines.append(f"  {names}: {facts}")
         else:
             lines.append(f"  {names}: version {marks[-1]}")
-    if (line := declaration(label, one, other)) and not title.startswith("the quiz"):
+    if (line := declaration(label, one, other)) and not title.startswith(("the quiz", "the score")):
         advice = f'Or, if they mean the same, add "{line}" to the list `same` at the top of {STUDY_FILE}.'
     else:
-        advice = "With different numbers of levels, options or questions, they can never count as the same."
+        advice = "With different levels, options, questions or scoring, they can never count as the same."
     what = f"{title[0].upper()}{title[1:]} is not the same for everyone, so their data is not pooled:"
     return "\n".join([what, *lines, f"{_SEPARATELY}. {advice}"])
 
@@ -135,15 +154,22 @@ def _source(study_file: Path) -> str:
 
 
 @lru_cache(maxsize=4)
-def _history(sessions: tuple[Presented, ...], source: str) -> tuple[StudyHistory, dict[str, Version]]:
-    """Also, by mark, the version that stands for all that mean the same: today's, else the last declared."""
+def _declared(source: str) -> list[list[str]]:
     declared = []
     with suppress(ValueError, TypeError):
         for line in parse_toml(source).get("same", []):
             with suppress(ValueError):  # the check reports it
                 declared.append(declared_marks(str(line)))
-    history = StudyHistory(sessions, declared)
-    todays = {version.mark: version for version in _todays_versions(source)} if declared else {}
+    return declared
+
+
+@lru_cache(maxsize=4)
+def _history(
+    sessions: tuple[Presented, ...], source: str, today: Presented | None
+) -> tuple[StudyHistory, dict[str, Version]]:
+    """Also, by mark, the version that stands for all that mean the same: today's, else the last declared."""
+    history = StudyHistory(sessions, _declared(source))
+    todays = {version.mark: version for version in asked_versions(today)} if today else {}
     known = {named.version.mark: named.version for named in history.entries}
     current = {}
     for named in history.entries:
@@ -154,8 +180,11 @@ def _history(sessions: tuple[Presented, ...], source: str) -> tuple[StudyHistory
     return history, current
 
 
-def _todays_versions(source: str) -> Iterator[Version]:
+@lru_cache(maxsize=4)
+def _today(source: str, folder: Path, search: str) -> Presented | None:
     from engagekit.sync.meaning.assuming import next_session  # loads pydantic
 
-    with suppress(ValueError):
-        yield from asked_versions(next_session(source))
+    try:
+        return next_session(source, folder)
+    except ValueError:
+        return None

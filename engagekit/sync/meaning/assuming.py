@@ -2,32 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from msgspec import to_builtins
 
 from engagekit.core.event_kinds import AskedItem, QuestionnaireAnswers, QuizAnswers, SessionInfo
 from engagekit.core.events import Event, all_of, score_quiz, session_info_of, with_session_info
-from engagekit.sync.meaning.asking import asking_in, keys_of, wording_of
+from engagekit.sync.meaning.asking import asked_in, asking_in, keys_of
 from engagekit.sync.meaning.history import StudyHistory
 from engagekit.sync.meaning.sessions import Presented
 from engagekit.sync.meaning.versions import asked_versions
 
 
-def next_session(source: str) -> Presented:
+def next_session(source: str, folder: Path) -> Presented:
     """What this study file asks. Raises ``ValueError``."""
-    asking = asking_in(source)
-    info = SessionInfo(**wording_of(asking.probe, asking.questionnaires, asking.stimuli, asking.stimuli))
+    asking = asking_in(source, folder)
+    info = SessionInfo(**asked_in(asking, asking.stimuli, asking.stimuli))
     return Presented("", info, keys=keys_of(asking.stimuli))
 
 
-def with_todays_wording(events: list[Event], source: str, history: StudyHistory) -> list[Event]:
+def with_todays_wording(events: list[Event], today: Presented, history: StudyHistory) -> list[Event]:
     """A difference shows in another session that was asked otherwise, or in answers that do not fit."""
-    try:
-        today, changed = next_session(source), _ever_changed(source, history)
-    except ValueError:
-        return events
-    info = session_info_of(events)
+    info, changed = session_info_of(events), _ever_changed(today, history)
     if not set(info.videos or ()) & set(today.info.probes_s or ()):  # it may be from another study
         return events
     forms, quizzes = dict(today.info.questionnaires or {}), dict(today.info.quizzes or {})
@@ -48,9 +45,9 @@ def with_todays_wording(events: list[Event], source: str, history: StudyHistory)
 
 
 @lru_cache(maxsize=4)
-def _ever_changed(source: str, history: StudyHistory) -> set[tuple[str, str]]:
+def _ever_changed(today: Presented, history: StudyHistory) -> set[tuple[str, str]]:
     """The subject and holder of all that some session had in another version than today's."""
-    todays = {version.mark for version in asked_versions(next_session(source))}
+    todays = {version.mark for version in asked_versions(today)}
     return {
         (named.version.subject, named.version.holder)
         for named in history.entries
@@ -71,5 +68,5 @@ def _could_answer(answer: object, item: AskedItem) -> bool:
     if item.kind == "choice":
         return answer in item.options
     if item.kind == "scale":
-        return answer in range(1, item.levels + 1)
+        return answer in item.values
     return isinstance(answer, int | float)

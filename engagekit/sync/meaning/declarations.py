@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Iterable
 
-_MARK = re.compile(r"[a-z]+\d*-[0-9a-f]{8}")
+_MARK = re.compile(r"[a-z][a-z\d]*-[0-9a-f]{8}")
 
 
 def mark_of(shape: str, *content: object) -> str:
@@ -40,7 +40,7 @@ def declared_marks(line: str) -> list[str]:
     if not same_shape(*marks):
         raise ValueError(
             f"{line[:80]!r} joins answers of different kinds, or with different numbers of levels or "
-            "options. They can never be the same. Remove the line."
+            "options, or different values. They can never be the same. Remove the line."
         )
     return marks
 

@@ -6,13 +6,21 @@ that moved keeps the name that it first had. No file is opened here.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from engagekit.core.event_kinds import AskedItem
 from engagekit.sync.meaning.declarations import join_marks
 from engagekit.sync.meaning.sessions import Presented
-from engagekit.sync.meaning.versions import Version, asked_versions, quiz_version, video_versions
+from engagekit.sync.meaning.versions import (
+    TOTALS,
+    Version,
+    asked_versions,
+    quiz_versions,
+    score_versions,
+    video_versions,
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,10 +52,10 @@ class StudyHistory:
             self._add(session, version)
         for session, version in asked:
             self._add(session, version)
-        for session in sessions:
-            for video in session.keys:
-                if questions := [named.name for named in self.of(session, "question", video)]:
-                    self._add(session, quiz_version(video, questions))
+        totals = [(session, version) for session in sessions for version in self._totals(session)]
+        self._ids |= {version.id for _, version in totals}
+        for session, version in totals:
+            self._add(session, version)
 
     def of(self, session: Presented, subject: str = "", holder: str | None = None) -> list[Named]:
         return [
@@ -56,8 +64,26 @@ class StudyHistory:
             if subject in {"", named.version.subject} and holder in {None, named.version.holder}
         ]
 
+    def shown_to(self, participant: str) -> list[Named]:
+        """The stimuli of all their sessions, the earliest first."""
+        return [
+            each for each in self.entries if each.version.showing and each.session.participant == participant
+        ]
+
+    def _totals(self, session: Presented) -> Iterator[Version]:
+        for video in session.keys:
+            yield from quiz_versions(video, self._by_name(session, "question", video))
+        for form, heading in (session.info.questionnaire_headings or {}).items():
+            yield from score_versions(form, heading.total, self._by_name(session, "item", form))
+
+    def _by_name(self, session: Presented, subject: str, holder: str) -> dict[str, AskedItem]:
+        return {
+            each.name: each.version.asked for each in self.of(session, subject, holder) if each.version.asked
+        }
+
     def _add(self, session: Presented, version: Version) -> None:
-        marks = self._same.get(version.mark, (version.mark,))
+        own = (version.mark,)
+        marks = own if version.subject in TOTALS else self._same.get(version.mark, own)
         names = self._names[version.subject, version.holder]
         # Whatever is declared, two items of one sitting are two answers and need two names.
         twins = [each for each in self.of(session, version.subject, version.holder) if each.marks == marks]

@@ -20,7 +20,7 @@ _KINDS = tuple(each.kind for each in (SessionInfo, StimulusRead, VideoStart, Qui
 
 @dataclass(frozen=True, slots=True)
 class Showing:
-    """A video as it was in one part of a session."""
+    """A stimulus as it was in one part of a session."""
 
     video: str
     part: int
@@ -39,7 +39,7 @@ class Presented:
     info: SessionInfo
     unix_s: float = math.inf
     keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """For each quiz that was taken, the option that scored, by question."""
+    """For each quiz, the option that scored, by question. Only the parts that were taken are here."""
     showings: Sequence[Showing] = ()
     wall_times: frozenset[str | None] = frozenset()
     """Those of its parts, by which a recording is recognised as one of them."""
@@ -72,7 +72,10 @@ def presented_in(entries: Sequence[JournalEntry], folder: Path) -> Presented | N
         return None
     first = info = starts[min(starts)]
     quizzes = all_of((entry.event for entry in entries), QuizAnswers)
-    keys: dict[str, Mapping[str, str]] = {quiz.video: quiz.correct for quiz in quizzes if quiz.correct}
+    keys: dict[str, Mapping[str, str]] = {}
+    for quiz in quizzes:
+        if quiz.correct:
+            keys[quiz.video] = {**keys.get(quiz.video, {}), **quiz.correct}
     if first.probes_s is None:
         info, kept_keys = _completed(first, folder / STUDY_AS_RUN, {quiz.video for quiz in quizzes})
         keys = kept_keys | keys
@@ -92,16 +95,15 @@ def _completed(
     """Sessions of the first release have their wording and quiz keys only in the study file they kept."""
     if not kept.is_file():
         return info, {}
-    from engagekit.sync.meaning.asking import asking_in, keys_of, wording_of  # loads pydantic
+    from engagekit.sync.meaning.asking import asked_in, asking_in, keys_of  # loads pydantic
 
     try:
-        asking = asking_in(kept.read_text(encoding="utf-8-sig"))
+        asking = asking_in(kept.read_text(encoding="utf-8-sig"), kept.parent)
     except (OSError, ValueError):  # the wording stays unknown, which is never taken for a match or a change
         return info, {}
     lectures = [video for video in asking.stimuli if video.id in (info.videos or ())]
     taken = [video for video in asking.stimuli if video.id in quizzed]
-    wording = wording_of(asking.probe, asking.questionnaires, lectures, taken)
-    return replace(info, **wording), dict(keys_of(taken))
+    return replace(info, **asked_in(asking, lectures, taken)), dict(keys_of(taken))
 
 
 def _unix_s(info: SessionInfo) -> float:

@@ -1,7 +1,8 @@
 """A version: one thing as it was asked or shown, with the mark that stands for its content.
 
 What goes into a mark is what counts as meaning. Titles, the label of X, the order of options and questions,
-and white space do not.
+and white space do not. A fact that an item lacks, such as a picture, is left out of its mark, so that marks
+which a study has declared the same hold in every release. How an item is scored belongs to its score's mark.
 """
 
 import math
@@ -10,13 +11,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from engagekit.core.event_kinds import AskedForm, AskedItem, SessionInfo
+from engagekit.core.event_kinds import AskedForm, AskedItem, SessionInfo, StimulusFile
+from engagekit.core.scoring import CORRECT
 from engagekit.sync.meaning.declarations import mark_of
 from engagekit.sync.meaning.sessions import Presented, Showing
-from engagekit.sync.wording import scale_labels
+from engagekit.sync.wording import scale_labels, scale_range
 
-Subject = Literal["rating", "video", "probes", "item", "question", "quiz"]
-"""An item belongs to a questionnaire, and a question to a quiz."""
+Subject = Literal["rating", "video", "probes", "item", "question", "quiz", "score"]
+"""An item and a score belong to a questionnaire, and a question to a quiz. ``video`` is any stimulus."""
+TOTALS = frozenset({"quiz", "score"})
+"""Subjects that follow from their questions, and so are never declared the same themselves."""
 _SAME_LENGTH_S = 0.25  # two players differ by less over one file
 
 
@@ -24,7 +28,7 @@ _SAME_LENGTH_S = 0.25  # two players differ by less over one file
 class Version:
     subject: Subject
     holder: str
-    """The id of its video or questionnaire."""
+    """The id of its stimulus or questionnaire. For a part of a quiz, see ``quiz_holder``."""
     id: str
     mark: str
     facts: Mapping[str, str]
@@ -36,15 +40,20 @@ class Version:
 
     def title(self, name: str = "") -> str:
         """``name`` takes the place of its id."""
-        name = name or self.id
+        name, part = name or self.id, self.holder.partition(":")[2]
         return {
             "rating": "the probe question",
-            "video": f"the video {name}",
+            "video": f"the {_medium(self.showing and self.showing.file)} {name}",
             "probes": f"the timing of the probes in {self.holder}",
             "item": f"item {name} of {self.holder}",
             "question": f"question {name} of the quiz on {self.holder}",
-            "quiz": f"the quiz on {self.holder}",
+            "quiz": f"the quiz on {name}" + (f", part {part}," if part else ""),
+            "score": f"the score {name} of {self.holder}",
         }[self.subject]
+
+
+def _medium(file: StimulusFile | None) -> str:
+    return "reading" if file and file.pages else "activity" if file and file.text is not None else "video"
 
 
 def differences(old: Version, new: Version) -> str:
@@ -64,8 +73,13 @@ def rating_version(info: SessionInfo) -> Version | None:
     )
 
 
+def forms_asked(info: SessionInfo) -> dict[str, tuple[AskedItem, ...]]:
+    forms = info.questionnaires or {}
+    return {form: items for form, items in forms.items() if info.asks is None or form in info.asks}
+
+
 def asked_versions(session: Presented) -> Iterator[Version]:
-    """All but the videos' files, and the quizzes as wholes."""
+    """All but the stimuli themselves, the scores, and the quizzes as wholes."""
     info = session.info
     if rating := rating_version(info):
         yield rating
@@ -73,20 +87,51 @@ def asked_versions(session: Presented) -> Iterator[Version]:
     for video, probes_s in (info.probes_s or {}).items():
         if video in shown:
             facts = {"seconds": ", ".join(f"{time_s:g}" for time_s in probes_s)}
+            if pages := (info.probe_pages or {}).get(video):
+                facts["pages"] = ", ".join(map(str, pages))
             yield Version("probes", video, video, mark_of("probes", video, facts), facts)
-    for form, items in (info.questionnaires or {}).items():
+    for form, items in forms_asked(info).items():
         heading = (info.questionnaire_headings or {}).get(form, AskedForm())
-        setting = {"introduction": _quoted(heading.intro), "asked": f"{heading.when} the lectures"}
+        when = f"{heading.when} the lectures" if heading.when in ("before", "after") else heading.when
+        setting = {"introduction": _quoted(heading.intro), "asked": when}
         yield from _each_once([_version("item", form, item, setting) for item in items])
     for video, questions in (info.quizzes or {}).items():
-        if key := session.keys.get(video):
-            yield from _each_once([_question(video, asked, key.get(asked.id, "")) for asked in questions])
+        key = session.keys.get(video, {})
+        for part in dict.fromkeys(asked.part for asked in questions if asked.id in key):
+            its = (asked for asked in questions if asked.part == part)
+            yield from _each_once([_question(video, asked, key.get(asked.id, "")) for asked in its])
 
 
-def quiz_version(video: str, questions: Sequence[str]) -> Version:
-    """Scores can be compared if they count the same questions. ``questions`` are their names on reading."""
-    facts = {"questions": ", ".join(sorted(questions))}
-    return Version("quiz", video, video, mark_of("quiz", video, facts), facts)
+def quiz_holder(video: str, part: str | None) -> str:
+    return f"{video}:{part}" if part else video
+
+
+def quiz_versions(video: str, questions: Mapping[str, AskedItem]) -> Iterator[Version]:
+    """One for each part. Scores can be compared if they count the same questions, by their names here."""
+    for part in dict.fromkeys(asked.part for asked in questions.values()):
+        holder = quiz_holder(video, part)
+        facts = {"questions": ", ".join(sorted(name for name in questions if questions[name].part == part))}
+        yield Version("quiz", holder, video, mark_of("quiz", holder, facts), facts)
+
+
+def score_of(item: AskedItem) -> str:
+    """The name of the score that it counts towards, if any."""
+    return item.score or (CORRECT if item.answer_key else "")
+
+
+def score_versions(form: str, total: str, items: Mapping[str, AskedItem]) -> Iterator[Version]:
+    """Scores can be compared if they count the same items, given by name on reading, in the same way."""
+    for score in filter(None, dict.fromkeys(map(score_of, items.values()))):
+        counting = sorted(_as_scored(name, item) for name, item in items.items() if score_of(item) == score)
+        facts = {"items": ", ".join(counting), "total": "sum" if score == CORRECT else total}
+        yield Version("score", form, score, mark_of("score", form, score, facts), facts)
+
+
+def _as_scored(name: str, item: AskedItem) -> str:
+    if item.answer_key:
+        return f"{name} (answer key {item.answer_key[:6]})"
+    within = f" within {_range(item)}" if item.kind == "number" else ""
+    return f"{name} (reversed{within})" if item.reverse else name
 
 
 def video_versions(showings: Sequence[Showing]) -> tuple[list[Version], list[list[str]]]:
@@ -101,7 +146,7 @@ def video_versions(showings: Sequence[Showing]) -> tuple[list[Version], list[lis
             content = file.sampled_sha256
             if file.sha256 and first_sha256.setdefault(content, file.sha256) != file.sha256:
                 content = file.sha256
-            facts = {"file": f"{file.size_bytes:,} bytes ({content[:6]})"}
+            facts = _stimulus_facts(file, content)
         else:
             content = f"{showing.duration_s or 0:.1f} s long"
             facts = {"file": content}
@@ -116,6 +161,14 @@ def video_versions(showings: Sequence[Showing]) -> tuple[list[Version], list[lis
     return versions, pairs
 
 
+def _stimulus_facts(file: StimulusFile, content: str) -> dict[str, str]:
+    if file.text is not None:
+        length = f"{file.duration_s:g} s" if file.duration_s else "open"
+        screen = "another program's" if file.external else "engagekit's"
+        return {"text": _quoted(file.text), "length": length, "screen": screen}
+    return {"file": f"{file.size_bytes:,} bytes ({content[:6]})", "pages": str(file.pages or "")}
+
+
 def _as_long(one: Showing, other: Showing) -> bool:
     apart_s = abs((one.duration_s or math.nan) - (other.duration_s or math.nan))
     return one.video == other.video and not apart_s > _SAME_LENGTH_S  # an unknown length shows no change
@@ -126,20 +179,35 @@ def _quoted(text: str) -> str:
 
 
 def _shape(asked: AskedItem) -> str:
-    return {"scale": f"scale{asked.levels}", "choice": f"choice{len(asked.options)}"}.get(
-        asked.kind, asked.kind
-    )
+    if asked.kind in ("choice", "multiple"):
+        return f"{asked.kind}{len(asked.options)}"
+    if asked.kind not in ("scale", "slider"):
+        return asked.kind
+    values = "" if asked.first == asked.step == 1 else f"from{asked.first}by{asked.step}"
+    return f"{asked.kind}{asked.levels}{values}".replace("-", "minus")
+
+
+def _range(asked: AskedItem) -> str:
+    ends = {"at least": asked.minimum, "at most": asked.maximum}
+    return " and ".join(f"{words} {end:g}" for words, end in ends.items() if end is not None)
 
 
 def _facts(asked: AskedItem) -> dict[str, str]:
     facts = {"wording": _quoted(asked.text), "kind": asked.kind}
-    if asked.kind == "choice":
+    rarer = {
+        "range": _range(asked),
+        "picture": asked.image,
+        "answer key": asked.answer_key,
+        "part": asked.part,
+    }
+    if asked.kind in ("choice", "multiple"):
         facts["options"] = ", ".join(sorted(map(_quoted, asked.options)))
-    elif asked.kind == "scale":
+    elif asked.kind in ("scale", "slider"):
         labels = scale_labels(asked)
         facts["levels"] = str(asked.levels)
         facts["labels"] = ", ".join(f"{n} {_quoted(text)}" for n, text in labels.items() if text.strip())
-    return facts
+        rarer["values"] = "" if asked.first == asked.step == 1 else scale_range(asked)
+    return facts | {name: fact for name, fact in rarer.items() if fact}
 
 
 def _version(subject: Subject, holder: str, asked: AskedItem, more: Mapping[str, str]) -> Version:
