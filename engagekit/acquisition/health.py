@@ -106,6 +106,10 @@ class Health:
             self._change(now_s, "waiting", "")
         return ""
 
+    def flows(self, stream: str) -> bool:
+        """Whether this connection has brought its samples, and they are not overdue."""
+        return self._started_s is not None and stream in self.heard_s and stream not in self._silent
+
     def event(self, now_s: float) -> Event:
         """The present state, as it is recorded."""
         stream = self._silent[0] if len(self._silent) == 1 else None

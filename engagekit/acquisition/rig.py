@@ -54,6 +54,7 @@ class RigSettings:
         seed: Chooses the simulated person.
         history_s: How far back ``Rig.recent`` reaches.
         corrections: A study's ``signals`` and ``shifts``, for the live views only.
+        streams_required: Whether a session waits for the ``lsl_streams`` before starting.
     """
 
     devices: Sequence[DeviceSettings] = ()
@@ -65,6 +66,7 @@ class RigSettings:
     seed: int = 0
     history_s: float = 120.0
     corrections: Corrections = NO_CORRECTIONS
+    streams_required: bool = True
 
 
 class Rig:
@@ -106,7 +108,8 @@ class Rig:
             simulator = self.simulators.get(entry.device)
             self._sources.append(DeviceRunner(entry, simulator, loop, self._hub, self.clock))
         for name in dict.fromkeys(settings.lsl_streams):
-            self._sources.append(OutsideSource(name, settings.lsl, self._hub, self.clock))
+            required = settings.streams_required
+            self._sources.append(OutsideSource(name, settings.lsl, self._hub, self.clock, required=required))
         self._alarms = Alarms()
         self._lock = threading.RLock()
         self._stopped = threading.Event()

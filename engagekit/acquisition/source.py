@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
+from dataclasses import replace
 
 from engagekit.acquisition.feed import CountReporter
 from engagekit.acquisition.health import Health
@@ -88,9 +89,22 @@ class Source(ABC):
     def unit(self) -> str:
         return ""
 
+    def sends_only_markers(self) -> bool:
+        return False
+
     def status(self) -> DeviceStatus:
         health = self.health
-        facts = self.battery, dict(self.counts()), health.reconnections, self.streams, self.samples
+        # What was measured before a stream died says nothing of it now.
+        streams = tuple(
+            s if health.flows(s.name) else replace(s, rate_hz=0.0, loss=1.0) for s in self.streams
+        )
+        facts = self.battery, dict(self.counts()), health.reconnections, streams, self.samples, self.unit()
         return DeviceStatus(
-            self.name, self.title, self.required, health.state, health.reason, *facts, self.unit()
+            self.name,
+            self.title,
+            self.required,
+            health.state,
+            health.reason,
+            *facts,
+            self.sends_only_markers(),
         )

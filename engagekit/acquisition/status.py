@@ -47,6 +47,8 @@ class DeviceStatus:
     samples: int = 0
     unit: str = ""
     """The Bluetooth unit that was reached. It is shown, and never recorded."""
+    markers: bool = False
+    """An outside stream of events, which may rightly send nothing for a long time."""
 
     @property
     def ready(self) -> bool:
@@ -60,7 +62,8 @@ class DeviceStatus:
         if bad := [stream for stream in self.streams if stream.usable is False]:
             main = max(bad, key=lambda stream: stream.nominal_hz)  # slower streams often just follow from it
             return f"{signal_title(main.name)}: {main.reason}. {main.advice}".strip()
-        if not self.streams or any(stream.usable is None and stream.nominal_hz for stream in self.streams):
+        unjudged = any(stream.usable is None and stream.nominal_hz for stream in self.streams)
+        if unjudged or not (self.streams or self.markers):
             return "Checking the signal."
         return ""
 

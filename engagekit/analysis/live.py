@@ -57,11 +57,22 @@ class Estimate:
 
     def text(self) -> str:
         spread = f" ± {self.sd:.1f}" if math.isfinite(self.sd) else ""
+        return f"{self.rating:.1f}{spread}{self._caveats()}"
+
+    def headline(self, *, rated: bool) -> str:
+        """For an operator. ``rated`` is whether the label is the probe's rating, and not a class."""
+        if rated:
+            return f"Estimated rating {self.text()}"
+        if math.isfinite(self.p_high):
+            return f"Chance of the high class {self.p_high:.0%}{self._caveats()}"
+        return f"Estimated class {self.text()}"
+
+    def _caveats(self) -> str:
         caveat = " (simulated model)" if self.simulated else ""
         caveat += " (model trained on earlier features)" if self.earlier_features else ""
         caveat += f" (no baseline for {', '.join(self.without_baseline)})" if self.without_baseline else ""
         caveat += " (no sensor is trusted)" if self.gates and sum(self.gates.values()) < LEAST_TRUST else ""
-        return f"{self.rating:.1f}{spread}{caveat}"
+        return caveat
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +112,17 @@ class LiveEstimator:
         self._session = SessionInfo()
         self._resting_cuts: dict[float, dict[str, Cut]] = {}
         """By the time at which each baseline window ends."""
+
+    def missing(self, streams: Iterable[Stream | Chunk], end_s: float) -> list[str]:
+        """The model's modalities that no stream gives. Raises if one comes in other units than it learned.
+
+        Args:
+            streams: The last seconds of each stream.
+            end_s: The present time, on the streams' clock.
+        """
+        signals = self._windows([self._cut(_as_streams(streams), end_s, None)]).signals
+        fed = {name for name, signal in signals.items() if np.isfinite(signal.data).any()}
+        return [modality.name for modality in self.trained.modalities if modality.name not in fed]
 
     def read_baseline(self, parts: Iterable[Recording]) -> bool:
         """Take the baseline from recordings, if the model needs one. Returns whether it was there.
@@ -206,9 +228,11 @@ class LiveEstimator:
         return Estimate(end_s, rating, sd, p_high, trained.levels, gates, *caveats)
 
     def _baseline(self, events: Sequence[Event]) -> RestingValues | None:
-        rest = rest_that_counts(events, self.trained.window_s)
         known, participant = self._recorded, str(self._session.participant or "")
-        if not (known and participant in ("", known.participant) and rest in (None, known.rest)):
+        if known and participant not in ("", known.participant):
+            known = None
+        rest = rest_that_counts(events, self.trained.window_s, known.rest if known else None)
+        if not (known and rest == known.rest):
             known = self._followed_baseline(rest) if rest else None
         return known.values if known and any(map(known.values.covers, known.values.features)) else None
 

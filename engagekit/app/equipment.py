@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PyQt6.QtGui import QGuiApplication
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from engagekit.acquisition.lsl.privacy import add_firewall_rule
@@ -19,6 +20,18 @@ if TYPE_CHECKING:
     from engagekit.acquisition.doctor import Finding
 
 ADD_RULE = "Add the firewall rule"
+
+
+def has_sound_output() -> bool:
+    """True as well where the windows go to no screen, since nobody is there to listen."""
+    return QGuiApplication.platformName() in {"offscreen", "minimal"} or bool(sound_outputs())
+
+
+def sound_outputs() -> list[str]:
+    """Without the dummy that PulseAudio and PipeWire offer when there is no real one."""
+    from PyQt6.QtMultimedia import QMediaDevices
+
+    return [each.description() for each in QMediaDevices.audioOutputs() if each.id().data() != b"auto_null"]
 
 
 def add_rule(parent: QWidget, done: Callable[[Doubt | None], object]) -> Task:

@@ -12,7 +12,7 @@ from engagekit.app.open_study import OpenStudy
 from engagekit.app.renaming import correct_id
 from engagekit.app.widgets import button, label, row
 from engagekit.app.widgets.dialogs import show_error
-from engagekit.app.widgets.roster import RosterView
+from engagekit.app.widgets.roster import RosterView, start_words
 from engagekit.app.withdrawing import withdraw
 from engagekit.core.errors import EngagekitError
 from engagekit.core.roster import RosterEntry
@@ -50,6 +50,7 @@ class ParticipantsPage(RosterView):
         self._enable_actions()
 
     def refresh(self) -> None:
+        self.study = self._state.study
         self._one_screen.setVisible(len(QGuiApplication.screens()) == 1)
         if (stated_cm := round(self._state.study.screen.distance_cm)) != self._stated_cm:
             self._stated_cm = stated_cm
@@ -69,6 +70,7 @@ class ParticipantsPage(RosterView):
 
     def describe_start(self) -> None:
         state, simulate = self._state, self.simulate.isChecked()
+        self.study = state.study
         unnamed = "" if simulate else why_unnamed(state.study.device_settings)
         self._scan.setVisible(bool(unnamed))
         if state.mistakes:
@@ -78,7 +80,7 @@ class ParticipantsPage(RosterView):
         elif state.problems is None:  # still being checked
             preview = StartPreview()
         else:
-            preview = self.attendance.preview_start(state.study, self.participant.text(), simulate)
+            preview = self.preview_start()
         status = preview.status
         self.show_preview(preview, allowed=status is not None and status.state not in {"finished", "running"})
 
@@ -91,8 +93,8 @@ class ParticipantsPage(RosterView):
 
     def _enable_actions(self) -> None:
         entry, status = self._selected or (None, Status("running", ""))  # either way, nothing is offered
-        self._resume.setEnabled(status.state == "new" or status.resumable)
-        self._resume.setText("Start" if status.state == "new" else "Resume")
+        self._resume.setEnabled(status.state in {"new", "returning"} or status.resumable)
+        self._resume.setText(start_words(status) if self._resume.isEnabled() else "Resume")
         self._replay.setEnabled(bool(entry and recordings_of(self._state.folder, entry.participant)))
         self._dropout.setText("Not a dropout" if entry and entry.dropout else "Mark as dropout")
         for tool in (self._dropout, self._rename, self._withdraw):
@@ -110,9 +112,7 @@ class ParticipantsPage(RosterView):
         parts = {f"{path.parent.name}/{path.name}": path for path in paths}
         name, chosen = next(iter(parts)), True
         if len(parts) > 1:
-            name, chosen = QInputDialog.getItem(
-                self, "Replay", "The session has several parts:", list(parts), 0, False
-            )
+            name, chosen = QInputDialog.getItem(self, "Replay", "Session and part:", list(parts), 0, False)
         if chosen:
             self.replay.emit(parts[name])
 

@@ -113,6 +113,8 @@ class DeviceSimulator:
     """The faults that this transport can have."""
     revealed: ClassVar[frozenset[str]] = frozenset({"drop", "duplicate", "garbage", "short"})
     """The faults that show in the decoder's counts."""
+    feels_removal: ClassVar[bool] = False
+    """Its signal changes when the person takes it off."""
     data_channels: tuple[str, ...] = ()
     """The channels whose packets the single-packet faults strike. By default, all with samples."""
 

@@ -76,9 +76,9 @@ def _shape(info: StreamInfo) -> tuple[object, ...]:
 class OutsideSource(Source):
     """Every stream with one name, other than this process's own."""
 
-    def __init__(self, name: str, mode: LslMode, hub: Hub, clock: Clock) -> None:
+    def __init__(self, name: str, mode: LslMode, hub: Hub, clock: Clock, *, required: bool = True) -> None:
         self._silence_s: dict[str, float] = {}
-        super().__init__(name, Health(name, self._silence_s, FIRST_DATA_S), hub, clock)
+        super().__init__(name, Health(name, self._silence_s, FIRST_DATA_S), hub, clock, required=required)
         self._mode = mode
         self._slots: list[_Slot] = []
         self._tried_s: dict[str, float] = {}
@@ -105,6 +105,10 @@ class OutsideSource(Source):
 
     def reconnect(self, reason: str) -> None:
         self._overdue = True
+
+    def sends_only_markers(self) -> bool:
+        connected = [slot.info for slot in self._slots if slot.inlet]
+        return bool(connected) and all(info.format == "string" or not info.rate_hz for info in connected)
 
     def introduce(self, recorder: Recorder) -> None:
         for slot in self._slots:

@@ -3,14 +3,15 @@
 What only a running session needs is imported when one opens, so that the window appears at once.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
-from PyQt6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget, QWidget
 
 from engagekit.acquisition.lsl.setup import Doubt, LslMode
 from engagekit.app.application import application, errors, run_until_closed
@@ -21,7 +22,7 @@ from engagekit.app.console.participant import (
     participant_screen,
     screen_facts,
 )
-from engagekit.app.equipment import ask_how_to_publish
+from engagekit.app.equipment import ask_how_to_publish, has_sound_output
 from engagekit.app.tasks import in_background
 from engagekit.app.widgets import column, label, on_key, panel, row, size_to_fit
 from engagekit.app.widgets.dialogs import ask, show_error
@@ -29,6 +30,7 @@ from engagekit.app.widgets.roster import RosterView
 from engagekit.core.errors import EngagekitError
 from engagekit.devices.base import Simulator
 from engagekit.probes.session.rehearsals import RehearsalsInTheWayError, set_aside
+from engagekit.probes.session.visits import local_time
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.roster import set_dropout
@@ -39,7 +41,6 @@ if TYPE_CHECKING:
     from engagekit.app.console.end_page import EndPage
     from engagekit.probes.session.endcheck import EndCheck
     from engagekit.probes.session.session import Session
-    from engagekit.probes.study.changes import Change
 
 
 class Console(QMainWindow):
@@ -63,12 +64,13 @@ class Console(QMainWindow):
         distance_cm: int | None = None,
         full_screen: bool = True,
         simulators: Mapping[str, Simulator] | None = None,
+        now: Callable[[], datetime] = local_time,
     ) -> None:
         application()
         self.study = load_study(study_folder)
         super().__init__()
         self._study_path, self._lsl, self._full_screen = study_folder, lsl, full_screen
-        self._simulators = simulators or {}
+        self._simulators, self._now = simulators or {}, now
         self.session: Session | None = None
         self.conductor: Conductor | None = None
         self.dashboard: Dashboard | None = None
@@ -76,10 +78,10 @@ class Console(QMainWindow):
         self.participant_window: ParticipantWindow | None = None
         self._busy = self._closing = False
 
-        self.roster = RosterView(self.study.name, self.study)
+        self.roster = RosterView(self.study.name, self.study, now)
         self.roster.rows.setContentsMargins(24, 24, 24, 24)
         self.roster.simulate.setChecked(simulate)
-        self.roster.table.currentItemChanged.connect(self._fill_in_id)
+        self.roster.table.itemSelectionChanged.connect(self._fill_in_id)
         if distance_cm is not None:
             self.roster.distance.enter(distance_cm)
         self.roster.chosen.connect(self.open_participant)
@@ -127,8 +129,9 @@ class Console(QMainWindow):
         else:
             self._wait_for(f"Getting ready for {participant}", check, checked, self._show_refusal)
 
-    def _fill_in_id(self, item: QTreeWidgetItem | None) -> None:
-        if item:
+    def _fill_in_id(self) -> None:
+        """Not for the current row, which Qt picks by itself when the table gets the keyboard."""
+        for item in self.roster.table.selectedItems():
             self.roster.participant.setText(item.text(0))
 
     def _remember_lsl(self, mode: LslMode) -> None:
@@ -136,7 +139,7 @@ class Console(QMainWindow):
         document.set(("lsl",), mode)
         document.save()
 
-    def _open_session(self, participant: str, lsl: LslMode | None) -> None:
+    def _open_session(self, participant: str, lsl: LslMode | None, number: int | None = None) -> None:
         simulate = self.roster.simulate.isChecked()
         distance_cm = self.roster.distance.take(self.study.folder, participant, simulate)
         screen = screen_facts(participant_screen(self), self.study.screen, distance_cm)
@@ -144,7 +147,9 @@ class Console(QMainWindow):
         def open_session() -> "Session":
             from engagekit.probes.session.session import Session, SessionOptions
 
-            options = SessionOptions(simulate, lsl, screen, self._simulators)
+            options = SessionOptions(
+                simulate, lsl, screen, self._simulators, has_sound_output, self._now, number
+            )
             return Session(load_study(self._study_path), participant, options)
 
         self._wait_for(f"Getting ready for {participant}", open_session, self._opened, self._show_refusal)
@@ -224,43 +229,33 @@ class Console(QMainWindow):
         self.refused.emit(error)
 
     def _opened(self, session: "Session") -> None:
+        from engagekit.app.console.opening import Opening
+
         self.session = session
         if session.finished:
             self._end("finished")
-        elif session.unplayable:
-            question = "\n\n".join([*session.unplayable, "Repair this before the participant begins."])
-            go_on = partial(self._ask_about, session.changes)
-            ask(self, question, [("Start anyway", go_on)], partial(self._end, "cancelled"))
-        else:
-            self._ask_about(session.changes)
-
-    def _ask_about(self, changes: Sequence["Change"]) -> None:
-        """One after another, and then the session starts."""
-        from engagekit.probes.study.changes import declare_the_same, told
-
-        assert self.session
-        if not changes:
-            self._conduct()
             return
-        go_on = partial(self._ask_about, changes[1:])
+        opening = Opening(self, session)
+        opening.agreed.connect(self._conduct)
+        opening.cancelled.connect(partial(self._end, "cancelled"))
+        opening.check_wanted.connect(self._check_earlier)
+        opening.declared.connect(partial(self._declare, opening.go_on))
+        opening.go_on()
+
+    def _check_earlier(self, number: int) -> None:
+        if session := self._leave_session():
+            reopen = partial(self._open_session, session.participant, session.options.lsl, number)
+            self._wait_for("Closing", session.close, lambda _: reopen(), self._show_refusal)
+
+    def _declare(self, then: Callable[[], object], line: str) -> None:
+        from engagekit.probes.study.changes import declare_the_same
 
         def declare() -> None:
             document = StudyDocument.open(self._study_path)
-            declare_the_same(document, changes[0].declaration)
+            declare_the_same(document, line)
             document.save()
 
-        def declare_and_go_on() -> None:
-            self._wait_for("Saving the study", declare, lambda _: go_on(), self._could_not_begin)
-
-        choices: list[tuple[str, Callable[[], object]]]
-        choices = [("Keep them apart", go_on), ("They mean the same", declare_and_go_on)]
-        question = f"The study has changed. Start {self.session.participant} on it?\n\n{told(changes)}"
-        ask(
-            self,
-            question,
-            choices if changes[0].declaration else choices[:1],
-            partial(self._end, "cancelled"),
-        )
+        self._wait_for("Saving the study", declare, lambda _: then(), self._could_not_begin)
 
     def _conduct(self) -> None:
         from engagekit.app.console.conductor import Conductor
@@ -295,7 +290,7 @@ class Console(QMainWindow):
 
         question = (
             "Stop this session? Everything so far is kept, and it can be resumed where it is.\n\n"
-            "If the participant will not be back, mark a dropout: their playlist goes to the next person."
+            "If the participant will not be back, mark a dropout: their slot goes to the next person."
         )
         ask(
             self, question, [("Stop", partial(stop, False)), ("Stop and mark a dropout", partial(stop, True))]
@@ -339,16 +334,13 @@ class Console(QMainWindow):
             return check
 
         def show(check: "EndCheck") -> None:
-            from engagekit.app.console.end_page import EndPage
-            from engagekit.probes.session.usable import usable_lines
+            from engagekit.app.console.end_page import end_page_of
 
             if self.end_page:
                 self.end_page.deleteLater()
-            heading = f"{session.participant} {'has finished' if session.finished else 'was stopped'}"
+            self.roster.offer_next()
             again = partial(self._check, session, outcome)
-            usable = usable_lines(entry.event for entry in session.journal.entries)
-            self.roster.participant.clear()  # so that the next one is offered
-            self.end_page = EndPage(heading, check, usable, again, self._to_roster)
+            self.end_page = end_page_of(session, check, again, self._to_roster)
             self._show(self.end_page)
             self.checked.emit(check)
 

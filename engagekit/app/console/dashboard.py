@@ -8,6 +8,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QGridLayout, QLayout, QProgressBar, QPushButton, QWidget
 
 from engagekit.app.console.conductor import Conductor
+from engagekit.app.console.opening import start_check_question
 from engagekit.app.console.panels import DeviceCard, Lines, NotesPanel, SignalsPanel, StepsPanel
 from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import card, column, every, label, mouse_button, row, say, scrolling
@@ -15,8 +16,18 @@ from engagekit.app.widgets.dialogs import ask
 from engagekit.core.event_kinds import AppError
 from engagekit.core.sections import Stimulus
 from engagekit.core.text import clock_text
+from engagekit.probes.session.conditions import (
+    described_step,
+    has_conditions,
+    places_of,
+    step_title,
+    without_file_names,
+)
+from engagekit.probes.session.drills import DRILL_S, drills_for, run_drill
 from engagekit.probes.session.flow import needs_devices
-from engagekit.probes.session.steps import StepKind
+from engagekit.probes.session.session import LIVE_MODEL
+from engagekit.probes.session.status import count_probes
+from engagekit.probes.session.steps import WATCHING, StepKind
 from engagekit.probes.session.triggers import next_timed
 from engagekit.probes.session.usable import usable_lines
 
@@ -32,12 +43,14 @@ class Dashboard(QWidget):
         super().__init__()
         self.conductor, self._session, self._stage = conductor, conductor.session, conductor.stage
         self._fault = ""
+        self._revealed = False
         self._seen_alarms: set[str] = set()
         """Those that were in force when the operator last had the screen."""
         self._build()
         conductor.changed.connect(self._show_step)
         conductor.start_wanted.connect(self._confirm_start)
         self._stage.switched.connect(self._cover_signals)
+        self._stage.switched.connect(self._conceal_if_shared)
         self._cover_signals()
         every(_STATUS_MS, self.refresh, self)
         every(_TRACES_MS, self.signals.draw, self)
@@ -70,11 +83,16 @@ class Dashboard(QWidget):
         self.pause = mouse_button("Pause", lambda: conductor.set_paused(not conductor.playback.paused))
         self.skip = mouse_button("Skip…", self._confirm_skip)
         self.stop = mouse_button("Stop…", self.stop_wanted.emit, "danger")
-        about = label(
-            session.study.name + (" · simulated devices" if session.options.simulated else ""), "muted"
-        )
+        self.drill = mouse_button("Simulate a fault…", self._choose_drill)
+        self.drill.setVisible(False)
+        facts = [session.study.name]
+        if (planned := len(session.study.visits)) > 1:
+            facts.append(f"session {session.number} of {planned}")
+        if session.options.simulated:
+            facts.append("simulated devices")
+        about = label(" · ".join(facts), "muted")
         who = row(label(session.participant, "title"), column(about, self.recording, spacing=0), spacing=16)
-        return row(who, None, self.show_participant, self.pause, self.skip, self.stop)
+        return row(who, None, self.drill, self.show_participant, self.pause, self.skip, self.stop)
 
     def _build_middle(self) -> QLayout:
         """The current step, the alarms, a card for each device and the live signals."""
@@ -86,7 +104,11 @@ class Dashboard(QWidget):
         self._bar.setMaximum(1000)
         words = row(self.actions_row)
         words.insertWidget(0, self.prompt, 1)
-        now = card(row(self.title, None, self.count), words, self._bar, margin=14)
+        self.reveal = mouse_button("Show conditions", lambda: self._set_revealed(not self._revealed), "link")
+        self.conditions, self.declined = label(wrap=True), label(wrap=True)
+        heading = row(self.title, self.reveal, None, self.count, spacing=12)
+        now = card(heading, self.conditions, words, self._bar, self.declined, margin=14)
+        self.reveal.setHidden(not has_conditions(self._session.study))
 
         self.alarms = Lines()
         self.move_recording = mouse_button("Record in another folder…", self._move, "danger")
@@ -118,12 +140,16 @@ class Dashboard(QWidget):
             say(self.recording, f"● Recording {file.path.name}, {file.bytes_written / 1e6:.1f} MB", "bad")
         else:
             say(self.recording, "Not recording", "muted")
-        usable = usable_lines(entry.event for entry in session.journal.entries)
-        self.usable.show_lines(usable or [("Counted after each probe.", "muted")])
+        events = [entry.event for entry in session.journal.entries]
+        usable = usable_lines(events, places_of(session.study, session.steps, revealed=self._revealed))
+        self.usable.show_lines(usable or [("Counted as each window ends.", "muted")])
+        self.count.setText(count_probes(events).words("answered"))
+        say(self.declined, "\n".join(f"Declined: {text}" for text in session.declined), "warn")
+        self.drill.setVisible(bool(drills_for(session)))
         self.notes.catch_up()
         self._show_alarms()
         self._show_progress()
-        self.pause.setEnabled(playback.video is not None)
+        self.pause.setEnabled(playback.stimulus is not None)
         self.pause.setText("Resume" if playback.paused else "Pause")
         self.skip.setEnabled(
             session.begun and self.conductor.step.kind not in {StepKind.START_CHECK, StepKind.END}
@@ -132,21 +158,36 @@ class Dashboard(QWidget):
         self.show_participant.setVisible(self._stage.shared)
 
     def _show_progress(self) -> None:
-        session, view = self._session, self.conductor.lecture.video
-        answered = sum(video in session.playlist for video, _ in session.state.answered)
-        self.count.setText(f"{answered} of {session.probes} probes answered")
+        session, playback = self._session, self.conductor.playback
         done = sum(step.key in session.state.done for step in session.steps) / len(session.steps)
         text = self.conductor.prompt.text
-        if video := self.conductor.playback.video:
-            done = view.position_s / view.duration_s if view.duration_s else 0.0
-            text = f"{clock_text(view.position_s)} of {clock_text(view.duration_s)}. {self._awaited(video)}"
-        elif self.conductor.step.kind == StepKind.START_CHECK and session.begun and not session.not_ready():
-            text = "Every required device is ready."
-        self.prompt.setText(text)
+        if stimulus := playback.stimulus:
+            place = clock_text(playback.position_s)
+            if playback.pages:
+                done, place = (
+                    (playback.page - 1) / playback.pages,
+                    f"Page {playback.page} of {playback.pages}",
+                )
+            elif playback.duration_s:
+                done = playback.position_s / playback.duration_s
+                place += f" of {clock_text(playback.duration_s)}"
+            text = " ".join(filter(None, [f"{place}.", self._awaited(stimulus), text]))
+        elif self.conductor.step.kind == StepKind.START_CHECK and session.begun:
+            text = self._start_verdict(text)
+        self.prompt.setText(self._discreet(text))
         self._bar.setValue(round(1000 * done))
 
+    def _start_verdict(self, advice: str) -> str:
+        if not (failing := self._session.not_ready()):
+            return "Every required device is ready."
+        model = f"\n{LIVE_MODEL}: {failing[LIVE_MODEL]}" if LIVE_MODEL in failing else ""
+        return f"{advice} Not ready: {', '.join(failing)}.{model}"
+
+    def _discreet(self, text: str) -> str:
+        return text if self._revealed else without_file_names(self._session.study, text)
+
     def _awaited(self, video: Stimulus) -> str:
-        """What the lecture is waiting for."""
+        """What the stimulus is waiting for."""
         session = self._session
         if session.state.open_probe:
             onset_s, _ = session.state.open_probe
@@ -163,7 +204,7 @@ class Dashboard(QWidget):
         alarms = self._session.alarms() if self._session.begun else []
         lines = [(alarm.message, "bad" if alarm.urgent else "warn") for alarm in alarms]
         if self._fault:
-            lines.insert(0, (f"{self._fault} The recording goes on.", "bad"))
+            lines.insert(0, (self._discreet(f"{self._fault} The recording goes on."), "bad"))
         self.alarms.show_lines(lines)
         self._alarm_card.setVisible(bool(lines))
         self.move_recording.setVisible(any(alarm.key == "disk" for alarm in alarms))
@@ -179,8 +220,7 @@ class Dashboard(QWidget):
         window.call_sign.setVisible(self._stage.shared and bool(urgent - self._seen_alarms))
 
     def _show_step(self) -> None:
-        self.title.setText(self.conductor.step.title)
-        self.steps.show_steps(self._session, self.conductor.step)
+        self._name_steps()
         for old in self.action_buttons:
             old.hide()
             old.deleteLater()
@@ -191,6 +231,42 @@ class Dashboard(QWidget):
         for new in self.action_buttons:
             self.actions_row.addWidget(new)
         self.refresh()
+
+    def _name_steps(self) -> None:
+        session, step = self._session, self.conductor.step
+        self.title.setText(step_title(session.study, step, revealed=False))
+        self.steps.show_steps(session, step, revealed=self._revealed)
+        self.reveal.setText("Hide conditions" if self._revealed else "Show conditions")
+        coming = [
+            each for each in session.steps if each.kind in WATCHING and each.key not in session.state.done
+        ]
+        named = [("Now", step)] if step in coming else []
+        named += [("Next", each) for each in coming if each != step][:1]
+        lines = (f"{when}: {described_step(session.study, each)}" for when, each in named)
+        say(self.conditions, "\n".join(lines) if self._revealed else "", "strong")
+
+    def _set_revealed(self, revealed: bool) -> None:
+        self._revealed = revealed
+        self._name_steps()
+        self.refresh()
+
+    def _conceal_if_shared(self) -> None:
+        """The console can come back by itself, with the participant looking at it."""
+        if self._stage.shared and self._revealed:
+            self._set_revealed(False)
+
+    def _choose_drill(self) -> None:
+        """The device first, where there are several."""
+        drills = drills_for(self._session)
+
+        def choose_fault(device: str) -> None:
+            faults = [(each.title, partial(run_drill, self._session, each)) for each in drills[device]]
+            ask(self, f"What happens to the simulated {device}? It lasts {DRILL_S:g} s.", faults)
+
+        if len(drills) == 1:
+            choose_fault(*drills)
+        elif drills:
+            ask(self, "Which simulated device?", [(name, partial(choose_fault, name)) for name in drills])
 
     def _cover_signals(self) -> None:
         self.signals.set_covered(self._stage.shared)
@@ -208,14 +284,11 @@ class Dashboard(QWidget):
         if not (missing := self._session.not_ready()):
             self.conductor.pass_start_check()
             return
-        reasons = "\n".join(f"{device}: {reason}" for device, reason in missing.items())
-        question = (
-            f"These required devices are not ready:\n\n{reasons}\n\nIf you start now, that is recorded."
-        )
+        question = start_check_question(missing)
         ask(self, question, [("Start anyway", self._if_still_here(self.conductor.pass_start_check))])
 
     def _confirm_skip(self) -> None:
-        question = f"Skip the rest of “{self.conductor.step.title}”? It cannot be come back to."
+        question = f"Skip the rest of “{self.title.text()}”? It cannot be come back to."
         ask(self, question, [("Skip", self._if_still_here(self.conductor.skip))])
 
     def _move(self) -> None:

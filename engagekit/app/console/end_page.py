@@ -8,7 +8,11 @@ from engagekit.app.console.panels import Lines
 from engagekit.app.widgets import button, card, column, label, open_path, row, scrolling, table
 from engagekit.core.catalog import signal_title
 from engagekit.core.text import clock_text
+from engagekit.probes.session.conditions import places_of
 from engagekit.probes.session.endcheck import EndCheck
+from engagekit.probes.session.session import Session
+from engagekit.probes.session.usable import usable_lines
+from engagekit.probes.session.visits import next_session_text
 
 
 class EndPage(QWidget):
@@ -19,6 +23,7 @@ class EndPage(QWidget):
         usable: Sequence[tuple[str, str]],
         again: Callable[[], object],
         following: Callable[[], object],
+        reminders: Sequence[tuple[str, str]] = (),
     ) -> None:
         super().__init__()
         self.check = check
@@ -28,6 +33,8 @@ class EndPage(QWidget):
         self.findings.show_lines(
             [(text, "bad") for text in check.problems] + [(t, "") for t in check.findings]
         )
+        if reminders:
+            self.cards.insertWidget(1, card(*(label(*each, wrap=True) for each in reminders), spacing=6))
         if usable:
             self.cards.addWidget(card(label("Usable windows", "heading"), windows))
             windows.show_lines(usable)
@@ -47,6 +54,20 @@ class EndPage(QWidget):
         )
         top = column(label(heading, "title"), label(str(check.folder), "muted", wrap=True), spacing=0)
         self.setLayout(column(top, body, buttons, spacing=14, margin=24))
+
+
+def end_page_of(
+    session: Session, check: EndCheck, again: Callable[[], object], following: Callable[[], object]
+) -> EndPage:
+    study = session.study
+    which = f"session {session.number} of {len(study.visits)}" if len(study.visits) > 1 else ""
+    ending = f"has finished {which}" if session.finished else f"was stopped {which and 'in'} {which}"
+    events = (entry.event for entry in session.journal.entries)
+    usable = usable_lines(events, places_of(study, session.steps, revealed=False))
+    reminders = [(f"Declined: {text}", "warn") for text in session.declined]
+    if session.finished and (coming := next_session_text(study, session.number, session.info)):
+        reminders.append((coming, ""))
+    return EndPage(f"{session.participant} {ending}".strip(), check, usable, again, following, reminders)
 
 
 def _verdict(check: EndCheck) -> str:

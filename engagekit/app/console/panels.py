@@ -13,10 +13,12 @@ from engagekit.acquisition.status import DeviceStatus
 from engagekit.app.widgets import Card, column, label, mouse_button, row, say, set_role, theme
 from engagekit.app.widgets.traces import TracesView, lane_name
 from engagekit.core.catalog import signal_title
-from engagekit.core.event_kinds import AppError, Note, ProbeShown, SessionInfo, StartCheck, SyncCheck
+from engagekit.core.event_kinds import AppError, Note, ProbeBegun, SessionInfo, StartCheck, SyncCheck
 from engagekit.core.events import Event, timed
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
+from engagekit.core.text import clock_text
+from engagekit.probes.session.conditions import step_title, without_file_names
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import Step
 from engagekit.sync.channels.combining import whole_signals
@@ -102,7 +104,7 @@ class StepsPanel(Card):
         self._list = _quiet_list()
         self.setLayout(column(label("Steps", "heading"), self._list, margin=14))
 
-    def show_steps(self, session: Session, current: Step) -> None:
+    def show_steps(self, session: Session, current: Step, *, revealed: bool) -> None:
         self._list.clear()
         for step in session.steps:
             if step == current:
@@ -111,7 +113,7 @@ class StepsPanel(Card):
                 mark, colour = "✓", theme.GOOD
             else:
                 mark, colour = "○", theme.MUTED
-            item = QListWidgetItem(f"{mark}  {step.title}")
+            item = QListWidgetItem(f"{mark}  {step_title(session.study, step, revealed=revealed)}")
             item.setForeground(QColor(colour))
             font = item.font()
             font.setBold(step == current)
@@ -144,6 +146,8 @@ class NotesPanel(Card):
                     datetime.fromisoformat(event.fields.wall_time).timestamp() - event.time_s
                 )
             if text := _note_of(event):
+                if isinstance(event.fields, AppError):
+                    text = without_file_names(self._session.study, text)
                 at = datetime.fromtimestamp(event.time_s + self._wall_offset_s).astimezone()
                 self.log.addItem(f"{at:%H:%M:%S}  {text}")
                 self.log.scrollToBottom()
@@ -185,17 +189,23 @@ class SignalsPanel(Card):
         rig = self._session.rig
         traces = live_lanes(filter(None, (rig.recent(key, self.traces.span_s + 1) for key in rig.streams())))
         self.traces.set_marks(
-            [(time_s, "probe") for time_s, _ in timed(self._session.events[-30:], ProbeShown)]
+            [(time_s, "probe") for time_s, _ in timed(self._session.events[-30:], ProbeBegun)]
         )
         self.traces.show_window(rig.clock(), traces)
         estimate = self._session.monitor.estimate
-        self.estimate.setText(f"Estimated rating {estimate.text()}" if estimate else "")
+        self.estimate.setText(
+            estimate.headline(rated=not self._session.study.label.source) if estimate else ""
+        )
 
 
 def _rate_and_battery(device: DeviceStatus) -> str:
     sampled = [stream for stream in device.streams if stream.nominal_hz or stream.rate_hz > 1]
     facts = [] if device.battery is None else [f"battery {device.battery:.0f}%"]
-    if sampled and device.state != "stopped":
+    if device.state == "stopped":
+        return " · ".join(facts)
+    if device.streams and device.state != "streaming" and not any(s.rate_hz for s in device.streams):
+        return f"No data for {clock_text(min(stream.silent_s for stream in device.streams))}"
+    if sampled:
         fastest = max(sampled, key=lambda stream: stream.nominal_hz)
         facts = [f"{fastest.rate_hz:.1f} Hz", f"{max(s.loss for s in sampled):.0%} lost", *facts]
     return " · ".join(facts)
@@ -211,13 +221,18 @@ def _condition(device: DeviceStatus) -> tuple[str, str, str]:
         return "Poor signal", "bad", device.why_not_ready
     if device.why_not_ready:
         return "Checking the signal", "warn", ""
+    if device.markers and not device.streams:
+        return "Connected", "good", ""
     distinct_advice = dict.fromkeys(stream.advice for stream in device.streams)
     return "Good signal", "good", " ".join(distinct_advice).strip()
 
 
 class DeviceCard(Card):
     def __init__(
-        self, device: DeviceStatus, reconnect: Callable[[], object], give_up: Callable[[], object]
+        self,
+        device: DeviceStatus,
+        reconnect: Callable[[], object],
+        give_up: Callable[[], object],
     ) -> None:
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -1,10 +1,12 @@
 """Who has taken part, and who is next. The app's Participants page and the console both show it."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from PyQt6.QtCore import pyqtSignal
-from PyQt6.QtGui import QColor
+from PyQt6.QtGui import QColor, QHideEvent
 from PyQt6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
 from engagekit.app.tasks import Task, in_background
@@ -14,16 +16,33 @@ from engagekit.core.errors import EngagekitError
 from engagekit.core.text import counted
 from engagekit.probes.data.finishing import Backlog, finish_pending
 from engagekit.probes.data.pending import PENDING
+from engagekit.probes.session.conditions import has_conditions
 from engagekit.probes.session.status import (
     NOBODY,
     Attendance,
     StartPreview,
+    Status,
+    assignment_text,
     read_attendance,
     recorded_distance_cm,
 )
+from engagekit.probes.session.visits import days_ago, local_time
 from engagekit.probes.study.model import Study
 
-_COLOURS = {"finished": theme.GOOD, "running": theme.ACCENT, "interrupted": theme.WARN, "aborted": theme.WARN}
+_CONDITION_COLUMNS = 2, 3
+_COLOURS = {
+    "finished": theme.GOOD,
+    "returning": theme.INK,
+    "running": theme.ACCENT,
+    "interrupted": theme.WARN,
+    "aborted": theme.WARN,
+}
+
+
+def start_words(status: Status | None) -> str:
+    if status and status.state == "returning":
+        return f"Start session {status.number}"
+    return "Resume" if status and status.resumable else "Start"
 
 
 class DistanceBox(QSpinBox):
@@ -65,9 +84,9 @@ class RosterView(QWidget):
     chosen = pyqtSignal(str)
     """Start was pressed for this id."""
 
-    def __init__(self, title: str, study: Study) -> None:
+    def __init__(self, title: str, study: Study, now: Callable[[], datetime] = local_time) -> None:
         super().__init__()
-        self.study = study
+        self.study, self._now = study, now
         self.attendance = NOBODY
         self._suggested = ""
         self._reading: Task | None = None
@@ -85,6 +104,8 @@ class RosterView(QWidget):
         self.preview, self.message = label("", "muted", wrap=True), label(wrap=True)
         self.tally = label("", "muted")
         self.table = table(["Participant", "Progress", "Slot", "Playlist"])
+        self.reveal = QCheckBox("Show conditions")
+        self.reveal.toggled.connect(self._show_conditions)
 
         self.start_heading = row(label("Next participant", "heading"), None)
         fields = self.participant, label("Eyes to screen"), self.distance, self.simulate
@@ -95,11 +116,25 @@ class RosterView(QWidget):
             row(label("Waiting for a drive", "heading"), None, button("Look again", self.refresh)),
             self.waiting,
         )
-        heading = row(label(title, "title"), None, self.tally)
+        heading = row(label(title, "title"), None, self.tally, self.reveal, spacing=16)
         self.rows = column(heading, self._pending, starter, self.table, spacing=12)
         self.setLayout(self.rows)
         self.message.hide()
         self._pending.hide()
+        self._hide_columns()
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        """The next person to see this page may be a participant."""
+        self.reveal.setChecked(False)
+
+    def _show_conditions(self) -> None:
+        self._hide_columns()
+        self.describe_start()
+
+    def _hide_columns(self) -> None:
+        self.reveal.setHidden(not has_conditions(self.study))
+        for number in _CONDITION_COLUMNS:
+            self.table.setColumnHidden(number, has_conditions(self.study) and not self.reveal.isChecked())
 
     def refresh(self) -> None:
         """Read the roster and every journal, off the main thread. What was pending is finished meanwhile."""
@@ -126,9 +161,9 @@ class RosterView(QWidget):
     def _read(self) -> None:
         if self._reading:
             self._reading.cancel()
-        folder = self.study.folder
+        study = self.study
         self._reading = in_background(
-            self, lambda _: read_attendance(folder), self.show_attendance, self.show_unreadable
+            self, lambda _: read_attendance(study), self.show_attendance, self.show_unreadable
         )
 
     def say(self, text: str, role: str = "bad") -> None:
@@ -142,11 +177,14 @@ class RosterView(QWidget):
         rows = []
         for entry, status in people:
             progress = status.summary
+            if status.state == "returning" and (day := status.visits[-1].day):
+                progress += f" · {days_ago(day, self._now().date())}"
             if entry.dropout:
                 progress += " · dropout"
             if status.simulated:
                 progress += " · simulated"
-            rows.append([entry.participant, progress, str(entry.slot or ""), ", ".join(entry.videos)])
+            rows.append([entry.participant, progress, str(entry.slot or ""), assignment_text(entry)])
+        self._hide_columns()
         for item, (entry, status) in zip(fill_table(self.table, rows), people, strict=True):
             colour = theme.MUTED if entry.dropout else _COLOURS.get(status.state, theme.MUTED)
             item.setForeground(1, QColor(colour))
@@ -158,15 +196,26 @@ class RosterView(QWidget):
     def describe_start(self) -> None:
         """Say what the button would do."""
         typed = self.participant.text()
-        preview = self.attendance.preview_start(self.study, typed, self.simulate.isChecked())
+        preview = self.preview_start()
         self.show_preview(preview, allowed=bool(typed.strip()))
         if preview.status and preview.status.state == "finished":
             self.start.setText("Check again")
 
+    def preview_start(self) -> StartPreview:
+        typed, simulate, today = self.participant.text(), self.simulate.isChecked(), self._now().date()
+        return self.attendance.preview_start(
+            self.study, typed, simulate, today, revealed=self.reveal.isChecked()
+        )
+
+    def offer_next(self) -> None:
+        """Forget whoever was chosen, so that the next reading of the roster suggests someone."""
+        self.table.clearSelection()
+        self.participant.clear()
+
     def show_preview(self, preview: StartPreview, *, allowed: bool) -> None:
         self.preview.setText(preview.text)
         set_role(self.preview, preview.severity)
-        self.start.setText("Resume" if preview.status and preview.status.resumable else "Start")
+        self.start.setText(start_words(preview.status))
         self.start.setEnabled(allowed)
 
     def _suggest(self) -> None:

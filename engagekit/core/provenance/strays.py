@@ -36,6 +36,12 @@ def find_strays(study: Path, participant: str, began: Collection[str]) -> list[P
     return sorted({Path(str(line["path"])) for line in lines if line.get("participant") == participant})
 
 
+def find_strays_begun(study: Path, began: Collection[str]) -> list[Path]:
+    """Those of the sessions that began at these wall times."""
+    lines = _strays(study) + _strays(state_folder())
+    return sorted({Path(str(line["path"])) for line in lines if line.get("began") in began})
+
+
 def strays_began(source: Path) -> set[str]:
     """When the sessions began that were kept in ``source``, or in a folder around it."""
     places = ((Path(str(line["path"])), str(line.get("began", ""))) for line in _strays(state_folder()))

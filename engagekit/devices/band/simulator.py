@@ -16,6 +16,7 @@ _BRIDGE_CLOCK_S = 1.767e9
 
 
 class SimulatedBridge(DeviceSimulator):
+    feels_removal = True
     # TCP repeats nothing, and a silent bridge cannot be restarted from here.
     kinds = frozenset({"drop", "stall", "restart", "garbage", "short"})
     revealed = frozenset({"garbage", "short"})

@@ -11,6 +11,7 @@ _DELAY_MS: dict[float, float] = {0: 0.0, 50: 4.0, 99: 20.0, 100: 60.0}
 
 
 class SimulatedBeam(DeviceSimulator):
+    feels_removal = True
     revealed = frozenset({"duplicate", "garbage", "short"})
     delay_ms = _DELAY_MS
 

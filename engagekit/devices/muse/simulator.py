@@ -63,6 +63,7 @@ _EEG_WANDER_PPM = 300.0
 class SimulatedAthena(Peripheral):
     """Answers the headband's commands, and ignores wrongly framed ones."""
 
+    feels_removal = True
     name = "MuseS-5151"
     model = "Muse S Athena"
     start_commands: tuple[str, ...] = ("dc001", "dc001")

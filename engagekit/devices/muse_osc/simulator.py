@@ -44,6 +44,7 @@ def _motion(times_s: Floats, values: Array) -> list[Sent]:
 
 
 class SimulatedPhone(DeviceSimulator):
+    feels_removal = True
     # Without a counter a repeat looks like a new sample, and a silent phone cannot be restarted from here.
     kinds = frozenset({"drop", "stall", "restart", "garbage", "short"})
     revealed = frozenset({"garbage", "short"})

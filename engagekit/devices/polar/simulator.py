@@ -35,6 +35,7 @@ _RR_LAG_S = 2.0
 
 
 class SimulatedH10(Peripheral):
+    feels_removal = True
     name = "Polar H10 51515151"
     characteristics: ClassVar = {
         CONTROL: "read write indicate",

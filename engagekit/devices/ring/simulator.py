@@ -22,6 +22,7 @@ _DATA_LENGTHS = {Command.START_A: 7, Command.START_B: 4}
 
 
 class SimulatedRing(Peripheral):
+    feels_removal = True
     name = "BCL603"
     characteristics: ClassVar = {WRITE: "write-without-response", NOTIFY: "notify"}
     starts: tuple[Command, ...] = (Command.START_A, Command.START_B)

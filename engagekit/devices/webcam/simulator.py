@@ -35,6 +35,7 @@ def _gaze_map() -> GazeMap:
 
 
 class WebcamSimulator(DeviceSimulator):
+    feels_removal = True
     data_channels = (FACE_PACKET,)
 
     def begin(self, at_s: float) -> None:

@@ -15,11 +15,10 @@ from msgspec.structs import replace
 
 from engagekit.core.errors import EngagekitError, OutputError
 from engagekit.core.folder import DATA, STUDY_AS_RUN, session_folders
-from engagekit.core.study_data import read_source
 from engagekit.probes.data.fingerprints import Start
 from engagekit.probes.data.sessions import starts_in
 from engagekit.probes.data.stored import Versioned, load, store
-from engagekit.probes.session.store import CHECKSUMS
+from engagekit.probes.session.store import CHECKSUMS, read_kept
 from engagekit.probes.study.file import examine
 from engagekit.probes.study.model import Study
 
@@ -178,7 +177,7 @@ def _used(study: Study) -> set[Path]:
 
 def _named_by(study: Study, session: Path) -> set[Path]:
     stored = [*session.glob(STUDY_AS_RUN), *session.glob("part-*.study.toml")]
-    versions = (examine(read_source(path), study.folder)[0] for path in stored)
+    versions = (examine(read_kept(path), study.folder)[0] for path in stored)
     return {_resolved(version.backup_folder) for version in versions if version and version.backup_folder}
 
 

@@ -85,10 +85,14 @@ def strays_of(study: Path, subject: Subject) -> list[Path]:
     return sorted(stray for stray in listed if not stray.exists() or is_their_stray(stray, subject))
 
 
+def stray_starts(stray: Path) -> set[Start]:
+    files = [stray] if stray.is_file() else [*stray.glob(f"*{JOURNAL}"), *stray.glob("part-*.xdf")]
+    return {start for file in files for start in (fingerprint_of(file) or Fingerprint()).starts}
+
+
 def is_their_stray(stray: Path, subject: Subject) -> bool:
     """One that lacks its beginning says nothing of itself, and is theirs unless the id is shared."""
-    files = [stray] if stray.is_file() else [*stray.glob(f"*{JOURNAL}"), *stray.glob("part-*.xdf")]
-    starts = {start for file in files for start in (fingerprint_of(file) or Fingerprint()).starts}
+    starts = stray_starts(stray)
     if starts and subject.fingerprint.starts:
         return not starts.isdisjoint(subject.fingerprint.starts)
     if starts:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engagekit.core.folder import JOURNAL
+from engagekit.core.provenance.strays import find_strays_begun
 from engagekit.probes.data.backup import continues, copy_file, files_of
-from engagekit.probes.data.person import strays_of, subject_in
-from engagekit.probes.data.sessions import RESCUED, is_session_file
+from engagekit.probes.data.person import stray_starts, strays_of, subject_in
+from engagekit.probes.data.sessions import RESCUED, is_session_file, sessions_in, starts_of
 
 
 @dataclass(slots=True)
@@ -45,7 +46,11 @@ def bring_home(study: Path, session: Path) -> WholeSession:
 
 def _rescued_files(study: Path, session: Path) -> list[Path]:
     subject = subject_in(study, session.parent.name, [session.parent], read=False)
+    others = {start for each in sessions_in(session.parent) if each != session for start in starts_of(each)}
     strays = strays_of(study, subject)
+    if others:  # every session has files of the same names
+        theirs = set(find_strays_begun(study, {start.wall_time for start in others}))
+        strays = [stray for stray in strays if stray not in theirs and others.isdisjoint(stray_starts(stray))]
     inside = (path for stray in strays for path in sorted(stray.glob("[!.]*")) if is_session_file(path))
     return [path for path in (*strays, *inside) if path.is_file()]
 

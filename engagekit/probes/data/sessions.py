@@ -11,7 +11,9 @@ from engagekit.probes.session.store import CHECKSUMS
 
 RESCUED = "rescued."
 """In a backup, it begins the name of a rescued file that does not hold all that the study's own does."""
-_NAMES = {JOURNAL, STUDY_AS_RUN, CHECKSUMS, RENAMES, "truth.json", ".running.lock"}
+TRUTH = "truth.json"
+"""Beside a session that ``simulate`` made."""
+_NAMES = {JOURNAL, STUDY_AS_RUN, CHECKSUMS, RENAMES, TRUTH, ".running.lock"}
 _OF_A_PART = re.compile(
     r"part-\d+\.(xdf|.+\.packets\.txt|engagekit\.log|study\.toml|truth\.npz|journal\.jsonl)"
 )

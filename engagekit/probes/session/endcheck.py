@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pyxdf
 
-from engagekit.analysis.report.learning import normalised_gain, quiz_results
+from engagekit.analysis.report.learning import normalised_gain
 from engagekit.core.errors import EngagekitError
-from engagekit.core.event_kinds import SessionEnd
-from engagekit.core.events import EVENTS, Event, probes_of, session_info_of
+from engagekit.core.event_kinds import QuizAnswers, SessionEnd
+from engagekit.core.events import EVENTS, Event, all_of, session_info_of
 from engagekit.core.folder import part_number
 from engagekit.core.journal import JournalEntry
 from engagekit.core.recording import Recording
@@ -23,13 +23,17 @@ from engagekit.probes.data.drives import backup_of, note_backup, open_backup
 from engagekit.probes.data.finishing import finish_pending
 from engagekit.probes.data.rescued import WholeSession, bring_home
 from engagekit.probes.data.sessions import RESCUED, starts_of
+from engagekit.probes.session.conditions import has_conditions
 from engagekit.probes.session.rehearsals import follow_rehearsals
+from engagekit.probes.session.status import count_probes
 from engagekit.probes.study.model import Study
 from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.meaning.renaming import CHANGED
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_recording
+
+_WHEN = {"pre": "beforehand", "post": "afterwards", "delayed": "after the delay"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +64,9 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     check = EndCheck(folder)
     events = [entry.event for entry in entries]
     closed = {entry.part for entry in entries if isinstance(entry.event.fields, SessionEnd)}
-    answers = [probe for probe in probes_of(events) if probe.answer and not probe.practice]
-    planned = session_info_of(events).probes
-    check.findings.append(f"{len(answers)} of {planned} probes answered.")
-    check.findings += _quiz_results(events)
+    if probes := count_probes(events).words("answered"):
+        check.findings.append(f"{probes}.")
+    check.findings += _quiz_results(events, concealed=has_conditions(study))
 
     try:
         whole = bring_home(study.folder, folder)
@@ -88,18 +91,28 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
         else:
             check.findings.append(f"{path.name} reopens in pyxdf with the same samples and times.")
     check.captured = [Captured(name, n["samples"], n["ms"] / 1000, n["gaps"]) for name, n in totals.items()]
-    for settings in study.device_settings:
+    worn = session_info_of(events).videos != ()
+    for settings in study.device_settings if worn else ():
         if not any(name.startswith(settings.device.partition("-")[0]) for name in totals):
             check.problems.append(f"Nothing was recorded from the {get_device(settings.device).title}.")
     _back_up(study, check, whole)
     return check
 
 
-def _quiz_results(events: Sequence[Event]) -> Iterator[str]:
-    for video, (pre, post, out_of) in quiz_results(events).items():
-        gain = normalised_gain(pre, post, out_of)
-        learnt = "nothing left to gain" if gain is None else f"normalised gain {gain:.2f}"
-        yield f"Quiz on {video}: {pre}, then {post} of {out_of}; {learnt}."
+def _quiz_results(events: Sequence[Event], *, concealed: bool) -> Iterator[str]:
+    """A line for each quiz. There is a gain only where this session asked it before and after."""
+    taken: dict[tuple[str, str | None], dict[str, QuizAnswers]] = {}
+    for quiz in all_of(events, QuizAnswers):
+        taken.setdefault((quiz.video, quiz.quiz_part), {})[quiz.phase] = quiz
+    for number, ((video, part), phases) in enumerate(taken.items(), 1):
+        name = f"Quiz {number}" if concealed else f"Quiz on {video}" + (f" ({part})" if part else "")
+        if (pre := phases.get("pre")) and (post := phases.get("post")):
+            gain = normalised_gain(pre.score, post.score, post.out_of)
+            learnt = "nothing left to gain" if gain is None else f"normalised gain {gain:.2f}"
+            yield f"{name}: {pre.score}, then {post.score} of {post.out_of}; {learnt}."
+        else:
+            scores = (f"{quiz.score} of {quiz.out_of} {_WHEN[phase]}" for phase, quiz in phases.items())
+            yield f"{name}: {', '.join(scores)}."
 
 
 def _count(recording: Recording, totals: defaultdict[str, Counter[str]]) -> None:

@@ -28,7 +28,8 @@ class Hasher:
 
     def playing(self, video: str) -> None:
         """Returns at once."""
-        self._sampling.submit(self._sample, video)
+        if video in self._paths:
+            self._sampling.submit(self._sample, video)
 
     def close(self) -> None:
         """A file that is still being read is given up. Its sampled hash is in the journal."""

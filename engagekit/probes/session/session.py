@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,14 @@ from engagekit.core.event_kinds import (
     Consent,
     Fields,
     GazeCalibration,
+    LevelsSet,
     Note,
-    ProbeShown,
+    PageTurn,
+    ProbePlan,
+    ProbeStamp,
     SessionEnd,
     SessionInfo,
+    StartCheck,
     StimulusRead,
     SyncCheck,
     VideoPosition,
@@ -30,23 +34,21 @@ from engagekit.core.event_kinds import (
     WindowQuality,
     to_data,
 )
-from engagekit.core.events import Event, F, last_of, session_info_of, timed
+from engagekit.core.events import Event, F, last_of, session_info_of
 from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths, rescue_folder
 from engagekit.core.journal import JournalEntry
 from engagekit.core.ledger import note_stray
-from engagekit.core.sections import Stimulus
-from engagekit.core.video import video_info
+from engagekit.core.roster import RosterEntry
 from engagekit.devices.base import Simulator
 from engagekit.devices.units import why_unnamed
 from engagekit.probes.data.pending import refuse_half_renamed
-from engagekit.probes.session import flow, lag
+from engagekit.probes.session import flow, lag, readiness
 from engagekit.probes.session.awake import KeepAwake
 from engagekit.probes.session.hashing import Hasher
 from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
 from engagekit.probes.session.rehearsals import refuse_to_mix
 from engagekit.probes.session.reminders import catch_up
-from engagekit.probes.session.status import participant_status
-from engagekit.probes.session.steps import CAMERAS, CONSENT, WATCHING, Step, StepKind, shown_in, steps_for
+from engagekit.probes.session.steps import CAMERAS, CONSENT, Step, StepKind, shown_in, steps_for
 from engagekit.probes.session.store import (
     CHECKSUMS,
     Journal,
@@ -54,10 +56,18 @@ from engagekit.probes.session.store import (
     describe_session,
     folder_of,
     keep_study,
+    quizzed_in,
     study_as_run,
     study_lock,
 )
-from engagekit.probes.session.triggers import planned_probes
+from engagekit.probes.session.visits import (
+    declined_opt_ins,
+    due_number,
+    local_time,
+    unchecked,
+    visits_of,
+    why_not_today,
+)
 from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.changes import Change, changes_in
 from engagekit.probes.study.file import load_study
@@ -65,11 +75,14 @@ from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import assignment_of, enrol, preview, set_dropout
 from engagekit.sync.channels.corrections import Corrections
 
+LIVE_MODEL = "Live model"
+"""Its name in the start check."""
 _PRIVACY_CHECK_S = 5.0
 """The longest that a start waits to hear whether its LSL streams would stay on this computer."""
-_UNSCRIPTED_S = 1800.0
-"""Fitting, forms and breaks, for judging whether the disk has room."""
-_WHILE_PLAYING = VideoStart, VideoResume, VideoPosition, WindowQuality, Note, StimulusRead
+_WHILE_PLAYING = (
+    *(VideoStart, VideoResume, VideoPosition, PageTurn, ProbeStamp, LevelsSet, ProbePlan),
+    *(WindowQuality, Note, StimulusRead),
+)
 """Events for which the app does not wait on the disk, because the lecture would stutter."""
 
 
@@ -82,6 +95,11 @@ class SessionOptions:
     """``screen_px``, ``screen_size_m`` and ``viewing_distance_m``, where known."""
     simulators: Mapping[str, Simulator] = field(default_factory=dict)
     """By device, in place of the usual simulator: a capture, say."""
+    has_sound: Callable[[], bool] = lambda: True
+    """Whether the computer has a sound output now."""
+    now: Callable[[], datetime] = local_time
+    number: int | None = None
+    """A finished session, to open for its end check. None: the one that is due."""
 
     @property
     def simulated(self) -> bool:
@@ -99,6 +117,8 @@ class Session:
         self.rescued: list[str] = []
         """What went wrong with the disk. The end check brings home what was written elsewhere."""
         self.begun = False
+        self.overridden: dict[str, str] = {}
+        """What the operator chose to start without, in a session that has no start check of its own."""
         self._awake: KeepAwake | None = None
         self._hasher: Hasher | None = None
         self._event_lock = threading.Lock()
@@ -108,7 +128,8 @@ class Session:
             refuse_half_renamed(study.folder)
             entry = preview(study, participant)
             self.participant, self._was_dropout = entry.participant, entry.dropout
-            self.number = 1
+            self._visits = visits_of(study.folder, self.participant)
+            self.number = options.number or due_number(self._visits, len(study.visits))
             """Which of the participant's sessions it is."""
             self.folder = folder_of(study.folder, self.participant, self.number)
             self._todays_study = study
@@ -116,19 +137,37 @@ class Session:
             self.journal = Journal(self.folder / JOURNAL)
             resources.callback(self.journal.close)
             self.state = flow.rebuild(self.journal.entries)
+            self._refuse_unless_planned()
             self._plan(assignment_in(self.info) or assignment_of(self.study, entry))
             self._refuse_unless_resumable()
-            self.unplayable = list(self._video_problems())
+            self.unplayable = readiness.file_problems(self.study, self._steps_to_come)
+            self._with_sound = readiness.with_sound(self.study, self._steps_to_come)
+            self.doubts = [] if self.journal.entries else self._doubts(entry)
+            """Reasons not to begin a later session today, which the operator may overrule."""
+            self.unchecked = [number for number in unchecked(self._visits) if number < self.number]
+            """The participant's earlier sessions that still lack their end check."""
             self.changes = self._changes()
             """What this participant would be given that differs from what the last one, or they, had."""
             self.rig = Rig(self._rig_settings(), simulators=options.simulators)
             resources.callback(self.rig.stop)
-            self.monitor = Monitor(self.study, self.rig, lambda: self.events, self.record)
+            self.monitor = Monitor(
+                self.study,
+                self.steps,
+                self.rig,
+                self.journal.entries.copy,
+                lambda: self.state.done,
+                self.record,
+            )
             self._resources = resources.pop_all()
 
     @property
     def finished(self) -> bool:
         return self.state.outcome == "finished"
+
+    @property
+    def declined(self) -> list[str]:
+        """The opt-ins that the participant did not agree to."""
+        return declined_opt_ins(self.study, self._visits, (entry.event for entry in self.journal.entries))
 
     @property
     def step(self) -> Step:
@@ -163,11 +202,10 @@ class Session:
         part = 1 + max([self.state.part, *(part_number(path) or 0 for path in part_paths(self.folder))])
         keep_study(self.folder, self._todays_study, part)
         (self.folder / CHECKSUMS).unlink(missing_ok=True)
-        watching_s = sum(max(self.study.stimulus(name).probes_s, default=0.0) for name in self.playlist)
-        self.rig.start_recording(part_path(self.folder, part), watching_s + _UNSCRIPTED_S)
+        expected_s = readiness.expected_length_s(self.study, self._steps_to_come)
+        self.rig.start_recording(part_path(self.folder, part), expected_s)
         self.rig.start_publishing()
         self.begun = True
-        now = datetime.now(UTC).astimezone()
         screen = {"viewing_distance_m": self.info.viewing_distance_m, **self.options.screen}
         self.record(
             describe_session(
@@ -177,15 +215,18 @@ class Session:
                 self.number,
                 part,
                 self.options.simulated,
-                now,
+                self.options.now(),
                 screen,
             )
         )
-        paths = {video.id: self.study.path(video.file) for video in self._videos() if video.file}
+        shown = readiness.stimuli_in(self.study, self.steps)
+        paths = {each.id: self.study.path(each.file) for each in shown if each.file}
         self._hasher = Hasher(paths, self.info.stimuli or {}, self.record)
         self._resources.callback(self._hasher.close)
         if consenting:
             self.record(Consent(opt_ins=dict(opt_ins) if opt_ins else None))
+        if self.overridden:
+            self.record(StartCheck(self.overridden))
         self.rig.start()
         if calibration := self.last(GazeCalibration):
             self.rig.command("calibration", to_data(calibration))
@@ -208,8 +249,16 @@ class Session:
         return event
 
     def not_ready(self) -> dict[str, str]:
-        """The required devices that would fail the start check now, each with the reason."""
-        return {d.title: d.why_not_ready for d in self.rig.status() if d.required and not d.ready}
+        """What would fail the start check now, each with the reason.
+
+        A rehearsal may be held at another computer, so it is only warned of the sound and the screen.
+        """
+        failing = {d.title: d.why_not_ready for d in self.rig.status() if d.required and not d.ready}
+        if not self.options.simulate:
+            failing |= self._computer_problems()
+        if flow.needs_devices(self.steps, self.state) and (reason := self.monitor.why_no_estimate()):
+            failing[LIVE_MODEL] = reason
+        return failing
 
     def camera_on(self) -> bool:
         return self.begun and any(d.name in CAMERAS and d.state != "stopped" for d in self.rig.status())
@@ -223,6 +272,11 @@ class Session:
             alarms.insert(0, Alarm("disk", kept, True, 0.0))
         if self.monitor.problem:
             alarms.append(Alarm("monitor", f"{self.monitor.problem} Recording is not affected.", False, 0.0))
+        checking = self.step.kind == StepKind.START_CHECK
+        for name, text in self._computer_problems().items():
+            alarms.append(Alarm(f"computer:{name}", text, False, 0.0))
+        if checking and (text := self.monitor.model_note):
+            alarms.append(Alarm("model", text, False, 0.0))
         if self._awake and self._awake.refused and not worn and not self.options.simulate:
             text = "This computer could not be kept awake. Turn off sleep and the screen saver yourself."
             alarms.append(Alarm("awake", text, False, 0.0))
@@ -245,10 +299,9 @@ class Session:
         return lags
 
     def release_devices(self) -> None:
-        """Switch the devices off, once the last probe's window is complete."""
-        onsets_s = [onset_s for onset_s, _ in timed(self.events, ProbeShown)]
-        if onsets_s and self.rig.status():
-            time.sleep(max(0.0, onsets_s[-1] + LATE_PACKETS_S - self.rig.clock()))
+        """Switch the devices off, once the last window is complete."""
+        if self.rig.status():
+            time.sleep(max(0.0, self.monitor.last_window_end_s() + LATE_PACKETS_S - self.rig.clock()))
         self.rig.stop_devices()
 
     def move_to(self, folder: Path) -> None:
@@ -279,38 +332,56 @@ class Session:
 
     def _rig_settings(self) -> RigSettings:
         study, needed = self.study, flow.needs_devices(self.steps, self.state)
+        markers = [rule.stream for step in self.steps for rule in step.rules if rule.on == "marker"]
+        lead_s = max((rule.lead_s for rule in study.probes), default=0.0)
         return RigSettings(
             devices=study.device_settings if needed else (),
             lsl=self.options.lsl or study.lsl,
-            lsl_streams=study.lsl_streams if needed and not self.options.simulate else (),
+            lsl_streams=[*study.lsl_streams, *markers] if needed else (),
+            streams_required=not self.options.simulate,
             adapter=study.adapter,
             mains_hz=study.mains_hz,
             simulate=self.options.simulate,
-            history_s=max(120.0, study.window_s + 30),
+            history_s=max(120.0, study.window_s + lead_s + 30),
             corrections=Corrections.given(study.signals, study.shifts),
         )
 
-    def _videos(self, *, unwatched: bool = False) -> list[Stimulus]:
-        steps = (step for step in self.steps if step.kind in WATCHING)
-        return [self.study.stimulus(s.subject) for s in steps if not (unwatched and s.key in self.state.done)]
+    @property
+    def _steps_to_come(self) -> list[Step]:
+        return [step for step in self.steps if step.key not in self.state.done]
 
-    def _video_problems(self) -> Iterator[str]:
-        """What is wrong with the videos still to be watched."""
-        for video in (each for each in self._videos(unwatched=True) if each.file):
-            try:
-                duration_s = video_info(self.study.path(video.file)).duration_s
-            except InputError as error:
-                yield str(error)
-                continue
-            if (last_s := max(video.probes_s, default=0.0)) > duration_s:
-                yield f"{video.file} ends at {duration_s:g} s, before its probe at {last_s:g} s."
+    def _computer_problems(self) -> dict[str, str]:
+        silent = self._with_sound - self.state.done and not self.options.has_sound()
+        problems = {
+            "Sound": readiness.NO_SOUND if silent else "",
+            "Screen": readiness.screen_problem(
+                self.rig.settings.devices, self.options.screen.get("screen_px")
+            ),
+        }
+        return {name: text for name, text in problems.items() if text}
+
+    def _doubts(self, entry: RosterEntry) -> list[str]:
+        if not self._visits:
+            return []
+        last, today = self._visits[-1], self.options.now().date()
+        doubts = [why_not_today(self.study.visits[self.number - 1], self.number, last.day, today)]
+        if (had := assignment_in(last.info)) and (had.slot, had.levels) != (
+            entry.slot,
+            self.assignment.levels,
+        ):
+            doubts.append(
+                f"The roster no longer gives {self.participant} the slot and conditions of session "
+                f"{last.number}. Unless that is meant, restore their row in roster.csv."
+            )
+        return [doubt for doubt in doubts if doubt]
 
     def _changes(self) -> list[Change]:
         """A resumed session keeps the protocol that it began with, so only its videos can have changed."""
-        resumed = bool(self.journal.entries)
+        resumed, study, steps = bool(self.journal.entries), self.study, self._steps_to_come
+        stimuli = list({each.id: each for each in readiness.stimuli_in(study, steps)}.values())
         return [
             change
-            for change in changes_in(self.study, self._videos(unwatched=True))
+            for change in changes_in(study, stimuli, quizzed=quizzed_in(study, steps))
             if (change.untried or self.participant in change.people)
             and (change.new.subject == "video" or not resumed)
         ]
@@ -319,11 +390,13 @@ class Session:
         self.assignment = assignment
         self.steps = steps_for(self.study, assignment, self.number, self.options.simulate)
         self.playlist = shown_in(self.steps)
-        self.probes = planned_probes(self.study, self.steps)
+
+    def _refuse_unless_planned(self) -> None:
+        if self.number > len(self.study.visits):
+            raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
 
     def _refuse_unless_resumable(self) -> None:
-        status = participant_status(self.study.folder, self.participant)
-        same_kind = status.simulated == self.options.simulated
+        same_kind = self.info.simulated == self.options.simulated
         if same_kind and self.finished and self.study is not self._todays_study:
             return  # opened only to be checked and backed up again
         real = [] if self.options.simulate else self._rig_settings().devices
@@ -333,11 +406,11 @@ class Session:
                 '"engagekit scan" lists the units in range.'
             )
         refuse_to_mix(self.study.folder, self.options.simulated)
-        if status.state == "finished":
+        if any(visit.over and visit.number == self.number for visit in self._visits):
             raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
 
     def _stamped_name(self) -> str:
-        return f"{self.participant}-{time.strftime('%Y%m%d-%H%M%S')}"
+        return f"{self.participant}-{self.number}-{time.strftime('%Y%m%d-%H%M%S')}"
 
     def _note_stray(self, path: Path) -> None:
         began = session_info_of(entry.event for entry in self.journal.entries).wall_time

@@ -8,23 +8,24 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from filelock import FileLock, Timeout
 
 from engagekit import __version__
-from engagekit.core.errors import OutputError
+from engagekit.core.errors import EngagekitError, OutputError
 from engagekit.core.event_kinds import SessionInfo, StimulusFile
 from engagekit.core.folder import JOURNAL, STUDY_AS_RUN, part_path, session_folder
 from engagekit.core.journal import JournalEntry, append_entry, read_journal
 from engagekit.core.outputs import rewritten
 from engagekit.core.sections import Stimulus
-from engagekit.core.stimuli import identify
-from engagekit.core.study_data import read_source
-from engagekit.probes.session.steps import StepKind, shown_in, steps_for
+from engagekit.core.stimuli import identify_stimulus
+from engagekit.core.toml import parse_toml
+from engagekit.probes.session.steps import Step, StepKind, shown_in, steps_for
 from engagekit.probes.session.triggers import planned_probes
 from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.file import StudyFileError, examine
 from engagekit.probes.study.model import Study
-from engagekit.sync.meaning.asking import design_of, wording_of
+from engagekit.sync.meaning.asking import asked_in
 
 CHECKSUMS = "SHA256SUMS"
 _LOCK = ".running.lock"
@@ -69,13 +70,33 @@ def is_locked(folder: Path) -> bool:
 
 def keep_study(folder: Path, study: Study, part: int) -> None:
     """Store the study file with the data, and again with any later part for which it had changed."""
-    path = folder / STUDY_AS_RUN
+    path, source = folder / STUDY_AS_RUN, frozen_source(study)
     if path.exists() and (folder / JOURNAL).exists():
-        if read_source(path) == study.source:
+        if read_kept(path) == source:
             return
         path = part_path(folder, part).with_suffix(".study.toml")
     with rewritten(path) as unfinished:
-        unfinished.write_text(study.source, encoding="utf-8")
+        unfinished.write_text(source, encoding="utf-8")
+
+
+def frozen_source(study: Study) -> str:
+    """The study file, with the questions that it took from other files written into it."""
+    if not any(each.quiz_file for each in study.stimuli) and not any(f.file for f in study.questionnaires):
+        return study.source
+    data = parse_toml(study.source)
+    for written, stimulus in zip(data.get(study.stimuli_key, []), study.stimuli, strict=True):
+        if stimulus.quiz_file:
+            written.update(stimulus.model_dump(include={"quiz", "quiz_file"}, exclude_unset=True))
+    for written, form in zip(data.get("questionnaires", []), study.questionnaires, strict=True):
+        if form.file:
+            del written["file"]
+            written.update(form.model_dump(exclude={"file"}, exclude_unset=True, exclude_none=True))
+    return tomlkit.dumps(data)
+
+
+def read_kept(path: Path) -> str:
+    """A study that a session kept, which its questions may take past the size limit of a study file."""
+    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def study_as_run(folder: Path, study: Study) -> Study:
@@ -83,13 +104,15 @@ def study_as_run(folder: Path, study: Study) -> Study:
     path = folder / STUDY_AS_RUN
     if not (path.exists() and (folder / JOURNAL).exists()):
         return study
-    stored, problems = examine(read_source(path), study.folder)
+    stored, problems = examine(read_kept(path), study.folder, draft=True)
     if stored is None:
         raise StudyFileError(path, problems)
-    files = {video.id: video.file for video in (study.practice, *study.stimuli) if video}
+    todays = {each.id: each for each in (study.practice, *study.stimuli) if each}
 
-    def found_again(video: Stimulus) -> Stimulus:
-        return video.model_copy(update={"file": files.get(video.id, video.file)})
+    def found_again(stimulus: Stimulus) -> Stimulus:
+        if (now := todays.get(stimulus.id)) is None or now.medium != stimulus.medium:
+            return stimulus
+        return stimulus.model_copy(update={"file": now.file, "pages": now.pages})
 
     today = {name: getattr(study, name) for name in _EQUIPMENT}
     videos = {
@@ -112,8 +135,8 @@ def describe_session(
     """``screen`` holds the fields about the screen that are known."""
     steps = steps_for(study, assignment, session)
     shown = [study.stimulus(name) for name in shown_in(steps)]
-    quizzes = dict.fromkeys(s.subject for s in steps if s.kind in (StepKind.PRE_QUIZ, StepKind.POST_QUIZ))
-    quizzed = [study.stimulus(name) for name in quizzes]
+    asks = {step.subject for step in steps if step.kind == StepKind.QUESTIONNAIRE}
+    asks |= {rule.ask for step in steps for rule in step.rules}
     return SessionInfo(
         participant=participant,
         session=str(session),
@@ -131,10 +154,14 @@ def describe_session(
         probes=planned_probes(study, steps),
         stimuli=stimuli_of(study, [*filter(None, [study.practice]), *shown]),
         engagekit=__version__,
-        **wording_of(study.probe, study.questionnaires, shown, quizzed, placed=bool(study.blocks)),
-        **design_of(study.factors, study.probes, study.label),
+        **asked_in(study, shown, quizzed_in(study, steps), asks),
         **screen,
     )
+
+
+def quizzed_in(study: Study, steps: Sequence[Step]) -> list[Stimulus]:
+    quizzes = (step for step in steps if step.kind in (StepKind.PRE_QUIZ, StepKind.POST_QUIZ))
+    return [study.stimulus(name) for name in dict.fromkeys(step.subject for step in quizzes)]
 
 
 def assignment_in(info: SessionInfo) -> Assignment | None:
@@ -144,12 +171,12 @@ def assignment_in(info: SessionInfo) -> Assignment | None:
     return Assignment(info.playlist or info.videos, info.slot, info.levels or {})
 
 
-def stimuli_of(study: Study, videos: Sequence[Stimulus]) -> dict[str, StimulusFile]:
+def stimuli_of(study: Study, stimuli: Sequence[Stimulus]) -> dict[str, StimulusFile]:
     """As far as is known at once. A file that cannot be read is left out, and reported when it is opened."""
     found = {}
-    for video in (each for each in videos if each.file):
-        with suppress(OSError):
-            found[video.id] = identify(study.path(video.file))
+    for stimulus in stimuli:
+        with suppress(EngagekitError, OSError):
+            found[stimulus.id] = identify_stimulus(stimulus, study.folder)
     return found
 
 

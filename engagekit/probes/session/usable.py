@@ -1,15 +1,19 @@
 """Counting usable windows during a session, by the rule that will later mask them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from engagekit.acquisition.status import Alarm
 from engagekit.core.catalog import signal_title
-from engagekit.core.event_kinds import ProbeShown, Unusable, WindowQuality
-from engagekit.core.events import Event, all_of, playing_of
+from engagekit.core.event_kinds import Unusable, WindowQuality
+from engagekit.core.events import Event, all_of
 from engagekit.core.recording import Stream
 from engagekit.core.text import clock_text, counted
 from engagekit.sync.windows import cut_window
+from engagekit.sync.windows.places import Place
+
+WindowKey: TypeAlias = tuple[str, int, str | None]
 
 _DERIVED = {"polar_hr", "polar_rr"}
 """The strap works these out from its ECG, so they would only repeat that verdict."""
@@ -19,43 +23,58 @@ _DERIVED = {"polar_hr", "polar_rr"}
 class UsableCount:
     signal: str
     usable: int
-    probes: int
+    windows: int
+    noun: str
+    """What the windows are called: probes, if each lies before one."""
     trouble: str = ""
     """Why the latest windows were unusable, and since when; empty if the latest was usable."""
 
     def __str__(self) -> str:
-        count = f"{self.signal} usable in {self.usable} of {counted(self.probes, 'probe')}"
+        count = f"{self.signal} usable in {self.usable} of {counted(self.windows, self.noun)}"
         return f"{count}; {self.trouble}" if self.trouble else count
 
 
+def key_of(window: WindowQuality) -> WindowKey:
+    return window.video, window.probe_index, window.tile
+
+
+def key_of_place(place: Place, part: int) -> WindowKey:
+    """A probe that is asked again after a crash has the same key. Each part has tiles of its own."""
+    return place.video, place.probe_index, None if place.probe_index >= 0 else f"{part}/{place.name}"
+
+
+def standing(events: Iterable[Event]) -> dict[WindowKey, WindowQuality]:
+    """The latest verdict on each window that has not been withdrawn."""
+    latest = {key_of(window): window for window in all_of(events, WindowQuality)}
+    return {key: window for key, window in latest.items() if not window.withdrawn}
+
+
 def judge_window(
-    streams: Sequence[Stream],
-    events: Sequence[Event],
-    onset_s: float,
-    probe: ProbeShown,
-    window_s: float,
-    alarms: Sequence[Alarm],
+    streams: Sequence[Stream], place: Place, part: int, window_s: float, alarms: Sequence[Alarm]
 ) -> WindowQuality:
     signals: dict[str, Unusable | None] = {}
-    for name, cut in cut_window(streams, onset_s, window_s, playing=playing_of(events)).items():
+    onset_s = place.onset_s
+    for name, cut in cut_window(streams, onset_s, window_s, playing=place.playing).items():
         source = cut.modality.source
         about = {f"quality:{source}", f"device:{source.partition('_')[0]}"}
         # A live alarm knows when the trouble began; without one, it was somewhere in this window.
         ages_s = [onset_s - alarm.since_s for alarm in alarms if alarm.key in about]
         age_s = min(max(ages_s, default=window_s), window_s)
-        from_s = probe.position_s - max(age_s, 0.0)
-        signals[name] = None if cut.present else Unusable(cut.quality.reason, max(from_s, 0.0))
-    return WindowQuality(probe.video, probe.probe_index, signals)
+        from_s = place.video_position_s - max(age_s, 0.0)
+        signals[name] = None if cut.present else Unusable(cut.quality.reason, max(0.0, from_s))
+    video, probe_index, tile = key_of_place(place, part)
+    return WindowQuality(video, probe_index, signals, tile, place.shown.step if place.shown else None)
 
 
-def usable_counts(events: Iterable[Event]) -> list[UsableCount]:
-    """A count for each signal, those in trouble first. A probe shown again after a crash counts once."""
-    windows = list({(each.video, each.probe_index): each for each in all_of(events, WindowQuality)}.values())
+def usable_counts(events: Iterable[Event], places: Mapping[str, str]) -> list[UsableCount]:
+    """A count for each signal, those in trouble first. ``places`` says what to call each showing, by step."""
+    windows = list(standing(events).values())
     names = dict.fromkeys(name for window in windows for name in window.signals if name not in _DERIVED)
-    return sorted((_count(name, windows) for name in names), key=lambda t: (not t.trouble, t.usable))
+    counts = (_count(name, windows, places) for name in names)
+    return sorted(counts, key=lambda count: (not count.trouble, count.usable))
 
 
-def _count(name: str, windows: Sequence[WindowQuality]) -> UsableCount:
+def _count(name: str, windows: Sequence[WindowQuality], places: Mapping[str, str]) -> UsableCount:
     usable = 0
     trouble = since = ""
     for window in windows:
@@ -63,16 +82,18 @@ def _count(name: str, windows: Sequence[WindowQuality]) -> UsableCount:
             usable += 1
             trouble = since = ""
         else:
-            since = since or f"{clock_text(unusable.from_s)} in {window.video}"
+            place = places.get(window.step or f"video:{window.video}", "an earlier step")
+            since = since or f"{clock_text(unusable.from_s)} in {place}"
             trouble = f"{unusable.reason} from {since}"
-    return UsableCount(signal_title(name), usable, len(windows), trouble)
+    noun = "window" if any(window.tile for window in windows) else "probe"
+    return UsableCount(signal_title(name), usable, len(windows), noun, trouble)
 
 
-def usable_lines(events: Iterable[Event]) -> list[tuple[str, str]]:
+def usable_lines(events: Iterable[Event], places: Mapping[str, str]) -> list[tuple[str, str]]:
     """A sentence for each signal that has lost a window and one for all the others, each with a severity."""
-    counts = usable_counts(events)
-    lines = [(f"{c}.", "bad" if c.trouble else "warn") for c in counts if c.usable < c.probes]
-    if whole := [c for c in counts if c.usable == c.probes]:
-        names, probes = ", ".join(c.signal for c in whole), whole[0].probes
-        lines.append((f"Usable in {probes} of {counted(probes, 'probe')}: {names}.", "good"))
+    counts = usable_counts(events, places)
+    lines = [(f"{c}.", "bad" if c.trouble else "warn") for c in counts if c.usable < c.windows]
+    if whole := [c for c in counts if c.usable == c.windows]:
+        names, first = ", ".join(c.signal for c in whole), whole[0]
+        lines.append((f"Usable in {first.windows} of {counted(first.windows, first.noun)}: {names}.", "good"))
     return lines

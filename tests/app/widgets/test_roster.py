@@ -4,6 +4,7 @@ from engagekit.probes.study.file import load_study
 
 def test_a_resumed_participant_keeps_their_distance_unless_another_is_entered(qtbot, tmp_path):
     (session := tmp_path / "data" / "P1" / "1").mkdir(parents=True)
+    (session / "study-as-run.toml").touch()
     start = '"kind": "session_start", "simulated": true, "viewing_distance_m": 0.57'
     (session / "journal.jsonl").write_text(f'{{"v": 1, {start}, "in_part": 1, "time_s": 5}}\n', "utf-8")
     qtbot.addWidget(box := DistanceBox(60))

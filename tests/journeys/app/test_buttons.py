@@ -11,6 +11,7 @@ MAKE_NOTHING = {
     *("Replay", "Replay a recording", "Own video", "Play", "Audition", "Participant’s screen (F12)"),
     # These only move a session to a step, or a device to a state.
     *("Continue anyway", "Show this step again", "Reconnect", "Switch off"),
+    *("Simulate a fault", "Show conditions", "Hide conditions", "Show the details"),
 }
 QT = {"QPushButton": 0, "QToolButton": 0, "QCheckBox": 0, "addButton": 0}
 """What takes a button's label, and at which position."""

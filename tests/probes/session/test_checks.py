@@ -9,8 +9,7 @@ import pytest
 from engagekit.acquisition.status import Alarm
 from engagekit.core import catalog
 from engagekit.core.errors import OutputError
-from engagekit.core.event_kinds import ProbeShown
-from engagekit.core.events import Event
+from engagekit.core.events import Event, Playing
 from engagekit.core.journal import JournalEntry, read_journal
 from engagekit.core.recording import Stream
 from engagekit.core.streams import StreamInfo
@@ -19,6 +18,7 @@ from engagekit.probes.data.backup import copy_session, files_of
 from engagekit.probes.session import lag
 from engagekit.probes.session.store import Journal, is_locked, study_lock
 from engagekit.probes.session.usable import judge_window, usable_counts
+from engagekit.sync.windows.places import Place
 
 
 def accelerometer(name, rate_hz, late_s, height=0.5, axis=0):
@@ -56,14 +56,16 @@ def test_windows_are_counted_and_trouble_is_dated():
     times_s = np.arange(0, 400, 1 / 130)
     values = np.where(times_s < 252, Person().ecg(times_s), 0.0)[:, None]
     ecg = Stream(StreamInfo("polar_ecg", "ECG", catalog.ECG, 130), times_s, values)
-    events = [Event(0, "video_start", {"video": "rocket", "position_s": 0})]
+    playing, places = [Playing(0, 400, "rocket", 0, practice=False)], {"video:rocket": "rocket"}
     judged = []
     for index, onset_s in enumerate([60, 120, 180, 290, 350]):
-        probe = ProbeShown("rocket", onset_s, index)
+        place = Place(
+            f"rocket:{index}", onset_s, playing, video="rocket", probe_index=index, video_position_s=onset_s
+        )
         alarms = [Alarm("quality:polar_ecg", "", False, 252)] if onset_s > 252 else []
-        judged.append(Event.of(onset_s, judge_window([ecg], events, onset_s, probe, 44, alarms)))
-    assert [str(tally) for tally in usable_counts(judged[:3])] == ["ECG usable in 3 of 3 probes"]
-    assert [str(tally) for tally in usable_counts(judged)] == [
+        judged.append(Event.of(onset_s, judge_window([ecg], place, 1, 44, alarms)))
+    assert [str(tally) for tally in usable_counts(judged[:3], places)] == ["ECG usable in 3 of 3 probes"]
+    assert [str(tally) for tally in usable_counts(judged, places)] == [
         "ECG usable in 3 of 5 probes; flat from 4:12 in rocket"
     ]
 
