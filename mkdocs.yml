@@ -14,6 +14,7 @@ nav:
   - index.md
   - Studies:
       - running-a-study.md
+      - participant.md
       - study-file.md
       - app.md
       - privacy.md

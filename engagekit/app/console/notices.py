@@ -18,14 +18,11 @@ def shows_cross(stimulus: Stimulus) -> bool:
 def notice_for(study: Study, step: Step, steps: Sequence[Step] = ()) -> TextPage:
     """It has no buttons yet. ``steps`` are the session's, which tell what comes next."""
     later = steps[steps.index(step) + 1 :] if step in steps else ()
-    coming = study.stimulus(later[0].subject) if later and later[0].kind == StepKind.STIMULUS else None
-    worn = any(each.kind == StepKind.DEVICES_OFF for each in later) and any(
-        each.kind == StepKind.START_CHECK for each in steps[: len(steps) - len(later)]
-    )
-    if not steps:
-        worn = bool(study.devices or study.lsl_streams)
-    named = coming and coming.title and step.kind != StepKind.STIMULUS
-    return TextPage(*_words(study, step, worn), aside=f"▶  {coming.title}" if coming and named else "")
+    announces = later and later[0].kind == StepKind.STIMULUS and step.kind != StepKind.STIMULUS
+    coming = study.stimulus(later[0].subject).title if announces else ""
+    ahead = {each.kind for each in later} & {StepKind.START_CHECK, StepKind.DEVICES_OFF}
+    worn = ahead == {StepKind.DEVICES_OFF} if steps else bool(study.devices or study.lsl_streams)
+    return TextPage(*_words(study, step, worn), aside=f"▶  {coming}" if coming else "")
 
 
 def _words(study: Study, step: Step, worn: bool) -> tuple[str, ...]:

@@ -130,8 +130,11 @@ class Playback(QObject):
     def end(self, step: Step, *, skipped: bool = False) -> None:
         begun = self._showing and self._showing.begun
         position_s = self.position_s if begun else self._session.state.place_in(step.subject).position_s
+        was_lent = self._stage.lent
         self.halt(ending=True)
         self._session.record(flow.end_of(step, position_s, skipped))
+        if was_lent:
+            self._stage.to_participant()
         self.over.emit()
 
     def ask(self, form: Questionnaire | None) -> None:

@@ -15,6 +15,7 @@ from PyQt6.QtGui import (
     QTextCursor,
     QTextDocument,
     QTextFormat,
+    QTextImageFormat,
     QTextTable,
 )
 from PyQt6.QtWidgets import QFrame, QScrollBar, QScroller, QStackedLayout, QTextEdit, QWidget
@@ -27,6 +28,8 @@ _MARKDOWN = QTextDocument.MarkdownFeature.MarkdownDialectGitHub | QTextDocument.
 _LINE_EM = 38
 """About 70 letters, past which the eye loses its line."""
 _HEIGHT_EM = 28
+_TALLEST = 4
+"""The most that a PDF's page is drawn high, in widths of the column."""
 
 
 def read_picture(path: Path) -> QImage:
@@ -46,6 +49,11 @@ def read_picture(path: Path) -> QImage:
 
 def _fitted(image: QImage, room: QSize) -> QImage:
     return image.scaled(room, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
+
+
+def _em_px(room: QSize) -> int:
+    """The size of the type."""
+    return max(6, min(room.height() // _HEIGHT_EM, room.width() // (_LINE_EM + 4)))
 
 
 class PictureView(QWidget):
@@ -74,7 +82,7 @@ class _SealedDocument(QTextDocument):
         return blank
 
 
-class _MarkdownView(QTextEdit):
+class _TextColumn(QTextEdit):
     def __init__(self) -> None:
         super().__init__()
         self.setReadOnly(True)
@@ -90,13 +98,36 @@ class _MarkdownView(QTextEdit):
 
     def lay_out(self, page: SourcePage, room: QSize) -> str:
         """Returns what is wrong with its pictures, if anything."""
-        em = max(6, min(room.height() // _HEIGHT_EM, room.width() // (_LINE_EM + 4)))
+        em = _em_px(room)
         font = QFont(self.font())
         font.setPixelSize(em)
         self._document.setDefaultFont(font)
-        self._document.setMarkdown(page.text, _MARKDOWN)
+        # Qt leaves out a picture that has no description.
+        self._document.setMarkdown(page.text.replace("![]", "![\N{ZERO WIDTH SPACE}]"), _MARKDOWN)
         self._space_out(em)
         problem = self._place_pictures(page.path.parent, QSizeF(_LINE_EM * em, 0.6 * room.height()), em)
+        self._centre(room)
+        return problem
+
+    def lay_out_sheet(self, sheet: QImage, room: QSize) -> None:
+        """A picture of a page that is as wide as the column."""
+        self._document.clear()
+        self.textCursor().insertImage(self._embed(sheet, QSizeF(sheet.size()) / self.devicePixelRatio(), 0))
+        self._centre(room)
+
+    def _embed(self, image: QImage, size: QSizeF, number: int) -> QTextImageFormat:
+        picture = QTextImageFormat()
+        picture.setName(f"picture-{number}")
+        picture.setWidth(size.width())
+        picture.setHeight(size.height())
+        sharp = _fitted(image, (size * self.devicePixelRatio()).toSize())
+        self._document.addResource(
+            QTextDocument.ResourceType.ImageResource.value, QUrl(picture.name()), sharp
+        )
+        return picture
+
+    def _centre(self, room: QSize) -> None:
+        em = _em_px(room)
         if frame := self._document.rootFrame():
             margins = frame.frameFormat()
             margins.setMargin(em)
@@ -107,8 +138,9 @@ class _MarkdownView(QTextEdit):
                 if isinstance(table, QTextTable):
                     cells = table.format()
                     cells.setCellPadding(em / 3)
+                    cells.setTopMargin(em)
+                    cells.setBottomMargin(em)
                     table.setFormat(cells)
-        return problem
 
     def _space_out(self, em: int) -> None:
         self._document.setIndentWidth(1.6 * em)
@@ -142,13 +174,7 @@ class _MarkdownView(QTextEdit):
                     continue
                 size = QSizeF(image.size()) * (em / 16)
                 size.scale(size.boundedTo(room), Qt.AspectRatioMode.KeepAspectRatio)
-                sharp = _fitted(image, (size * self.devicePixelRatio()).toSize())
-                picture.setName(f"picture-{cursor.position()}")
-                picture.setWidth(size.width())
-                picture.setHeight(size.height())
-                kind = QTextDocument.ResourceType.ImageResource.value
-                self._document.addResource(kind, QUrl(picture.name()), sharp)
-                cursor.setCharFormat(picture)
+                cursor.setCharFormat(self._embed(image, size, cursor.position()))
             elif look.isAnchor() or look.fontFixedPitch():
                 look.setAnchor(False)
                 look.clearForeground()
@@ -185,7 +211,7 @@ class PageView(QWidget):
         self.number = 0
         """The page on show, from 1; 0 for none."""
         self._pages: list[SourcePage] = []
-        self.text, self.picture = _MarkdownView(), PictureView()
+        self.text, self.picture = _TextColumn(), PictureView()
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.picture)
         self._stack.addWidget(self.text)
@@ -230,13 +256,25 @@ class PageView(QWidget):
         self.text.clear()
         self._stack.setCurrentWidget(self.picture)
         try:
-            if page:
-                self.picture.image = self._pdf_page(page) if page.kind == "pdf" else read_picture(page.path)
+            if page and page.kind == "pdf":
+                self._draw_pdf(page)
+            elif page:
+                self.picture.image = read_picture(page.path)
         except InputError as error:
             return str(error)
         return ""
 
-    def _pdf_page(self, page: SourcePage) -> QImage:
-        room, drawn = self.size() * self.devicePixelRatio(), io.BytesIO()
+    def _draw_pdf(self, page: SourcePage) -> None:
+        """A slide fills the view. An upright sheet scrolls, because whole its type would be too small."""
+        image = self._pdf_page(page, self.size())
+        if image.height() <= image.width():
+            self.picture.image = image
+            return
+        width_px = _LINE_EM * _em_px(self.size())
+        self._stack.setCurrentWidget(self.text)
+        self.text.lay_out_sheet(self._pdf_page(page, QSize(width_px, _TALLEST * width_px)), self.size())
+
+    def _pdf_page(self, page: SourcePage, room: QSize) -> QImage:
+        room, drawn = room * self.devicePixelRatio(), io.BytesIO()
         pdf_picture(page, room.width(), room.height()).convert("RGB").save(drawn, "BMP")
         return QImage.fromData(drawn.getvalue())
