@@ -50,22 +50,20 @@ class Estimate:
     """The model was trained on earlier features, and should be trained again."""
     without_baseline: tuple[str, ...] = ()
     """The modalities that are usable now but were not during the baseline, and so count as absent."""
+    classes: tuple[str, ...] = ()
+    """Their names from class 1, unless the label is the probe's rating."""
 
     def chunk(self) -> Chunk:
         values = np.array([[self.rating, self.sd, self.p_high]], np.float32)
         return Chunk(ESTIMATE, np.array([self.time_s]), values)
 
     def text(self) -> str:
+        if len(self.classes) == 2 and math.isfinite(self.p_high):
+            return f"{self.classes[1]} {self.p_high:.0%}{self._caveats()}"
+        if self.classes:
+            return f"{self.classes[round(self.rating) - 1]}{self._caveats()}"
         spread = f" ± {self.sd:.1f}" if math.isfinite(self.sd) else ""
         return f"{self.rating:.1f}{spread}{self._caveats()}"
-
-    def headline(self, *, rated: bool) -> str:
-        """For an operator. ``rated`` is whether the label is the probe's rating, and not a class."""
-        if rated:
-            return f"Estimated rating {self.text()}"
-        if math.isfinite(self.p_high):
-            return f"Chance of the high class {self.p_high:.0%}{self._caveats()}"
-        return f"Estimated class {self.text()}"
 
     def _caveats(self) -> str:
         caveat = " (simulated model)" if self.simulated else ""
@@ -224,8 +222,9 @@ class LiveEstimator:
         names, shares = [modality.name for modality in trained.modalities], prediction.gates
         gates = {} if shares is None else dict(zip(names, shares[0].tolist(), strict=True))
         rating = np.clip(prediction.rating, 1, trained.levels).item()
+        classes = trained.label.classes if trained.label else ()
         caveats = trained.simulated, trained.earlier_features, without_baseline
-        return Estimate(end_s, rating, sd, p_high, trained.levels, gates, *caveats)
+        return Estimate(end_s, rating, sd, p_high, trained.levels, gates, *caveats, classes)
 
     def _baseline(self, events: Sequence[Event]) -> RestingValues | None:
         known, participant = self._recorded, str(self._session.participant or "")

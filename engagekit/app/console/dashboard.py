@@ -246,7 +246,7 @@ class Dashboard(QWidget):
         say(self.conditions, "\n".join(lines) if self._revealed else "", "strong")
 
     def _set_revealed(self, revealed: bool) -> None:
-        self._revealed = revealed
+        self._revealed = self.signals.revealed = revealed
         self._name_steps()
         self.refresh()
 

@@ -167,6 +167,7 @@ class SignalsPanel(Card):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self.revealed = False
         self.traces = TracesView()
         self.estimate = label("", "strong")
         self._cover = label("Hidden, because the participant can see this screen.", "muted")
@@ -193,9 +194,11 @@ class SignalsPanel(Card):
         )
         self.traces.show_window(rig.clock(), traces)
         estimate = self._session.monitor.estimate
-        self.estimate.setText(
-            estimate.headline(rated=not self._session.study.label.source) if estimate else ""
-        )
+        study = self._session.study
+        if not self.revealed and any(factor.id == study.label.source for factor in study.factors):
+            estimate = None  # it would name a condition
+        words = "Estimate:" if estimate and estimate.classes else "Estimated rating"
+        self.estimate.setText(f"{words} {estimate.text()}" if estimate else "")
 
 
 def _rate_and_battery(device: DeviceStatus) -> str:

@@ -130,8 +130,19 @@ class Monitor:
         names = ", ".join(map(signal_title, missing))
         if missing and len(missing) == len(estimator.trained.modalities):
             self._unfed, self.model_note = f"No device sends what it was trained on: {names}.", ""
+        elif self._lacks_probabilities(estimator):
+            self._unfed = (
+                "It gives no probabilities, so it can set off no probe. Train another, such as gated."
+            )
         else:
             self._unfed, self.model_note = "", names and f"The live model has to do without {names}."
+
+    def _lacks_probabilities(self, estimator: "LiveEstimator") -> bool:
+        """As far as a trial estimate can tell, which a model with a baseline cannot give yet."""
+        if estimator.needs_baseline or all(rule.on != "estimate" for rule in self._study.probes):
+            return False
+        trial = estimator.estimate(self._streams(estimator.history_s), self._rig.clock())
+        return trial is not None and math.isnan(trial.p_high)
 
     def _streams(self, seconds: float) -> list[Stream]:
         return self._rig.recent_recording(seconds).streams
