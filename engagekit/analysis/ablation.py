@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from engagekit.analysis import examples as prepare
+from engagekit.analysis.cautions import is_condition
 from engagekit.analysis.comparisons import Candidate, compare, conclude
 from engagekit.analysis.crossvalidation import centre, pool, predict_both_sides
 from engagekit.analysis.evaluation import (
@@ -91,7 +92,7 @@ def ablate(
         search: ``greedy`` adds one at a time, ``backward`` removes one at a time, ``all`` tries every subset.
         folds: ``paper``, ``lopo`` or a number; by default five, or one for each of fewer people.
         normalise: ``none``, ``baseline``, ``participant`` or ``session``, as for ``evaluate``.
-        context: Whether the model is told the place in the video.
+        context: Whether the model is told the place in the video. Never if the label is a factor.
         modalities: Choose among only these; by default all.
         seed: Fixes the folds and the training. By default that of ``options``, which is 42.
         options: Settings of particular models.
@@ -121,6 +122,7 @@ def ablate(
         )
     (split,) = splits_of(windows, folds, options.seed)
     splits = split.folds
+    context = context and not is_condition(windows)
     (examples,) = prepare.make_examples(
         windows, [unfitted], chosen, normalise=normalise, context=context, progress=progress
     )

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from engagekit.analysis import examples as prepare
+from engagekit.analysis.cautions import check_held_out_videos, is_condition, is_fixed_per_person
+from engagekit.analysis.columns import texts_in
 from engagekit.analysis.comparisons import Candidate, compare_all, conclude
 from engagekit.analysis.crossvalidation import Estimator, cross_validate
 from engagekit.analysis.folds import Fold, Split, make_folds, without_test_videos
@@ -71,7 +73,7 @@ def evaluate(
         normalise: ``none``; ``baseline`` to subtract each session's resting values; or
             ``participant`` or ``session`` to z-score them within each, which uses the test person's
             unlabelled data.
-        context: Whether the sensor models are told the place in the video.
+        context: Whether the sensor models are told the place in the video. Never if the label is a factor.
         modalities: Use only these; by default all.
         seed: Fixes the folds and the training. By default that of ``options``, which is 42.
         options: Settings of particular models.
@@ -84,8 +86,8 @@ def evaluate(
     windows = windows_to_score(windows, rating_levels, high_from)
     options = options_for(windows, options, seed)
     splits = splits_of(windows, folds, options.seed, repeats, hold_out_videos)
-    references = references_for(windows)
-    choices = _with_references(named_models(models), references)
+    references, context = references_for(windows), context and not is_condition(windows)
+    choices = _with_references(named_models(models), references, _has_places(windows))
     unfitted = {name: make_model(choice, options) for name, choice in choices.items()}
     chosen = prepare.choose_modalities(windows, modalities)
     made = prepare.make_examples(
@@ -133,8 +135,16 @@ def evaluate(
 
 def references_for(windows: Windows) -> list[str]:
     """The models without sensors that a model with them has to beat."""
-    progress = prepare.context_of(windows.columns, windows.window_s)[prepare.labelled_rows(windows), 0]
-    return ["mean", "median", "context"] if np.isfinite(progress).any() else ["mean", "median"]
+    chance = ["random"] if is_fixed_per_person(windows) else []
+    placed = ["context"] if _has_places(windows) and not is_condition(windows) else []
+    return ["mean", "median", *chance, *placed]
+
+
+def _has_places(windows: Windows) -> bool:
+    """A stimulus without a length has no progress, but it still has a usual rating."""
+    rows = prepare.labelled_rows(windows)
+    progress = prepare.context_of(windows.columns, windows.window_s)[rows, 0]
+    return bool(np.isfinite(progress).any() or any(texts_in(windows.columns, "showing")[rows]))
 
 
 def with_context(examples: Examples, windows: Windows) -> Examples:
@@ -142,9 +152,11 @@ def with_context(examples: Examples, windows: Windows) -> Examples:
     return replace(examples, context=prepare.context_of(windows.columns, windows.window_s))
 
 
-def _with_references(choices: dict[str, ModelChoice], references: Sequence[str]) -> dict[str, ModelChoice]:
+def _with_references(
+    choices: dict[str, ModelChoice], references: Sequence[str], has_places: bool
+) -> dict[str, ModelChoice]:
     names = [choice for choice in choices.values() if isinstance(choice, str)]
-    if set(_PLACED) & set(names) and "context" not in references:
+    if set(_PLACED) & set(names) and not has_places:
         raise InputError(
             "The model context needs each window's place in its video, and these have no video_position_s. "
             "Leave it out."
@@ -242,7 +254,10 @@ def splits_of(
     for its_seed in range(seed, seed + repeats):
         folds = folds_of(windows, scheme, its_seed)
         split = Split(its_seed, folds, folds)
-        splits.append(without_test_videos(split, videos) if hold_out_videos else split)
+        if hold_out_videos:
+            split = without_test_videos(split, videos)
+            check_held_out_videos(windows, split)
+        splits.append(split)
     return splits
 
 

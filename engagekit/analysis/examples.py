@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engagekit.analysis.baseline import has_values, required_baseline, resting_values, subtract
+from engagekit.analysis.columns import are_tiles, numbers_in, texts_in
 from engagekit.analysis.folds import Indices
 from engagekit.analysis.models import Batch, Encoded, Examples, Model
 from engagekit.analysis.models.base import READY_FEATURES
 from engagekit.analysis.models.scaling import fit_standard, standardise
 from engagekit.core.errors import InputError
+from engagekit.core.labels import PRESSED
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.streams import Array
 from engagekit.sync.windows import Modality, Signal, Windows
@@ -55,7 +57,7 @@ def make_examples(
         levels=windows.rating_levels,
         high_from=windows.high_from,
         videos=columns.get("video", np.full(count, "")).astype(str),
-        positions_s=_numbers(columns, "video_position_s"),
+        positions_s=numbers_in(columns, "video_position_s"),
         context=context_of(columns, windows.window_s) if context else unknown,
         earlier=unknown,
     )
@@ -69,6 +71,13 @@ def make_examples(
         )
         for model in models
     ]
+    if windows.label and any(
+        m.forecast and not r.follows_a_rating.any() for m, r in zip(models, results, strict=True)
+    ):
+        raise InputError(
+            f"last and history forecast the answer to a probe from earlier answers in the same stimulus, and "
+            f"the label {windows.label.source} has none. Leave them out."
+        )
     readers = [(model, result) for model, result in zip(models, results, strict=True) if model.uses_sensors]
     if readers and not modalities:
         raise InputError(
@@ -176,25 +185,22 @@ def _normalise(values: Array, groups: Sequence[Indices]) -> None:
         values[rows] = standardise(values[rows], fit_standard(values[rows]))
 
 
-def _numbers(columns: Mapping[str, Array], name: str) -> Array:
-    try:
-        return np.asarray(columns.get(name, np.full(len(columns["rating"]), np.nan)), float)
-    except ValueError:
-        raise InputError(f"The windows' column {name} holds text where it should hold numbers.") from None
-
-
 def groups_of(columns: Mapping[str, Array], names: Iterable[str]) -> list[Indices]:
     """The rows that agree in those of the columns that exist, in order of first appearance."""
     return list(rows_by(columns, names).values())
 
 
 def context_of(columns: Mapping[str, Array], window_s: float) -> Array:
-    """EduGage's four context values. Where a video's length is unknown, its last probe stands in."""
-    position_s, duration_s = _numbers(columns, "video_position_s"), _numbers(columns, "video_duration_s")
+    """EduGage's four context values. Where a video's length is unknown, its last probe stands in.
+
+    Pages and an activity that someone ends have no length, and so no context.
+    """
+    position_s, duration_s = numbers_in(columns, "video_position_s"), numbers_in(columns, "video_duration_s")
     length_s = np.where(duration_s > 0, duration_s, np.nan)
     for rows in groups_of(columns, ("participant", "session", "video")):
         if (last_s := np.fmax.reduce(position_s[rows])) > 0:
             length_s[rows] = np.nan_to_num(length_s[rows], nan=last_s)
+    length_s[(texts_in(columns, "showing") != "") & ~(duration_s > 0)] = np.nan
     progress = np.clip((position_s - window_s / 2) / length_s, 0, 1)
     turn = 2 * np.pi * progress
     return np.column_stack([progress, np.sin(turn), np.cos(turn), np.minimum(window_s / length_s, 1)])
@@ -203,13 +209,14 @@ def context_of(columns: Mapping[str, Array], window_s: float) -> Array:
 def viewings_in_order(columns: Mapping[str, Array]) -> list[Indices]:
     """The rows of each viewing, both in the order they happened. What is not known keeps the file's order."""
     part, onset_s, index, position_s = (
-        np.nan_to_num(_numbers(columns, name))
+        np.nan_to_num(numbers_in(columns, name))
         for name in ("part", "onset_s", "probe_index", "video_position_s")
     )
+    counts = np.array([step.partition("#")[2] for step in texts_in(columns, "showing")])
     ordered: list[Indices] = []
     for session in groups_of(columns, ("participant", "session")):
-        videos = {"video": columns.get("video", columns["participant"])[session]}
-        viewings = [session[rows] for rows in groups_of(videos, ["video"])]
+        videos = {"video": columns.get("video", columns["participant"])[session], "count": counts[session]}
+        viewings = [session[rows] for rows in groups_of(videos, videos)]
         viewings = [v[np.lexsort((position_s[v], index[v], onset_s[v], part[v]))] for v in viewings]
         by_clock = sorted(viewings, key=lambda rows: (part[rows[0]], onset_s[rows[0]]))
         times = [(part[row], onset_s[row]) for rows in by_clock for row in rows]
@@ -237,13 +244,16 @@ class _RunningMean:
 def earlier_ratings(columns: Mapping[str, Array]) -> Array:
     """(N, 4): the last rating in the video, a recent average, the video's mean and the session's mean.
 
-    Only ratings given before the window count. Up to a video's first rating the row is NaN.
+    Only ratings given before the window count. Up to a video's first rating the row is NaN. So it is for
+    tiles, whose neighbour would give away their own label, and for key presses, which are all high.
     """
+    pressed = (texts_in(columns, "trigger") == "key") & (texts_in(columns, "answer") == PRESSED)
+    asked = ~(are_tiles(columns) | pressed)
     result = np.full((len(columns["rating"]), 4), np.nan)
-    index, before_probe_s = _numbers(columns, "probe_index"), _numbers(columns, "before_probe_s")
+    index, before_probe_s = numbers_in(columns, "probe_index"), numbers_in(columns, "before_probe_s")
     sessions = columns.get("session", columns["participant"])
     by_session: dict[tuple[str, str], _RunningMean] = defaultdict(_RunningMean)
-    for viewing in viewings_in_order(columns):
+    for viewing in (rows[asked[rows]] for rows in viewings_in_order(columns) if asked[rows].any()):
         session = by_session[columns["participant"][viewing[0]], sessions[viewing[0]]]
         last, recent, video = 0, _RunningMean(keep=0.5), _RunningMean()
         for row, next_index in zip(viewing, [*index[viewing[1:]], -1], strict=True):

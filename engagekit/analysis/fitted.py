@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from engagekit.analysis import examples as prepare
 from engagekit.analysis.baseline import (
@@ -21,8 +22,13 @@ from engagekit.analysis.features import versions
 from engagekit.analysis.folds import Indices
 from engagekit.analysis.models import Examples, Model, Prediction
 from engagekit.core.errors import InputError
+from engagekit.core.labels import LabelMeaning
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.windows import Modality, Signal, Windows
+
+
+def _from_json(stored: object) -> LabelMeaning | None:
+    return None if stored is None else TypeAdapter(LabelMeaning).validate_python(stored)
 
 
 class TrainedSettings(BaseModel, extra="forbid", frozen=True):
@@ -34,6 +40,8 @@ class TrainedSettings(BaseModel, extra="forbid", frozen=True):
     normalise: str
     context: bool
     simulated: bool
+    label: Annotated[LabelMeaning | None, BeforeValidator(_from_json)] = None
+    """What its classes stand for. None for a probe's plain rating."""
 
 
 class Trained(TrainedSettings, arbitrary_types_allowed=True, frozen=True):
@@ -122,6 +130,8 @@ class Trained(TrainedSettings, arbitrary_types_allowed=True, frozen=True):
             problems.append(f"they last {windows.window_s:g} s, not {self.window_s:g} s")
         if self.model.forecast and windows.rating_levels != self.levels:
             problems.append(f"their ratings have {windows.rating_levels} levels, not {self.levels}")
+        elif self.model.forecast and windows.label != self.label:
+            problems.append("their label means something else, and a forecast reads it")
         found = [modality for modality in self.modalities if modality.name in windows]
         if self.modalities and not found:
             problems.append(f"they have none of {', '.join(modality.name for modality in self.modalities)}")

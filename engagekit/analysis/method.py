@@ -11,6 +11,7 @@ import numpy as np
 
 from engagekit import __version__
 from engagekit.analysis.baseline import baseline_notes
+from engagekit.analysis.cautions import label_notes
 from engagekit.analysis.examples import NORMALISATIONS, viewings_in_order
 from engagekit.analysis.models import Examples, Options
 from engagekit.analysis.report.result import FORMAT_VERSION
@@ -31,6 +32,8 @@ _IDENTIFYING = (
     "video_position_s",
     "before_probe_s",
     "rating",
+    "showing",
+    "inferred",
 )
 
 
@@ -56,6 +59,7 @@ def describe(
         "context": context,
         "seed": options.seed,
         "question": windows.question,
+        "label": windows.label and asdict(windows.label) | {"classes": list(windows.label.classes)},
         "settings": {
             **settings,
             "context": context,
@@ -65,7 +69,10 @@ def describe(
             "high_from": windows.high_from,
             **_plain_options(options),
         },
-        "notes": _notes(windows, examples, normalise, settings["modalities"]),
+        "notes": [
+            *_notes(windows, examples, normalise, settings["modalities"]),
+            *label_notes(windows, normalise, settings.get("models", ())),
+        ],
         "window_columns": _window_columns(windows),
     }
 

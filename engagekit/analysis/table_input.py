@@ -1,17 +1,20 @@
 """A table of features in place of windows, so that the same folds and scores apply to it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from engagekit.analysis.columns import are_tiles
 from engagekit.analysis.features import OF_THE_RECORDING
 from engagekit.analysis.models.base import READY_FEATURES
 from engagekit.core.errors import InputError
+from engagekit.core.labels import LabelMeaning
 from engagekit.core.streams import Array
 from engagekit.core.text import counted
 from engagekit.sync.windows import Modality, Signal, Windows
+from engagekit.sync.windows.places import factor_column
 from engagekit.sync.windows.signals import check_counted_from_one, check_labels
 from engagekit.sync.windows.windows import as_windows
 
@@ -35,6 +38,9 @@ _NUMBERS = (
     "dropout",
     "simulated",
 )
+_SHOWING_NAMES = ("block", "topic", "showing", "probe", "trigger", "label")
+_SHOWING_NUMBERS = ("position", "page", "inferred")
+"""Ours only beside ``showing``. In someone else's table they may be features."""
 _ROW_NUMBERS = ("unnamed: 0", "index")  # what pandas makes of its own index
 
 
@@ -61,7 +67,10 @@ def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int
     columns["rating"] = check_labels(columns["rating"], levels, high, "The table")
     check_counted_from_one(columns["rating"], "The table's ratings")
 
-    names, others = _feature_columns(table)
+    label = LabelMeaning.from_attributes(table.attrs) or _label_behind(table, columns, levels)
+    is_factor = label is not None and label.kind == "factor"
+    own = [*columns, *([factor_column(label.source)] if label and is_factor else [])]
+    names, others = _feature_columns(table, own)
     notes = []
     if zeros := int((table["rating"] == 0).sum()):
         notes.append(
@@ -77,7 +86,23 @@ def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int
         notes.append(f"These columns {why}, and were left out: {', '.join(others)}.")
     signals = {name: _signal(name, table[features]) for name, features in _by_modality(names).items()}
     simulated = bool(np.nansum(columns.pop("simulated", 0)))
-    return Windows(columns, signals, 1.0, levels, high, simulated, notes=notes)
+    meaning = label.as_attributes() if label else {}
+    return Windows(columns, signals, 1.0, levels, high, simulated, meaning, notes=notes)
+
+
+def _label_behind(table: "pd.DataFrame", columns: Mapping[str, Array], levels: int) -> LabelMeaning | None:
+    """A CSV file has lost its label's meaning. Its columns still show the kinds that need care."""
+    if not {"showing", "answer"} <= columns.keys():
+        return None
+    named = dict(zip(columns["rating"].tolist(), columns.get("label", columns["answer"]), strict=True))
+    classes = tuple(str(named.get(rating, rating)) for rating in range(1, levels + 1))
+    if np.nansum(columns.get("inferred", 0)):
+        return LabelMeaning(str(columns.get("probe", ["key"])[0]), "key", classes)
+    if are_tiles(columns).all():
+        for name in (name for name in table.columns if name not in columns):
+            if (table[name].astype("string").str.strip().fillna("") == columns["answer"]).all():
+                return LabelMeaning(name.removeprefix("factor_"), "factor", classes)
+    return None
 
 
 def _with_standard_names(table: "pd.DataFrame") -> "pd.DataFrame":
@@ -111,9 +136,10 @@ def _describing_columns(table: "pd.DataFrame") -> dict[str, Array]:
     import pandas as pd
 
     columns = {"window_id": table.index.astype(str).to_numpy(object)}
-    for name in table.columns.intersection(_NAMES):
+    ours = "showing" in table
+    for name in table.columns.intersection(_NAMES + (_SHOWING_NAMES if ours else ())):
         columns[name] = table[name].astype("string").str.strip().fillna("").to_numpy(object)
-    for name in table.columns.intersection(_NUMBERS):
+    for name in table.columns.intersection(_NUMBERS + (_SHOWING_NUMBERS if ours else ())):
         try:
             columns[name] = pd.to_numeric(table[name]).to_numpy(float, na_value=np.nan)
         except (TypeError, ValueError) as error:
@@ -122,13 +148,13 @@ def _describing_columns(table: "pd.DataFrame") -> dict[str, Array]:
     return columns
 
 
-def _feature_columns(table: "pd.DataFrame") -> tuple[list[str], list[str]]:
+def _feature_columns(table: "pd.DataFrame", describing: Collection[str]) -> tuple[list[str], list[str]]:
     """Those that hold numbers, and the rest. In our own table the windows' columns end at ``withheld``."""
     from pandas.api.types import is_numeric_dtype
 
     names = list(table.columns)
     before = set(names[: names.index("withheld")] if "withheld" in names else ())
-    others = [name for name in names if name not in (*_NAMES, *_NUMBERS, *_ROW_NUMBERS)]
+    others = [name for name in names if name not in (*describing, *_ROW_NUMBERS)]
     numbers = [name for name in others if name not in before and is_numeric_dtype(table[name])]
     return numbers, [name for name in others if name not in numbers]
 

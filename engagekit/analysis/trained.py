@@ -12,11 +12,12 @@ from engagekit.analysis import examples as prepare
 from engagekit.analysis.baseline import (
     baseline_notes,
 )
+from engagekit.analysis.cautions import is_condition
 from engagekit.analysis.earlier_models import conversion_notes
 from engagekit.analysis.evaluation import options_for
 from engagekit.analysis.features import input_names, versions
 from engagekit.analysis.fitted import Trained, TrainedSettings
-from engagekit.analysis.labels import label_table
+from engagekit.analysis.labels import class_names, label_table
 from engagekit.analysis.metrics import round_ratings
 from engagekit.analysis.models import Options, make_model
 from engagekit.analysis.models.calibration import rating_sd
@@ -39,6 +40,7 @@ LEAST_TRUST = 0.5
 _IDENTITY = (
     *("window_id", "participant", "session", "video", "probe_index", "onset_s", "rating"),
     *("task", "acq", "run", "dropout", "video_position_s", "video_duration_s"),
+    *("label", "block", "position", "topic", "showing", "page", "probe", "trigger", "inferred"),
 )
 _EARLIER_FEATURES = (
     "The model was trained on earlier features, some of which are now measured differently or withheld. "
@@ -67,7 +69,7 @@ def train(
         model: The name of a model, built in or installed.
         normalise: ``none``; ``baseline`` to subtract each session's resting values; or ``participant`` or
             ``session`` to z-score the inputs within each, which cannot be done live.
-        context: Whether the model is told the place in the video.
+        context: Whether the model is told the place in the video. Never if the label is a factor.
         modalities: Use only these; by default all.
         seed: Fixes the training. By default that of ``options``, which is 42.
         options: Settings of particular models.
@@ -81,6 +83,7 @@ def train(
     if not fitted.can_be_saved:
         raise InputError(f"{model} learns nothing that could be saved. Score it with `engagekit evaluate`.")
     rows, chosen = prepare.labelled_rows(windows), prepare.choose_modalities(windows, modalities)
+    context = context and not (fitted.uses_sensors and is_condition(windows))
     (examples,) = prepare.make_examples(
         windows, [fitted], chosen, normalise=normalise, context=context, progress=progress
     )
@@ -101,6 +104,7 @@ def train(
             "normalise": normalise,
             "context": bool(np.isfinite(examples.context).any()),
             "simulated": windows.simulated,
+            **({"label": asdict(windows.label)} if windows.label else {}),
         },
         "features_version": versions.VERSION,
         "features": {name: input_names(modality) for name, modality in examples.modalities.items()},
@@ -108,6 +112,10 @@ def train(
     }
     save_model(out, KIND, examples.people, content, sources=windows.sources, force=force)
     notes = baseline_notes(windows, chosen) if normalise == "baseline" and fitted.uses_sensors else []
+    if is_condition(windows) and fitted.uses_sensors:
+        notes.append(
+            "The label is a condition, so the model is told neither the stimulus nor the place in it."
+        )
     return load_trained(out, embeddings=options.embeddings).model_copy(update={"notes": tuple(notes)})
 
 
@@ -203,7 +211,7 @@ def predict(
             f"gate_{m.name}": gate for m, gate in zip(trained.modalities, prediction.gates.T, strict=True)
         }
 
-    frame = label_table(windows).filter(_IDENTITY).copy()
+    frame = label_table(windows).filter([*_IDENTITY, *windows.factors]).copy()
     frame["in_training"] = np.isin(windows.columns["participant"], trained.participants)
     frame["simulated"] = trained.simulated or windows.simulated
     assert prediction.guessed is not None
@@ -211,6 +219,10 @@ def predict(
         frame[name] = np.nan
         frame.loc[rows[~prediction.guessed], name] = column[~prediction.guessed]
     frame["predicted"] = frame["predicted"].astype("Int64")
+    if trained.label:
+        names = class_names(frame["predicted"], trained.label)
+        frame.insert(list(frame).index("predicted") + 1, "predicted_label", names)
+        frame.attrs |= trained.label.as_attributes()
     frame.attrs["notes"] = _notes(trained, windows, frame)
     if out:
         with output(Path(out), "predictions", [trained.path, *windows.sources], force=force) as draft:
@@ -224,6 +236,13 @@ def _notes(trained: Trained, windows: Windows, frame: "pd.DataFrame") -> list[st
         notes.append("The model was trained on simulated data. Its predictions say nothing about people.")
     if trained.earlier_features:
         notes.append(_EARLIER_FEATURES)
+    if trained.label != windows.label and windows.columns["rating"].any():
+        learned, given = (label or "the probe's rating" for label in (trained.label, windows.label))
+        how = "in other words" if str(learned) == str(given) else f"by {given}"
+        notes.append(
+            f"The model predicts {learned}, but these windows are labelled {how}. Do not compare rating "
+            "with predicted."
+        )
     found = trained.signals_among(windows.signals)
     notes += conversion_notes(found)
     if missing := [modality.name for modality in trained.modalities if modality.name not in found]:

@@ -228,13 +228,16 @@ def train(
         )
     names, people = [one.name for one in saved.modalities], saved.participants
     if json:
-        facts = {"participants": people, "modalities": names, "simulated": saved.simulated}
+        facts: dict[str, Any] = {"participants": people, "modalities": names, "simulated": saved.simulated}
+        facts |= {"label": asdict(saved.label)} if saved.label else {}
         print_json({"out": out, "model": model, **facts})
     else:
         who = "simulated participants" if saved.simulated else "participants"
         typer.echo(
             f"Wrote {out}: {model}, trained on {len(people)} {who} with {', '.join(names) or 'no sensor'}."
         )
+        if saved.label:
+            typer.echo(f"It predicts {saved.label}.")
     for note in saved.notes:
         warn(f"Note: {note}")
 
@@ -256,16 +259,17 @@ def predict(
         frame = trained.predict(loaded, windows, out=out, force=force, progress=progress)
     if json:
         rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        print_json({"model": loaded.name, "predictions": rows, "notes": frame.attrs["notes"]})
+        label = {"label": asdict(loaded.label)} if loaded.label else {}
+        print_json({"model": loaded.name, **label, "predictions": rows, "notes": frame.attrs["notes"]})
     elif out:
         typer.echo(f"Wrote {out}: {len(frame)} windows.")
     else:
         place = (
             ["video", "video_position_s"] if frame.filter(["video_position_s"]).notna().any(axis=None) else []
         )
-        shown = frame.filter(["window_id", *place, "rating", "predicted", "estimate", "sd", "p_high"]).round(
-            2
-        )
+        given = "label" if "label" in frame else "rating"
+        predicted = "predicted_label" if loaded.label else "predicted"
+        shown = frame.filter(["window_id", *place, given, predicted, "estimate", "sd", "p_high"]).round(2)
         print_table(list(shown), shown.astype(object).where(shown.notna(), "–").to_numpy().tolist())
     for note in frame.attrs["notes"]:
         warn(f"Note: {note}")

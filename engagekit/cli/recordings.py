@@ -101,6 +101,8 @@ def _stream_row(stream: dict[str, Any]) -> list[object]:
 
 
 def _print_recording(summary: dict[str, Any]) -> None:
+    from engagekit.sync.summary import protocol_in_words
+
     timing = "Nominal Hz", "Measured Hz", "Starts at s", "Lasts s", "Gaps"
     title = f"{summary['file']} (simulated)" if summary["simulated"] else summary["file"]
     print_table(
@@ -108,9 +110,8 @@ def _print_recording(summary: dict[str, Any]) -> None:
         map(_stream_row, summary["streams"]),
         title,
     )
-    if summary["probes"]:
-        who = summary["participant"] + (" (dropout)" if summary["dropout"] else "")
-        typer.echo(f"Participant {who}: {counted(summary['probes'], 'probe')}, {summary['rated']} rated.")
+    if happened := protocol_in_words(summary):
+        typer.echo(happened)
     typer.echo("\n".join(f"Problem: {problem}" for problem in summary["problems"]) or "No problems found.")
 
 
@@ -178,7 +179,7 @@ def windows(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Cut a window that ends at each probe, into one HDF5 file."""
+    """Cut the windows that a study's label gives, by default one before each probe, into one HDF5 file."""
     from engagekit.sync.summary import summarise_windows
     from engagekit.sync.windows import write_windows
 
@@ -205,6 +206,10 @@ def windows(
             progress=progress,
         )
     summary = summarise_windows(written.windows)
+    if label := written.windows.label:
+        ratings = written.windows.columns["rating"].tolist()
+        counts = {name: ratings.count(rating) for rating, name in enumerate(label.classes, 1)}
+        summary["label"] = {"from": label.source, "kind": label.kind, "classes": counts}
     if json:
         print_json({"out": out, **summary, "notes": written.notes, "failures": written.failures})
     else:
@@ -232,6 +237,9 @@ def _print_windows(summary: dict[str, Any], out: Path) -> None:
         f"Wrote {out}: {counted(count, 'window')} of {summary['window_s']:g} s "
         f"({summary['labelled']} labelled) from {people}."
     )
+    if label := summary.get("label"):
+        classes = [f"{name} ({n})" for name, n in label["classes"].items() if n or len(label["classes"]) < 10]
+        typer.echo(f"Labelled by {label['from']}, from low to high: {', '.join(classes)}.")
 
 
 @app.command()

@@ -158,7 +158,8 @@ def label_sources(info: SessionInfo) -> dict[str, tuple[LabelKind, str, str]]:
     """Everything that ``from`` can name, each with its kind, holder and name."""
     sources: dict[str, tuple[LabelKind, str, str]] = {}
     for form, heading in (info.questionnaire_headings or {}).items():
-        sources |= {f"{form}.{score}": ("score", form, score) for score in heading.scores}
+        written = heading.recorded_as or {}
+        sources |= {f"{form}.{written.get(score, score)}": ("score", form, score) for score in heading.scores}
     for form, items in (info.questionnaires or {}).items():
         for item in items:
             if item.kind != "text":

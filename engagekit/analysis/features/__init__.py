@@ -123,6 +123,7 @@ def feature_table(
     table = label_table(windows).assign(withheld=withheld, simulated=windows.simulated)
     table = table.join(features, rsuffix="_feature")
     table.attrs = {"rating_levels": windows.rating_levels, "high_from": windows.high_from}
+    table.attrs |= windows.label.as_attributes() if windows.label else {}
     return table
 
 

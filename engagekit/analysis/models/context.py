@@ -45,7 +45,8 @@ class Context(Model):
     def predict(self, examples: Examples) -> Prediction:
         expected = np.hstack(self._terms(examples)) @ self.state["slopes"] - self.state["centre"]
         probabilities = Ordinal(**self.state["ordinal"]).probabilities(expected[:, None])
-        unplaced = np.isnan(examples.context[:, 0])
+        known = [video for video in self.state["videos"] if video]
+        unplaced = np.isnan(examples.context[:, 0]) & ~np.isin(examples.videos, known)
         return Prediction(median_rating(probabilities), expected, probabilities, guessed=unplaced)
 
     def _terms(self, examples: Examples) -> list[Array]:

@@ -289,10 +289,9 @@ def _cut_part(
     devices = {modality: device_of(stream) for modality, stream in streams.items()}
     origin = recording.origin or Origin(recording.participant)
     fingerprint = _fingerprint(streams.values()) if origin.from_name else ()
+    own_info = with_fields(recording.info, label=info.label if options.by_label else None)
     label = target_of(info).meaning if options.by_label and info.label else None
-    return Piece(
-        where(recording), recording.info, settings, columns, signals, devices, origin, fingerprint, label
-    )
+    return Piece(where(recording), own_info, settings, columns, signals, devices, origin, fingerprint, label)
 
 
 def _fingerprint(streams: Iterable[Stream]) -> tuple[tuple[float, bytes], ...]:

@@ -15,6 +15,7 @@ from engagekit.sync.inputs import refuse_mixing
 from engagekit.sync.meaning import refuse_unlike
 from engagekit.sync.quality.verdict import TOO_LITTLE
 from engagekit.sync.windows.modalities import Modality, settle_names
+from engagekit.sync.windows.places import factor_column
 from engagekit.sync.windows.placing import CutOptions
 from engagekit.sync.windows.signals import Signal, WindowSettings
 from engagekit.sync.windows.windows import Windows
@@ -75,6 +76,8 @@ def check_alike(first: Piece, other: Piece) -> None:
             "Choose one length with --seconds."
         )
     if first.label != other.label:
+        # That can also say how to declare two wordings the same.
+        refuse_unlike([(first.where, first.info), (other.where, other.info)], forms=False)
         raise InputError(
             "The label does not mean the same in all recordings, so they are not pooled:\n"
             + "".join(f"  {piece.where}: {_in_full(piece.label)}\n" for piece in (first, other))
@@ -151,6 +154,8 @@ def _meaning(pieces: Sequence[Piece], options: CutOptions) -> dict[str, object]:
         meaning |= label.as_attributes()
     elif all(questions) and options.by_label:
         meaning["question"] = " ".join(dict.fromkeys(map(question_in_words, questions))).replace("\0", "")
+    if factors := dict.fromkeys(factor_column(name) for piece in pieces for name in piece.info.factors or {}):
+        meaning["factors"] = ",".join(factors)
     if len(pieces) > 1 and any(piece.origin.guessed for piece in pieces):
         meaning["participants_guessed"] = 1
     return meaning

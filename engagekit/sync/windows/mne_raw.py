@@ -1,21 +1,25 @@
 """A recording as an MNE ``Raw``."""
 
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engagekit.core.arrays import runs
 from engagekit.core.errors import InputError, require_extra
-from engagekit.core.events import probes_of
+from engagekit.core.event_kinds import LevelsSet, PageTurn, VideoEnd, VideoStart
+from engagekit.core.events import RATING_PROBE, Event, Probe, probes_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.sync.channels.corrections import example_signal
 from engagekit.sync.channels.describing import described
 from engagekit.sync.channels.units import MICROSIEMENS, MICROVOLTS
+from engagekit.sync.protocol import has_design
 from engagekit.sync.quality.kinds import is_signal, signal_columns
 from engagekit.sync.windows.grid import to_grid
 from engagekit.sync.windows.markers import marker_streams, marker_texts
 from engagekit.sync.windows.modalities import public_labels
 from engagekit.sync.windows.placing import where
+from engagekit.sync.wording import answer_text
 
 if TYPE_CHECKING:
     import mne
@@ -52,7 +56,10 @@ def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray"
     """One stream, by default the EEG, on an even grid at its nominal rate and in SI units.
 
     Probes become annotations such as ``probe/3``, by their answer, and other people's markers keep their
-    text. A gap is annotated ``BAD_gap`` and holds the last value, since NaN would spread through filters.
+    text. A study with blocks, conditions or probes of its own also gets ``start/n2/load=2-back``, ``end/n2``,
+    ``page/3``, ``levels/load=rest``, ``probe/sample/about=The lecture`` and ``probe_stamp/caught``.
+
+    A gap is annotated ``BAD_gap`` and holds the last value, since NaN would spread through filters.
     A stretch whose times could not be put right is annotated ``BAD_timing``. Spare inputs are left out.
 
     Args:
@@ -95,10 +102,39 @@ def to_mne(recording: Recording, stream: str | None = None) -> "mne.io.RawArray"
     return raw
 
 
+def _tags(values: Mapping[str, object]) -> list[str]:
+    """MNE selects by the words between slashes, so none may hold one."""
+    return [
+        f"{name}={answer_text(value)}".replace("/", " ")
+        for name, value in values.items()
+        if value is not None
+    ]
+
+
+def _probe_text(probe: Probe) -> str:
+    kind = "practice" if probe.practice else "probe" if probe.paused else "probe_stamp"
+    name = [] if probe.probe == RATING_PROBE else [probe.probe]
+    answer = probe.answer if probe.answered else "none"
+    return "/".join(filter(None, [kind, *name, answer, *_tags(probe.answers)]))
+
+
+def _stimulus_marks(events: list[Event]) -> Iterator[tuple[float, str]]:
+    for event in events:
+        match event.fields:
+            case VideoStart(video=video, levels=levels):
+                yield event.time_s, "/".join(["start", video, *_tags(levels or {})])
+            case VideoEnd(video=video):
+                yield event.time_s, f"end/{video}"
+            case PageTurn(page=page):
+                yield event.time_s, f"page/{page}"
+            case LevelsSet(levels=levels, lead_s=lead_s):
+                yield event.time_s - lead_s, "/".join(["levels", *_tags(levels)])
+
+
 def _marks(recording: Recording) -> list[tuple[float, str]]:
     if recording.events:
-        probes = probes_of(recording.events)
-        return [(p.onset_s, f"{'practice' if p.practice else 'probe'}/{p.answer or 'none'}") for p in probes]
+        probes = [(probe.onset_s, _probe_text(probe)) for probe in probes_of(recording.events)]
+        return [*probes, *_stimulus_marks(recording.events)] if has_design(recording.events) else probes
     return [
         mark
         for stream in marker_streams(recording)

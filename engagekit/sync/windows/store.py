@@ -32,7 +32,7 @@ FORMAT = "engagekit-windows"
 FORMAT_VERSION = 1
 _BATCH_BYTES = 2**22
 _REQUIRED = ("window_id", "participant", "rating")
-TEXT_COLUMNS = (
+_TEXT_COLUMNS = (
     *("window_id", "participant", "session", "task", "acq", "video", "answer", "marker"),
     *("block", "topic", "showing", "probe", "trigger"),
 )
@@ -256,7 +256,7 @@ def _read_table(table: h5py.Group, path: Path) -> dict[str, Array]:
         count, names = max(int(dataset.size) for dataset in required), list(table)
     if count > MAX_WINDOWS:
         raise InputError(f"{path} has {count:,} windows, past the limit of {MAX_WINDOWS:,}. Split it.")
-    return {name: _column(table, name, count, path, str if name in TEXT_COLUMNS else None) for name in names}
+    return {name: _column(table, name, count, path, str if name in _TEXT_COLUMNS else None) for name in names}
 
 
 def _read_modality(name: str, group: h5py.Group, path: Path) -> Modality:

@@ -76,6 +76,11 @@ class Windows:
         return LabelMeaning.from_attributes(self.provenance)
 
     @property
+    def factors(self) -> list[str]:
+        """The columns that hold the study's conditions."""
+        return [name for name in str(self.provenance.get("factors", "")).split(",") if name in self.columns]
+
+    @property
     def participants_guessed(self) -> bool:
         """Whether the participants are a guess from file names, so that one person may count as several."""
         return bool(self.provenance.get("participants_guessed"))
