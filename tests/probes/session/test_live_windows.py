@@ -33,7 +33,8 @@ class PlayedAgain:
             if isinstance(entry.event.fields, SessionInfo):
                 self.streams = read_recording(self.session / f"part-{entry.part:03}.xdf").streams
             else:
-                for self.now_s in np.arange(self.now_s + 1, entry.event.time_s, 2):
+                for now_s in np.arange(self.now_s + 1, entry.event.time_s, 2):
+                    self.now_s = now_s
                     self.monitor.judge()
             self.now_s = entry.event.time_s
             if isinstance(entry.event.fields, SessionEnd):
