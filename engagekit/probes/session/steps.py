@@ -6,15 +6,14 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
-from engagekit.core.design import RATING_RULE, ProbeRule, holds
-from engagekit.core.events import RATING_PROBE
-from engagekit.probes.study.allocation import Allocator, Assignment, Scheduled
+from engagekit.core.design import RATING_RULE, ProbeRule
+from engagekit.probes.study.allocation import Allocator, Assignment, Scheduled, rules_in
 from engagekit.probes.study.model import Study, topic_key
 
 CAMERAS = frozenset({"webcam", "beam"})
 _MOTION_DEVICES = frozenset({"muse", "muse-osc", "polar", "esense", "ring"})
-_MEDIUM_WORDS = {"video": "Video", "pages": "Reading", "activity": "Activity"}
-_PHASE_WORDS = {"pre": "Pre-quiz", "post": "Post-quiz", "delayed": "Delayed quiz"}
+MEDIUM_WORDS = {"video": "Video", "pages": "Reading", "activity": "Activity"}
+PHASE_WORDS = {"pre": "Pre-quiz", "post": "Post-quiz", "delayed": "Delayed quiz"}
 
 
 class StepKind(StrEnum):
@@ -186,17 +185,15 @@ def _form_title(study: Study, each: Scheduled) -> str:
 
 
 def _stimulus_step(study: Study, each: Scheduled, order: int) -> Step:
-    stimulus, known = study.stimulus(each.subject), study.probe_rules
-    names = [RATING_PROBE] if each.block.probes is None else dict.fromkeys(each.block.probes)
-    rules = [known[name] for name in names if name in known and holds(known[name].only, each.levels)]
-    words = "Resting baseline" if stimulus.baseline else f"{_MEDIUM_WORDS[stimulus.medium]} {order}"
+    stimulus, rules = study.stimulus(each.subject), rules_in(study, each)
+    words = "Resting baseline" if stimulus.baseline else f"{MEDIUM_WORDS[stimulus.medium]} {order}"
     return Step(StepKind.STIMULUS, _titled(study, words, stimulus.id), stimulus.id, order=order, rules=rules)
 
 
 def _quiz_step(study: Study, each: Scheduled, about: str, in_earlier_session: bool) -> Step:
     phase: Literal["pre", "post", "delayed"] = "post" if about else "delayed" if in_earlier_session else "pre"
     kind = StepKind.PRE_QUIZ if phase == "pre" else StepKind.POST_QUIZ
-    title = _titled(study, _PHASE_WORDS[phase], each.subject)
+    title = _titled(study, PHASE_WORDS[phase], each.subject)
     return Step(kind, title, each.subject, about=about, quiz_part=each.part, phase=phase)
 
 
