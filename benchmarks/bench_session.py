@@ -65,7 +65,7 @@ def _exact_frames(folder: Path) -> Iterator[Figure]:
     pilot.timer.stop()
     assert console.conductor
     assert console.session
-    lecture, seen = console.conductor.lecture, []
+    lecture, seen = console.conductor.stimulus_page, []
     for _ in cues_s:
         _wait(lambda: lecture.asking and lecture.settled)
         seen.append(shown_frame(lecture.video))

@@ -70,7 +70,7 @@ class Autopilot(QObject):
         if (conductor := self._console.conductor) is None:
             return
         seen: tuple[object, ...]
-        seen = conductor.window.page, conductor.session.state.open_probe, conductor.lecture.question
+        seen = conductor.window.page, conductor.session.state.open_probe, conductor.stimulus_page.question
         seen += conductor.step.key, conductor.playback.page
         if seen != self._seen:
             self._seen, self._since = seen, time.monotonic()
@@ -78,12 +78,12 @@ class Autopilot(QObject):
             self._act(conductor, waited_s)
 
     def _act(self, conductor: Conductor, waited_s: float) -> None:
-        page, lecture, playback = conductor.window.page, conductor.lecture, conductor.playback
+        page, shown, playback = conductor.window.page, conductor.stimulus_page, conductor.playback
         answer = self._answers[len(conductor.session.state.answered) % len(self._answers)]
-        if lecture.question:
-            _answer(lecture.question, int(answer) - 1 if answer.isdigit() else 0)
-        elif lecture.asking:
-            press(conductor.window, answer if answer in lecture.choices else "1")
+        if shown.question:
+            _answer(shown.question, int(answer) - 1 if answer.isdigit() else 0)
+        elif shown.asking:
+            press(conductor.window, answer if answer in shown.choices else "1")
         elif playback.stimulus:
             self._move_on(conductor)
         elif conductor.prompt.actions:
@@ -94,16 +94,14 @@ class Autopilot(QObject):
             (page.default or buttons[-1]).click()
 
     def _move_on(self, conductor: Conductor) -> None:
-        lecture, playback, dashboard = conductor.lecture, conductor.playback, self._console.dashboard
+        shown, playback, dashboard = conductor.stimulus_page, conductor.playback, self._console.dashboard
         if playback.paused:
             return
         if playback.pages:
-            lecture.reader.following.click()
-        elif lecture.activity and not playback.duration_s and playback.position_s >= self._activity_s:
+            shown.reader.following.click()
+        elif shown.activity and not playback.duration_s and playback.position_s >= self._activity_s:
             (
-                dashboard.action_buttons[0]
-                if dashboard and conductor.prompt.actions
-                else lecture.activity.done
+                dashboard.action_buttons[0] if dashboard and conductor.prompt.actions else shown.activity.done
             ).click()
 
     def _operate(self, conductor: Conductor, waited_s: float) -> None:

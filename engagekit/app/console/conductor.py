@@ -8,13 +8,13 @@ from typing import Any
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from engagekit.app.console.lecture import LecturePage
 from engagekit.app.console.media import ended_by
 from engagekit.app.console.notices import notice_for
 from engagekit.app.console.pages import ConsentPage, TextPage, TimedPage
 from engagekit.app.console.participant import Stage
 from engagekit.app.console.playback import Playback
 from engagekit.app.console.question import question_of
+from engagekit.app.console.stimulus_page import StimulusPage
 from engagekit.app.tasks import in_background
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import (
@@ -62,10 +62,10 @@ class Conductor(QObject):
         self.prompt = Prompt()
         self.starting = False
         """The recording is being opened on another thread; nothing else may touch the session."""
-        self.lecture = LecturePage(session.study, session.rig.clock)
-        self.lecture.setParent(self.window)
-        self.lecture.hide()
-        self.playback = Playback(session, self.lecture, stage)
+        self.stimulus_page = StimulusPage(session.study, session.rig.clock)
+        self.stimulus_page.setParent(self.window)
+        self.stimulus_page.hide()
+        self.playback = Playback(session, self.stimulus_page, stage)
         self.playback.over.connect(self.show_step)
         self.playback.broke.connect(self.report_fault)
         self.window.operator_wanted.connect(self._to_operator)
@@ -168,9 +168,9 @@ class Conductor(QObject):
         self._show_last_page(TextPage("", self._texts.please_wait))
 
     def _show(self, page: QWidget, prompt: Prompt) -> None:
-        self.window.show_page(page, keep_last=self.window.page is self.lecture)
+        self.window.show_page(page, keep_last=self.window.page is self.stimulus_page)
         self.prompt = prompt
-        if prompt.actions and page is not self.lecture:
+        if prompt.actions and page is not self.stimulus_page:
             self.stage.to_operator()
         else:
             self.stage.to_participant()
@@ -180,7 +180,7 @@ class Conductor(QObject):
         stimulus, prompt = self.session.study.stimulus(self.step.subject), Prompt()
         if ended_by(stimulus) == "operator":
             prompt = Prompt("It runs until you end it.", [("End the activity", self._end_activity)])
-        self._show(self.lecture, prompt)
+        self._show(self.stimulus_page, prompt)
         self.playback.start(self.step)
 
     def _end_activity(self) -> None:
@@ -198,7 +198,7 @@ class Conductor(QObject):
     def _show_last_page(self, page: TextPage) -> None:
         if self.stage.shared:
             page.add_button(self._texts.continue_button, self.stage.to_operator, default=True)
-        self.window.show_page(page, keep_last=self.window.page is self.lecture)
+        self.window.show_page(page, keep_last=self.window.page is self.stimulus_page)
         if not self.window.isVisible() and not self.stage.shared:  # another program had the screen
             self.stage.to_participant()
         self.window.camera_sign.hide()

@@ -43,6 +43,24 @@ def answer_of(event: QKeyEvent) -> str:
     return "" if digit is None else str(digit)
 
 
+class Repeats:
+    """Tells a held key's repeats from presses.
+
+    X11 sends a repeat as a release and a press at one moment, and Qt flags only some of those.
+    """
+
+    def __init__(self) -> None:
+        self._released = 0, 0
+
+    def note_release(self, event: QKeyEvent) -> None:
+        self._released = event.key(), event.timestamp()
+
+    def is_repeat(self, event: QKeyEvent) -> bool:
+        key, released_ms = self._released
+        at_once = released_ms > 0 and key == event.key() and 0 <= event.timestamp() - released_ms <= 1
+        return at_once or event.isAutoRepeat()
+
+
 class TypedNumber:
     """Finds an answer by the number that it shows, which may take several keys."""
 

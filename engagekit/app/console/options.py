@@ -148,6 +148,7 @@ class Options(QWidget):
     In a choice of ``several`` the arrow keys only move a frame, and Space ticks what it is on.
     """
 
+    changed = pyqtSignal()
     picked = pyqtSignal()
     """By a click or by a whole number, but not by an arrow key."""
     reached = pyqtSignal(QWidget)
@@ -176,6 +177,7 @@ class Options(QWidget):
         for place, each in enumerate(self.buttons):
             each.setChecked(place in places)
             each.box.setText("✓" if place in places else "")
+        self.changed.emit()
 
     def press(self, event: QKeyEvent) -> bool:
         """Whether the key was one of its own."""
@@ -224,14 +226,14 @@ class _Line(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
-        return QSize(200, round(2.6 * self.fontMetrics().height()))
+        return QSize(200, round(3.4 * self.fontMetrics().height()))
 
     def x_of(self, place: int) -> float:
         return self._inset + place * (self.width() - 2 * self._inset) / (self._count - 1)
 
     @property
     def _inset(self) -> float:
-        return max(self.height() / 4, self.width() / (2 * self._count))
+        return max(self.height() / 5, self.width() / (2 * self._count))
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event and event.buttons() & Qt.MouseButton.LeftButton:
@@ -244,7 +246,7 @@ class _Line(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        middle, size = self.height() / 2, self.height() / 5
+        middle, size = self.height() / 2, self.height() / 6.5
         painter.setPen(QPen(QColor("#8ea0b5"), size / 4))
         painter.drawLine(QPointF(self.x_of(0), middle), QPointF(self.x_of(self._count - 1), middle))
         for x in map(self.x_of, self._ticks):
@@ -258,6 +260,8 @@ class _Line(QWidget):
 
 class Slider(QWidget):
     """A line that has no mark until the participant puts one on it, so none is taken for an answer."""
+
+    changed = pyqtSignal()
 
     def __init__(self, values: range, captions: Sequence[str], *, numbered: bool) -> None:
         super().__init__()
@@ -282,6 +286,7 @@ class Slider(QWidget):
             number = str(self._values[at]) if self._numbered else ""
             self._reading.setText(f"{number}  {'' if self._all_shown else self._captions[at]}".strip() or " ")
         self.line.update()
+        self.changed.emit()
 
     def press(self, event: QKeyEvent) -> bool:
         """Whether the key was one of its own. The first arrow key puts the mark in the middle."""

@@ -10,6 +10,7 @@ from PyQt6.QtGui import QCloseEvent, QGuiApplication, QKeyEvent, QResizeEvent, Q
 from PyQt6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from engagekit.app.application import application
+from engagekit.app.console.keys import Repeats
 from engagekit.app.console.pages import Page
 from engagekit.app.widgets import column, label, on_key, theme
 from engagekit.probes.study.model import Screen
@@ -70,6 +71,7 @@ class ParticipantScreen(QWidget):
         self._pages = column(self.page)
         self.setLayout(self._pages)
         self._unit = 0.0
+        self._repeats = Repeats()
 
     def show_page(self, page: QWidget, *, keep_last: bool = False) -> None:
         """The page it replaces is deleted, unless it is to be shown again."""
@@ -86,8 +88,12 @@ class ParticipantScreen(QWidget):
             page.setFocus()
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        if event and not event.isAutoRepeat() and isinstance(self.page, Page):
+        if event and not self._repeats.is_repeat(event) and isinstance(self.page, Page):
             self.page.press(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
+        if event:
+            self._repeats.note_release(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         if (unit := round(min(self.height() / 720, self.width() / 1100), 1)) != self._unit:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
-from engagekit.app.console.lecture import LecturePage
 from engagekit.app.console.participant import Stage
+from engagekit.app.console.stimulus_page import StimulusPage
 from engagekit.app.widgets import every
 from engagekit.core.errors import InputError
 from engagekit.core.recording import Stream
@@ -26,7 +26,7 @@ class Playback(QObject):
     broke = pyqtSignal(str)
     _marker = pyqtSignal(object, str, str, float)
 
-    def __init__(self, session: Session, page: LecturePage, stage: Stage) -> None:
+    def __init__(self, session: Session, page: StimulusPage, stage: Stage) -> None:
         super().__init__(page)
         self._session, self._page, self._stage = session, page, stage
         self._showing: Showing | None = None

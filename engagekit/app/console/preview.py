@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from PyQt6.QtWidgets import QWidget
 
-from engagekit.app.console.lecture import LecturePage
 from engagekit.app.console.notices import notice_for
 from engagekit.app.console.pages import ConsentPage, TextPage, TimedPage
 from engagekit.app.console.participant import ParticipantScreen
 from engagekit.app.console.question import question_of
+from engagekit.app.console.stimulus_page import StimulusPage
 from engagekit.core.design import ProbeRule
 from engagekit.core.errors import InputError
 from engagekit.core.pages import read_pages
@@ -44,7 +44,7 @@ def _on_a_screen(make: Maker) -> QWidget:
         explain(str(error))
         return screen
     screen.show_page(page)
-    if isinstance(page, LecturePage):
+    if isinstance(page, StimulusPage):
         page.video.failed.connect(explain)
         page.reader.view.failed.connect(explain)
         if page.reader.view.number:
@@ -121,8 +121,8 @@ def _page_count(study: Study, stimulus: Stimulus) -> int:
         return 1  # whose maker meets the same error, and shows it
 
 
-def _stimulus(study: Study, stimulus: Stimulus, number: int = 1) -> LecturePage:
-    page = LecturePage(study, time.monotonic)
+def _stimulus(study: Study, stimulus: Stimulus, number: int = 1) -> StimulusPage:
+    page = StimulusPage(study, time.monotonic)
     page.show_stimulus(stimulus)
     if stimulus.medium == "pages":
         reader = page.reader
@@ -148,7 +148,7 @@ def _probe_pages(study: Study, step: Step, rule: ProbeRule) -> Iterator[tuple[st
         return page
 
     def question(form: Questionnaire, items: Sequence[Item], at: int) -> QWidget:
-        page = LecturePage(study, time.monotonic)
+        page = StimulusPage(study, time.monotonic)
         page.check_pictures(form)
         page.ask_form(form, items, at)
         return page

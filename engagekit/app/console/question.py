@@ -7,10 +7,10 @@ from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QKeyEvent, QResizeEvent
 from PyQt6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy
 
-from engagekit.app.console.keys import key_name
+from engagekit.app.console.keys import Repeats, key_name
 from engagekit.app.console.options import MOST_BUTTONS, Options, Slider, centred
 from engagekit.app.console.pages import ReadingPage
-from engagekit.app.widgets import Part, row, say
+from engagekit.app.widgets import Part, row
 from engagekit.app.widgets.page_view import PictureView, read_picture
 from engagekit.core.numbers import parse_number
 from engagekit.core.sections import Item
@@ -28,7 +28,7 @@ class _TextBox(QPlainTextEdit):
         super().__init__(text)
         self.setTabChangesFocus(True)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self._typed_in = False
+        self._typed_in, self._repeats = False, Repeats()
 
     def sizeHint(self) -> QSize:
         return QSize(200, 6 * self.fontMetrics().lineSpacing())
@@ -36,12 +36,17 @@ class _TextBox(QPlainTextEdit):
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event is None:
             return
-        self._typed_in |= not event.isAutoRepeat()  # the key that called the probe may still be down
+        self._typed_in |= not self._repeats.is_repeat(event)  # the probe's own key may still be down
         submits = key_name(event) == "enter" and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if submits or not self._typed_in:
             event.ignore()
         else:
             super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
+        if event:
+            self._repeats.note_release(event)
+            event.ignore()
 
 
 def _captions(item: Item) -> list[str]:
@@ -96,6 +101,10 @@ class QuestionPage(ReadingPage):
             self.add_button(texts.back_button, back)
         go_on = self.add_button(texts.continue_button, self._submit, default=True)
         self.setFocusProxy(self.entry)
+        if self.field:
+            self.field.changed.connect(self._stop_complaining)
+        elif self.entry:
+            self.entry.textChanged.connect(self._stop_complaining)
         if isinstance(self.field, Options):
             self.field.reached.connect(self.scroll_to)
             if at_once and self.field.one_key:
@@ -134,6 +143,9 @@ class QuestionPage(ReadingPage):
         self.field.choose([place for place, value in enumerate(self._values) if value in earlier])
         return self.field
 
+    def _stop_complaining(self) -> None:
+        self.complaint.setText(" ")  # it keeps its room, so that nothing moves
+
     def _submit_at_once(self) -> None:
         if self.settled:
             self._submit()
@@ -145,7 +157,7 @@ class QuestionPage(ReadingPage):
         if value is None and self.item.required:
             complaint = complaint or self._texts.answer_needed
         if complaint:
-            say(self.complaint, complaint, "complaint")
+            self.complaint.setText(complaint)
         else:
             self._answered(value)
 

@@ -267,9 +267,10 @@ class Showing:
         if not self._moving:
             self._display.show_paused(False)
             self._aim()
+            from_s = self.player.position_s
             self.player.play()
             if isinstance(self.player, Stopwatch):
-                self.started(self.player.position_s)
+                self.started(from_s)
         if self._leaving_page:
             self._leaving_page = False
             self._turn_to(self.page + 1)

@@ -42,7 +42,7 @@ def start_watching(operator, console):
 
 
 def at_probe(operator, conductor):
-    operator.until(lambda: conductor.lecture.asking and conductor.lecture.settled)
+    operator.until(lambda: conductor.stimulus_page.asking and conductor.stimulus_page.settled)
 
 
 def files_of(folder):
@@ -100,7 +100,7 @@ def test_only_a_fresh_press_during_a_probe_is_an_answer(operator, qtbot, tmp_pat
     make_study(tmp_path)
     console = operator.open(tmp_path, full_screen=False)
     conductor = start_watching(operator, console)
-    window, lecture = conductor.window, conductor.lecture
+    window, lecture = conductor.window, conductor.stimulus_page
     qtbot.keyClick(window, "5")
     at_probe(operator, conductor)
     frames = [shown_frame(lecture.video)]

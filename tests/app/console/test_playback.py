@@ -78,7 +78,7 @@ class Sitting:
 
     @property
     def text(self):
-        return self.conductor.lecture.reader.view.text.toPlainText()
+        return self.conductor.stimulus_page.reader.view.text.toPlainText()
 
     def events(self, kind, *fields):
         if self.console.session:
@@ -101,7 +101,7 @@ def test_pages_turn_by_key_and_button_and_ask_before_they_are_left(sitting):
     sitting.wait(3)
     sitting.key(Key.Key_Space)
     assert sitting.text == "One"
-    assert sitting.conductor.lecture.noted.isVisible()
+    assert sitting.conductor.stimulus_page.noted.isVisible()
     for key in (Key.Key_Space, Key.Key_Right):
         held = QKeyEvent(QEvent.Type.KeyPress, key, Qt.KeyboardModifier.NoModifier, "", True)
         QApplication.sendEvent(sitting.window, held)
@@ -254,7 +254,7 @@ def test_a_video_plays_through_stamps_and_goes_back_after_an_answer(sitting, tmp
     sitting.open(full_screen=False)
     sitting.key(Key.Key_Space)
     sitting.operator.until(lambda: sitting.playback.asking)
-    assert shown_frame(sitting.conductor.lecture.video) == 1.25 * FPS
+    assert shown_frame(sitting.conductor.stimulus_page.video) == 1.25 * FPS
     sitting.key("2")
     sitting.operator.until(lambda: sitting.console.end_page)
     kinds = [event.kind for event in journal_of(tmp_path) if event.kind.startswith(("video", "probe"))]

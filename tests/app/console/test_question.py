@@ -1,10 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 from PyQt6.QtCore import QPoint, QRect, Qt
 from PyQt6.QtWidgets import QLabel, QScrollArea
 
-from engagekit.app.console.lecture import LecturePage
+from engagekit.app.console.keys import Repeats
 from engagekit.app.console.participant import ParticipantScreen
 from engagekit.app.console.question import QuestionPage
+from engagekit.app.console.stimulus_page import StimulusPage
 from engagekit.core.sections import Item
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.texts import Texts
@@ -111,7 +114,7 @@ def test_an_earlier_answer_is_shown_again_and_a_long_list_follows_the_keys(qtbot
 @pytest.mark.parametrize("words", [GERMAN, ["完全没有走神而且一直专注于任务"], ["Agree", "Strongly agree"]])
 def test_no_label_of_a_scale_or_of_the_rating_is_cut(screen, levels, words):
     labels = (words * 9)[:levels]
-    rating = LecturePage(Study(probe={"levels": levels, "labels": labels}), float)
+    rating = StimulusPage(Study(probe={"levels": levels, "labels": labels}), float)
     for show in (lambda: ask(screen, labels=labels), lambda: (screen.show_page(rating), rating.ask_rating())):
         show()
         screen.grab()
@@ -123,3 +126,17 @@ def test_no_label_of_a_scale_or_of_the_rating_is_cut(screen, levels, words):
             assert needed.width() <= room.width()
             assert needed.height() <= each.visibleRegion().boundingRect().height() + 1
         assert not any(a.horizontalScrollBar().maximum() for a in screen.page.findChildren(QScrollArea))
+
+
+def test_a_repeat_that_x11_sends_as_a_release_and_a_press_is_no_press():
+    """The times are those of a space bar held down under Xvfb."""
+
+    def event(at_ms):
+        return SimpleNamespace(key=lambda: 32, timestamp=lambda: at_ms, isAutoRepeat=lambda: False)
+
+    repeats = Repeats()
+    assert not repeats.is_repeat(event(2964772))
+    repeats.note_release(event(2965512))
+    assert repeats.is_repeat(event(2965512))
+    repeats.note_release(event(2965638))
+    assert not repeats.is_repeat(event(2965700))

@@ -24,7 +24,7 @@ from engagekit.probes.study.model import Study
 _NOTED_MS = 600
 
 
-class LecturePage(Page):
+class StimulusPage(Page):
     rated = pyqtSignal(str)
     answered = pyqtSignal(object, object)
     """A probe's questionnaire is complete. Carries its answers and response times, by item."""
