@@ -36,9 +36,7 @@ class HomePage(QWidget):
             return made
 
         offers = row(
-            offer(
-                "New study", "Add lectures, place probes and choose the devices.", "Create…", "new", "primary"
-            ),
+            offer("New study", "Start from a ready design, or build your own.", "Create…", "new", "primary"),
             offer("Open a study", "Run participants, or turn their data into results.", "Open…", "open"),
             offer("Try it", "A one-minute session on six simulated devices.", "Run the demo", "demo"),
             spacing=16,

@@ -14,13 +14,13 @@ from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import size_to_fit
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.core.errors import EngagekitError
-from engagekit.core.folder import STUDY_FILE
 from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
     from engagekit.acquisition.lsl.setup import LslMode
     from engagekit.app.console.console import Console
     from engagekit.app.workspace import Workspace
+    from engagekit.probes.study.starters import Starter
 
 _UNSAVED = "Your last changes could not be saved."
 
@@ -48,7 +48,7 @@ class MainWindow(QMainWindow):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.home)
         self.setCentralWidget(self._stack)
-        size_to_fit(self, 1240, 800)
+        size_to_fit(self, 1350, 860)
         self._go_home()
 
     def open_study(self, path: Path) -> None:
@@ -116,13 +116,17 @@ class MainWindow(QMainWindow):
         return self.workspace is None or self.workspace.state.save()
 
     def _ask_new(self) -> None:
+        from engagekit.app.designer.starting import choose_starter
+
+        choose_starter(self, self._make_study)
+
+    def _make_study(self, starter: "Starter") -> None:
         from engagekit.probes.study.template import create_study
 
         title = "Choose or make a folder for the study"
         if chosen := QFileDialog.getExistingDirectory(self, title, str(_documents())):
             try:
-                if not (Path(chosen) / STUDY_FILE).exists():
-                    create_study(Path(chosen))
+                create_study(Path(chosen), starter)
             except (EngagekitError, OSError) as error:
                 show_error(self, error)
             else:

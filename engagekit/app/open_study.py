@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
@@ -14,9 +15,16 @@ from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.file import examine
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import Problem
+from engagekit.probes.study.upgrade import upgrade
+from engagekit.probes.study.variants import VariantLinks
 
 _SETTLE_MS = 400
 _UNDO_STEPS = 200
+
+
+def _among_stimuli(problem: Problem) -> Problem:
+    is_old_name = problem.place[:1] == ("videos",)
+    return replace(problem, place=("stimuli", *problem.place[1:])) if is_old_name else problem
 
 
 class OpenStudy(QObject):
@@ -33,9 +41,12 @@ class OpenStudy(QObject):
         super().__init__(parent)
         self.document = StudyDocument.open(path)
         self.folder = self.document.folder
-        self.study = self._draft(self.document.text)
+        self.study = self.draft(self.document.text)
         self.problems: list[Problem] | None = None
-        """None until the present text has been checked."""
+        """None until the present text has been checked. Their places say ``stimuli``, never ``videos``."""
+        self.last_problems: list[Problem] = []
+        """They stay while the next check runs, so that a form does not flicker as someone types."""
+        self.links = VariantLinks()
         self.changes: list[Change] = []
         """How the edits differ from what participants were given. Nothing is saved until that is decided."""
         self._saved = self.document.text
@@ -53,10 +64,14 @@ class OpenStudy(QObject):
         return [problem for problem in self.problems or () if not problem.warning]
 
     @contextmanager
-    def editing(self) -> Iterator[StudyDocument]:
-        before = self.document.text
+    def editing(self, *, as_typed: bool = False) -> Iterator[StudyDocument]:
+        """Unless ``as_typed``, an edit reaches linked variants too, and makes the file version 2."""
+        before, stimuli = self.document.text, self.document.get(("stimuli",), [])
         yield self.document
         if self.document.text != before:
+            if not as_typed:
+                self.links.share(self.document, self.study, stimuli)
+                upgrade(self.document)
             if not self._settle.isActive():  # a burst of typing is one step
                 self._undo = [*self._undo[-_UNDO_STEPS:], before]
             self._redo.clear()
@@ -74,9 +89,7 @@ class OpenStudy(QObject):
         self._take_outside_changes()
         try:
             edited = self.document.text != self._saved
-            self._hold(
-                changes_by_edit(self._draft(self._saved), self.study) if edited and not decided else []
-            )
+            self._hold(changes_by_edit(self.draft(self._saved), self.study) if edited and not decided else [])
             if edited and not self.changes:
                 self.document.save()
                 self._saved = self.document.text
@@ -124,7 +137,7 @@ class OpenStudy(QObject):
 
     def _take_problems(self, result: tuple[str, list[Problem]]) -> None:
         if result[0] == self.document.text and not self._unreadable:
-            self.problems = result[1]
+            self.problems = self.last_problems = list(map(_among_stimuli, result[1]))
             self.checked.emit()
 
     def _take_outside_changes(self) -> None:
@@ -134,12 +147,12 @@ class OpenStudy(QObject):
                 mine, self.document = self.document.text, StudyDocument.open(self.document.path)
                 self._saved = self.document.text
                 self._undo.append(mine)
-                self.study, self.problems = self._draft(self.document.text), None
+                self.study, self.problems = self.draft(self.document.text), None
                 self.replaced.emit()
             self._unreadable = False
         except EngagekitError as error:
             self._unreadable = True
-            self.problems = getattr(error, "problems", [Problem((), str(error))])
+            self.problems = self.last_problems = getattr(error, "problems", [Problem((), str(error))])
             self.checked.emit()
 
     def _step(self, source: list[str], other: list[str]) -> None:
@@ -151,9 +164,10 @@ class OpenStudy(QObject):
             self.save()
 
     def _changed(self) -> None:
-        self.study, self.problems = self._draft(self.document.text), None
+        self.study, self.problems = self.draft(self.document.text), None
         self._settle.start()
         self.edited.emit()
 
-    def _draft(self, text: str) -> Study:
+    def draft(self, text: str) -> Study:
+        """The study that a text describes, with defaults in place of its wrong values."""
         return examine(text, self.folder, draft=True)[0] or Study()

@@ -50,7 +50,7 @@ class SourceEditor(QWidget):
 
 def file_tab(state: OpenStudy) -> QWidget:
     def take(text: str) -> None:
-        with state.editing() as document:
+        with state.editing(as_typed=True) as document:
             document.text = text
 
     return SourceEditor(state.document.text, take)

@@ -1,124 +1,111 @@
-"""What each tab of the designer holds. Between them they cover every key of the study file."""
+"""The designer's tabs, and the simpler among them. Between them they cover every key of the study file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from PyQt6.QtWidgets import QFileDialog, QMenu, QWidget
+from PyQt6.QtWidgets import QWidget
 
-from engagekit.app.designer.entries import Entries, Questions
+from engagekit.app.designer.entries import Entries
+from engagekit.app.designer.form import PAGE_FILES, FieldKind, SettingsForm, form_card
+from engagekit.app.designer.pickers import Rebuilt, menu_button
+from engagekit.app.designer.preview import preview_button, probe_preview_button
+from engagekit.app.designer.removing import remove_entry
 from engagekit.app.designer.scanning import choose_units
+from engagekit.app.designer.stimuli import chosen_files, stimuli_tab
+from engagekit.app.designer.structure import (
+    blocks_tab,
+    factors_tab,
+    label_tab,
+    probes_tab,
+    questionnaires_tab,
+    sessions_tab,
+)
+from engagekit.app.designer.wording import OPTION_HELP, device_title
 from engagekit.app.open_study import OpenStudy
-from engagekit.app.widgets import button, card, column, label, row, scrolling, table
-from engagekit.app.widgets.forms import VIDEO_FILES, SettingsForm
+from engagekit.app.widgets import Part, button, card, column, label, row, scrolling
+from engagekit.app.widgets.forms import VIDEO_FILES
+from engagekit.core.design import RATING_RULE
 from engagekit.core.errors import EngagekitError
-from engagekit.core.sections import Item, ProbeSettings, Stimulus, question_id
-from engagekit.core.text import counted
+from engagekit.core.sections import ProbeSettings
+from engagekit.core.video import VIDEO_SUFFIXES
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import device_names, get_device
 from engagekit.devices.units import is_unnamed
-from engagekit.probes.session.steps import CAMERAS
-from engagekit.probes.study.allocation import playlists
-from engagekit.probes.study.document import written_path
-from engagekit.probes.study.ids import new_questionnaire_id
+from engagekit.probes.session.steps import CAMERAS, CONSENT, Step, StepKind
+from engagekit.probes.study.ids import numbered_name
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import DeviceEntry, Screen
 from engagekit.probes.study.texts import Texts
-
-_ITEM_KEYS = {"scale": ("levels", "low", "high"), "choice": ("options",)}
-
-
-def _group(title: str, state: OpenStudy, place: Place, keys: Sequence[str]) -> QWidget:
-    return card(label(title, "heading"), SettingsForm(state, place, keys), spacing=12)
 
 
 def _page(*parts: QWidget) -> QWidget:
     return scrolling(column(*parts, None, spacing=12))
 
 
-def _session(state: OpenStudy) -> QWidget:
-    steps = ["sync_check", "baseline_s", "breaks", "break_s", "quiz_positions"]
+class OptIns(Rebuilt):
+    def __init__(self, state: OpenStudy) -> None:
+        super().__init__()
+        self._state = state
+        self._build()
+
+    def _build(self) -> None:
+        parts: list[Part] = []
+        for number in range(len(self._state.study.opt_ins)):
+            place = ("opt_ins", number)
+            remove = button("Remove", partial(remove_entry, self, self._state, place, self._build), "link")
+            parts += [row(label(f"Opt-in {number + 1}", "strong"), None, remove)]
+            parts += [SettingsForm(self._state, place, ["text", "id"])]
+        about = label("Something that a participant can decline and still take part.", "hint")
+        self.fill(*parts, row(button("Add an opt-in", self._add), about, None))
+
+    def _add(self) -> None:
+        name = numbered_name("optin", [each.id for each in self._state.study.opt_ins])
+        with self._state.editing() as document:
+            document.append(("opt_ins",), {"id": name, "text": ""})
+        self._build()
+
+
+def _study(state: OpenStudy) -> QWidget:
+    opening = [CONSENT, Step(StepKind.INSTRUCTIONS, "Instructions")]
+    heading = row(label("Consent and instructions", "heading"), None, preview_button(state, lambda: opening))
+    consent, instructions = (SettingsForm(state, (), [key]) for key in ("consent", "instructions"))
     return _page(
-        _group("Study", state, (), ["title", "window_s", "order", "seed"]),
-        _group("Before the lectures", state, (), ["consent", "instructions"]),
-        _group("Steps", state, (), steps),
-        _group("Changes since the first participant", state, (), ["same"]),
+        form_card(
+            "Study", state, (), ["title", "language", "window_s", "order", "seed", "break_s", "sync_check"]
+        ),
+        card(heading, consent, OptIns(state), instructions, spacing=12),
+        form_card("Changes since the first participant", state, (), ["same"]),
     )
 
 
-def _pick_videos(parent: QWidget, state: OpenStudy) -> list[dict[str, object]]:
-    files = QFileDialog.getOpenFileNames(parent, "Choose videos", str(state.folder), VIDEO_FILES)[0]
-    return [{"file": written_path(Path(file), state.folder), "probes_s": []} for file in files]
+def _rating(state: OpenStudy) -> QWidget:
+    def choose_practice() -> None:
+        for path in chosen_files(page, state, "Choose a clip", f"{VIDEO_FILES};;{PAGE_FILES}")[:1]:
+            is_video = path.lower().endswith(tuple(VIDEO_SUFFIXES))
+            with state.editing() as document:
+                document.set(("practice",), {"file" if is_video else "pages": path})
+            state.replaced.emit()
 
-
-def _lectures(state: OpenStudy) -> QWidget:
-    def name_of(video: Stimulus) -> str:
-        topic = f"{video.topic} · " if video.topic != video.id else ""
-        return f"{video.id or 'No file'}\n{topic}{counted(len(video.probes_s), 'probe')}"
-
-    def details(place: Place) -> list[QWidget]:
-        return [
-            _group("Lecture", state, place, ["file", "title", "topic", "probes_s", "subtitles", "id"]),
-            label("Quiz", "heading"),
-            Questions(state, (*place, "quiz"), lambda _: ("text", "options", "correct", "id")),
-        ]
-
-    add = button("Add videos…", lambda: entries.add(*_pick_videos(entries, state)), "primary")
-    empty = "Add the lectures that participants will watch. Then place their pauses under Probes."
-    entries: Entries = Entries(state, "videos", name_of, details, [add], empty)
-    return entries
-
-
-def _probe(state: OpenStudy) -> QWidget:
-    def set_practice(chosen: list[dict[str, object]] | None) -> None:
+    def remove_practice() -> None:
         with state.editing() as document:
-            if chosen is None:
-                document.remove(("practice",))
-            elif chosen:
-                document.set(("practice",), chosen[0])
+            document.remove(("practice",))
         state.replaced.emit()
 
-    heading = row(label("Practice clip", "heading"), None)
-    practice = card(heading, spacing=12)
     if state.study.practice:
-        heading.addWidget(button("Remove", partial(set_practice, None), "link"))
-        body: QWidget = SettingsForm(state, ("practice",), ["file", "title", "probes_s"])
+        keys = ["file", "pages", "title", "text", "until", "duration_s", "probes_s", "probe_pages"]
+        practice = form_card(
+            "Practice clip", state, ("practice",), keys, button("Remove", remove_practice, "link")
+        )
     else:
-        heading.addWidget(button("Choose a clip…", lambda: set_practice(_pick_videos(practice, state))))
-        body = label("Lets participants try out the question. Its answers give no windows.", "muted")
-    if layout := practice.layout():
-        layout.addWidget(body)
-    return _page(_group("The question", state, ("probe",), list(ProbeSettings.model_fields)), practice)
-
-
-def _questionnaires(state: OpenStudy) -> QWidget:
-    def keys_of(item: Item) -> tuple[str, ...]:
-        return ("text", "kind", *_ITEM_KEYS.get(item.kind, ()), "required", "id")
-
-    def details(place: Place) -> list[QWidget]:
-        about = _group("Questionnaire", state, place, ["title", "when", "id", "intro"])
-        return [about, Questions(state, (*place, "items"), keys_of)]
-
-    def add() -> None:
-        entries.add({"id": new_questionnaire_id(state.study), "items": [{"id": question_id(1), "text": ""}]})
-
-    entries = Entries(
-        state,
-        "questionnaires",
-        lambda entry: f"{entry.title or entry.id}\n{entry.when} · {counted(len(entry.items), 'question')}",
-        details,
-        [button("Add a questionnaire", add, "primary")],
-        "Questionnaires are asked before or after the lectures.",
+        heading = row(label("Practice clip", "heading"), None, button("Choose a clip…", choose_practice))
+        about = "Lets participants try out the probes. Its answers give no windows."
+        practice = card(heading, label(about, "muted", wrap=True), spacing=12)
+    preview = probe_preview_button(state, lambda: RATING_RULE)
+    page = _page(
+        form_card("The rating", state, ("probe",), list(ProbeSettings.model_fields), preview), practice
     )
-    return entries
-
-
-def _device_title(name: str) -> str:
-    try:
-        return get_device(name).title
-    except EngagekitError:
-        return name or "No device"
+    return page
 
 
 def _device_details(state: OpenStudy, place: Place) -> list[QWidget]:
@@ -126,85 +113,83 @@ def _device_details(state: OpenStudy, place: Place) -> list[QWidget]:
     try:
         device = get_device(name)
     except EngagekitError:
-        return [_group("Unknown device", state, place, ["device"])]
+        return [form_card("Unknown device", state, place, ["device"])]
     unit = ["name", "address"] if device.reconnects else ["address"]
     if name in CAMERAS:
         unit = []
-    parts = [_group(device.title, state, place, [*unit, "required", "delay_s"])]
-    if device.options:
-        options = SettingsForm(state, (*place, "options"))
-        for key, default in device.options.items():
-            choices = device.choices.get(key)
-            kind = list[int] if isinstance(default, list | tuple) else type(default)
-            options.add(key, Literal[tuple(choices)] if isinstance(choices, tuple) else kind, default)
-        parts.append(card(label("Options", "heading"), options, spacing=12))
+    parts = [form_card(device.title, state, place, [*unit, "required", "delay_s"])]
+    options = {}
+    for key, default in device.options.items():
+        choices = device.choices.get(key)
+        kind: Any = list[int] if isinstance(default, list | tuple) else type(default)
+        kind = Literal[tuple(choices)] if isinstance(choices, tuple) else kind
+        options[key] = FieldKind(kind, OPTION_HELP.get(key, ""), default)
+    if options:
+        parts.append(
+            card(label("Options", "heading"), SettingsForm(state, (*place, "options"), options), spacing=12)
+        )
     return parts
 
 
 def _devices(state: OpenStudy) -> QWidget:
     def name_of(entry: DeviceEntry) -> str:
         unchosen = "no unit chosen" if is_unnamed(DeviceSettings(entry.device, options=entry.options)) else ""
-        return f"{_device_title(entry.device)}\n{entry.name or entry.address or unchosen}".strip()
+        return f"{device_title(entry.device)}\n{entry.name or entry.address or unchosen}".strip()
 
-    add = button("Add a device", role="primary")
-    menu = QMenu(add)
-    for name in device_names():
-        menu.addAction(_device_title(name), lambda name=name: entries.add({"device": name}))
-    add.setMenu(menu)
-    scan = button("Scan…", lambda: choose_units(entries, state))
+    def add(name: str) -> None:
+        entries.add({"device": name})
+
+    kinds = [(device_title(name), partial(add, name)) for name in device_names()]
     entries: Entries = Entries(
         state,
         "devices",
         name_of,
         partial(_device_details, state),
-        [add, scan],
+        [
+            menu_button("Add a device", kinds, "primary"),
+            button("Scan…", lambda: choose_units(entries, state)),
+        ],
         "Add what the participant wears, or switch the devices on and scan for them.",
     )
     return entries
 
 
+_LSL_KEYS = ["lsl", "lsl_streams", "signals", "shifts"]
+_RECORDING_KEYS = ["backup", "mains_hz", "adapter", "live_model"]
+
+
 def _recording(state: OpenStudy) -> QWidget:
     return _page(
-        _group("Recording", state, (), ["backup", "mains_hz", "adapter", "live_model"]),
-        _group("Lab Streaming Layer", state, (), ["lsl", "lsl_streams", "signals", "shifts"]),
-        _group("Screen", state, ("screen",), list(Screen.model_fields)),
+        form_card("Recording", state, (), _RECORDING_KEYS),
+        form_card("Lab Streaming Layer", state, (), _LSL_KEYS),
+        form_card("Screen", state, ("screen",), list(Screen.model_fields)),
     )
 
 
 def _texts(state: OpenStudy) -> QWidget:
-    return _page(_group("Everything else a participant reads", state, ("texts",), list(Texts.model_fields)))
-
-
-def _playlists(state: OpenStudy) -> QWidget:
-    found = playlists(state.study)
-    headers = ["Playlist", *(f"Lecture {n + 1}" for n in range(len(state.study.topics)))]
-    listed = table(headers, ([str(n), *videos] for n, videos in enumerate(found, 1)))
-    listed.resizeColumnToContents(len(headers) - 1)
-    about = (
-        f"{counted(len(found), 'playlist')}, given out in this order. A dropout's goes to the next person."
+    return _page(
+        form_card("Everything else a participant reads", state, ("texts",), list(Texts.model_fields))
     )
-    return card(label(about if found else "Add lectures to see who will watch what.", "muted"), listed)
 
 
 TABS: dict[str, Callable[[OpenStudy], QWidget]] = {
-    "Lectures": _lectures,
+    "Stimuli": stimuli_tab,
+    "Factors": factors_tab,
+    "Questionnaires": questionnaires_tab,
+    "Rating": _rating,
+    "Probes": probes_tab,
+    "Blocks": blocks_tab,
+    "Sessions": sessions_tab,
+    "Label": label_tab,
     "Devices": _devices,
-    "Question": _probe,
-    "Session": _session,
-    "Questionnaires": _questionnaires,
+    "Study": _study,
     "Recording": _recording,
     "Texts": _texts,
-    "Playlists": _playlists,
 }
 TAB_OF_KEY = {
-    "videos": "Lectures",
-    "devices": "Devices",
-    "questionnaires": "Questionnaires",
-    "texts": "Texts",
-    **dict.fromkeys(["probe", "practice"], "Question"),
-    **dict.fromkeys(
-        ["backup", "mains_hz", "adapter", "live_model", "lsl", "lsl_streams", "signals", "shifts", "screen"],
-        "Recording",
-    ),
+    **{name.lower(): name for name in TABS},
+    **dict.fromkeys(["probe", "practice"], "Rating"),
+    **dict.fromkeys(["baseline_s", "breaks", "quiz_positions"], "Blocks"),
+    **dict.fromkeys([*_RECORDING_KEYS, *_LSL_KEYS, "screen"], "Recording"),
 }
-"""Any other key is on the Session tab."""
+"""Any other key is on the Study tab."""

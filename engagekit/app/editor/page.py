@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QHideEvent
-from PyQt6.QtWidgets import QComboBox, QFileDialog, QSpinBox, QWidget
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QSpinBox, QWidget
 
 from engagekit.app.editor.timeline import ProbeTimeline
 from engagekit.app.open_study import OpenStudy
@@ -22,6 +22,7 @@ from engagekit.probes.plan.lecture import Lecture, analyse, propose
 from engagekit.probes.plan.lists import read_probe_list
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.rules import placed_stimuli
+from engagekit.probes.study.variants import sharing_with
 
 _CLOSE_UP_S = 30.0
 _LEAD_IN_S = 5.0
@@ -40,6 +41,8 @@ class ProbesPage(QWidget):
         self.chooser = QComboBox()
         self.chooser.setMinimumWidth(260)
         self.chooser.activated.connect(self._open)
+        self.shared = QCheckBox("Same probes in its variants")
+        self.shared.clicked.connect(self._link)
         self.every = QSpinBox()
         self.every.setRange(5, 3600)
         self.every.setValue(60)
@@ -77,7 +80,7 @@ class ProbesPage(QWidget):
         heading = row(
             label("Probes", "title"), self.chooser, None, self.every, *self._need_lecture[2:], spacing=10
         )
-        controls = row(self._play, self._clock, None, self._need_lecture[1], *self._need_probe)
+        controls = row(self._play, self._clock, None, self.shared, self._need_lecture[1], *self._need_probe)
         middle = row(self.video, self.table, spacing=12)
         timelines = card(self.overview, self.close_up, margin=8)
         self.setLayout(layout := column(heading, middle, controls, timelines, self.note, spacing=10))
@@ -91,7 +94,7 @@ class ProbesPage(QWidget):
     def refresh(self) -> None:
         position = max(self.chooser.currentIndex(), 0)
         self.chooser.clear()
-        for place, video in placed_stimuli(self._state.study):
+        for place, video in self._videos:
             self.chooser.addItem(f"{video.id} (practice)" if place == ("practice",) else video.id)
         self.chooser.setCurrentIndex(min(position, self.chooser.count() - 1))
         self._open()
@@ -100,8 +103,26 @@ class ProbesPage(QWidget):
         self._pause()
 
     @property
+    def _videos(self) -> list[tuple[Place, Stimulus]]:
+        return [(place, each) for place, each in placed_stimuli(self._state.study) if each.medium == "video"]
+
+    def _linked(self, place: Place) -> list[int]:
+        """The variants that get the same probes."""
+        entries, study = self._state.document.get(("stimuli",)), self._state.study
+        return self._state.links.linked(entries, study, int(place[1]), "probes_s") if place[1:] else []
+
+    def _link(self, linked: bool) -> None:
+        study, number = self._state.study, int(self._current[0][1])
+        if linked:
+            with self._state.editing() as document:
+                self._state.links.link(document, study, number, "probes_s")
+        else:
+            self._state.links.unlink(study, number, "probes_s")
+        self.select(-1)
+
+    @property
     def _current(self) -> tuple[Place, Stimulus]:
-        videos, position = placed_stimuli(self._state.study), self.chooser.currentIndex()
+        videos, position = self._videos, self.chooser.currentIndex()
         return videos[position] if 0 <= position < len(videos) else ((), Stimulus())
 
     @property
@@ -127,7 +148,7 @@ class ProbesPage(QWidget):
         self.video.unload()
         self._show_lecture(None)
         if not self._current[1].file:
-            self._say("Add a lecture under Design first.")
+            self._say("This page places probes in videos. Add one under Design first.")
             return
         work = partial(self._analyse, self._current[1])
         self._task = in_background(self, work, self._show_lecture, lambda error: self._say(str(error), "bad"))
@@ -146,6 +167,9 @@ class ProbesPage(QWidget):
 
     def _show_probes(self) -> None:
         stops = describe(self._probes_s, self.lecture.hints) if self.lecture else []
+        place = self._current[0]
+        self.shared.setVisible(bool(place[1:] and sharing_with(self._state.study, int(place[1]), "probes_s")))
+        self.shared.setChecked(bool(self._linked(place)))
         self.table.blockSignals(True)
         items = fill_table(
             self.table, ([str(n), clock_text(s.time_s, 2), s.reason] for n, s in enumerate(stops, 1))
@@ -232,7 +256,11 @@ class ProbesPage(QWidget):
 
     def _propose_for_all(self) -> None:
         study, every_s = self._state.study, self.every.value()
-        empty = {n: video for n, video in enumerate(study.stimuli) if not video.probes_s}
+        empty: dict[int, Stimulus] = {}
+        linked = {int(place[1]): self._linked(place) for place, _ in self._videos if place[1:]}
+        for number, others in linked.items():
+            if not (study.stimuli[number].probes_s or empty.keys() & others):
+                empty[number] = study.stimuli[number]
 
         def work(progress: Progress) -> dict[int, list[float]]:
             plans = {}
@@ -247,7 +275,8 @@ class ProbesPage(QWidget):
         def store(plans: dict[int, list[float]]) -> None:
             with self._state.editing() as document:
                 for number, probes_s in plans.items():
-                    document.set(("videos", number, "probes_s"), probes_s)
+                    for variant in (number, *linked[number]):
+                        document.set(("stimuli", variant, "probes_s"), probes_s)
             self._show_probes()
             none = [empty[number].id for number, probes_s in plans.items() if not probes_s]
             told = f"Proposed probes for {counted(len(plans) - len(none), 'lecture')}."

@@ -132,6 +132,7 @@ def plan_in_study(
         document.set((*place, "probes_s"), plan.probes_s)
     if not listed:
         file = video.absolute().relative_to(folder).as_posix()
+        # Either name finds the file's list. A new list gets the one that both versions of the file accept.
         document.append(("videos",), {"file": file, "probes_s": plan.probes_s})
     document.save()
     return replace(plan, notes=[*plan.notes, f"Saved in {document.path}."])

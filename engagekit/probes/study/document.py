@@ -13,24 +13,34 @@ from engagekit.core.outputs import rewritten
 from engagekit.core.study_data import read_source
 from engagekit.probes.study.file import StudyFileError, examine, load_study, study_file
 from engagekit.probes.study.lines import Place
-from engagekit.probes.study.model import Study
+from engagekit.probes.study.model import STUDY_VERSION, Study
 from engagekit.probes.study.rules import Problem
 
+_INLINE = {"options", "only", "set"}
+"""The keys whose tables are written on one line."""
 
-def _toml(value: Any) -> Any:
+
+def _toml(value: Any, key: str | int = "") -> Any:
+    if isinstance(value, dict) and key in _INLINE:
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        return inline
     if isinstance(value, str) and "\n" in value:
         return tomlkit.string(value, multiline=True)
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, list | tuple):
         return [_toml(entry) for entry in value]
-    return {key: _toml(entry) for key, entry in value.items()} if isinstance(value, dict) else value
+    return {name: _toml(entry, name) for name, entry in value.items()} if isinstance(value, dict) else value
 
 
 class StudyDocument:
-    """A study file being edited. It may hold mistakes; ``check`` finds them."""
+    """A study file being edited. It may hold mistakes; ``check`` finds them.
 
-    def __init__(self, folder: Path, text: str = "version = 1\n") -> None:
+    A place may begin with ``stimuli`` or ``videos``. Either leads to the list that the file has.
+    """
+
+    def __init__(self, folder: Path, text: str = f"version = {STUDY_VERSION}\n") -> None:
         self.path = folder / STUDY_FILE
         self._on_disk: str | None = None
         self._toml: Any = None
@@ -71,22 +81,27 @@ class StudyDocument:
         """The plain value written at a place."""
         value = self._toml
         try:
-            for key in place:
+            for key in self._as_written(place):
                 value = value[key]
         except (LookupError, TypeError):
             return default
         return value.unwrap() if hasattr(value, "unwrap") else value
 
     def set(self, place: Place, value: Any) -> None:
+        place = self._as_written(place)
         if self.get(place) != value:
-            self._holder(place)[place[-1]] = _toml(value)
+            if isinstance(value, list | dict) != isinstance(self.get(place, value), list | dict):
+                self.remove(place)  # a plain value cannot stand where a table stood
+            self._holder(place)[place[-1]] = _toml(value, place[-1])
 
     def remove(self, place: Place) -> None:
+        place = self._as_written(place)
         if self.get(place) is not None:
             del self._holder(place)[place[-1]]
 
     def append(self, place: Place, entry: dict[str, Any]) -> int:
         """Add a table to a list of tables, and give its position."""
+        place = self._as_written(place)
         if (entries := self.get(place)) and isinstance(entries, list):
             self._holder(place)[place[-1]].append(_toml(entry))
             return len(entries)
@@ -95,6 +110,7 @@ class StudyDocument:
         return 0
 
     def move(self, place: Place, position: int, to: int) -> None:
+        place = self._as_written(place)
         entries = self._holder(place)[place[-1]]
         entry = entries[position]
         del entries[position]
@@ -109,11 +125,17 @@ class StudyDocument:
             unfinished.write_text(text := self.text, encoding="utf-8")
         self._on_disk = text
 
+    def _as_written(self, place: Place) -> Place:
+        names = [name for name in ("stimuli", "videos") if name in self._toml]
+        return (
+            (names[0], *place[1:]) if len(names) == 1 and place[:1] in (("stimuli",), ("videos",)) else place
+        )
+
     def _holder(self, place: Place) -> Any:
         holder = self._toml
         for key in place[:-1]:
             if isinstance(key, str) and key not in holder:
-                holder[key] = tomlkit.inline_table() if key == "options" else {}
+                holder[key] = tomlkit.inline_table() if key in _INLINE else {}
             holder = holder[key]
         return holder
 

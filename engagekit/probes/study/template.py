@@ -1,15 +1,18 @@
 """The commented ``study.toml`` that a new study starts from. Its comments are the model's own help."""
 
 import textwrap
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
 
-from engagekit.core.errors import OutputError
+from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.sections import StudySection
+from engagekit.core.text import did_you_mean
 from engagekit.core.video import VIDEO_SUFFIXES
 from engagekit.probes.study.document import StudyDocument
-from engagekit.probes.study.model import Study
+from engagekit.probes.study.model import STUDY_VERSION, Study
+from engagekit.probes.study.starters import EMPTY, STARTERS, Starter
+from engagekit.probes.study.texts import Texts
 
 VIDEOS = "videos"
 _TABLES = ("probe", "screen", "texts")
@@ -24,21 +27,27 @@ _LISTS = (
     "blocks",
     "sessions",
     "opt_ins",
-    "language",
 )
+_WITHOUT_BLOCKS = ("baseline_s", "breaks", "quiz_positions")
+_WORDING = ("instructions", "question", "low", "high", "distracted_label", *Texts.model_fields)
+"""These are left as comments: once written, they would no longer follow the language."""
 
 _INTRODUCTION = """\
 # An engagekit study. Edit it here or in the app (run: engagekit), which keeps your comments.
 # "engagekit check" on this folder finds mistakes. Paths start from this folder; write them with /.
+"""
+_EXAMPLES = """\
 #
-# Lectures, devices and questionnaires go at the END of the file, in tables like these:
+# Stimuli, devices and questionnaires go at the END of the file, in tables like those below. So do factors,
+# probes, blocks and sessions; "engagekit init --template" writes whole designs with them.
+# The stimuli may also be called videos, but a file uses only one of the two names.
 #
-#   [[videos]]
-#   file = "videos/glaciers.mp4"
-#   topic = "climate"             # each participant watches one of the videos that share a topic
+#   [[stimuli]]
+#   file = "videos/glaciers.mp4"  # or pages = "text.md", or neither for an activity
+#   topic = "climate"             # each participant gets one of the stimuli that share a topic
 #   probes_s = [58, "2:01", 183]  # "engagekit plan videos/glaciers.mp4" proposes these
 #
-#   [[videos.quiz]]               # belongs to the video above; asked before and after the lectures
+#   [[stimuli.quiz]]              # belongs to the stimulus above; without blocks, asked before and after
 #   text = "What feeds a glacier?"
 #   options = ["Snow", "Rivers", "Groundwater"]
 #   correct = "Snow"
@@ -53,7 +62,7 @@ _INTRODUCTION = """\
 #
 #   [[questionnaires]]
 #   id = "state"
-#   when = "before"               # or "after"
+#   when = "before"               # or "after"; with blocks, leave this out and make it a step
 #   items = [
 #     {text = "How rested do you feel?", low = "Exhausted", high = "Fully rested"},
 #     {text = "Have you had coffee today?", options = ["Yes", "No"]},
@@ -62,36 +71,61 @@ _INTRODUCTION = """\
 """
 
 
-def _keys(section: StudySection) -> Iterator[str]:
+def _comment(text: str) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(text, 108)]
+
+
+def _keys(section: StudySection, left_out: Collection[str] = ()) -> Iterator[str]:
     for key, field in type(section).model_fields.items():
-        if key not in _TABLES + _LISTS:
+        if key not in (*_TABLES, *_LISTS, *left_out):
             if field.description:
-                yield from ["", *(f"# {line}" for line in textwrap.wrap(field.description, 108))]
+                note = " Delete this key if you add blocks." if key in _WITHOUT_BLOCKS else ""
+                yield from ["", *_comment(field.description + note)]
             document = StudyDocument(Path(), "")
             document.set((key,), getattr(section, key))
-            yield document.text.rstrip()
+            lines = document.text.rstrip().splitlines()
+            yield from (f"# {line}".rstrip() if key in _WORDING else line for line in lines)
 
 
-def template() -> str:
-    defaults = Study()
-    lines = [_INTRODUCTION.rstrip(), *_keys(defaults)]
+def template(starter: Starter = STARTERS[EMPTY]) -> str:
+    defaults = Study(version=STUDY_VERSION)
+    about = _comment(f"{starter.title}: {starter.about} You supply {starter.to_supply}.")
+    lines = [_INTRODUCTION.rstrip(), *(["#", *about] if starter.values else [_EXAMPLES.rstrip()])]
+    lines += _keys(defaults, _WITHOUT_BLOCKS if "blocks" in starter.values else ())
     for name in _TABLES:
-        help_text = Study.model_fields[name].description
-        lines += ["", f"[{name}]  # {help_text}", *_keys(getattr(defaults, name))]
-    return "\n".join(lines) + "\n"
+        keys = _keys(getattr(defaults, name))
+        lines += ["", f"[{name}]  # {Study.model_fields[name].description}", *keys]
+    document = StudyDocument(Path(), "\n".join(lines) + "\n")
+    for key, value in starter.values.items():
+        document.set((key,), value)
+    return document.text
 
 
-def create_study(folder: Path) -> list[Path]:
-    """Make a study in a folder, which may exist. Gives the videos found in it, which become its lectures."""
+def starter_named(name: str) -> Starter:
+    if not (starter := STARTERS.get(name.strip().lower())):
+        raise InputError(f"There is no template {name!r}. {did_you_mean(name, STARTERS)}")
+    return starter
+
+
+def create_study(folder: Path, starter: Starter = STARTERS[EMPTY]) -> list[Path]:
+    """Make a study in a folder, which may exist. An empty one takes in the videos there, which are given."""
     if (folder / STUDY_FILE).exists():
         raise OutputError(f"{folder} already holds a study, which is never replaced. Choose another folder.")
-    (folder / VIDEOS).mkdir(parents=True, exist_ok=True)
-    files = sorted([*folder.iterdir(), *(folder / VIDEOS).iterdir()])
-    videos = [
-        file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.startswith(".")
-    ]
-    document = StudyDocument(folder, template())
+    document = StudyDocument(folder, template(starter))
+    videos = [] if starter.values else _videos_in(folder)
     for video in videos:
+        # Under the name that both versions of the file accept, so that a script can add to the list.
         document.append(("videos",), {"file": video.relative_to(folder).as_posix(), "probes_s": []})
+    if videos:
+        document.text = document.text.replace("#   [[stimuli", "#   [[videos")
+    for stimulus in starter.values.get("stimuli", ()):
+        wanted = PurePosixPath(stimulus.get("file") or stimulus.get("pages", ""))
+        (folder / wanted.parent).mkdir(parents=True, exist_ok=True)
     document.save()
     return videos
+
+
+def _videos_in(folder: Path) -> list[Path]:
+    (folder / VIDEOS).mkdir(parents=True, exist_ok=True)
+    files = sorted([*folder.iterdir(), *(folder / VIDEOS).iterdir()])
+    return [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.startswith(".")]

@@ -3,6 +3,7 @@
 import pytest
 from PyQt6.QtCore import Qt
 
+from engagekit.app.designer.questions import Questions
 from engagekit.probes.study.file import load_study
 from tests.app.designer.test_designer import field
 from tests.support.sittings import sit
@@ -28,11 +29,11 @@ def test_questions_keep_their_ids_and_one_with_data_is_not_given_out_again(user,
     page, notice = design(window, study, "Questionnaires")
 
     def press(text, question):
-        card = field(user, window, "questionnaires", 0, "items", question, "text").parent().parent()
-        user.click(card, text)
+        user.click(page, question)
+        user.click(page.findChild(Questions), text)
 
-    press("Remove", 2)
-    press("Up", 1)
+    press("Remove", "3. Hungry?")
+    press("↑", "2. Tired?")
     user.click(page, "Add a question")
     user.type(field(user, window, "questionnaires", 0, "items", 2, "text"), "Thirsty?")
 
@@ -42,7 +43,7 @@ def test_questions_keep_their_ids_and_one_with_data_is_not_given_out_again(user,
 
 
 def test_an_edit_waits_for_a_decision_and_is_asked_about_once(user, window, study):
-    _, notice = design(window, study, "Question")
+    _, notice = design(window, study, "Rating")
     before = load_study(study).source
 
     def reword(text):
@@ -84,7 +85,7 @@ def test_moving_a_probe_asks_too(user, window, study):
     assert "seconds: 1, 2 before, 1 now" in notice.text.text()
     user.click(notice, "Cancel the change")
     user.wait(lambda: page.table.topLevelItemCount() == 2)
-    assert load_study(study).videos[0].probes_s == [1, 2]
+    assert load_study(study).stimuli[0].probes_s == [1, 2]
 
 
 def test_signals_and_shifts_are_typed_in_and_a_huge_key_is_refused(user, window, study):

@@ -1,13 +1,19 @@
 import tomllib
 
-from PyQt6.QtWidgets import QMenu, QMessageBox, QPlainTextEdit, QTreeWidget
+import tomlkit
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QCheckBox, QLabel, QMessageBox, QPlainTextEdit, QTreeWidget
 
 from engagekit.acquisition import scan
+from engagekit.app.designer.form import SettingsForm
+from engagekit.app.designer.questions import Questions
 from engagekit.app.designer.tabs import TABS
-from engagekit.app.widgets.forms import SettingsForm
 from engagekit.devices.ble.scanning import Sighting
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study, section_at
+from engagekit.probes.study.ids import questions_at
+
+STARTS = Qt.MatchFlag.MatchStartsWith
 
 
 def field(user, window, *place):
@@ -22,76 +28,149 @@ def field(user, window, *place):
     return found()[0]
 
 
-def test_a_study_is_designed_from_nothing(user, window, lecture, tmp_path):
-    user.will_choose(folder := tmp_path / "new")
-    user.click(window, "Create…")
-    page = window.workspace.page
-    user.wait(lambda: "1 mistake" in page.verdict.text())
+def opened(window, folder, tab, **values):
+    save_study(folder, values)
+    window.open_study(folder)
+    window.workspace.page.show_tab(tab)
+    return window.workspace.page
 
-    user.will_choose(lecture)
-    user.click(page, "Add videos…")
-    user.type(field(user, window, "videos", 0, "probes_s"), "9.5, 0:21")
-    user.click(page, "Add a question")
-    user.type(field(user, window, "videos", 0, "quiz", 0, "text"), "What is <b>ice</b>?")
-    field(user, window, "videos", 0, "quiz", 0, "options").setPlainText("Water\nRock\n")
-    user.qtbot.keyClick(field(user, window, "videos", 0, "quiz", 0, "correct"), "w")
-    page.show_tab("Devices")
-    next(a for a in page.findChild(QMenu).actions() if "Band" in a.text()).trigger()
-    field(user, window, "devices", 0, "options", "vibrate").toggle()
-    page.show_tab("Session")
-    user.type(field(user, window, "window_s"), "7,5")
-    page.show_tab("Questionnaires")
-    user.click(page, "Add a questionnaire")
-    user.type(field(user, window, "questionnaires", 0, "items", 0, "text"), "Coffee?")
-    field(user, window, "questionnaires", 0, "items", 0, "kind").setCurrentText("choice")
-    field(user, window, "questionnaires", 0, "items", 0, "options").setPlainText("Yes\nNo")
 
-    study = user.saved(window)
-    assert page.verdict.text() == "✓ Ready to run"
-    assert (study.window_s, study.stimuli[0].probes_s, study.stimuli[0].quiz[0].correct) == (
-        7.5,
-        [9.5, 21],
-        "Water",
-    )
-    assert (study.devices[0].device, list(study.devices[0].options)) == ("band", ["vibrate"])
-    assert study.questionnaires[0].items[0].options == ["Yes", "No"]
-    assert "# The length of signal before each probe" in study.source
-    user.click(window, "Close the study")
-    assert window.home.recent.topLevelItem(0).text(1) == str(folder)
+def pick(box, words):
+    box.setCurrentText(words)
+    assert box.currentText() == words
+    box.activated.emit(box.currentIndex())
 
 
 def test_every_key_has_a_field_and_looking_changes_nothing(user, window, tmp_path):
-    items = [{"text": "?"}, {"text": "?", "options": ["a", "b"]}]
     quiz = [{"text": "?", "options": ["a", "b"], "correct": "a"}]
+    items = [
+        {"text": "?", "score": "s"},
+        {"text": "?", "options": ["a", "b"]},
+        {"text": "?", "kind": "number"},
+    ]
+    triggers = [{"id": on, "on": on} for on in ("interval", "key", "estimate")]
     values = {
-        "videos": [{"file": "a.mp4", "quiz": quiz}],
+        "stimuli": [
+            {"file": "a.mp4", "topic": "t", "quiz": quiz},
+            {"pages": "a.md", "id": "p"},
+            {"id": "r", "duration_s": 5},
+        ],
         "devices": [{"device": "polar"}],
-        "questionnaires": [{"id": "a", "items": items}],
+        "questionnaires": [{"id": "q", "items": items}],
+        "factors": [{"id": "f", "assign": "set", "levels": ["x", "y"]}],
+        "probes": [*triggers, {"id": "m", "on": "marker", "match": "(?P<g>.)"}],
+        "sessions": [{"id": "s"}],
+        "opt_ins": [{"id": "o"}],
+        "label": {"from": "m.g"},
     }
-    source = save_study(tmp_path, values).source
-    window.open_study(tmp_path)
     offered = {}
-    for name in TABS:
-        window.workspace.page.show_tab(name)
-        for form in window.workspace.page.body.findChildren(SettingsForm):
-            if form.place[-1:] != ("options",):
-                offered.setdefault(section_at(form.place), set()).update(form.editors)
+    for name, more in {"without": {}, "with": {"blocks": [{"id": "b", "over": ["t"]}]}}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "study.toml").write_text(source := tomlkit.dumps({"version": 2} | values | more))
+        window.open_study(tmp_path / name)
+        page = window.workspace.page
 
-    missing = {key for section, keys in offered.items() for key in section.model_fields.keys() - keys}
-    tables = {
-        "videos",
-        "quiz",
-        "devices",
-        "device",
-        "options",
-        "questionnaires",
-        "items",
-        "probe",
-        "screen",
-        "texts",
-    }
-    assert (len(offered), missing) == (9, {"version", "practice", *tables})
-    assert window.workspace.state.document.text == source
+        def note(page=page):
+            for form in page.body.findChildren(SettingsForm):
+                if form.place[-1:] != ("options",):
+                    offered.setdefault(section_at(form.place), set()).update(form.editors)
+
+        for tab in ["Blocks"] if more else TABS:
+            page.show_tab(tab)
+            note()
+            for position in range(page.body.list.count() if hasattr(page.body, "list") else 0):
+                page.body.select(position)
+                note()
+                for questions in page.body.findChildren(Questions):
+                    for number in range(len(questions_at(window.workspace.state.study, questions.place))):
+                        questions.open(number)
+                        note()
+        assert window.workspace.state.document.text == source
+
+    keys = {section: {f.alias or key for key, f in section.model_fields.items()} for section in offered}
+    missing = {key for section in offered for key in keys[section] - offered[section]}
+    lists = {"stimuli", "factors", "questionnaires", "probes", "blocks", "sessions", "devices", "opt_ins"}
+    tables = {"label", "probe", "screen", "texts", "practice", "quiz", "items", "options"}
+    by_button = {"device", "file", "quiz_file"}
+    assert (len(offered), missing) == (15, {"version", *lists, *tables, *by_button})
+
+
+def test_only_the_fields_of_a_kind_are_shown_and_the_others_leave_the_file(user, window, tmp_path):
+    item = {"text": "?", "levels": 7, "low": "no", "reverse": True}
+    opened(window, tmp_path, "Questionnaires", questionnaires=[{"id": "q", "items": [item]}])
+    place = "questionnaires", 0, "items", 0
+
+    pick(field(user, window, *place, "kind"), "Any of several options")
+    field(user, window, *place, "options").setPlainText("Tea\n\nMilk\n")
+    field(user, window, *place, "correct").findChildren(QCheckBox)[-1].click()
+    field(user, window, *place, "options").setPlainText("Tea\nOat milk")
+
+    (form,) = (form for form in user.sees(window, SettingsForm) if form.place == place)
+    assert not {"levels", "low", "minimum"} & form.editors.keys()
+    assert tomllib.loads(user.saved(window).source)["questionnaires"][0]["items"] == [
+        {"text": "?", "kind": "multiple", "options": ["Tea", "Oat milk"], "correct": ["Oat milk"]}
+    ]
+
+
+def test_a_version_1_file_is_upgraded_by_the_first_edit_and_not_by_looking(user, window, tmp_path):
+    file = tmp_path / "study.toml"
+    file.write_text(old := "version = 1  # mine\n[[videos]]  # first\nfile = 'a.mp4'\n", encoding="utf-8")
+    window.open_study(tmp_path)
+    window.workspace.show_page("Participants")
+    window.workspace.show_page("Design")
+    assert file.read_text(encoding="utf-8") == old
+
+    user.type(field(user, window, "stimuli", 0, "title"), "Ice")
+
+    new = "version = 2  # mine\n[[stimuli]]  # first\nfile = 'a.mp4'\ntitle = \"Ice\"\n"
+    assert user.saved(window).source == new
+
+
+def test_typing_a_name_through_a_taken_one_mixes_up_no_references(user, window, tmp_path):
+    stimuli = [{"id": name, "duration_s": 5} for name in ("a", "part1")]
+    opened(window, tmp_path, "Stimuli", stimuli=stimuli, blocks=[{"id": "b", "steps": ["a", "part1"]}])
+
+    user.type(field(user, window, "stimuli", 0, "id"), "part1")
+    assert any("is taken" in each.text() for each in user.sees(window, QLabel))
+    user.qtbot.keyClicks(field(user, window, "stimuli", 0, "id"), "0")
+
+    assert user.saved(window).blocks[0].steps == ["part10", "part1"]
+
+
+def test_a_click_on_a_problem_opens_its_question_and_scrolls_to_the_field(user, window, lecture, tmp_path):
+    quiz = [{"text": f"{number}?", "options": ["a", "b"], "correct": "a"} for number in range(12)]
+    quiz[-1]["correct"] = "c"
+    values = {"version": 2, "stimuli": [{"file": str(lecture), "probes_s": [45], "quiz": quiz}]}
+    (tmp_path / "study.toml").write_text(tomlkit.dumps(values), encoding="utf-8")
+    window.resize(1350, 720)
+    window.open_study(tmp_path)
+    page = window.workspace.page
+    page.show_tab("Texts")
+    user.wait(lambda: page.problems.findItems("Stimulus “ice”, question 12, Right answer", STARTS))
+    (item,) = page.problems.findItems("Stimulus “ice”, question 12", STARTS)
+    page.problems.scrollToItem(item)
+
+    spot = page.problems.visualItemRect(item).center()
+    user.qtbot.mouseClick(page.problems.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+
+    editor = field(user, window, "stimuli", 0, "quiz", 11, "correct")
+    user.wait(lambda: editor.visibleRegion().boundingRect() == editor.rect())
+    assert (editor.currentText(), window.width(), window.height()) == ("c (unknown)", 1350, 720)
+
+
+def test_a_study_that_measures_nothing_is_not_ready_to_run(user, window, lecture, tmp_path):
+    page = opened(window, tmp_path, "Stimuli", stimuli=[{"file": str(lecture)}])
+    user.saved(window)
+    assert page.verdict.text().startswith("Ready to rehearse")
+    assert "no probes" in page.verdict.text()
+
+
+def test_choosing_a_language_frees_the_texts_that_were_never_changed(user, window, tmp_path):
+    texts = {"welcome_title": "Welcome", "end": "Tschüss"}
+    opened(window, tmp_path, "Study", stimuli=[{"file": "a.mp4"}], texts=texts)
+    pick(field(user, window, "language"), "German")
+    saved = user.saved(window).texts
+    assert (saved.welcome_title, saved.end) == ("Willkommen", "Tschüss")
 
 
 def test_a_problem_leads_to_its_field_or_line_and_edits_can_be_undone(user, window, lecture, tmp_path):
@@ -104,16 +183,16 @@ def test_a_problem_leads_to_its_field_or_line_and_edits_can_be_undone(user, wind
     user.wait(lambda: state.problems)
 
     page.reveal(state.mistakes[0])
-    assert field(user, window, "videos", 1, "file").text() == "gone.mp4"
+    assert field(user, window, "stimuli", 1, "file").text() == "gone.mp4"
     page.reveal(state.mistakes[1])
     assert page.body.text.textCursor().block().text() == "colour = 1"
     page.body.text.appendPlainText("half a line")
     assert "Not saved: line 7" in page.body.note.text()
 
-    page.show_tab("Lectures")
+    page.show_tab("Stimuli")
     page.body.list.setCurrentRow(1)
     user.click(page, "Remove")
-    assert len(user.saved(window).videos) == 1
+    assert len(user.saved(window).stimuli) == 1
     user.click(page, "Undo")
     assert len(tomllib.loads(file.read_text(encoding="utf-8"))["videos"]) == 2
 
@@ -121,7 +200,7 @@ def test_a_problem_leads_to_its_field_or_line_and_edits_can_be_undone(user, wind
 def test_an_edit_in_another_program_is_taken_over_not_overwritten(user, window, tmp_path):
     save_study(tmp_path, {"videos": [{"file": "a.mp4"}]})
     window.open_study(tmp_path)
-    window.workspace.page.show_tab("Session")
+    window.workspace.page.show_tab("Study")
 
     save_study(tmp_path, {"title": "Theirs"})
     window.workspace.catch_up()
@@ -160,8 +239,8 @@ def test_a_scanned_unit_joins_the_study(user, window, tmp_path, monkeypatch):
     window.workspace.page.show_tab("Devices")
 
     user.click(window, "Scan…")
-    user.wait(lambda: user.sees(window, QTreeWidget))
-    listed = user.sees(window, QTreeWidget)[0]
+    user.wait(lambda: any(tree.window() is not window for tree in user.sees(window, QTreeWidget)))
+    (listed,) = (tree for tree in user.sees(window, QTreeWidget) if tree.window() is not window)
     listed.setCurrentItem(listed.topLevelItem(0))
     user.click(window, "Use in this study")
 

@@ -22,7 +22,7 @@ def test_probes_are_proposed_dragged_added_auditioned_and_removed(user, window, 
         return QPoint(round(editor.overview.x_of(time_s)), 60)
 
     def probes_s():
-        return user.saved(window).videos[0].probes_s
+        return user.saved(window).stimuli[0].probes_s
 
     user.click(editor, "Propose")
     assert probes_s() == pytest.approx([9.45, 21.45], abs=0.1)
@@ -49,7 +49,7 @@ def test_a_probe_list_is_imported(user, window, editor, tmp_path):
 
     user.click(editor, "Import…")
 
-    assert user.saved(window).videos[0].probes_s == [8, 20.5]
+    assert user.saved(window).stimuli[0].probes_s == [8, 20.5]
 
 
 def test_proposing_for_all_leaves_placed_probes_alone(user, window, editor, lecture, tmp_path):
@@ -61,7 +61,7 @@ def test_proposing_for_all_leaves_placed_probes_alone(user, window, editor, lect
     user.click(editor, "Propose for all")
     user.wait(lambda: window.workspace.state.study.stimuli[1].probes_s)
 
-    assert [len(video.probes_s) for video in user.saved(window).videos] == [1, 2]
+    assert [len(video.probes_s) for video in user.saved(window).stimuli] == [1, 2]
 
 
 def test_proposing_for_all_names_a_lecture_in_which_no_probe_fits(user, window, editor, lecture, tmp_path):
@@ -69,4 +69,25 @@ def test_proposing_for_all_names_a_lecture_in_which_no_probe_fits(user, window, 
     window.workspace.catch_up()
     user.click(editor, "Propose for all")
     user.wait(lambda: any("No probe fits in short" in each.text() for each in editor.findChildren(QLabel)))
-    assert user.saved(window).videos[0].probes_s == []
+    assert user.saved(window).stimuli[0].probes_s == []
+
+
+def test_variants_get_the_same_probes_until_unlinked_and_only_videos_are_offered(
+    user, window, editor, lecture, tmp_path
+):
+    variants = [{"file": str(lecture), "id": name, "topic": "ice"} for name in "ab"]
+    save_study(tmp_path, {"stimuli": [{"id": "rest", "duration_s": 9}, *variants]})
+    window.workspace.catch_up()
+    assert [editor.chooser.itemText(n) for n in range(editor.chooser.count())] == ["a", "b"]
+
+    def counts():
+        return [len(stimulus.probes_s) for stimulus in user.saved(window).stimuli]
+
+    user.click(editor, "Propose")
+    assert counts() == [0, 2, 2]
+    editor.shared.click()
+    editor.select(0)
+    user.click(editor, "Remove")
+    assert counts() == [0, 1, 2]
+    editor.shared.click()
+    assert counts() == [0, 2, 2]

@@ -47,7 +47,7 @@ def test_changes_are_decided_before_the_next_participant_and_before_they_are_sav
         app.press("Open")
         app.choose_file(study)
         app.press("Design")
-        app.choose("Question")
+        app.choose("Rating")
         app.fill("Question", "Anything else?")
         app.wait_to_show("is not what P1, P2 had")
         app.press("Cancel the change")

@@ -15,6 +15,13 @@ def stored(folder):
     return tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))
 
 
+def create(app, folder, design="Empty"):
+    app.press("Create")
+    app.press(design)
+    app.press("Choose its folder")
+    app.choose_file(folder)
+
+
 def saved(app, folder):
     """Leaving a page saves it."""
     app.press("Results")
@@ -31,7 +38,9 @@ def lecture(path, silent_from_s):
 
 
 @pytest.mark.journey("")
-@pytest.mark.button("Create", "Add videos", "Add a question", "Add a device", "Add a questionnaire", "Browse")
+@pytest.mark.button(
+    "Create", "Choose its folder", "Add a question", "Add a device", "Add a questionnaire", "Browse"
+)
 @pytest.mark.button("Choose a clip", "Up", "Down", "Remove", "Undo", "Redo")
 def test_a_study_is_designed_from_a_folder_of_lectures(engagekit, tmp_path):
     (folder := tmp_path / "Étude 1").mkdir()
@@ -39,8 +48,7 @@ def test_a_study_is_designed_from_a_folder_of_lectures(engagekit, tmp_path):
     write_video(folder / "ice.mp4", 30)
     outside = shutil.copy(folder / "ice.mp4", tmp_path / "wind.mp4")
     with Desktop(engagekit) as app:
-        app.press("Create")
-        app.choose_file(folder)
+        create(app, folder)
         app.fill("Probes (s)", "9.5, 0:21")
         app.press("Add a question")
         app.fill("Text", "What is ice?")
@@ -50,12 +58,13 @@ def test_a_study_is_designed_from_a_folder_of_lectures(engagekit, tmp_path):
         app.wait_until(lambda: 'correct = "Water"' in (folder / "study.toml").read_text("utf-8"), "the file")
 
         def order():
-            files = [video["file"] for video in saved(app, folder)["videos"]]
+            files = [video["file"] for video in saved(app, folder)["stimuli"]]
             app.press("Design")
             return files
 
         both = ["ice.mp4", outside.resolve().as_posix()]
-        app.press("Add videos")
+        app.press("Add a stimulus")
+        app.choose("Videos…")
         app.choose_file(outside)
         app.press("Up")
         assert order() == both[::-1]
@@ -73,29 +82,29 @@ def test_a_study_is_designed_from_a_folder_of_lectures(engagekit, tmp_path):
         app.press("Add a device")
         app.choose("Polar H10")
         app.fill("Name", "Polar H10 1A2B3C4D")
-        app.choose("Question")
+        app.choose("Rating")
         app.press("Choose a clip")
         app.choose_file(shutil.copy(outside, folder / "try.mp4"))
         app.fill("Probes (s)", "2")
-        app.choose("Session")
+        app.choose("Study")
         app.fill("Title", 'Glaciers, "für alle"')
         app.fill("Window (s)", "7,5")
         app.fill("Consent", "May we record you?\nYou can stop at any time.")
         app.choose("Questionnaires")
         app.press("Add a questionnaire")
         app.fill("Text", "Coffee?")
-        app.choose("choice")
+        app.choose("One of several options")
         app.fill("Options", "Yes\nNo")
         app.choose("Recording")
         app.press("Browse", beside="Backup")
         app.choose_file(backup)
         app.wait_to_show("Ready to run")
-        app.choose("off")
+        app.choose("With nobody")
         app.quit()  # at once: the last change has not been saved yet
 
     study = stored(folder)
     quiz = [{"id": "q1", "text": "What is ice?", "options": ["Rock", "Water"], "correct": "Water"}]
-    assert study["videos"] == [{"file": "ice.mp4", "probes_s": [9.5, "0:21"], "quiz": quiz}]
+    assert study["stimuli"] == [{"file": "ice.mp4", "probes_s": [9.5, "0:21"], "quiz": quiz}]
     assert study["devices"] == [{"device": "polar", "name": "Polar H10 1A2B3C4D"}]
     assert study["practice"] == {"file": "try.mp4", "probes_s": [2]}
     assert (study["title"], study["window_s"], study["lsl"]) == ('Glaciers, "für alle"', 7.5, "off")
@@ -115,7 +124,7 @@ def test_a_broken_file_is_mended_and_its_probes_are_placed(engagekit, tmp_path):
     (tmp_path / "times.csv").write_text("video,time_s\nice,7.25\nwind,8\nice,14\n", encoding="utf-8")
 
     def probes_s():
-        found = [video.get("probes_s", []) for video in saved(app, tmp_path)["videos"]]
+        found = [video.get("probes_s", []) for video in saved(app, tmp_path)["stimuli"]]
         app.press("Probes")
         return found
 
@@ -149,7 +158,7 @@ def test_a_broken_file_is_mended_and_its_probes_are_placed(engagekit, tmp_path):
         app.press("Add here")
         clock = app.wait_to_show(" / 0:30")
         app.quit()
-    first_s, added_s = stored(tmp_path)["videos"][0]["probes_s"]
+    first_s, added_s = stored(tmp_path)["stimuli"][0]["probes_s"]
     assert first_s == 7.25 < added_s == pytest.approx(float(clock[2:6]), abs=0.1)
 
 

@@ -82,9 +82,22 @@ def test_a_new_folder_gets_a_template_with_the_manuals_defaults(engagekit, tmp_p
     engagekit.run("init", "new", cwd=tmp_path)
     study = read_study(tmp_path / "new")
 
-    assert [study[key] for key in ("version", "order", "mains_hz")] == [1, "williams", 50]
+    assert [study[key] for key in ("version", "order", "mains_hz")] == [2, "williams", 50]
     assert study["probe"]["levels"] == 5
-    assert study["texts"]
+    assert study["texts"] == {}, "a text that is written would not follow the language"
+
+
+@pytest.mark.journey("init --template")
+def test_a_template_is_a_whole_design_that_says_what_it_lacks(engagekit, tmp_path):
+    said = engagekit.run("init", tmp_path, "--template", "reading").stdout
+    assert "four texts" in said
+    assert "4 mistakes" in engagekit.run("check", tmp_path, status=2).stderr
+
+    for stimulus in read_study(tmp_path)["stimuli"]:
+        (tmp_path / stimulus["pages"]).write_text("\n---\n".join("abcde"), encoding="utf-8")
+
+    assert "ready to run" in engagekit.run("check", tmp_path).stdout
+    assert "live-class" in engagekit.run("init", tmp_path / "b", "--template", "live-clas", status=2).stderr
 
 
 @pytest.mark.journey("check", "check --json")

@@ -1,0 +1,94 @@
+"""Showing screens as a participant will see them, one after another. Nothing is stored."""
+
+from collections.abc import Callable, Sequence
+
+from PyQt6.QtWidgets import QPushButton, QWidget
+
+from engagekit.app.designer.pickers import Rebuilt
+from engagekit.app.open_study import OpenStudy
+from engagekit.app.widgets import button, label, row
+from engagekit.app.widgets.dialogs import show_dialog, show_error
+from engagekit.app.widgets.forms import DropDown
+from engagekit.core.design import ProbeRule
+from engagekit.core.sections import Questionnaire, Stimulus
+from engagekit.probes.session.steps import Step, StepKind
+from engagekit.probes.study.arrangement import blocks_of, parse_step
+from engagekit.probes.study.model import Study, topic_key
+
+_SIZE = 896, 504
+Screen = tuple[str, Callable[[], QWidget]]
+
+
+def steps_showing(study: Study, stimulus: Stimulus) -> list[Step]:
+    """With the probes of the first block that shows it, and each part of its quiz."""
+    topic = topic_key(stimulus.topic)
+    showing = (
+        block
+        for block in blocks_of(study)
+        if ("play" in block.steps and topic in map(topic_key, block.over))
+        or any(parse_step(study, text).name == topic for text in block.steps)
+    )
+    names = next((block.probes for block in showing), None)
+    known = study.probe_rules
+    rules = [known[name] for name in ([*known][:1] if names is None else names) if name in known]
+    parts = dict.fromkeys(question.part for question in stimulus.quiz)
+    quizzes = (Step(StepKind.POST_QUIZ, "Quiz", stimulus.id, quiz_part=part, phase="post") for part in parts)
+    return [Step(StepKind.STIMULUS, stimulus.id, stimulus.id, order=1, rules=rules), *quizzes]
+
+
+def steps_asking(form: Questionnaire) -> list[Step]:
+    return [Step(StepKind.QUESTIONNAIRE, form.id, form.id)]
+
+
+def probe_preview_button(state: OpenStudy, rule: Callable[[], ProbeRule]) -> QPushButton:
+    """Over a blank activity, so that it works before the study has its stimuli."""
+
+    def show() -> None:
+        blank = Stimulus(id="blank")
+        study = state.study.model_copy(update={"stimuli": [blank]})
+        screens = _screens(study, Step(StepKind.STIMULUS, "", blank.id, rules=[rule()]))
+        _show_screens(made.window() or made, screens[1:], 0)
+
+    made = button("Preview", show, "link")
+    return made
+
+
+def preview_button(state: OpenStudy, steps: Callable[[], Sequence[Step]]) -> QPushButton:
+    made = button("Preview", lambda: show_preview(made.window() or made, state.study, steps()), "link")
+    return made
+
+
+def show_preview(parent: QWidget, study: Study, steps: Sequence[Step], first: int = 0) -> None:
+    """It opens at the first screen of the step ``first``."""
+    by_step = [_screens(study, step) for step in steps]
+    _show_screens(parent, [each for of_step in by_step for each in of_step], sum(map(len, by_step[:first])))
+
+
+def _screens(study: Study, step: Step) -> list[Screen]:
+    from engagekit.app.console.preview import screens_of  # it loads the video player
+
+    if step.kind == StepKind.STIMULUS and not step.title:
+        return screens_of(study, step)
+    title = step.subject if step.kind == StepKind.STIMULUS else step.title
+    return [(title if name == title else f"{title} · {name}", make) for name, make in screens_of(study, step)]
+
+
+def _show_screens(parent: QWidget, screens: Sequence[Screen], first: int) -> None:
+    if not screens:
+        show_error(parent, "There is nothing to show, because this asks no question.")
+        return
+
+    def show(number: int) -> None:
+        chooser.offer([(n, f"{n + 1}. {name}") for n, (name, _) in enumerate(screens)], number)
+        stage.fill(screens[number][1]())
+        previous.setEnabled(number > 0)
+        following.setEnabled(number < len(screens) - 1)
+
+    stage, chooser = Rebuilt(), DropDown(show)
+    stage.setMinimumSize(*_SIZE)
+    previous = button("Previous", lambda: show(chooser.currentIndex() - 1))
+    following = button("Next", lambda: show(chooser.currentIndex() + 1))
+    controls = row(previous, following, chooser, label("Answers given here are not kept.", "hint"))
+    controls.setStretch(2, 1)
+    show(min(first, len(screens) - 1))
+    show_dialog(parent, "What the participant sees", controls, stage)
