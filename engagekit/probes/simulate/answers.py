@@ -34,11 +34,12 @@ def at_level(values: Sequence[T], level: float) -> T:
 
 
 def numbers_around(cuts: Sequence[float]) -> list[float]:
-    """Some in each class that these borders make, in order. Whole numbers are among them where any fit."""
+    """Some in each class that these borders make, in order. They are whole if the borders are."""
     margin = max((cuts[-1] - cuts[0]) / max(len(cuts) - 1, 1), abs(cuts[0]) / 2) or 1.0
     spread = np.linspace(cuts[0] - margin, cuts[-1] + margin, 8 * (len(cuts) + 1) + 1)
-    whole = all(float(cut).is_integer() for cut in cuts)
-    return sorted({float(round(number, 0 if whole else 2)) + 0.0 for number in spread} | {*cuts})
+    decimals = [0] if all(float(cut).is_integer() for cut in cuts) else [0, 2]
+    rounded = {round(number, places) + 0.0 for number in spread.tolist() for places in decimals}  # never -0
+    return sorted(rounded | {*cuts})
 
 
 def for_label(
@@ -64,7 +65,7 @@ class Answerer:
     def fill_in(self, form: Questionnaire, level: float) -> dict[str, Any]:
         """By item. One that was left out has None."""
         answers = {item.id: self._answer(item, level) for item in form.items}
-        if self._target.kind in ("item", "score") and self._target.holder == form.id:
+        if self._target.is_in_form(form.id):
             if not self._label_answers:
                 self._try_levels(form)
             answers |= for_label(self._label_answers, self._label_classes, self._target, level, self._rng)

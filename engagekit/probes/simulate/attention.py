@@ -62,7 +62,7 @@ class Moment(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Showing:
+class DrawnShowing:
     page_ends_s: Sequence[float]
     """A video or an activity is one page."""
     spells: list[Spell] = field(default_factory=list)
@@ -104,7 +104,7 @@ class Mind:
         self._disposition, self._mood = rng.normal(0.3, 0.1), 0.0
         self._slowness = other_rng.lognormal(0, 0.15)
         self._topics: dict[str, float] = {}
-        self.showings: dict[str, Showing] = {}
+        self.showings: dict[str, DrawnShowing] = {}
         self.quizzes: dict[str, dict[str, str]] = {}
         """Both by step, for the session that was last drawn."""
 
@@ -136,15 +136,15 @@ class Mind:
         questions = stimulus.questions(step.quiz_part)
         return {q.id: q.correct if rng.random() < knows else str(rng.choice(q.options)) for q in questions}
 
-    def _showing(self, step: Step, steps: Sequence[Step]) -> Showing:
+    def _showing(self, step: Step, steps: Sequence[Step]) -> DrawnShowing:
         stimulus, target = self._study.stimulus(step.subject), self.target
         pages_s = self._lengths_s[stimulus.id]
         if stimulus.medium == "pages":
             pages_s = [round(s * self._slowness * self._other_rng.lognormal(0, 0.15), 2) for s in pages_s]
-        showing, levels = Showing(list(accumulate(pages_s))), dict(step.levels)
-        asked_after = any(s.kind == StepKind.QUESTIONNAIRE and s.subject == target.holder for s in steps)
-        by_form = target.kind in ("item", "score") and asked_after
-        by_form = by_form and not any(rule.ask == target.holder for rule in step.rules)
+        showing, levels = DrawnShowing(list(accumulate(pages_s))), dict(step.levels)
+        forms_after = [s.subject for s in steps if s.kind == StepKind.QUESTIONNAIRE and s.about == step.key]
+        in_probes = any(target.is_in_form(rule.ask) for rule in step.rules)
+        by_form = any(map(target.is_in_form, forms_after)) and not in_probes
         overall = float(self._other_rng.uniform(0.05, 0.95)) if by_form else None
         ends_s = self._spell_ends_s(step, stimulus, showing, by_form or target.kind == "factor")
         for number, (start_s, end_s) in enumerate(pairwise([0.0, *ends_s])):
@@ -154,7 +154,7 @@ class Mind:
             levels |= self._set_by(step, showing.moments)
             if target.kind == "factor":
                 overall = _IN_CLASS.get(target.class_of(levels.get(target.holder)))
-            resting = stimulus.baseline and (overall is None or not by_form)
+            resting = stimulus.baseline and not by_form
             spell = self._spell(end_s, showing.length_s, AT_REST if resting else overall)
             showing.spells.append(spell)
             showing.moments.extend(self._moments(step, start_s, spell, number // _SPELLS_PER_CONDITION))
@@ -162,7 +162,9 @@ class Mind:
         self._topics[topic_key(stimulus.topic)] = showing.difficulty
         return showing
 
-    def _spell_ends_s(self, step: Step, stimulus: Stimulus, showing: Showing, steady: bool) -> list[float]:
+    def _spell_ends_s(
+        self, step: Step, stimulus: Stimulus, showing: DrawnShowing, steady: bool
+    ) -> list[float]:
         plan = triggers.plan_for(step, State(), showing.length_s)
         planned = {time_s for times_s in (plan.times_s.values() if plan else ()) for time_s in times_s}
         if any(rule.on == "cues" for rule in step.rules):

@@ -16,9 +16,9 @@ from engagekit.probes.study.model import Study
 IN_PROBE, AFTER_ANSWER = "probe", "answer"
 CRASH_PLACES = (
     *("video", "pages", "activity", IN_PROBE, "questionnaire", "quiz", "baseline", "break", "practice"),
-    *("instructions", "ready", "start_check", "sync_check", "devices_off", "consent", "end"),
+    *("instructions", "ready", "start_check", "sync_check", "devices_off", "end"),
 )
-"""Where the app can die, in the order in which they take turns."""
+"""Where the app can die, in the order in which they take turns. Before consent, nothing is stored."""
 _DURATIONS_S = {
     "drop": (0.2, 2.0),
     "stall": (0.2, 1.5),

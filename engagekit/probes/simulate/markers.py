@@ -88,11 +88,11 @@ class MarkerWriter:
         self.values = {group.name: self._values_of(group, target) for group in self._whole.named()}
         """By group, what it can hold."""
         self.factors = [name for name in self.values if name in self._levels]
-        if not re.search(rule.match, self.text({})) or not all(self.values.values()):
-            raise self._refusal("that matches it")
         classes = {target.class_of(value) for value in self.values.get(self.label_group, ())}
         if self.label_group and len(classes - {0}) < 2:
             raise self._refusal("for both a high and a low label")
+        if not re.search(rule.match, self.text({})) or not all(self.values.values()):
+            raise self._refusal("that matches it")
 
     @property
     def is_probe(self) -> bool:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from engagekit.core.labels import Target
 from engagekit.core.roster import RosterEntry
 from engagekit.devices.person import Person
 from engagekit.devices.registry import get_device
+from engagekit.probes.data.sessions import TRUTH
 from engagekit.probes.session import flow, triggers
-from engagekit.probes.session.steps import CONSENT, Step, steps_for
+from engagekit.probes.session.steps import Step, steps_for
 from engagekit.probes.session.store import describe_session, folder_of, keep_study
 from engagekit.probes.simulate.attention import Mind
 from engagekit.probes.simulate.faults import (
@@ -33,7 +35,6 @@ from engagekit.probes.simulate.wearer import Sitting
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import assignment_of
 
-TRUTH = "truth.json"
 SCREEN = {"screen_px": [1920, 1080], "screen_size_m": [0.531, 0.299], "viewing_distance_m": 0.6}
 _FIRST_DAY_UNIX_S = 1_767_258_000
 """A fixed morning, so that the same seed gives the same files."""
@@ -57,11 +58,12 @@ class Simulation:
     middle answer, and the truth is only about ratings and faults."""
 
 
-def simulate_participant(simulation: Simulation, entry: RosterEntry, number: int) -> None:
-    """``number`` counts the participants from 1."""
+def simulate_participant(simulation: Simulation, entry: RosterEntry, number: int) -> Path:
+    """``number`` counts the participants from 1. Returns their folder."""
     participant = _Participant(simulation, entry, number)
     for session in range(1, len(simulation.study.visits) + 1):
         participant.attend(session)
+    return folder_of(simulation.study.folder, entry.participant).parent
 
 
 class _Participant:
@@ -96,8 +98,7 @@ class _Participant:
             state = part.state
             for event in part.events:
                 append_entry(folder / JOURNAL, number, event)
-            if CONSENT not in steps or CONSENT.key in state.done:
-                struck += self._record(part, session, needs_devices)
+            struck += self._record(part, session, needs_devices)
             if part.crashed_in and own_study:
                 struck.append({"part": number, "kind": "crash", "in": part.crashed_in, "at_s": part.now_s})
             start_s = self._left_s = float(round(part.now_s + 60))

@@ -1,7 +1,7 @@
 """A made-up participant in the chair, taken through the real steps, state machine, triggers and forms."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from engagekit.core.event_kinds import (
@@ -25,7 +25,7 @@ from engagekit.probes.session.flow import State
 from engagekit.probes.session.forms import form_of
 from engagekit.probes.session.steps import FORMS, WATCHING, Step, StepKind
 from engagekit.probes.session.triggers import Trigger
-from engagekit.probes.simulate.attention import AT_REST, Mind, Moment, Showing, Spell
+from engagekit.probes.simulate.attention import AT_REST, DrawnShowing, Mind, Moment, Spell
 from engagekit.probes.simulate.faults import AFTER_ANSWER, IN_PROBE, Crashes, place_of
 from engagekit.probes.study.model import Study
 
@@ -59,7 +59,7 @@ class _Viewing:
 
     step: Step
     stimulus: Stimulus
-    showing: Showing
+    showing: DrawnShowing
     position_s: float
     progress_s: float
     spell: Spell | None = None
@@ -110,7 +110,6 @@ class Sitting:
         elif step.kind in FORMS:
             self._fill_in(step, place)
         elif step.kind == StepKind.CONSENT:
-            self._wait(0.0, place)
             self._record(Consent({each.id: self._mind.agrees() for each in study.opt_ins} or None))
         elif step.kind == StepKind.BASELINE:
             self.planted.append(Planted(self.now_s, AT_REST, step.key))
@@ -156,7 +155,7 @@ class Sitting:
         crash_s = showing.length_s / 2 if self._crashes.is_due(place) else math.inf
         while True:
             timed = triggers.next_timed(step, stimulus, self.state)
-            timed_s = progress_s = math.inf
+            timed_s = math.inf
             if timed and timed.cue_s is not None:
                 timed_s = timed.cue_s - (viewing.position_s - viewing.progress_s)
             page_end_s = showing.page_ends_s[self._page(stimulus) - 1]
@@ -196,13 +195,13 @@ class Sitting:
         step, study = viewing.step, self._study
         if moment.kind == "marker":
             self.markers.append(SentMarker(sent_s := self.now_s, moment.stream, moment.text))
-            for outcome in triggers.on_marker(
-                study, step, moment.stream, moment.text, 0.0, viewing.position_s
-            ):
-                if not isinstance(outcome, Trigger):
-                    self._record(outcome)
-                elif self.now_s == sent_s:  # otherwise it came while a question was on show
-                    self._probe(viewing, outcome)
+            outcomes = triggers.on_marker(study, step, moment.stream, moment.text, 0.0, viewing.position_s)
+            # What asks nothing is noted at once, and questions wait their turn.
+            for each in sorted(outcomes, key=lambda each: isinstance(each, Trigger) and bool(each.rule.ask)):
+                if isinstance(each, Trigger):
+                    self._probe(viewing, replace(each, lead_s=each.lead_s + (self.now_s - sent_s)))
+                else:
+                    self._record(each)
         elif moment.kind == "key":
             if trigger := triggers.on_key(step, moment.text):
                 self._probe(viewing, trigger)
@@ -211,7 +210,8 @@ class Sitting:
 
     def _probe(self, viewing: _Viewing, trigger: Trigger) -> None:
         step, stimulus, first = viewing.step, viewing.stimulus, len(self.events)
-        spell, page = viewing.spell or viewing.showing.spells[0], self._page(stimulus)
+        page, showing = self._page(stimulus), viewing.showing
+        spell = showing.spell_after(viewing.progress_s - _SAME_MOMENT_S) or showing.spells[-1]
         self._record(begun := triggers.probe_event(step, stimulus, self.state, trigger, viewing.position_s))
         if isinstance(begun, ProbeShown):
             self._answer(trigger, spell)
@@ -230,9 +230,9 @@ class Sitting:
             viewing.position_s = viewing.progress_s = self.state.place_in(stimulus.id).position_s
         elif begun.back:
             viewing.progress_s = viewing.showing.page_start_s(self._page(stimulus))
-        self._record(VideoResume(stimulus.id, viewing.position_s))
         if self._page(stimulus) != page:
             self._record(PageTurn(stimulus.id, viewing.position_s, self._page(stimulus)))
+        self._record(VideoResume(stimulus.id, viewing.position_s))
 
     def _answer(self, trigger: Trigger, spell: Spell) -> None:
         if (form := self._study.questionnaire(trigger.rule.ask)) is None:

@@ -129,3 +129,31 @@ def test_a_device_that_is_taken_off_streams_on_without_the_bodys_signal(engageki
     assert np.diff(since_s).max() < 0.5
     assert microsiemens[since_s < -1].min() > 0.1
     assert microsiemens[(since_s > 1) & (since_s < fault["duration_s"] - 1)].max() < 0.01
+
+
+@pytest.mark.journey("simulate --study --assume-minutes --fault crash:video", "windows")
+def test_a_lab_tries_its_own_study_before_it_has_filmed_the_lecture(engagekit, tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study/study.toml").write_text(
+        """
+        version = 2
+        window_s = 10
+        label = {from = "viewing", positive = ["count"]}
+        devices = [{device = "band"}]
+        factors = [{id = "viewing", assign = "between", levels = ["watch", "count"]}]
+        stimuli = [{file = "lecture.mp4"}]
+        blocks = [{id = "main", steps = ["lecture"], probes = []}]
+        """,
+        encoding="utf-8",
+    )
+    options = "--participants", 2, "--assume-minutes", 2, "--fault", "crash:video"
+    engagekit.run("simulate", tmp_path / "trial", "--study", tmp_path / "study", *options)
+    engagekit.run("windows", tmp_path / "trial", "-o", tmp_path / "w.h5")
+
+    assert [path.name for path in (tmp_path / "study").iterdir()] == ["study.toml"]
+    with av.open(str(tmp_path / "trial/lecture.mp4")) as lecture:
+        assert lecture.duration / av.time_base == pytest.approx(120, abs=1)
+    parts = [xdf_streams(tmp_path / f"trial/data/P1/1/part-00{number}.xdf") for number in (1, 2)]
+    assert [events_in(part, "video_start")[0]["position_s"] for part in parts] == [0, 60]
+    windows = WindowsFile(tmp_path / "w.h5").table
+    assert windows.groupby(["viewing", "rating"]).size().to_dict() == {("count", 2): 12, ("watch", 1): 12}
