@@ -8,7 +8,7 @@ import typer
 from engagekit.cli.common import Json, print_json, print_table, progress_bar, warn
 from engagekit.cli.rig import Lsl
 from engagekit.core.errors import OutputError
-from engagekit.core.text import clock_text, counted
+from engagekit.core.text import clock_text
 
 if TYPE_CHECKING:
     from engagekit.probes.data.finishing import Backlog
@@ -60,24 +60,34 @@ def demo(
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or existing folder.")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or existing folder.")],
+    template: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="The design to start from: edugage, two-conditions, reading, workload, live-class or empty.",
+        ),
+    ] = "empty",
+) -> None:
     """Make a study folder with a commented study.toml."""
-    from engagekit.probes.study.template import create_study
+    from engagekit.probes.study.template import create_study, starter_named
 
-    videos = create_study(folder)
+    starter = starter_named(template)
+    videos = create_study(folder, starter)
     typer.echo(
         f"Made {folder / 'study.toml'}" + (f", with the {len(videos)} videos found." if videos else ".")
     )
-    typer.echo("Next, add lectures, probes and devices in that file or in the app (run: engagekit).")
+    wanted = f"supply {starter.to_supply}," if starter.values else "add stimuli, probes and devices"
+    typer.echo(f"Next, {wanted} in that file or in the app (run: engagekit).")
 
 
 @app.command()
 def check(study: StudyPath, as_json: Json = False) -> None:
-    """Find every mistake in a study, its videos and its roster."""
-    from engagekit.probes.study.allocation import playlists
+    """Find every mistake in a study, its stimuli and its roster."""
     from engagekit.probes.study.check import check_study
     from engagekit.probes.study.file import StudyFileError, load_study, study_file
-    from engagekit.probes.study.rules import Problem, ready_to
+    from engagekit.probes.study.rules import Problem, contents_of, ready_to, why_only_rehearse
 
     waiting = _finish_pending(study, quietly=True).waiting
     problems = check_study(study) + [Problem((), text, warning=True) for text in waiting]
@@ -94,14 +104,8 @@ def check(study: StudyPath, as_json: Json = False) -> None:
     if mistakes:
         raise StudyFileError(study_file(study), mistakes)
     loaded = load_study(study)
-    counts = {
-        "video": len(loaded.stimuli),
-        "probe": sum(len(video.probes_s) for video in loaded.stimuli),
-        "playlist": len(playlists(loaded)),
-        "device": len(loaded.devices),
-    }
-    contents = ", ".join(counted(n, what) for what, n in counts.items())
-    typer.echo(f"{loaded.name} is ready to {ready_to(loaded)}: {contents}.")
+    verdict = f"{loaded.name} is ready to {ready_to(loaded)}: {contents_of(loaded)}."
+    typer.echo(f"{verdict} {why_only_rehearse(loaded)}".strip())
 
 
 @app.command()

@@ -68,7 +68,7 @@ def _key_of(heading: str) -> str:
 def _is_header(cells: Sequence[str]) -> bool:
     """A question may have an option called Text or Low, but is never itself called by a key."""
     first = next(filter(None, cells))
-    return bool(_key_of(first))
+    return bool(_key_of(first)) or "question" in map(plain_name, cells)
 
 
 def _column_keys(headings: Sequence[str], where: str) -> list[str]:

@@ -10,6 +10,7 @@ from engagekit.core.folder import DATA
 from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.numbers import parse_number
 from engagekit.core.tables import read_table
+from engagekit.core.tables.layout import plain_name
 from engagekit.core.text import in_natural_order
 
 ROSTER = "roster.csv"
@@ -35,7 +36,7 @@ class RosterEntry:
     has_started: bool | None = field(default=None, compare=False)
     """None if the roster has no such column."""
     levels: Mapping[str, str] = field(default_factory=dict)
-    """By between factor, whose id is in lower case here."""
+    """By the ``level_key`` of each between factor."""
 
     @property
     def should_have_data(self) -> bool:
@@ -49,6 +50,11 @@ def id_key(name: str) -> str:
     if name.isdecimal():
         return name.lstrip("0") or "0"
     return name.casefold()
+
+
+def level_key(factor: str) -> str:
+    """A factor's id as it comes back from a heading, which keeps neither case nor hyphens."""
+    return plain_name(LEVEL_COLUMN + factor).removeprefix(LEVEL_COLUMN)
 
 
 def find(entries: Sequence[RosterEntry], participant: str) -> RosterEntry | None:

@@ -4,12 +4,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from engagekit.core.errors import InputError
+from engagekit.core.item_table import items_from_csv
 from engagekit.core.languages import with_default_wording
+from engagekit.core.sections import Questionnaire
+from engagekit.core.text import did_you_mean
 from engagekit.core.toml import parse_toml
 
 MAX_BYTES = 2**20
 _HEADINGS = "title", "intro", "total"
+_TABLE_SUFFIXES = ".csv", ".tsv"
 _LISTS = "items", "quiz", "questions"
 
 
@@ -57,6 +63,8 @@ def read_named_files(data: dict[str, Any], folder: Path) -> list[tuple[tuple[str
                     fill(entry, folder)
                 except InputError as error:
                     failures.append(((table, number, key), str(error)))
+            elif entry.get("quiz_file") and table == "stimuli":
+                failures.append(((table, number, "quiz_file"), "Name the file as the quiz itself instead."))
     return failures
 
 
@@ -80,11 +88,29 @@ def _fill_questionnaire(form: dict[str, Any], folder: Path) -> None:
 def read_questions(folder: Path, written: str) -> dict[str, Any]:
     """A file's questions, as ``items``, and whatever it says of their title, introduction and total."""
     try:
-        data = parse_toml(read_source(path_in(folder, written)))
-    except OSError as error:
+        source = read_source(path_in(folder, written))
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:  # the last two for a path that cannot exist
         raise InputError(f"There is no file {written!r}. Copy it there, or correct the path.") from error
+    if written.lower().endswith(_TABLE_SUFFIXES):
+        return {"items": items_from_csv(source, written)}
+    try:
+        data = parse_toml(source)
     except ValueError as error:
-        raise InputError(f"{written} is not valid TOML ({error}).") from error
-    if not (lists := [data[key] for key in _LISTS if key in data]):
-        raise InputError(f"{written} holds no questions. Give each an [[items]] table.")
-    return {key: data[key] for key in _HEADINGS if key in data} | {"items": lists[0]}
+        raise InputError(
+            f"{written} is not valid TOML ({error}). A table's name must end in .csv."
+        ) from error
+    if stray := [key for key in data if key not in _HEADINGS + _LISTS]:
+        raise InputError(
+            f"{written} has the unknown key {stray[0]!r}. {did_you_mean(stray[0], _HEADINGS + _LISTS)}"
+        )
+    if len(lists := [data[key] for key in _LISTS if key in data]) != 1:
+        raise InputError(f"{written} must hold one list of questions. Give each an [[items]] table.")
+    headings = {key: data[key] for key in _HEADINGS if key in data}
+    try:
+        Questionnaire.model_validate(headings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"In {written}, {first['loc'][0]}: {first['msg']}.") from None
+    return headings | {"items": lists[0]}

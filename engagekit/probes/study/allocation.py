@@ -6,7 +6,8 @@ Slots are numbered from 1 and each has a fixed assignment, so a slot can be give
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from engagekit.core.design import StepBlock, holds
+from engagekit.core.design import ProbeRule, StepBlock, holds
+from engagekit.core.events import RATING_PROBE
 from engagekit.core.sections import Stimulus
 from engagekit.probes.study.arrangement import (
     Action,
@@ -67,6 +68,11 @@ class Allocator:
         scheduled = (each for session in self._sessions for each in self._walk(session, deal))
         shown = dict.fromkeys(each.subject for each in scheduled if each.action == "show")
         return Assignment(tuple(shown), slot, deal.levels)
+
+    def sessions_of(self, slot: int) -> tuple[Mapping[str, str], dict[str, list[Scheduled]]]:
+        """A slot's level of each between factor, and what it gets in each session, by the session's id."""
+        deal = self.dealer.deal(slot)
+        return deal.levels, {session: list(self._walk(session, deal)) for session in self._sessions}
 
     def schedule(self, assignment: Assignment, session: str) -> list[Scheduled]:
         """What the blocks give a person in the session with this id. Their playlist outranks their slot."""
@@ -166,6 +172,17 @@ class Allocator:
             if (wanted := stimulus.only.get(factor)) and level not in wanted:
                 levels[factor] = wanted[0]
         return levels | stimulus.set
+
+
+def rules_in(study: Study, shown: Scheduled) -> list[ProbeRule]:
+    """The probes that run during a stimulus. One whose questionnaire is for other conditions does not."""
+    known, rules = study.probe_rules, []
+    for name in [RATING_PROBE] if shown.block.probes is None else dict.fromkeys(shown.block.probes):
+        if (rule := known.get(name)) and holds(rule.only, shown.levels):
+            form = study.questionnaire(rule.ask)
+            if not form or holds(form.only, shown.levels):
+                rules.append(rule)
+    return rules
 
 
 def assignment_for(study: Study, slot: int) -> Assignment:

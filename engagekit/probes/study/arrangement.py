@@ -28,7 +28,7 @@ def blocks_of(study: Study) -> list[StepBlock]:
 
 def default_blocks(study: Study) -> list[StepBlock]:
     """What version 1 does, and any file without blocks: forms, a rest, each topic, and forms again."""
-    in_probes = {rule.ask for rule in study.probes}
+    in_probes = {rule.ask for rule in study.probes if rule.ask}
     rests = [topic for topic, variants in study.topics.items() if all(each.baseline for each in variants)]
     topics = [topic for topic in study.topics if topic not in rests]
     own_probes = [rule.id for rule in study.probes]
@@ -36,7 +36,7 @@ def default_blocks(study: Study) -> list[StepBlock]:
 
     def forms(when: str) -> StepBlock:
         asked = (form for form in study.questionnaires if form.when == when and form.id not in in_probes)
-        return StepBlock(id=when, steps=[f"ask:{form.id}" for form in asked])
+        return StepBlock(id=when).model_copy(update={"steps": [f"ask:{form.id}" for form in asked]})
 
     def quizzes(name: str) -> StepBlock:
         steps = ["quiz"] if topics and any(each.quiz for each in study.stimuli) else []
@@ -68,8 +68,8 @@ def parse_step(study: Study, text: str) -> BlockStep:
         return BlockStep("baseline")
     if not (colon and word in ("show", "ask")):
         word, name = "", text.strip()
-    if word != "show" and study.questionnaire(name):
-        return BlockStep("ask", name)
+    if word != "show" and (forms := [form.id for form in study.questionnaires if form.id.strip() == name]):
+        return BlockStep("ask", forms[0])
     if word != "ask" and any(topic_key(each.topic) == topic_key(name) for each in study.stimuli):
         return BlockStep("show", topic_key(name))
     return BlockStep("unknown", name)

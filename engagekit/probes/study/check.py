@@ -1,6 +1,5 @@
 """Everything that can be known to be wrong with a study before a participant arrives."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,28 +7,26 @@ from pathlib import Path
 
 from engagekit.analysis.store import normalisation_of
 from engagekit.core.errors import EngagekitError
-from engagekit.core.roster import read_roster
-from engagekit.core.sections import Stimulus
+from engagekit.core.roster import LEVEL_COLUMN, ROSTER, level_key, read_roster
 from engagekit.core.stimuli import identify_whole
 from engagekit.core.study_data import read_source
 from engagekit.core.text import did_you_mean
-from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import check_devices, check_settings
 from engagekit.devices.units import why_unnamed
 from engagekit.probes.data.drives import why_no_backup
-from engagekit.probes.plan.subtitles import sentence_ends
-from engagekit.probes.study.allocation import playlist_for
+from engagekit.probes.study.allocation import Allocator
 from engagekit.probes.study.changes import changes_in, how_to_declare, place_of
-from engagekit.probes.study.file import examine, located, study_file
+from engagekit.probes.study.file import examine, in_named_files, located, study_file
 from engagekit.probes.study.lines import Place
+from engagekit.probes.study.materials import material_problems, missing_file
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.roster import playlist_of
-from engagekit.probes.study.rules import Problem, placed_stimuli
+from engagekit.probes.study.roster import contradiction_in, levels_of, playlist_of
+from engagekit.probes.study.rules import Problem, placed_stimuli, size_problems
 
 
 def check_study(study: Path | str) -> list[Problem]:
-    """Mistakes and warnings in the study file, its videos, devices and roster, and what has changed in it.
+    """Mistakes and warnings in the study file, its stimuli, devices and roster, and what has changed in it.
 
     Args:
         study: The study's folder, or its ``study.toml``.
@@ -48,58 +45,11 @@ def check_source(source: str, folder: Path) -> list[Problem]:
     """The same for text that may not have been saved yet, and without waiting to hash a whole video."""
     study, problems = examine(source, folder)
     if study is not None:
-        for place, video in placed_stimuli(study):
-            problems += _video_problems(study, video, place)
-        problems += [*_device_problems(study), *_folder_problems(study), *_roster_problems(study)]
-        problems += [*_live_model_problems(study), *_change_problems(study)]
+        problems += [*_device_problems(study), *_folder_problems(study), *_live_model_problems(study)]
+        if not any(size_problems(study)):
+            problems += in_named_files(material_problems(study), study)
+            problems += [*_roster_problems(study), *in_named_files(_change_problems(study), study)]
     return located(problems, source)
-
-
-def _missing(study: Study, written: str, place: Place) -> Problem | None:
-    path = study.path(written)
-    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-        return None
-    nearby = []
-    if len(written) < 200:  # the system may refuse to search a longer path
-        nearby = [*path.parent.glob("*"), *study.folder.glob("*"), *study.folder.glob("*/*")]
-    # Another lecture's name is often close to this one's, and is never what was meant.
-    used = {study.path(video.file) for _, video in placed_stimuli(study)}
-    spare = [file for file in nearby if file not in used and file.is_file()]
-    advice = did_you_mean(path.name, (file.name for file in spare if file.parent == path.parent))
-    if moved := [file for file in spare if file.name == path.name]:
-        advice = f"Did you mean {moved[0].relative_to(study.folder).as_posix()!r}?"
-    elif not advice.startswith("Did"):
-        advice = "Copy it there, or correct the path."
-    return Problem(place, f"There is no file {written!r}. {advice}")
-
-
-def _video_problems(study: Study, video: Stimulus, place: Place) -> Iterator[Problem]:
-    if video.subtitles:
-        if missing := _missing(study, video.subtitles, (*place, "subtitles")):
-            yield replace(missing, warning=True)
-        else:
-            try:
-                sentence_ends(study.path(video.subtitles))
-            except EngagekitError as error:
-                yield Problem((*place, "subtitles"), str(error), warning=True)
-    if not video.file:
-        return
-    if missing := _missing(study, video.file, (*place, "file")):
-        yield missing
-        return
-    try:
-        info = video_info(study.path(video.file))
-    except EngagekitError as error:
-        yield Problem((*place, "file"), str(error))
-        return
-    if late := [f"{time_s:g}" for time_s in video.probes_s if time_s >= info.duration_s]:
-        yield Problem(
-            (*place, "probes_s"),
-            f"{video.id!r} ends at {info.duration_s:.1f} s, so a probe at {', '.join(late)} s would never "
-            "appear. Give it an earlier time, unless this is the wrong file.",
-        )
-    if not info.has_audio:
-        yield Problem((*place, "file"), f"{video.id!r} has no sound. Is that intended?", warning=True)
 
 
 def _device_problems(study: Study) -> Iterator[Problem]:
@@ -138,24 +88,25 @@ def _refusal(settings: DeviceSettings, place: Place) -> Problem | None:
 def _live_model_problems(study: Study) -> Iterator[Problem]:
     if not study.live_model:
         return
-    place = ("live_model",)
-    if missing := _missing(study, study.live_model, place):
+    place, is_needed = ("live_model",), any(rule.on == "estimate" for rule in study.probes)
+    if missing := missing_file(study, study.live_model, place):
         yield missing
         return
     try:
         normalise = normalisation_of(study.path(study.live_model))
     except (EngagekitError, OSError) as error:
-        yield Problem(place, str(error), warning=True)
+        yield Problem(place, str(error), warning=not is_needed)
         return
-    if normalise == "baseline" and not study.baseline_s:
+    if normalise == "baseline" and not (study.baseline_s or any(each.baseline for each in study.stimuli)):
+        how = "Add an activity that is the baseline" if study.blocks else "Set baseline_s"
         yield Problem(
             place,
-            "This model subtracts each person's resting baseline, and the study records none. Set baseline_s "
-            "as in the study that it was trained on, or train a model without --normalise.",
+            "This model subtracts each person's resting baseline, and the study records none. "
+            f"{how} as in the study that it was trained on, or train a model without --normalise.",
         )
     elif normalise not in ("none", "baseline"):
         message = f"This model normalises over a whole {normalise}, so it will give no live estimate."
-        yield Problem(place, f"{message} Train one without --normalise.", warning=True)
+        yield Problem(place, f"{message} Train one without --normalise.", warning=not is_needed)
 
 
 def _folder_problems(study: Study) -> Iterator[Problem]:
@@ -181,17 +132,30 @@ def _roster_problems(study: Study) -> Iterator[Problem]:
     except EngagekitError as error:
         yield Problem((), str(error))
         return
-    unplanned = []
+    allocator, unplanned = Allocator(study), []
     for entry in entries:
         try:
-            playlist = playlist_of(study, entry)
-            if entry.slot and playlist and playlist != playlist_for(study, entry.slot):
-                unplanned.append(entry.participant)
+            playlist, levels = playlist_of(study, entry), levels_of(study, entry)
         except EngagekitError as error:
             yield Problem((), str(error), warning=True)
+            continue
+        if why := contradiction_in(study, entry):
+            yield Problem((), why, warning=entry.dropout)
+        elif entry.slot:
+            own = allocator.assignment(entry.slot)
+            if (playlist and playlist != own.playlist) or not levels.items() <= own.levels.items():
+                unplanned.append(entry.participant)
     if unplanned:
+        what = "playlists or groups" if study.factors else "playlists"
         message = (
-            f"The playlists of {', '.join(unplanned[:5])} are no longer those of their slots, so the design "
-            "may be unbalanced. Were the seed, order or videos changed after they started?"
+            f"The {what} of {', '.join(unplanned[:5])} are no longer those of their slots, so the design may "
+            "be unbalanced. Were the seed, order, stimuli or factors changed after they started?"
         )
         yield Problem(("seed",), message, warning=True)
+    between = {level_key(factor.id): factor.id for factor in study.factors if factor.assign == "between"}
+    filled = {key for entry in entries for key, level in entry.levels.items() if level}
+    for key in sorted(filled - between.keys()) if study.factors else ():
+        message = (
+            f"The column {LEVEL_COLUMN}{key} of {ROSTER} is no factor between people, so it has no effect."
+        )
+        yield Problem((), f"{message} {did_you_mean(key, between.values())}", warning=True)

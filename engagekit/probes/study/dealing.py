@@ -76,6 +76,7 @@ class Dealer:
         self._between = {name: each for name, each in levels.items() if assigned[name] == "between"}
         self._within = {name: each for name, each in levels.items() if assigned[name] == "within"}
         self._carriers = {name: topics_with_levels(study, name) for name in self._within}
+        self._starts = {name: self._starts_of(name) for name in self._within}
         self._listed: dict[Rotation, list[str]] = {}
         for block in blocks_of(study):
             if block.over:
@@ -95,8 +96,15 @@ class Dealer:
     @property
     def cycle(self) -> int:
         """After this many slots the deals repeat, but for random orders."""
-        sizes = (len(pool) for slot in range(1, 25) for pool in self._pools(self._turn(slot)))
-        return math.prod(self._sizes) * math.lcm(*sizes) ** 2
+        return self.round_trip * self._period()
+
+    @property
+    def round_trip(self) -> int:
+        """In this many slots, every position of the dials meets every variant."""
+        return math.prod(self._sizes) * self._period()
+
+    def _period(self) -> int:
+        return math.lcm(*(len(pool) for slot in range(1, 25) for pool in self._pools(self._turn(slot))))
 
     def deal(self, slot: int, levels: Mapping[str, str] | None = None) -> Deal:
         """``levels`` take the place of the slot's own."""
@@ -136,9 +144,19 @@ class Dealer:
         within: dict[str, dict[str, str]] = {}
         for name, each in self._within.items():
             rotated = next(positions)
-            for number, topic in enumerate(self._carriers[name]):
-                within.setdefault(topic, {})[name] = each[(number + rotated) % len(each)]
+            for topic, start in self._starts[name].items():
+                within.setdefault(topic, {})[name] = each[(start + rotated) % len(each)]
         return Deal(between | dict(levels or {}), within, orders, ())
+
+    def _starts_of(self, factor: str) -> dict[str, int]:
+        """Each topic's level before the rotation: the first for the first topic, and so on.
+
+        Factors that have the same topics are dials over those topics, so that each person gets them crossed.
+        """
+        topics = self._carriers[factor]
+        crossed = [name for name in self._within if self._carriers[name] == topics]
+        sizes, own = [len(self._within[name]) for name in crossed], crossed.index(factor)
+        return {topic: dial_positions(number, sizes)[own] for number, topic in enumerate(topics)}
 
     def _pools(self, turned: Deal) -> list[list[Stimulus]]:
         """The variants that can stand in for each other. A person gets one from each pool."""

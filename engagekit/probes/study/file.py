@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
@@ -74,7 +75,7 @@ def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | 
     context = {"folder": folder, "source": source, "stimuli_key": stimuli_key_in(data)}
     data = upgraded(data)
     problems = [Problem(place, reason) for place, reason in read_named_files(data, folder)]
-    dropped: set[Place] = set()
+    dropped: set[Place] = {(*p.place[:2], "items") for p in problems}
     while True:
         try:
             study = Study.model_validate(data, context=context)
@@ -85,7 +86,31 @@ def examine(source: str, folder: Path, *, draft: bool = False) -> tuple[Study | 
             dropped |= {_drop(data, problem.place) for problem in found}
     problems = [_as_written(problem, study) for problem in problems]
     dropped = {_as_written(Problem(place, ""), study).place for place in dropped}
-    return study, problems + [p for p in study_problems(study) if not draft and p.place not in dropped]
+    problems += [] if draft else [p for p in study_problems(study) if p.place not in dropped]
+    return study, in_named_files(problems, study)
+
+
+def in_named_files(problems: Iterable[Problem], study: Study) -> list[Problem]:
+    """What is wrong inside a quiz's or a questionnaire's file is said once, where that file is named."""
+    files: dict[Place, str] = {
+        (study.stimuli_key, n, "quiz"): s.quiz_file for n, s in enumerate(study.stimuli)
+    }
+    files |= {("questionnaires", n, "items"): form.file for n, form in enumerate(study.questionnaires)}
+    others: list[Problem] = []
+    inside: dict[str, Problem] = {}
+    for problem in problems:
+        holder, within = problem.place[:3], problem.place[3:]
+        if not (file := files.get(holder)):
+            others.append(problem)
+            continue
+        where = [
+            f"In {file}",
+            *([f"question {int(within[0]) + 1}", *map(str, within[1:2])] if within else []),
+        ]
+        message = problem.message if file in problem.message else f"{', '.join(where)}: {problem.message}"
+        place = (*holder[:2], "file" if holder[2] == "items" else "quiz")
+        inside.setdefault(message, replace(problem, place=place, message=message))
+    return [*others, *inside.values()]
 
 
 def _as_written(problem: Problem, study: Study) -> Problem:
@@ -129,9 +154,11 @@ def _value_problem(details: ErrorDetails) -> Problem:
         key = str(place[-1])
         if place == ("videos",):
             return Problem(place, "The file lists both videos and stimuli. Call them all stimuli.")
-        if len(place) > 1 and key in Study.model_fields:
+        fields = section_at(place[:-1]).model_fields
+        known = [field.alias or name for name, field in fields.items() if name != "quiz_file"]
+        if len(place) > 1 and key in Study.model_fields and not get_close_matches(key, known, cutoff=0.8):
             return Problem(place, "This key belongs at the top of the file, above the first [table].")
-        return Problem(place, f"Unknown key. {did_you_mean(key, section_at(place[:-1]).model_fields)}")
+        return Problem(place, f"Unknown key. {did_you_mean(key, known)}")
     if kind == "value_error":
         return Problem(place, str(details["ctx"]["error"]))
     if kind in _EXPECTED:

@@ -22,6 +22,7 @@ from engagekit.core.roster import (
     RosterEntry,
     find,
     id_key,
+    level_key,
     read_roster,
 )
 from engagekit.core.tables import write_table
@@ -71,16 +72,45 @@ def _id_after_highest(folder: Path, entries: Sequence[RosterEntry]) -> str:
 
 def allocate(study: Study, entries: Sequence[RosterEntry], participant: str) -> RosterEntry:
     """A participant's entry as they start, with what they were assigned or what the lowest free slot has."""
-    entry = replace(find(entries, participant) or RosterEntry(clean_id(participant)), has_started=True)
+    known = find(entries, participant)
+    entry = replace(known or RosterEntry(clean_id(participant)), has_started=True)
     if entry.videos and not (study.blocks or study.factors or study.probes):
         return replace(entry, videos=playlist_of(study, entry))
-    allocator, given = Allocator(study), levels_of(study, entry)
+    allocator, given = Allocator(study), _levels_in_playlist(study, entry) | levels_of(study, entry)
     slot = entry.slot or _free_slot(
         allocator, [e for e in entries if not e.dropout], entry.participant, given
     )
     dealt = allocator.assignment(slot, given)
-    levels = {**entry.levels, **{factor.lower(): level for factor, level in dealt.levels.items()}}
-    return replace(entry, slot=slot, videos=playlist_of(study, entry) or dealt.playlist, levels=levels)
+    levels = {**entry.levels, **{level_key(factor): level for factor, level in dealt.levels.items()}}
+    allocated = replace(entry, slot=slot, videos=playlist_of(study, entry) or dealt.playlist, levels=levels)
+    if not (known and known.should_have_data) and (why := contradiction_in(study, allocated)):
+        raise InputError(why)
+    return allocated
+
+
+def _levels_in_playlist(study: Study, entry: RosterEntry) -> dict[str, str]:
+    """Someone who was given the stimuli of one group by hand is in that group."""
+    conditions = [study.stimulus(name).only for name in playlist_of(study, entry)]
+    levels = {}
+    for factor in (factor for factor in study.factors if factor.assign == "between"):
+        fitting = [
+            each for each in factor.levels if all(each in c.get(factor.id, [each]) for c in conditions)
+        ]
+        if len(fitting) == 1:
+            levels[factor.id] = fitting[0]
+    return levels
+
+
+def contradiction_in(study: Study, entry: RosterEntry) -> str:
+    """Why an entry's stimuli cannot be those of its groups. Empty if they can."""
+    for factor, level in levels_of(study, entry).items():
+        for name in playlist_of(study, entry):
+            if level not in (wanted := study.stimulus(name).only.get(factor, [level])):
+                return (
+                    f"{study.folder / ROSTER} gives {entry.participant} the {factor} {level!r}, but also "
+                    f"{name!r}, which is only for {' or '.join(map(repr, wanted))}. Correct one of the two."
+                )
+    return ""
 
 
 def _free_slot(
@@ -111,8 +141,8 @@ def playlist_of(study: Study, entry: RosterEntry) -> tuple[str, ...]:
     for name in entry.videos:
         if id_key(name) not in known:
             raise InputError(
-                f"{study.folder / ROSTER} gives {entry.participant} the video {name!r}, which the study does "
-                f"not have. {did_you_mean(name, known.values())} Restore that id, or correct the roster."
+                f"{study.folder / ROSTER} gives {entry.participant} the stimulus {name!r}, which the study "
+                f"does not have. {did_you_mean(name, known.values())} Restore that id, or correct the roster."
             )
     return tuple(known[id_key(name)] for name in entry.videos)
 
@@ -121,7 +151,7 @@ def levels_of(study: Study, entry: RosterEntry) -> dict[str, str]:
     """The entry's levels of the between factors as the study spells them, as far as it has any."""
     levels = {}
     for factor in study.factors:
-        if factor.assign == "between" and (written := entry.levels.get(factor.id.lower())):
+        if factor.assign == "between" and (written := entry.levels.get(level_key(factor.id))):
             known = {id_key(level): level for level in factor.levels}
             if id_key(written) not in known:
                 raise InputError(

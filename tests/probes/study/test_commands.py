@@ -28,7 +28,7 @@ def test_from_a_folder_of_videos_to_a_study_that_is_ready(cli, clip, tmp_path):
     )
     planned = json.loads(cli("plan", video, "--every", 8, "--save", "--json").stdout)["probes_s"]
 
-    assert load_study(tmp_path).videos[0].probes_s == planned == pytest.approx([8, 16, 24], abs=2)
+    assert load_study(tmp_path).stimuli[0].probes_s == planned == pytest.approx([8, 16, 24], abs=2)
     assert "window_s = 5  # short" in file.read_text(encoding="utf-8")
     assert "ready to run: 1 video, 3 probes, 1 playlist" in cli("check", file).stdout
     assert "--force" in cli("plan", video, "--save").stderr

@@ -135,7 +135,7 @@ def test_any_toml_gives_a_study_and_placed_problems_never_a_crash(data):
 
     study, problems = examine(document.text, Path())
 
-    assert tomllib.loads(document.text) == {"version": 1} | data
+    assert tomllib.loads(document.text) == {"version": 2} | data
     assert study is not None
     assert all(p.line for p in located(problems, document.text) if p.place[0] in data)
 
@@ -156,7 +156,7 @@ def test_lines_of_nested_tables():
 
 
 def test_the_template_holds_the_defaults_and_its_examples_are_valid(tmp_path):
-    assert examine(template(), tmp_path)[0].model_dump() == Study().model_dump()
+    assert examine(template(), tmp_path)[0].model_dump() == Study(version=2).model_dump()
 
     examples = "\n".join(line[4:] for line in template().splitlines() if line.startswith("#   "))
     study = load(tmp_path, template() + examples)
