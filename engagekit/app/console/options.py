@@ -142,7 +142,7 @@ def _anchors(captions: Sequence[str]) -> QLayout:
     return words
 
 
-class Options(QWidget):
+class OptionButtons(QWidget):
     """Buttons, picked by a click, by typing their number, or with the arrow keys.
 
     In a choice of ``several`` the arrow keys only move a frame, and Space ticks what it is on.

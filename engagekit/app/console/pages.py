@@ -9,7 +9,7 @@ from PyQt6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QAbstractSlider, QPushButton, QScroller, QWidget
 
 from engagekit.app.console.keys import digit_of, key_name
-from engagekit.app.console.options import Options, centred
+from engagekit.app.console.options import OptionButtons, centred
 from engagekit.app.widgets import Part, button, column, every, label, row, scrolling
 from engagekit.core.streams import Clock
 from engagekit.core.text import clock_text
@@ -114,7 +114,9 @@ class ConsentPage(ReadingPage):
         self, study: Study, agreed: Callable[[dict[str, bool]], object], declined: Callable[[], object]
     ) -> None:
         texts, opt_ins = study.texts, study.opt_ins
-        self.opt_ins = Options(range(1, len(opt_ins) + 1), [each.text for each in opt_ins], several=True)
+        self.opt_ins = OptionButtons(
+            range(1, len(opt_ins) + 1), [each.text for each in opt_ins], several=True
+        )
         boxes = column(centred(texts.opt_ins, "aside"), self.opt_ins) if opt_ins else column()
         pinned = len(opt_ins) <= _MOST_PINNED
         super().__init__(

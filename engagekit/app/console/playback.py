@@ -1,4 +1,4 @@
-"""Joins the showing of a stimulus to the participant's page, the screen and other programs' markers."""
+"""Joins the presentation of a stimulus to the participant's page, the screen and other programs' markers."""
 
 from collections.abc import Callable
 
@@ -13,8 +13,8 @@ from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.streams import Chunk
 from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.forms import in_order
+from engagekit.probes.session.presentation import Playable, Presentation, Stopwatch
 from engagekit.probes.session.session import Session
-from engagekit.probes.session.showing import Player, Showing, Stopwatch
 from engagekit.probes.session.steps import Step
 from engagekit.sync.windows.markers import marker_texts
 
@@ -29,20 +29,20 @@ class Playback(QObject):
     def __init__(self, session: Session, page: StimulusPage, stage: Stage) -> None:
         super().__init__(page)
         self._session, self._page, self._stage = session, page, stage
-        self._showing: Showing | None = None
+        self._current: Presentation | None = None
         self._stop_listening: Callable[[], None] | None = None
-        self._timer = every(_TICK_MS, self._pass_to(Showing.tick), self)
+        self._timer = every(_TICK_MS, self._pass_to(Presentation.tick), self)
         self._timer.stop()
         video = page.video
-        video.started.connect(self._pass_to(Showing.started))
-        video.moved.connect(self._pass_to(Showing.moved))
-        video.reached.connect(self._pass_to(Showing.reached))
-        video.ended.connect(self._pass_to(Showing.ended))
+        video.started.connect(self._pass_to(Presentation.started))
+        video.moved.connect(self._pass_to(Presentation.moved))
+        video.reached.connect(self._pass_to(Presentation.reached))
+        video.ended.connect(self._pass_to(Presentation.ended))
         video.failed.connect(self.fail)
         page.reader.view.failed.connect(self.fail)
-        page.reader.turn_wanted.connect(self._pass_to(Showing.turn))
-        page.rated.connect(self._pass_to(Showing.rate))
-        page.answered.connect(self._pass_to(Showing.answer))
+        page.reader.turn_wanted.connect(self._pass_to(Presentation.turn))
+        page.rated.connect(self._pass_to(Presentation.rate))
+        page.answered.connect(self._pass_to(Presentation.answer))
         page.caught.connect(self._on_key)
         page.done.connect(self.end_activity)
         self._marker.connect(self._on_marker, Qt.ConnectionType.QueuedConnection)
@@ -50,33 +50,33 @@ class Playback(QObject):
     @property
     def stimulus(self) -> Stimulus | None:
         """The one on show."""
-        return self._showing.stimulus if self._showing else None
+        return self._current.stimulus if self._current else None
 
     @property
     def position_s(self) -> float:
-        return self._showing.player.position_s if self._showing else 0.0
+        return self._current.player.position_s if self._current else 0.0
 
     @property
     def duration_s(self) -> float:
         """0 if it has no fixed length."""
-        return self._showing.player.duration_s if self._showing else 0.0
+        return self._current.player.duration_s if self._current else 0.0
 
     @property
     def page(self) -> int:
         """From 1. Like ``pages``, it is 0 unless pages are on show."""
-        return self._showing.page if self._showing else 0
+        return self._current.page if self._current else 0
 
     @property
     def pages(self) -> int:
-        return self._showing.pages if self._showing else 0
+        return self._current.pages if self._current else 0
 
     @property
     def paused(self) -> bool:
-        return bool(self._showing and self._showing.paused)
+        return bool(self._current and self._current.paused)
 
     @property
     def asking(self) -> bool:
-        return bool(self._showing and self._showing.asking)
+        return bool(self._current and self._current.asking)
 
     def start(self, step: Step) -> None:
         self.halt()
@@ -92,27 +92,27 @@ class Playback(QObject):
             self.broke.emit(str(error))
             return
         position_s = triggers.resume_position_s(step, stimulus, session.state, study.window_s)
-        player: Player = page.video
+        player: Playable = page.video
         if stimulus.medium != "video":
             duration_s = stimulus.duration_s if stimulus.medium == "activity" else 0.0
             player = Stopwatch(session.rig.clock, position_s, duration_s)
         pages = page.reader.view.count if stimulus.medium == "pages" else 0
-        self._showing = showing = Showing(session, step, player, self, pages)
-        self._listen(showing)
+        self._current = current = Presentation(session, step, player, self, pages)
+        self._listen(current)
         self._timer.start()
         if stimulus.medium == "video":
             page.video.open(study.path(stimulus.file), position_s)
         elif pages:
-            self.show_page(showing.page)
-        showing.go_on()
+            self.show_page(current.page)
+        current.go_on()
 
     def set_paused(self, paused: bool) -> None:
-        if self._showing:
-            self._showing.set_paused(paused)
+        if self._current:
+            self._current.set_paused(paused)
 
     def end_activity(self) -> None:
-        if self._showing:
-            self._showing.end_activity()
+        if self._current:
+            self._current.end_activity()
 
     def halt(self, *, ending: bool = False) -> None:
         """Stop where it is, without ending the stimulus's step."""
@@ -120,15 +120,15 @@ class Playback(QObject):
         if stop_listening := self._stop_listening:
             self._stop_listening = None
             stop_listening()
-        if showing := self._showing:
-            self._showing = None
-            showing.halt(ending=ending)
+        if current := self._current:
+            self._current = None
+            current.halt(ending=ending)
         self._page.show_paused(False)
         self._page.video.unload()
         self._stage.lent = False
 
     def end(self, step: Step, *, skipped: bool = False) -> None:
-        begun = self._showing and self._showing.begun
+        begun = self._current and self._current.begun
         position_s = self.position_s if begun else self._session.state.place_in(step.subject).position_s
         was_lent = self._stage.lent
         self.halt(ending=True)
@@ -138,10 +138,10 @@ class Playback(QObject):
         self.over.emit()
 
     def ask(self, form: Questionnaire | None) -> None:
-        assert self._showing
+        assert self._current
         self._stage.lend(False)
         if form:
-            self._page.ask_form(form, in_order(form.items, self._showing.step))
+            self._page.ask_form(form, in_order(form.items, self._current.step))
         else:
             self._page.ask_rating()
         self._stage.give_keyboard()
@@ -159,8 +159,8 @@ class Playback(QObject):
             self._stage.lend(True)
 
     def finish(self) -> None:
-        if self._showing:
-            self.end(self._showing.step)
+        if self._current:
+            self.end(self._current.step)
 
     def fail(self, reason: str) -> None:
         if stimulus := self.stimulus:
@@ -169,25 +169,25 @@ class Playback(QObject):
             self.broke.emit(video + reason)
 
     def _pass_to(self, method: Callable[..., object]) -> Callable[..., object]:
-        """A slot that calls a method of the showing, if there is one by then."""
-        return lambda *values: self._showing and method(self._showing, *values)
+        """A slot that calls a method of the presentation, if there is one by then."""
+        return lambda *values: self._current and method(self._current, *values)
 
     def _on_key(self, name: str) -> None:
-        if self._showing and self._showing.press(name) and not self.asking:
+        if self._current and self._current.press(name) and not self.asking:
             self._page.acknowledge()
 
-    def _listen(self, showing: Showing) -> None:
-        streams = {rule.stream for rule in showing.step.rules if rule.on == "marker"}
+    def _listen(self, current: Presentation) -> None:
+        streams = {rule.stream for rule in current.step.rules if rule.on == "marker"}
 
         def pass_on(chunk: Chunk) -> None:
             if chunk.info.name in streams:
                 texts = marker_texts(Stream(chunk.info, chunk.times_s, chunk.values))
                 for text, stamp_s in zip(texts, chunk.times_s.tolist(), strict=True):
-                    self._marker.emit(showing, chunk.info.name, text, stamp_s)
+                    self._marker.emit(current, chunk.info.name, text, stamp_s)
 
         if streams:
             self._stop_listening = self._session.rig.add_monitor(pass_on)
 
-    def _on_marker(self, showing: Showing, stream: str, text: str, stamp_s: float) -> None:
-        if showing is self._showing:
-            showing.marker(stream, text, stamp_s)
+    def _on_marker(self, current: Presentation, stream: str, text: str, stamp_s: float) -> None:
+        if current is self._current:
+            current.marker(stream, text, stamp_s)

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QKeyEvent, QResizeEvent
 from PyQt6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy
 
 from engagekit.app.console.keys import Repeats, key_name
-from engagekit.app.console.options import MOST_BUTTONS, Options, Slider, centred
+from engagekit.app.console.options import MOST_BUTTONS, OptionButtons, Slider, centred
 from engagekit.app.console.pages import ReadingPage
 from engagekit.app.widgets import Part, row
 from engagekit.app.widgets.page_view import PictureView, read_picture
@@ -86,7 +86,7 @@ class QuestionPage(ReadingPage):
         self.item, self._texts, self._answered = item, texts, answered
         self._values: Sequence[object] = item.values if item.is_ranked else item.options
         self.picture = PictureView(read_picture(path_in(folder, item.image))) if item.image else None
-        self.field: Options | Slider | None = None
+        self.field: OptionButtons | Slider | None = None
         self.entry: QLineEdit | QPlainTextEdit | None = None
         hint = {"multiple": texts.choose_several, "number": _range_text(item)}.get(item.kind, "")
         content: list[Part] = [centred(text, "aside") for text in (heading, intro) if text]
@@ -105,7 +105,7 @@ class QuestionPage(ReadingPage):
             self.field.changed.connect(self._stop_complaining)
         elif self.entry:
             self.entry.textChanged.connect(self._stop_complaining)
-        if isinstance(self.field, Options):
+        if isinstance(self.field, OptionButtons):
             self.field.reached.connect(self.scroll_to)
             if at_once and self.field.one_key:
                 self.field.picked.connect(self._submit_at_once)
@@ -134,11 +134,11 @@ class QuestionPage(ReadingPage):
         item = self.item
         if not item.is_ranked:
             numbers = range(1, len(item.options) + 1)
-            self.field = Options(numbers, item.options, several=item.kind == "multiple")
+            self.field = OptionButtons(numbers, item.options, several=item.kind == "multiple")
         elif item.kind == "slider" or item.levels > MOST_BUTTONS:
             self.field = Slider(item.values, _captions(item), numbered=item.kind == "scale")
         else:
-            self.field = Options(item.values, _captions(item), ranked=True)
+            self.field = OptionButtons(item.values, _captions(item), ranked=True)
         earlier = given if isinstance(given, list) else [given]
         self.field.choose([place for place, value in enumerate(self._values) if value in earlier])
         return self.field

@@ -31,7 +31,7 @@ _END_SLACK_S = 2.0
 """A video's sound may outlast its picture by this much."""
 
 
-class Player(Protocol):
+class Playable(Protocol):
     """A video's calls ``started``, ``moved``, ``reached`` and ``ended`` of its showing by itself."""
 
     @property
@@ -83,11 +83,11 @@ class Stopwatch:
         self.cue_s = cue_s
 
 
-class Showing:
+class Presentation:
     """``pages`` is how many the stimulus has, if any. Call :meth:`tick` many times a second."""
 
     def __init__(
-        self, session: Session, step: Step, player: Player, display: Display, pages: int = 0
+        self, session: Session, step: Step, player: Playable, display: Display, pages: int = 0
     ) -> None:
         self._session, self.step, self.player, self._display = session, step, player, display
         self.stimulus, self.pages = session.study.stimulus(step.subject), pages
