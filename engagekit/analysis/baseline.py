@@ -46,7 +46,7 @@ def required_baseline(windows: Windows) -> Windows:
     if windows.baseline is None:
         raise InputError(
             f"There is no resting baseline in {windows.path or 'these windows'}, and --normalise baseline, "
-            "or a model that was trained with it, needs one. If the study recorded one (baseline_s), cut "
+            "or a model that was trained with it, needs one. If the study recorded a rest, cut "
             "the windows again from whole sessions. Otherwise train or evaluate without it."
         )
     windows.check_baseline()

@@ -7,12 +7,13 @@ import pytest
 from engagekit.analysis.evaluation import evaluate
 from engagekit.analysis.examples import context_of, earlier_ratings
 from engagekit.analysis.features import feature_table
+from engagekit.analysis.live import LiveEstimator
 from engagekit.analysis.models import Options, model_names
 from engagekit.analysis.trained import predict, train
 from engagekit.core import event_kinds as kinds
 from engagekit.core.errors import InputError
 from engagekit.sync.windows import cut_windows
-from tests.support.showings import ABOUT, CAUGHT, HARD, LOAD, asked, part, pressed, rated, shown
+from tests.support.showings import ABOUT, CAUGHT, HARD, LOAD, asked, part, paused, pressed, rated, shown
 
 LOW = shown("a", 5, 35, load="low", duration_s=30.0)
 HIGH = shown("b", 40, 100, load="high", duration_s=60.0)
@@ -76,6 +77,7 @@ def test_noise_does_not_beat_the_references_for_groups_of_people():
     assert result["models"]["median"]["mae"] == 1  # the others are mostly of the other group
     assert "random" in result["references"]
     assert result["conclusion"].startswith("There is no evidence")
+    assert "random" in result.methods()
 
 
 def test_sensors_get_no_credit_for_telling_open_ended_stimuli_apart():
@@ -119,6 +121,19 @@ def test_a_labelled_rest_that_is_also_subtracted_is_named():
     windows = of_people(kinds.AskedLabel("load", ("high",)), events, people=2)
     result = evaluate(windows, ["ridge"], normalise="baseline", jobs=1)
     assert "6 labelled windows lie in the very rest" in " ".join(result["notes"])
+
+
+def test_a_live_estimate_subtracts_a_baseline_activity_as_offline_does(tmp_path):
+    resting = shown("rest", 5, 29, duration_s=20.0, baseline=True) + paused("rest", 12, 16, 7.0)
+    events = resting + shown("a", 30, 40, load="low", duration_s=10.0) + HIGH
+    train(of_people(LOAD, events, 3, effect=3), tmp_path / "m", "ridge", normalise="baseline")
+    made = part(LOAD, events, seconds=105)
+    made.streams[0].values = 2 + np.random.default_rng(9).normal(size=made.streams[0].values.shape)
+    estimator = LiveEstimator(tmp_path / "m")
+    assert [estimator.estimate(made.streams, end_s, made.events) for end_s in (15, 28)] == [None, None]
+    live = [estimator.estimate(made.streams, end_s, made.events).rating for end_s in range(40, 101, 10)]
+    assert live == pytest.approx(predict(tmp_path / "m", cut_windows(made))["estimate"].tolist())
+    assert len(set(live)) > 1
 
 
 @pytest.fixture(scope="module")

@@ -79,15 +79,17 @@ def place_by_label(
     which low windows must keep clear of.
     """
     target = target_of(info)
-    rule = _Rule(info, target, seconds, stride_s or seconds, after_s, _forms_about(parts, target), awaited)
+    labeller = _Labeller(
+        info, target, seconds, stride_s or seconds, after_s, _forms_about(parts, target), awaited
+    )
     placed: list[list[Place]] = []
     earlier: list[Showing] = []
     for part in parts:
         ended_s = [time_s for time_s, _ in timed(part.events, SessionEnd)]
         showings = showings_of(part.events, part.end_s, earlier)
-        placed.append(rule.places(showings, min(ended_s, default=math.inf)))
+        placed.append(labeller.places(showings, min(ended_s, default=math.inf)))
         earlier += showings
-    return Placed(placed, list(rule.notes()))
+    return Placed(placed, list(labeller.notes()))
 
 
 def _forms_about(parts: Sequence[PartEvents], target: Target) -> dict[str, Any]:
@@ -124,7 +126,7 @@ def _as_text(value: Any) -> str:
 
 
 @dataclass(slots=True)
-class _Rule:
+class _Labeller:
     """Is given the parts of one session in order."""
 
     info: SessionInfo

@@ -55,7 +55,10 @@ def test_todays_label_is_used_with_a_note(cli, study, tmp_path):
     [({"from": "mood.now"}, "cannot give the new one"), ({}, "no probe that asks the rating")],
 )
 def test_a_label_that_was_not_recorded_is_an_error(cli, study, tmp_path, label, message):
-    edit(study, label=label)
+    forms = parse_toml((study / "study.toml").read_text(encoding="utf-8"))["questionnaires"]
+    added = {"id": "mood", "items": [{"id": "now", "text": "How are you?"}]}
+    blocks = [{"id": "later", "over": ["n0", "n2"], "steps": ["rest", "play", "workload", "mood"]}]
+    edit(study, label=label, questionnaires=[*forms, added], blocks=blocks)
     done = cli("windows", study, "-o", tmp_path / "w.h5")
     assert done.returncode == 2
     assert message in " ".join(done.stderr.split())
@@ -76,6 +79,17 @@ def test_a_forms_label_without_the_journal_says_so(cli, study, tmp_path):
     done = cli("windows", study, "-o", tmp_path / "w.h5")
     assert done.returncode == 2
     assert "journal.jsonl, which is not beside the recording" in " ".join(done.stderr.split())
+
+
+def test_one_lost_journal_is_named_where_probes_ask_the_form_too(cli, tmp_path):
+    blocks = [{"id": "all", "steps": ["part1", "thought", "check", "review", "part2"], "probes": ["sample"]}]
+    study = simulated(lecture_study, tmp_path, blocks=blocks)
+    (study / "data/P1/1/journal.jsonl").unlink()
+    told = json.loads(cli("windows", study, "-o", tmp_path / "w.h5", "--json").stdout)
+    assert sum("not beside the recording" in note for note in told["notes"]) == 1
+    table = open_windows(tmp_path / "w.h5").table
+    assert set(table["participant"]) == {"P1", "P2"}
+    assert set(table["participant"][table["probe_index"] < 0]) == {"P2"}
 
 
 def test_a_label_whose_question_changed_is_not_pooled(cli, tmp_path):
