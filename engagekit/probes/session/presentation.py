@@ -187,7 +187,7 @@ class Presentation:
             elif 0 < watch.duration_s <= watch.position_s:
                 self.ended(watch.position_s)
         estimate = self._session.monitor.estimate
-        if self._moving and estimate and estimate.time_s > self._estimated_s:
+        if self._moving and estimate and estimate.trusted and estimate.time_s > self._estimated_s:
             self._estimated_s = estimate.time_s
             if trigger := triggers.on_estimate(
                 self.step, self._session.state, estimate.p_high, self._now_s()

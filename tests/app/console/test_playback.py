@@ -229,13 +229,14 @@ def test_only_a_new_usable_estimate_sets_off_a_probe(sitting):
     # A study with this rule needs a trained model, which is tested with the monitor.
     step.rules.append(ProbeRule(id="nudge", on="estimate", above=0.7, gap_s=30, ask="mind"))
 
-    def asks(p_high, age_s=1):
-        session.monitor.estimate = Estimate(sitting.now_s + 2 - age_s, 2, 0.5, p_high, 2, {})
+    def asks(p_high, age_s=1, trust=1.0):
+        session.monitor.estimate = Estimate(sitting.now_s + 2 - age_s, 2, 0.5, p_high, 2, {"ecg": trust})
         sitting.wait(2)
         return sitting.playback.asking
 
     sitting.key(Key.Key_Space)
-    assert [asks(0.9, age_s=3), asks(math.nan), asks(0.7), asks(0.8)] == [False, False, False, True]
+    assert not any([asks(0.9, age_s=3), asks(math.nan), asks(0.9, trust=0), asks(0.7)])
+    assert asks(0.8)
     sitting.key("1")
     assert not asks(0.9)
     sitting.wait(40)
