@@ -53,6 +53,11 @@ class Estimate:
     classes: tuple[str, ...] = ()
     """Their names from class 1, unless the label is the probe's rating."""
 
+    @property
+    def trusted(self) -> bool:
+        """False where the model distrusts every sensor, so that the estimate rests on none."""
+        return not self.gates or sum(self.gates.values()) >= LEAST_TRUST
+
     def chunk(self) -> Chunk:
         values = np.array([[self.rating, self.sd, self.p_high]], np.float32)
         return Chunk(ESTIMATE, np.array([self.time_s]), values)
@@ -69,7 +74,7 @@ class Estimate:
         caveat = " (simulated model)" if self.simulated else ""
         caveat += " (model trained on earlier features)" if self.earlier_features else ""
         caveat += f" (no baseline for {', '.join(self.without_baseline)})" if self.without_baseline else ""
-        caveat += " (no sensor is trusted)" if self.gates and sum(self.gates.values()) < LEAST_TRUST else ""
+        caveat += "" if self.trusted else " (no sensor is trusted)"
         return caveat
 
 

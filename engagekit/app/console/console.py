@@ -165,6 +165,10 @@ class Console(QMainWindow):
         if self.conductor and self.conductor.window.isVisible():
             self.conductor.window.keyPressEvent(event)
 
+    def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
+        if self.conductor and self.conductor.window.isVisible():
+            self.conductor.window.keyReleaseEvent(event)
+
     def closeEvent(self, event: QCloseEvent | None) -> None:
         if event and (self._busy or self.conductor):
             event.ignore()
@@ -324,9 +328,9 @@ class Console(QMainWindow):
 
     def _check(self, session: "Session", outcome: str, dropout: bool = False) -> None:
         def close_and_check() -> "EndCheck":
+            session.close(outcome)  # first, so that nothing can leave the recording open
             from engagekit.probes.session.endcheck import check_session
 
-            session.close(outcome)
             check = check_session(session.study, session.folder, session.journal.entries)
             check.problems[:0] = session.rescued
             if dropout:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QFileDialog, QGridLayout, QLayout, QProgressBar, QPushButton, QWidget
 
 from engagekit.app.console.conductor import Conductor
@@ -61,6 +62,10 @@ class Dashboard(QWidget):
             self._fault = text
             if self._session.begun:
                 self._session.record(AppError(text))
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        """As when the console is minimised for another program's task."""
+        self._conceal_if_shared()
 
     def _build(self) -> None:
         header, middle = self._build_header(), self._build_middle()

@@ -11,7 +11,7 @@ import pyxdf
 
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.core.errors import EngagekitError
-from engagekit.core.event_kinds import QuizAnswers, SessionEnd
+from engagekit.core.event_kinds import DeviceState, QuizAnswers, SessionEnd
 from engagekit.core.events import EVENTS, Event, all_of, session_info_of
 from engagekit.core.folder import part_number
 from engagekit.core.journal import JournalEntry
@@ -76,6 +76,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     check.problems += whole.problems
 
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    connected: set[str] = set()
     for path in _parts(whole.files):
         try:
             recording = read_recording(path, refit=False)
@@ -83,6 +84,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
             check.problems.append(str(error))
             continue
         _count(recording, totals)
+        connected |= {s.device for s in all_of(recording.events, DeviceState) if s.state == "streaming"}
         if recording.part not in closed or not recording.events:
             # pyxdf makes up samples for a chunk that was cut in half, so there is nothing to compare with.
             check.findings.append(f"{path.name} was interrupted. Everything up to that moment was read.")
@@ -95,6 +97,9 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     for settings in study.device_settings if worn else ():
         if not any(name.startswith(settings.device.partition("-")[0]) for name in totals):
             check.problems.append(f"Nothing was recorded from the {get_device(settings.device).title}.")
+    absent = [name for name in study.lsl_streams if worn and name not in connected]
+    said = check.findings if session_info_of(events).simulated else check.problems
+    said += [f"Nothing was recorded from the LSL stream {name}." for name in absent]
     _back_up(study, check, whole)
     return check
 

@@ -1,18 +1,19 @@
-"""What can be found wrong before a session starts: its files, the sound, the screen and the live model."""
+"""What can be found wrong before a session starts: its files, changes to them, the sound and the screen."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from engagekit.core.errors import InputError
-from engagekit.core.pages import read_pages
 from engagekit.core.sections import Stimulus
 from engagekit.core.video import video_info
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.registry import get_device
-from engagekit.probes.session.forms import form_of
-from engagekit.probes.session.steps import FORMS, WATCHING, Step
+from engagekit.probes.session.steps import WATCHING, Step
+from engagekit.probes.session.store import forms_in, quizzed_in
+from engagekit.probes.study.changes import Change, changes_in
+from engagekit.probes.study.materials import image_problems, stimulus_problems
 from engagekit.probes.study.model import Study
+from engagekit.probes.study.rules import placed_stimuli
 
 NO_SOUND = "This computer has no sound output, and a video has sound. Connect headphones or speakers."
 _UNSCRIPTED_S = 1800.0
@@ -28,41 +29,29 @@ def stimuli_in(study: Study, steps: Iterable[Step]) -> list[Stimulus]:
 
 def file_problems(study: Study, steps: Sequence[Step]) -> list[str]:
     """What is wrong with the videos, pages and pictures of these steps."""
-    problems: list[str] = []
-    for stimulus in {each.id: each for each in stimuli_in(study, steps)}.values():
-        try:
-            problems += _stimulus_problems(study, stimulus)
-        except InputError as error:
-            problems.append(str(error))
-    asked = [study.questionnaire(rule.ask) for step in steps for rule in step.rules]
-    items = [item for form in asked if form for item in form.items]
-    items += [item for step in steps if step.kind in FORMS for item in form_of(study, step).items]
-    pictures = dict.fromkeys(study.path(item.image) for item in items if item.image)
-    return [*problems, *filter(None, map(_picture_problem, pictures))]
+    shown, quizzed = {each.id for each in stimuli_in(study, steps)}, {q.id for q in quizzed_in(study, steps)}
+    forms = forms_in(steps)
+    quizzes = [question.image for each in study.stimuli if each.id in quizzed for question in each.quiz]
+    pictures = [item.image for form in study.questionnaires if form.id in forms for item in form.items]
+    problems = [
+        problem
+        for place, stimulus in placed_stimuli(study)
+        if stimulus.id in shown
+        for problem in stimulus_problems(study, stimulus, place)
+    ]
+    for picture in dict.fromkeys([*quizzes, *pictures]):
+        problems += image_problems(study, picture, ())
+    return [problem.message for problem in problems if not problem.warning]
 
 
-def _stimulus_problems(study: Study, stimulus: Stimulus) -> Iterator[str]:
-    if stimulus.file:
-        duration_s = video_info(study.path(stimulus.file)).duration_s
-        if (last_s := max(stimulus.probes_s, default=0.0)) > duration_s:
-            yield f"{stimulus.file} ends at {duration_s:g} s, before its probe at {last_s:g} s."
-    elif stimulus.pages:
-        pages = read_pages(study.path(stimulus.pages))
-        if (last := max(stimulus.probe_pages, default=0)) > len(pages):
-            yield f"{stimulus.pages} ends on page {len(pages)}, before its probe on page {last}."
-        yield from filter(None, (_picture_problem(page.path) for page in pages if page.kind == "picture"))
-
-
-def _picture_problem(path: Path) -> str:
-    from PIL import Image
-
-    try:
-        with Image.open(path):
-            return ""
-    except FileNotFoundError:
-        return f"There is no picture at {path}. Copy it there, or correct the path."
-    except (OSError, Image.DecompressionBombError):
-        return f"{path} cannot be opened as a picture. Save it again as PNG or JPEG."
+def changes_for(study: Study, steps: Sequence[Step], participant: str, *, resumed: bool) -> list[Change]:
+    """A resumed session keeps the protocol that it began with, so only its stimuli can have changed."""
+    stimuli = list({each.id: each for each in stimuli_in(study, steps)}.values())
+    return [
+        change
+        for change in changes_in(study, stimuli, quizzed=quizzed_in(study, steps))
+        if (change.untried or participant in change.people) and (change.new.subject == "video" or not resumed)
+    ]
 
 
 def with_sound(study: Study, steps: Iterable[Step]) -> set[str]:

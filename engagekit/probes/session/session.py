@@ -38,7 +38,6 @@ from engagekit.core.events import Event, F, last_of, session_info_of
 from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths, rescue_folder
 from engagekit.core.journal import JournalEntry
 from engagekit.core.ledger import note_stray
-from engagekit.core.roster import RosterEntry
 from engagekit.devices.base import Simulator
 from engagekit.devices.units import why_unnamed
 from engagekit.probes.data.pending import refuse_half_renamed
@@ -56,20 +55,18 @@ from engagekit.probes.session.store import (
     describe_session,
     folder_of,
     keep_study,
-    quizzed_in,
     study_as_run,
     study_lock,
 )
 from engagekit.probes.session.visits import (
     declined_opt_ins,
+    doubts_about,
     due_number,
     local_time,
     unchecked,
     visits_of,
-    why_not_today,
 )
 from engagekit.probes.study.allocation import Assignment
-from engagekit.probes.study.changes import Change, changes_in
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import assignment_of, enrol, preview, set_dropout
@@ -142,11 +139,14 @@ class Session:
             self._refuse_unless_resumable()
             self.unplayable = readiness.file_problems(self.study, self._steps_to_come)
             self._with_sound = readiness.with_sound(self.study, self._steps_to_come)
-            self.doubts = [] if self.journal.entries else self._doubts(entry)
+            resumed, today = bool(self.journal.entries), options.now().date()
+            self.doubts = [] if resumed else doubts_about(self.study, self._visits, self.assignment, today)
             """Reasons not to begin a later session today, which the operator may overrule."""
             self.unchecked = [number for number in unchecked(self._visits) if number < self.number]
             """The participant's earlier sessions that still lack their end check."""
-            self.changes = self._changes()
+            self.changes = readiness.changes_for(
+                self.study, self._steps_to_come, self.participant, resumed=resumed
+            )
             """What this participant would be given that differs from what the last one, or they, had."""
             self.rig = Rig(self._rig_settings(), simulators=options.simulators)
             resources.callback(self.rig.stop)
@@ -360,39 +360,14 @@ class Session:
         }
         return {name: text for name, text in problems.items() if text}
 
-    def _doubts(self, entry: RosterEntry) -> list[str]:
-        if not self._visits:
-            return []
-        last, today = self._visits[-1], self.options.now().date()
-        doubts = [why_not_today(self.study.visits[self.number - 1], self.number, last.day, today)]
-        if (had := assignment_in(last.info)) and (had.slot, had.levels) != (
-            entry.slot,
-            self.assignment.levels,
-        ):
-            doubts.append(
-                f"The roster no longer gives {self.participant} the slot and conditions of session "
-                f"{last.number}. Unless that is meant, restore their row in roster.csv."
-            )
-        return [doubt for doubt in doubts if doubt]
-
-    def _changes(self) -> list[Change]:
-        """A resumed session keeps the protocol that it began with, so only its videos can have changed."""
-        resumed, study, steps = bool(self.journal.entries), self.study, self._steps_to_come
-        stimuli = list({each.id: each for each in readiness.stimuli_in(study, steps)}.values())
-        return [
-            change
-            for change in changes_in(study, stimuli, quizzed=quizzed_in(study, steps))
-            if (change.untried or self.participant in change.people)
-            and (change.new.subject == "video" or not resumed)
-        ]
-
     def _plan(self, assignment: Assignment) -> None:
         self.assignment = assignment
         self.steps = steps_for(self.study, assignment, self.number, self.options.simulate)
         self.playlist = shown_in(self.steps)
 
     def _refuse_unless_planned(self) -> None:
-        if self.number > len(self.study.visits):
+        if self.number > len(self.study.visits):  # the study has lost sessions since
+            refuse_to_mix(self.study.folder, self.options.simulated)
             raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
 
     def _refuse_unless_resumable(self) -> None:

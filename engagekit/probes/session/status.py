@@ -135,6 +135,8 @@ class Attendance:
         text = f"Slot {entry.slot}: {assignment_text(entry)}"
         if has_conditions(study) and not revealed:
             text = f"{entry.participant} is a new participant"
+        if len(study.visits) > 1:
+            text += f". Session 1 of {len(study.visits)}"
         if find([other for other, theirs in self.people if theirs.simulated], typed):
             text += f". {entry.participant} was a rehearsal: tick the box to go back to it."
         return StartPreview(text, "muted", status)

@@ -86,7 +86,7 @@ def frozen_source(study: Study) -> str:
     data = parse_toml(study.source)
     for written, stimulus in zip(data.get(study.stimuli_key, []), study.stimuli, strict=True):
         if stimulus.quiz_file:
-            written.update(stimulus.model_dump(include={"quiz", "quiz_file"}, exclude_unset=True))
+            written.update(stimulus.model_dump(include={"quiz"}, exclude_unset=True))
     for written, form in zip(data.get("questionnaires", []), study.questionnaires, strict=True):
         if form.file:
             del written["file"]
@@ -135,8 +135,6 @@ def describe_session(
     """``screen`` holds the fields about the screen that are known."""
     steps = steps_for(study, assignment, session)
     shown = [study.stimulus(name) for name in shown_in(steps)]
-    asks = {step.subject for step in steps if step.kind == StepKind.QUESTIONNAIRE}
-    asks |= {rule.ask for step in steps for rule in step.rules}
     return SessionInfo(
         participant=participant,
         session=str(session),
@@ -154,9 +152,15 @@ def describe_session(
         probes=planned_probes(study, steps),
         stimuli=stimuli_of(study, [*filter(None, [study.practice]), *shown]),
         engagekit=__version__,
-        **asked_in(study, shown, quizzed_in(study, steps), asks),
+        **asked_in(study, shown, quizzed_in(study, steps), forms_in(steps)),
         **screen,
     )
+
+
+def forms_in(steps: Sequence[Step]) -> set[str]:
+    """The ids of the questionnaires that these steps, or their probes, ask."""
+    placed = {step.subject for step in steps if step.kind == StepKind.QUESTIONNAIRE}
+    return placed | {rule.ask for step in steps for rule in step.rules}
 
 
 def quizzed_in(study: Study, steps: Sequence[Step]) -> list[Stimulus]:

@@ -12,7 +12,8 @@ from engagekit.core.folder import DATA, JOURNAL, STUDY_AS_RUN, part_paths
 from engagekit.core.journal import read_journal
 from engagekit.core.text import counted
 from engagekit.probes.data.sessions import TRUTH, sessions_in
-from engagekit.probes.session.store import CHECKSUMS
+from engagekit.probes.session.store import CHECKSUMS, assignment_in
+from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.model import Study
 
 _MOST_DAYS = 36_500
@@ -108,6 +109,20 @@ def why_not_today(entry: SessionEntry, number: int, last_day: date | None, today
     least, most = entry.after_days
     in_range = least <= (today - last_day).days <= most
     return "" if in_range else f"Session {number - 1} was {days_ago(last_day, today)}. {asked}"
+
+
+def doubts_about(study: Study, visits: list[Visit], assignment: Assignment, today: date) -> list[str]:
+    """Reasons not to begin the session that follows ``visits``. ``assignment`` is the roster's."""
+    if not visits or (last := visits[-1]).number >= len(study.visits):
+        return []
+    doubts = [why_not_today(study.visits[last.number], last.number + 1, last.day, today)]
+    had = assignment_in(last.info)
+    if had and (had.slot, had.levels) != (assignment.slot, assignment.levels):
+        doubts.append(
+            f"The roster no longer gives this participant the slot and conditions of session {last.number}. "
+            "Unless that is meant, restore their row in roster.csv."
+        )
+    return [doubt for doubt in doubts if doubt]
 
 
 def next_session_text(study: Study, number: int, info: SessionInfo) -> str:

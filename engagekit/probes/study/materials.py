@@ -25,18 +25,22 @@ _PAGE_SUFFIXES = PICTURE_SUFFIXES | {".md", ".txt", ".pdf"}
 
 def material_problems(study: Study) -> Iterator[Problem]:
     for place, stimulus in placed_stimuli(study):
-        if stimulus.medium == "video":
-            yield from _subtitle_problems(study, stimulus, (*place, "subtitles"))
-            yield from _video_problems(study, stimulus, place)
-        elif stimulus.medium == "pages":
-            yield from _page_problems(study, stimulus, place)
+        yield from stimulus_problems(study, stimulus, place)
         for number, question in enumerate(stimulus.quiz):
-            yield from _image_problems(study, question.image, (*place, "quiz", number, "image"))
+            yield from image_problems(study, question.image, (*place, "quiz", number, "image"))
     for number, form in enumerate(study.questionnaires):
         for position, item in enumerate(form.items):
-            yield from _image_problems(
+            yield from image_problems(
                 study, item.image, ("questionnaires", number, "items", position, "image")
             )
+
+
+def stimulus_problems(study: Study, stimulus: Stimulus, place: Place) -> Iterator[Problem]:
+    if stimulus.medium == "video":
+        yield from _subtitle_problems(study, stimulus, (*place, "subtitles"))
+        yield from _video_problems(study, stimulus, place)
+    elif stimulus.medium == "pages":
+        yield from _page_problems(study, stimulus, place)
 
 
 def missing_file(study: Study, written: str, place: Place) -> Problem | None:
@@ -137,7 +141,7 @@ def _why_not_shown(page: SourcePage) -> Iterator[str]:
             yield f"{written} cannot be opened as a picture. Save it again as PNG or JPEG."
 
 
-def _image_problems(study: Study, written: str, place: Place) -> Iterator[Problem]:
+def image_problems(study: Study, written: str, place: Place) -> Iterator[Problem]:
     if not written:
         return
     if missing := missing_file(study, written, place):

@@ -196,7 +196,7 @@ def test_a_missing_video_is_found_before_the_participant_starts(operator, tmp_pa
     make_study(tmp_path)
     (tmp_path / "a.mp4").unlink()
     console = operator.open(tmp_path)
-    assert "There is no video" in operator.choose(console, "Cancel")
+    assert "There is no file 'a.mp4'" in operator.choose(console, "Cancel")
     operator.until(console.roster.isVisible)
     assert not (tmp_path / "data").exists()
 

@@ -123,6 +123,19 @@ def test_both_ends_of_the_range_of_days_are_in_it(tmp_path, days, doubted):
     assert (session.number, bool(session.doubts)) == (2, doubted)
 
 
+def test_a_later_session_follows_the_roster_and_says_if_that_was_edited(tmp_path):
+    two_visits(tmp_path)
+    attend(tmp_path)
+    had = journalled(tmp_path / "data/P01/1/journal.jsonl", "session_start")[0]["levels"]["arm"]
+    other = {"spaced": "massed", "massed": "spaced"}[had]
+    roster = tmp_path / "roster.csv"
+    roster.write_text(roster.read_text(encoding="utf-8").replace(had, other), encoding="utf-8")
+    session = Session(load_study(tmp_path), "P01", SessionOptions(now=lambda: MONDAY + timedelta(7)))
+    session.close()
+    assert (session.step.subject, session.assignment.levels) == (f"bees-{other}", {"arm": other})
+    assert "roster no longer gives" in session.doubts[0]
+
+
 def test_a_missing_backup_holds_up_neither_the_next_participant_nor_the_next_session(operator, tmp_path):
     two_visits(tmp_path)
     attend(tmp_path, check=False)

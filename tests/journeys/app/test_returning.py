@@ -84,6 +84,7 @@ def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, t
         app.press("End the activity")
         go_on(app, "Take the devices off.")
         app.wait_to_show("P01 has finished")
+        assert not app.shows("Nothing was recorded")
         app.quit()
     session = study / "data" / "P01" / "1"
     assert journalled(session / "journal.jsonl", "start_check")[0]["overridden"] == {}

@@ -113,8 +113,7 @@ def test_short_pages_and_a_missing_picture_are_found_before_the_start(tmp_path):
     session = opened(tmp_path)
     session.close()
     pages, picture = session.unplayable
-    assert pages == "bees.md ends on page 1, before its probe on page 2."
-    assert "no picture" in picture
+    assert "has 1 page, so a probe after page 2 would never appear" in pages
     assert "sam.png" in picture
 
 
