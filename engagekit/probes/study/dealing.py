@@ -3,7 +3,8 @@
 Each between factor, then each counterbalanced order, then each within factor is a dial. The first turns with
 every slot. A later one turns with every slot too, and takes an extra step whenever it would fall into line
 with those before it. So among the first N slots, for any N, the counts differ by at most one for each dial
-and for each crossing of the first few dials. Variants that name no factor are balanced last, in the same way.
+and for each crossing of the first few dials. Variants that name no factor are balanced in the same way within
+each group of people, and with the other dials over a whole cycle.
 """
 
 import hashlib
@@ -92,6 +93,7 @@ class Dealer:
             *map(len, self._squares.values()),
             *map(len, self._within.values()),
         ]
+        self._groups, self._cells = math.prod(map(len, self._between.values())), math.prod(self._sizes)
 
     @property
     def cycle(self) -> int:
@@ -101,7 +103,10 @@ class Dealer:
     @property
     def round_trip(self) -> int:
         """In this many slots, every position of the dials meets every variant."""
-        return math.prod(self._sizes) * self._period()
+        return self._lap_length(self._period())
+
+    def _lap_length(self, period: int) -> int:
+        return period * (self._cells if self._groups == 1 else math.lcm(self._cells, self._groups * period))
 
     def _period(self) -> int:
         return math.lcm(*(len(pool) for slot in range(1, 25) for pool in self._pools(self._turn(slot))))
@@ -109,16 +114,17 @@ class Dealer:
     def deal(self, slot: int, levels: Mapping[str, str] | None = None) -> Deal:
         """``levels`` take the place of the slot's own."""
         turned = self._turn(slot, levels)
-        pools, cells = self._pools(turned), math.prod(self._sizes)
+        pools, index = self._pools(turned), slot - 1
         period = math.lcm(*map(len, pools))
-        index = slot - 1
-        # Every topic steps to its next variant with each slot. The extra step keeps a cell from always
-        # meeting the same variant; the other two terms change which variants of different topics go together.
-        step = index + index // math.lcm(cells, period)
-        lap = index // (cells * period)
-        group = 0 if cells % period else index % cells // period
+        crossing = self._groups * period
+        # The variants are a dial that comes straight after the between factors. The extra step keeps a cell
+        # from always meeting the same variant; the other two terms change which variants of different topics
+        # go together.
+        step = dial_positions(index, [self._groups, period])[1] + index // math.lcm(self._cells, crossing)
+        lap = index // self._lap_length(period)
+        stretch = 0 if self._cells % crossing else index % self._cells // crossing
         varied = [n for n, pool in enumerate(pools) if len(pool) > 1]
-        shifts = {n: step + lap * rank + group * (rank // 2) for rank, n in enumerate(varied)}
+        shifts = {n: step + lap * rank + stretch * (rank // 2) for rank, n in enumerate(varied)}
         variants = [pool[shifts.get(n, 0) % len(pool)] for n, pool in enumerate(pools)]
         return Deal(turned.levels, turned.topic_levels, turned.orders, variants)
 
