@@ -1,6 +1,9 @@
 """Saying what a rating means, in the words of the study that asked for it and in no others."""
 
-from engagekit.core.event_kinds import AskedItem
+from collections.abc import Mapping
+
+from engagekit.core.event_kinds import AskedItem, QuizAnswers
+from engagekit.core.events import Probe
 
 EDUGAGE_QUESTION = AskedItem(
     "rating",
@@ -36,8 +39,22 @@ def scale_range(item: AskedItem) -> str:
     return f"{item.first} to {item.values[-1]}{steps}"
 
 
+def quiz_name(quiz: QuizAnswers) -> str:
+    """Quizzes of one name have the same questions. Each part is a quiz of its own."""
+    return f"{quiz.video} ({quiz.quiz_part})" if quiz.quiz_part else quiz.video
+
+
+def probe_sign(probe: Probe) -> str:
+    """For a time line: its rating, • for other answers, ? for none, and nothing if it asked nothing."""
+    return "" if not probe.paused else probe.answer or ("•" if probe.answered else "?")
+
+
+def answers_in_words(answers: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {answer_text(given)}" for name, given in answers.items() if given is not None)
+
+
 def answer_text(answer: object) -> str:
-    """On one line. The options of a choice of several have ``|`` between them."""
+    """The options of a choice of several have ``|`` between them."""
     if isinstance(answer, list | tuple):
         return " | ".join(map(answer_text, answer))
     return "" if answer is None else f"{answer:g}" if isinstance(answer, float) else str(answer)

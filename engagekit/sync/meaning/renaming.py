@@ -63,8 +63,8 @@ class PartRenamer:
                 kind, _, holder = step.partition("#")[0].partition(":")
                 subject = "item" if kind == QuestionnaireAnswers.kind else "question"
                 [(changes["item"], changes["value"])] = self._answers(subject, holder, {item: value}).items()
-            case fields if isinstance(video := getattr(fields, "video", None), str):
-                changes = {"video": self._videos.get(video, video)}
+            case fields if isinstance(shown := getattr(fields, "video", None), str):
+                changes = {"video": self._videos.get(shown, shown)}
         data = {**event.data, **changes}
         return event if data == event.data else Event(event.time_s, event.kind, data)
 

@@ -19,7 +19,7 @@ _KINDS = tuple(each.kind for each in (SessionInfo, StimulusRead, VideoStart, Qui
 
 
 @dataclass(frozen=True, slots=True)
-class Showing:
+class ShownFile:
     """A stimulus as it was in one part of a session."""
 
     video: str
@@ -40,7 +40,7 @@ class Presented:
     unix_s: float = math.inf
     keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each quiz, the option that scored, by question. Only the parts that were taken are here."""
-    showings: Sequence[Showing] = ()
+    showings: Sequence[ShownFile] = ()
     wall_times: frozenset[str | None] = frozenset()
     """Those of its parts, by which a recording is recognised as one of them."""
 
@@ -110,7 +110,7 @@ def _unix_s(info: SessionInfo) -> float:
     return datetime.fromisoformat(info.wall_time).timestamp() if info.wall_time else math.inf
 
 
-def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]) -> list[Showing]:
+def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]) -> list[ShownFile]:
     files = {
         (part, video): file for part, info in starts.items() for video, file in (info.stimuli or {}).items()
     }
@@ -122,6 +122,6 @@ def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]
             case VideoStart(video=video, duration_s=duration_s) if entry.part in starts:
                 durations_s[entry.part, video] = duration_s
     return [
-        Showing(video, part, _unix_s(starts[part]), files.get((part, video)), duration_s)
+        ShownFile(video, part, _unix_s(starts[part]), files.get((part, video)), duration_s)
         for (part, video), duration_s in durations_s.items()
     ]

@@ -14,7 +14,7 @@ from typing import Literal
 from engagekit.core.event_kinds import AskedForm, AskedItem, SessionInfo, StimulusFile
 from engagekit.core.scoring import CORRECT
 from engagekit.sync.meaning.declarations import mark_of
-from engagekit.sync.meaning.sessions import Presented, Showing
+from engagekit.sync.meaning.sessions import Presented, ShownFile
 from engagekit.sync.wording import scale_labels, scale_range
 
 Subject = Literal["rating", "video", "probes", "item", "question", "quiz", "score"]
@@ -36,14 +36,14 @@ class Version:
     asked: AskedItem | None = None
     correct: str = ""
     high_from: int = 0
-    showing: Showing | None = None
+    showing: ShownFile | None = None
 
     def title(self, name: str = "") -> str:
         """``name`` takes the place of its id."""
         name, part = name or self.id, self.holder.partition(":")[2]
         return {
             "rating": "the probe question",
-            "video": f"the {_medium(self.showing and self.showing.file)} {name}",
+            "video": f"the {_medium(self.showing)} {name}",
             "probes": f"the timing of the probes in {self.holder}",
             "item": f"item {name} of {self.holder}",
             "question": f"question {name} of the quiz on {self.holder}",
@@ -52,7 +52,8 @@ class Version:
         }[self.subject]
 
 
-def _medium(file: StimulusFile | None) -> str:
+def _medium(showing: ShownFile | None) -> str:
+    file = showing.file if showing else None
     return "reading" if file and file.pages else "activity" if file and file.text is not None else "video"
 
 
@@ -134,7 +135,7 @@ def _as_scored(name: str, item: AskedItem) -> str:
     return f"{name} (reversed{within})" if item.reverse else name
 
 
-def video_versions(showings: Sequence[Showing]) -> tuple[list[Version], list[list[str]]]:
+def video_versions(showings: Sequence[ShownFile]) -> tuple[list[Version], list[list[str]]]:
     """A version for each showing, given earliest first, and the pairs of marks that are taken to be one file.
 
     A file goes by its sampled hash, which is always known, unless the whole hash shows it to be another.
@@ -169,7 +170,7 @@ def _stimulus_facts(file: StimulusFile, content: str) -> dict[str, str]:
     return {"file": f"{file.size_bytes:,} bytes ({content[:6]})", "pages": str(file.pages or "")}
 
 
-def _as_long(one: Showing, other: Showing) -> bool:
+def _as_long(one: ShownFile, other: ShownFile) -> bool:
     apart_s = abs((one.duration_s or math.nan) - (other.duration_s or math.nan))
     return one.video == other.video and not apart_s > _SAME_LENGTH_S  # an unknown length shows no change
 
