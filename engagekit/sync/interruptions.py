@@ -5,7 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from engagekit.core.event_kinds import QuestionnaireAnswers, QuizAnswers, SessionEnd, SessionInfo, StepStart
+from engagekit.core.event_kinds import (
+    Consent,
+    QuestionnaireAnswers,
+    QuizAnswers,
+    SessionEnd,
+    SessionInfo,
+    StepStart,
+)
 from engagekit.core.events import Event, all_of, last_of
 from engagekit.core.folder import part_number, part_path, part_paths
 from engagekit.core.journal import JournalEntry
@@ -70,7 +77,7 @@ def lost_parts(found: Sequence[Part], readable: Sequence[Part]) -> dict[Part, li
 def with_forms_of(
     lost: Sequence[int], entries: Sequence[JournalEntry], events: list[Event], number: int
 ) -> list[Event]:
-    """The ``events`` of part ``number``, with the questionnaires and quizzes of the ``lost`` parts.
+    """The ``events`` of part ``number``, with the consent and the forms of the ``lost`` parts.
 
     Those were timed on other clocks, so they are put at this part's beginning or end.
     """
@@ -80,7 +87,7 @@ def with_forms_of(
     before, after = [], []
     for entry in entries:
         event = entry.event
-        if entry.part in lost and isinstance(event.fields, QuestionnaireAnswers | QuizAnswers):
+        if entry.part in lost and isinstance(event.fields, Consent | QuestionnaireAnswers | QuizAnswers):
             if entry.part < number:
                 before.append(Event(first.time_s, event.kind, event.data))
             else:

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from engagekit.core.events import probes_of
+from engagekit.core.event_kinds import PageTurn, QuestionnaireAnswers, QuizAnswers, VideoStart
+from engagekit.core.events import all_of, probes_of
 from engagekit.core.recording import Recording, Stream
+from engagekit.core.text import counted
 from engagekit.sync.clock.spans import clock_groups
 from engagekit.sync.inputs import SessionFiles
+from engagekit.sync.protocol import has_design
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_parts
@@ -50,6 +53,44 @@ def _unrelated_clocks(recording: Recording) -> list[str]:
     return [f"These streams never overlap, so they seem to be on unrelated clocks: {places}."]
 
 
+def _design(recording: Recording) -> dict[str, Any]:
+    events = recording.events
+    starts = {start.step or start.video: start for start in all_of(events, VideoStart) if not start.practice}
+    return {
+        "session_id": recording.info.session_id,
+        "levels": recording.info.levels or {},
+        "shown": [start.video for start in starts.values()],
+        "page_turns": len(all_of(events, PageTurn)),
+        "questionnaires": len(all_of(events, QuestionnaireAnswers)),
+        "quizzes": len(all_of(events, QuizAnswers)),
+    }
+
+
+def protocol_in_words(summary: dict[str, Any]) -> str:
+    """What happened in a recording, from its summary. Empty if there is nothing to say."""
+    who = f"Participant {summary['participant']}" + (" (dropout)" if summary["dropout"] else "")
+    if (design := summary["design"]) is None:
+        return (
+            f"{who}: {counted(summary['probes'], 'probe')}, {summary['rated']} rated."
+            if summary["probes"]
+            else ""
+        )
+    session = [f"session {summary['session']} ({design['session_id']})"] if design["session_id"] else []
+    asked = summary["probes"] - summary["stamps"]
+    facts = [
+        design["shown"] and f"shown {', '.join(design['shown'])}",
+        design["page_turns"] and counted(design["page_turns"], "page turn"),
+        asked and f"{summary['answered']} of {counted(asked, 'probe')} answered",
+        summary["stamps"] and f"{counted(summary['stamps'], 'probe')} that asked nothing",
+        design["questionnaires"] and counted(design["questionnaires"], "questionnaire"),
+        design["quizzes"] and f"{design['quizzes']} {'quiz' if design['quizzes'] == 1 else 'quizzes'}",
+    ]
+    heading = ", ".join(
+        [who, *session, *(f"{factor} = {level}" for factor, level in design["levels"].items())]
+    )
+    return f"{heading}: {'; '.join(filter(None, facts)) or 'nothing was shown or asked'}."
+
+
 def summarise(recording: Recording) -> dict[str, Any]:
     probes = [probe for probe in probes_of(recording.events) if not probe.practice]
     return {
@@ -60,6 +101,9 @@ def summarise(recording: Recording) -> dict[str, Any]:
         "simulated": recording.simulated,
         "probes": len(probes),
         "rated": sum(probe.rating > 0 for probe in probes),
+        "answered": sum(probe.paused and probe.answered for probe in probes),
+        "stamps": sum(not probe.paused for probe in probes),
+        "design": _design(recording) if has_design(recording.events) else None,
         "streams": [summarise_stream(stream) for stream in recording],
         "problems": recording.problems + _unrelated_clocks(recording),
     }

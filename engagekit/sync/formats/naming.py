@@ -6,6 +6,7 @@ from engagekit.core.errors import InputError
 from engagekit.sync.finding.parts import Part
 from engagekit.sync.formats.writer import Naming, name_sessions
 from engagekit.sync.inputs import SessionFiles, Sessions
+from engagekit.sync.meaning.sessions import session_in
 
 
 def named_sessions(sessions: Sessions, failures: list[str]) -> dict[SessionFiles, Naming]:
@@ -19,7 +20,9 @@ def named_sessions(sessions: Sessions, failures: list[str]) -> dict[SessionFiles
         origin = session.parts[0].origin
         found.setdefault((origin.participant, origin.session), []).append(session)
     joined = [replace(group[0], parts=_parts_of(group)) for group in found.values()]
-    return dict(zip(joined, name_sessions(list(found)), strict=True))
+    journalled = (session_in(session.parts[0].folder) for session in joined if session.parts[0].place)
+    several = any(session and session.info.session_id for session in journalled)
+    return dict(zip(joined, name_sessions(list(found), several), strict=True))
 
 
 def _parts_of(group: list[SessionFiles]) -> tuple[Part, ...]:

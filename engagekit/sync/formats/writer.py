@@ -25,7 +25,7 @@ class Naming:
     session_number: int
     label: str
     session_label: str
-    """Empty if nobody has a second session."""
+    """Empty if nobody has a second session, and the study plans none."""
 
     @property
     def prefix(self) -> str:
@@ -69,12 +69,15 @@ def is_dropout(parts: Sequence[Recording]) -> bool:
     return any(part.origin and part.origin.dropout for part in parts)
 
 
-def name_sessions(sessions: Sequence[tuple[str, str]]) -> list[Naming]:
-    """Names for each (participant, session). No two participants ever share a number or a label."""
+def name_sessions(sessions: Sequence[tuple[str, str]], several: bool = False) -> list[Naming]:
+    """Names for each (participant, session). No two participants ever share a number or a label.
+
+    With ``several``, the study has more than one session, even if nobody has come to a second yet.
+    """
     people, visits = [participant for participant, _ in sessions], [session for _, session in sessions]
     numbers, visit_numbers = numbers_for(people), numbers_for(visits)
     labels, visit_labels = labels_for(people, drop="sub-"), labels_for(visits, drop="ses-")
-    if len(set(people)) == len(people):
+    if len(set(people)) == len(people) and not several:
         visit_labels = dict.fromkeys(visits, "")
     return [
         Naming(who, visit, numbers[who], visit_numbers[visit], labels[who], visit_labels[visit])

@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from engagekit import __version__
+from engagekit.sync.formats.bids.answers import factor_cells, factor_columns
 from engagekit.sync.formats.bids.files import write_json, write_tsv
 from engagekit.sync.formats.bids.forms import write_phenotypes
 from engagekit.sync.formats.bids.session import entities_of, write_session
-from engagekit.sync.formats.writer import ExportedSession, rows_of
+from engagekit.sync.formats.writer import ExportedSession, Row, rows_of
 from engagekit.sync.wording import question_in_words
 
 __all__ = ["finish", "write_session"]
@@ -22,6 +23,11 @@ _LECTURES = """\
 Each run of the lecture task is one playing of one video. The video stops at intervals and asks for a rating;
 those probes are in the events files.
 """
+_DESIGN = """\
+Each run is one showing of one stimulus: a video (lecture), pages (reading), the resting baseline (rest) or
+another activity. The events files have its block, conditions, page turns and probes, with each answer. Each
+asking of a questionnaire or a quiz is in the session's beh folder. The sidecars have the study's wording.
+"""
 _METHOD = """\
 All files of a run start at the same instant. Each signal was put on an even grid after its device's clock
 had been fitted to the computer's. Where nothing was received, samples are missing (n/a, or NaN in the EEG)
@@ -31,7 +37,7 @@ Each participant's dates were moved by a whole number of days, so that their fir
 1 January 1920. Times of day are in UTC. A file that does not tell its date is placed at midnight, or
 just after the session's file before it, so its time says nothing about the order of tasks.
 """
-_PARTICIPANTS = {
+_PARTICIPANTS: dict[str, Row] = {
     "simulated": {
         "Description": "Made by a simulator.",
         "Levels": {
@@ -61,17 +67,13 @@ def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
     write_json(folder / "dataset_description.json", description)
     (folder / "README").write_bytes(_readme(sessions).encode(errors="replace"))
     labels = {session.naming.participant: session.naming.label for session in sessions}
-    dropouts = {session.naming.participant for session in sessions if session.dropout}
-    people = [
-        {"participant_id": f"sub-{label}", "simulated": str(simulated).lower()}
-        | {"dropout": str(participant in dropouts).lower()}
-        for participant, label in labels.items()
-    ]
-    write_tsv(folder / "participants.tsv", people)
-    write_json(folder / "participants.json", _PARTICIPANTS)
+    by_person = [[one for one in sessions if one.naming.participant == person] for person in labels]
+    write_tsv(folder / "participants.tsv", [_person(its) for its in by_person])
+    write_json(folder / "participants.json", _PARTICIPANTS | _person_columns(sessions))
     write_phenotypes(sessions, folder)
-    for participant in labels:
-        _write_scans([session for session in sessions if session.naming.participant == participant], folder)
+    for its in by_person:
+        _write_scans(its, folder)
+        _write_sessions(its, folder)
     return [
         f"{participant} is sub-{label}: a BIDS label holds only letters and digits."
         for participant, label in labels.items()
@@ -79,12 +81,54 @@ def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
     ]
 
 
+def _person(sessions: Sequence[ExportedSession]) -> Row:
+    row: Row = {"participant_id": f"sub-{sessions[0].naming.label}"}
+    row["simulated"] = str(sessions[0].simulated).lower()
+    row["dropout"] = str(any(session.dropout for session in sessions)).lower()
+    for session in sessions:
+        row |= factor_cells(session.info.levels)
+    for answers in rows_of(sessions, "opt_ins"):
+        row |= {f"opt_in_{name}": str(agreed).lower() for name, agreed in answers.items()}
+    return row
+
+
+def _person_columns(sessions: Sequence[ExportedSession]) -> dict[str, Row]:
+    """The factors between people, and the opt-ins. Either may have been edited while the study ran."""
+    factors: dict[str, list[str]] = {}
+    wordings: dict[str, dict[str, None]] = {name: {} for row in rows_of(sessions, "opt_ins") for name in row}
+    for info in (session.info for session in sessions):
+        for factor, level in (info.levels or {}).items():
+            factors.setdefault(factor, []).extend([*(info.factors or {}).get(factor, ()), level])
+    for session in sessions:
+        for name in (name for row in session.tables["opt_ins"] for name in row):
+            wordings[name][(session.info.opt_ins or {}).get(name, name)] = None
+    answers = {"true": "Agreed.", "false": "Declined."}
+    opt_ins: dict[str, Row] = {
+        f"opt_in_{name}": {"Description": " / ".join(texts), "Levels": answers}
+        for name, texts in wordings.items()
+    }
+    return factor_columns(factors) | opt_ins
+
+
+def _write_sessions(sessions: Sequence[ExportedSession], folder: Path) -> None:
+    """Where the study has named its sessions, which of them each of a participant's was."""
+    if any(one.info.session_id and one.naming.session_label for one in sessions):
+        rows = [
+            {"session_id": f"ses-{s.naming.session_label}", "session": s.info.session_id} for s in sessions
+        ]
+        person = f"sub-{sessions[0].naming.label}"
+        write_tsv(path := folder / person / f"{person}_sessions.tsv", rows)
+        write_json(path.with_suffix(".json"), {"session": {"Description": "The session's id in the study."}})
+
+
 def _readme(sessions: Sequence[ExportedSession]) -> str:
     paragraphs = [_SIMULATED] if sessions[0].simulated else []
     paragraphs.append("Recordings exported by engagekit.\n")
-    if rated := [session for session in sessions if session.info.participant]:
+    if in_study := [session for session in sessions if session.info.participant]:
+        rated = [session for session in in_study if session.tables["study"][0]["rated"]]
         questions = dict.fromkeys(question_in_words(session.info.probe_question) for session in rated)
-        paragraphs += [_LECTURES, *(f"{question}\n" for question in questions)]
+        designed = any(row["designed"] for row in rows_of(in_study, "study"))
+        paragraphs += [_DESIGN if designed else _LECTURES, *(f"{question}\n" for question in questions)]
     return "\n".join([*paragraphs, _METHOD])
 
 

@@ -28,7 +28,7 @@ def write_tsv(path: Path, rows: Sequence[Row], columns: Iterable[str] = ()) -> N
 def scale_levels(item: AskedItem) -> dict[str, str]:
     """A sidecar's ``Levels``, which must list every value of the column."""
     labels = scale_labels(item)
-    return {str(level): labels.get(level, f"{level} of {item.levels}") for level in range(1, item.levels + 1)}
+    return {str(value): labels.get(value, f"{value} of {item.values[-1]}") for value in item.values}
 
 
 def distinct(names: Iterable[str]) -> list[str]:

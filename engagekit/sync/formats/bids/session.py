@@ -1,4 +1,4 @@
-"""The files of one session: for each run its signals and events, and then the quizzes."""
+"""The files of one session: for each run its signals and events, and then the forms."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,22 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import SessionInfo
+from engagekit.core.event_kinds import Consent, SessionInfo
+from engagekit.core.events import last_of
 from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording
 from engagekit.core.text import counted
 from engagekit.sync.formats.bids import signals
+from engagekit.sync.formats.bids.events import EventTables, exported_markers
 from engagekit.sync.formats.bids.files import write_json, write_tsv
-from engagekit.sync.formats.bids.forms import questionnaires_of, write_quizzes
-from engagekit.sync.formats.bids.runs import (
-    NO_PROTOCOL,
-    TASKS,
-    Run,
-    event_columns,
-    event_rows,
-    exported_markers,
-    runs_of,
-)
+from engagekit.sync.formats.bids.forms import phenotype_rows, write_questionnaires, write_quizzes
+from engagekit.sync.formats.bids.runs import NO_PROTOCOL, TASKS, TASKS_IN_DESIGN, Run, runs_of
 from engagekit.sync.formats.wallclock import on_unix_time
 from engagekit.sync.formats.writer import ExportedSession, Naming, Row, is_dropout, labels_for, problems_of
 from engagekit.sync.inputs import SessionFiles, session_is_simulated
@@ -71,22 +65,25 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
     notes = problems_of(parts)
     scans: list[tuple[Path, float]] = []
     runs = {part: runs_of(part) for part in parts}
+    happened = EventTables.of(parts)
     for part, run, run_name in _named_runs(runs):
-        scans += [(path, run.start_s) for path in _write_run(part, run, folder, name, run_name, notes)]
+        scans += [(path, run.start_s) for path in _write_run(part, run, folder, name, run_name, happened)]
     for part in parts:
         notes += _unplaced_markers(part, runs[part])
     events = [event for part in parts for event in part.events]
-    scans += write_quizzes(events, folder, name)
+    scans += write_quizzes(events, folder, name, happened.designed)
+    if happened.designed:
+        scans += write_questionnaires(events, folder, name)
     if not scans:
         raise InputError(
             f"{session.paths[0]} holds no video, signal, marker or quiz, so there is nothing to export."
         )
+    consent = last_of(events, Consent)
     tables: dict[str, list[Row]] = {
         "scans": [{"filename": path.relative_to(folder).as_posix(), "unix_s": at_s} for path, at_s in scans],
-        "forms": [
-            {"instrument": key, "answers": answers} for key, answers in questionnaires_of(events).items()
-        ],
-        "study": [{"name": parts[0].info.study}],
+        "forms": phenotype_rows(events),
+        "study": [{"name": parts[0].info.study, "designed": happened.designed, "rated": happened.rated}],
+        "opt_ins": [consent.opt_ins] if consent and consent.opt_ins else [],
     }
     simulated = session_is_simulated(parts)
     return ExportedSession(
@@ -110,7 +107,7 @@ def _named_runs(runs: dict[Recording, list[Run]]) -> Iterator[tuple[Recording, R
 
 
 def _write_run(
-    part: Recording, run: Run, folder: Path, session: str, name: _RunName, notes: list[str]
+    part: Recording, run: Run, folder: Path, session: str, name: _RunName, happened: EventTables
 ) -> list[Path]:
     """Every file starts at the same instant, so one table of events fits them all."""
     found = {
@@ -120,10 +117,11 @@ def _write_run(
         signal for modality, stream in found.items() if (signal := signals.on_grid(stream, modality, run))
     ]
     labels = labels_for(modality.source for modality in found) | _LABELS
-    events = event_rows(part, run) + [gap for signal in gridded for gap in signal.gaps()]
+    events = happened.rows(part, run) + [gap for signal in gridded for gap in signal.gaps()]
     events.sort(key=lambda row: row["onset"])
-    task = {"TaskName": run.task, "TaskDescription": NO_PROTOCOL if run.whole else TASKS[run.task]}
-    screen, columns = _screen(part.info), event_columns(part.info)
+    tasks = TASKS_IN_DESIGN if happened.designed else TASKS
+    task = {"TaskName": run.task, "TaskDescription": NO_PROTOCOL if run.whole else tasks[run.task]}
+    screen, columns = _screen(part.info), happened.columns(part)
 
     def write_events(stem: Path) -> Path:
         if events or screen:

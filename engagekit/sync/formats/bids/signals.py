@@ -15,6 +15,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
 from engagekit.sync.channels.units import GRAVITY_M_S2, MICROVOLTS
+from engagekit.sync.formats.bids.events import marker_text
 from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
 from engagekit.sync.formats.bids.runs import Run
 from engagekit.sync.formats.delimited import TSV
@@ -177,8 +178,7 @@ def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Row]:
             continue
         onset = min(round(row["onset"] * signal.rate_hz), count - 1)
         duration = int(np.clip(np.rint(np.nan_to_num(row["duration"]) * signal.rate_hz), 1, count - onset))
-        text = "/".join(filter(None, [kind, row.get("answer"), row.get("value")]))
-        text = " ".join(text.replace(",", r"\1").split())  # BrainVision's way to write a comma
+        text = " ".join(marker_text(row).replace(",", r"\1").split())  # BrainVision's way to write a comma
         markers.append({"onset": onset, "duration": duration, "description": text, "type": "Comment"})
     return markers
 

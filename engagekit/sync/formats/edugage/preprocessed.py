@@ -19,6 +19,7 @@ from engagekit.core.recording import Recording
 from engagekit.core.streams import Floats
 from engagekit.sync.formats.delimited import CSV
 from engagekit.sync.formats.edugage import layout, raw
+from engagekit.sync.formats.edugage.designs import condition_rows, lectures_of
 from engagekit.sync.formats.edugage.layout import Sheet
 from engagekit.sync.formats.edugage.published import PUBLISHED, as_published
 from engagekit.sync.formats.edugage.ring_file import even_packets_of, write_packets
@@ -52,7 +53,7 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
         recording, sheets = read_published(session.paths[0])
         parts = [recording]
     else:
-        parts = on_unix_time(read_parts(session))
+        parts = lectures_of(on_unix_time(read_parts(session)))
         sheets, sources, notes = raw.session_sheets(parts)
         parts = [as_published(part) for part in parts] if alignment == PUBLISHED else parts
     windows, spans = _windows(parts, naming)
@@ -90,6 +91,7 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
     )
     manifest |= {f"has_{kind.modality}": bool(manifest[f"{kind.modality}_path"]) for kind in layout.SENSORS}
     tables = {"windows": windows, "summary": summary, "manifest": [manifest], "sources": [sources]}
+    tables["conditions"] = condition_rows(parts, naming)
     return ExportedSession(
         naming, simulated, problems_of(parts) + notes, tables, parts[0].info, is_dropout(parts)
     )

@@ -11,6 +11,7 @@ from engagekit.core.events import probes_of
 from engagekit.core.recording import Recording
 from engagekit.sync.formats.delimited import CSV, RECORDER_CSV, Dialect, Fixed
 from engagekit.sync.formats.edugage import layout
+from engagekit.sync.formats.edugage.designs import condition_rows, lectures_of
 from engagekit.sync.formats.edugage.layout import Sheet
 from engagekit.sync.formats.edugage.log import log_of_events
 from engagekit.sync.formats.edugage.ring_file import packets_of, write_packets
@@ -25,7 +26,7 @@ _SECONDS = {"t": 6, "dev_time": 6, "beam_time": 6, "t_sec": 7}
 
 
 def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment: str) -> ExportedSession:
-    parts = on_unix_time(read_parts(session))
+    parts = lectures_of(on_unix_time(read_parts(session)))
     sheets, sources, notes = session_sheets(parts)
     folder /= f"P{naming.number}"
     folder.mkdir()
@@ -49,7 +50,7 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
         naming,
         simulated,
         problems_of(parts) + notes,
-        {"sources": [sources]},
+        {"sources": [sources], "conditions": condition_rows(parts, naming)},
         parts[0].info,
         is_dropout(parts),
     )
@@ -114,6 +115,12 @@ def finish(sessions: Sequence[ExportedSession], folder: Path) -> list[str]:
     ]
     header = ("participant", "session", "participant_id", "session_id", "simulated", "dropout")
     (folder / "participants.csv").write_bytes(CSV.lines([header, *rows]))
+    if conditions := rows_of(sessions, "conditions"):
+        names = list(dict.fromkeys(name for row in conditions for name in row))
+        (folder / "conditions.csv").write_bytes(
+            CSV.lines([names, *(map(row.get, names) for row in conditions)])
+        )
+        notes.append("The authors' code knows no conditions, and pools them. They are in conditions.csv.")
     if any(not s.naming.participant.endswith(str(s.naming.number)) for s in sessions):
         notes.append(
             "The EduGage layout numbers its participants. participants.csv says who got which number."
