@@ -1,4 +1,4 @@
-"""A whole recording at a glance: probes with their answers, lectures, and each stream with its gaps."""
+"""A whole recording at a glance: probes with their answers, stimuli, and each stream with its gaps."""
 
 from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter
@@ -23,7 +23,7 @@ class Overview(TimeAxis):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def draw(self, painter: QPainter, area: QRectF) -> None:
-        lane = self._lane(painter, area, _PROBES_PX, 12, "Lecture" if self._review.playing else "")
+        lane = self._lane(painter, area, _PROBES_PX, 12, "Stimulus" if self._review.playing else "")
         for stretch in self._review.playing:
             self._fill(painter, lane, stretch.start_s, stretch.end_s, QColor(theme.ACCENT))
         for number, stream in enumerate(self._review.signals):
@@ -36,12 +36,10 @@ class Overview(TimeAxis):
                 self._fill(painter, lane, start_s, end_s, QColor(theme.BAD))
         for moment in self._review.moments:
             x = self.x_of(moment.time_s - self._zero_s)
-            painter.setPen(QColor(theme.MUTED if moment.answer is None else theme.SERIES[1]))
+            painter.setPen(QColor(theme.SERIES[1] if moment.sign else theme.MUTED))
             painter.drawLine(QLineF(x, 15, x, _PROBES_PX))
-            if moment.answer is not None:
-                painter.drawText(
-                    QRectF(x - 10, 0, 20, 15), Qt.AlignmentFlag.AlignCenter, moment.answer or "?"
-                )
+            if moment.sign:
+                painter.drawText(QRectF(x - 10, 0, 20, 15), Qt.AlignmentFlag.AlignCenter, moment.sign)
 
     def _lane(self, painter: QPainter, area: QRectF, top: float, height: float, name: str) -> QRectF:
         if height >= 9:

@@ -1,8 +1,10 @@
-"""The replay window: traces, probes and the lecture, all following one replay clock."""
+"""The replay window: traces, probes and the participant's screen, all following one replay clock."""
 
 from bisect import bisect_right
 from functools import partial
+from html import escape
 from pathlib import Path
+from textwrap import shorten
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QCloseEvent
@@ -16,22 +18,37 @@ from engagekit.app.equipment import ask_how_to_publish
 from engagekit.app.replay.annotator import Annotator
 from engagekit.app.replay.estimate import EstimateView
 from engagekit.app.replay.overview import Overview
+from engagekit.app.replay.seen import SeenView
 from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import button, card, column, every, label, on_key, row, say, size_to_fit, table
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.forms import VIDEO_FILES
 from engagekit.app.widgets.traces import TracesView, lanes_of
-from engagekit.app.widgets.video import VideoView
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
 from engagekit.core.text import clock_text
 from engagekit.probes.data.review import Review, load_review
+from engagekit.probes.data.screens import Seen
 from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 _FASTEST_VIDEO = 4  # above this the picture is stepped, not played
 _DRIFT_S = 0.25  # how far a playing video may stray from the signals before it is put back
 _MOST_LANES = 16
+_LONGEST_QUESTION = 90
+
+
+def _caption(seen: Seen, position_s: float, moving: bool, found: bool) -> str:
+    if seen.medium == "step":
+        return "No stimulus on show"
+    place = (
+        f", page {seen.page} of {seen.pages}" if seen.medium == "pages" else f" at {clock_text(position_s)}"
+    )
+    missing = "" if found or seen.medium == "activity" else f" ({seen.medium} not found)"
+    asking = (
+        f" to ask “{shorten(seen.question, _LONGEST_QUESTION, placeholder='…')}”" if seen.question else ""
+    )
+    return f"{seen.stimulus}{place}{missing}{'' if moving else f', paused{asking}'}"
 
 
 class Player(QWidget):
@@ -45,12 +62,16 @@ class Player(QWidget):
         self._shown: object = None
         self._sought: tuple[float, float] = (-1.0, -1.0)
         self._traces = [stream.key for stream in review.signals[:_MOST_LANES]]
-        self.video, self.traces = VideoView(), TracesView()
+        self.seen, self.traces = SeenView(), TracesView()
+        self.video = self.seen.video
         self.traces.set_marks([(m.time_s, m.text[:40]) for m in review.moments if m.marked])
         self.overview = Overview(review, replay.start_s, replay.end_s)
         self.overview.sought.connect(self.seek)
         moments = ([clock_text(m.time_s - replay.start_s), m.text] for m in review.moments)
         self.moments = table(["At", "What happened"], moments)
+        for number, moment in enumerate(review.moments):
+            if item := self.moments.topLevelItem(number):
+                item.setToolTip(1, f"<p>{escape(moment.text)}</p>")
         self.moments.itemClicked.connect(
             lambda: self.seek(review.moments[self.moments.currentIndex().row()].time_s - replay.start_s)
         )
@@ -63,7 +84,7 @@ class Player(QWidget):
         self.publish.setChecked(lsl != "off")
         self.publish.toggled.connect(self._restart)
         self.estimate = EstimateView(lambda: self.replay)
-        self.caption, self._clock = label("", "muted"), label("", "muted")
+        self.caption, self._clock = label("", "muted", wrap=True), label("", "muted")
         self.note = label("", "warn", wrap=True)
         self._lay_out()
         self._restart()
@@ -80,11 +101,11 @@ class Player(QWidget):
         about = label(" · ".join(facts), "muted")
         tools = self.estimate, button("Own video…", self._ask_video), self._annotate
         heading = row(label(recording.participant, "title"), about, None, *tools, spacing=10)
-        left = column(self.video, self.caption, self.moments)
+        left = column(self.seen, self.caption, self.moments)
         left.setStretch(0, 3)
         left.setStretch(2, 2)
         middle = row(left, traces := card(self.traces, margin=6), spacing=12)
-        middle.setStretch(0, 2 if self.review.playing else 1)
+        middle.setStretch(0, 2 if self.review.seen else 1)
         middle.setStretch(1, 3)
         traces.setVisible(bool(self._traces))
         self.moments.setVisible(len(self.review.moments) > (0 if self._traces else 1))
@@ -178,20 +199,28 @@ class Player(QWidget):
         if len(self.review.signals) > _MOST_LANES:
             notes.append(f"Traces show the first {_MOST_LANES} of {len(self.review.signals)} streams.")
         say(self.note, " ".join(filter(None, notes)), "warn")
-        self._follow_video(time_s)
+        self._follow_screen(time_s)
         if self.annotator:
             self.annotator.follow()
 
-    def _follow_video(self, time_s: float) -> None:
-        if file := self._own_video:
-            name, position_s, moving = file.name, self.elapsed_s, True
-        else:
-            name, position_s, moving = self.review.on_screen(time_s) or ("", 0.0, False)
-            file = self.review.videos.get(name)
-        state = " (video not found)" if not file else "" if moving else ", paused"
-        self.caption.setText(f"{name} at {clock_text(position_s)}{state}" if name else "No lecture yet")
-        for widget in (self.video, self.caption):
-            widget.setVisible(bool(self._own_video or self.review.playing))
+    def _follow_screen(self, time_s: float) -> None:
+        for widget in (self.seen, self.caption):
+            widget.setVisible(bool(self._own_video or self.review.seen))
+        if self._own_video:
+            self.caption.setText(f"{self._own_video.name} at {clock_text(self.elapsed_s)}")
+            self._follow_video(self._own_video, self.elapsed_s, True)
+            return
+        seen = self.review.seen_at(time_s) or Seen(time_s, "step")
+        _, position_s, moving = self.review.on_screen(time_s) or ("", 0.0, False)
+        file = self.review.videos.get(seen.stimulus)
+        self.caption.setText(_caption(seen, position_s, moving, found=bool(file)))
+        self._follow_video(file if seen.medium == "video" else None, position_s, moving)
+        if seen.medium == "pages" and file:
+            self.seen.show_page(file, seen.page)
+        elif seen.medium != "video" or not file:
+            self.seen.show_words(seen.text)
+
+    def _follow_video(self, file: Path | None, position_s: float, moving: bool) -> None:
         if file != self._shown_file:
             self._shown_file = file
             if file:
@@ -199,6 +228,7 @@ class Player(QWidget):
             else:
                 self.video.unload()
         if file:
+            self.seen.setCurrentWidget(self.video)
             speed = self.replay.speed
             runs = moving and self.replay.playing and speed <= _FASTEST_VIDEO
             self.video.set_speed(min(speed, _FASTEST_VIDEO))

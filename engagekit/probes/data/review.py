@@ -6,13 +6,15 @@ from pathlib import Path
 
 from engagekit.analysis.vision.annotations import AFFECTS, BEHAVIOURS, NOT_VISIBLE, Mark
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.event_kinds import DeviceState, Note, VideoEnd, VideoStart
-from engagekit.core.events import EVENTS, Event, Playing, playing_of, probes_of
+from engagekit.core.event_kinds import VideoEnd, VideoStart
+from engagekit.core.events import EVENTS, Event, Playing, playing_of
 from engagekit.core.folder import DATA, STUDY_FILE
 from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.recording import Recording, Stream, events_stream
 from engagekit.core.streams import Floats
 from engagekit.core.video import VIDEO_SUFFIXES, video_info
+from engagekit.probes.data.moments import MOST_MARKERS, ListedEvent, moments_of
+from engagekit.probes.data.screens import Seen, seen_in
 from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.session.store import study_as_run
 from engagekit.probes.study.file import load_study
@@ -22,33 +24,27 @@ from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_recording
 
-_MOST_MARKERS = 2000
-
-
-@dataclass(frozen=True, slots=True)
-class ListedEvent:
-    time_s: float
-    text: str
-    answer: str | None = None
-    """For a probe: its answer, empty if it got none."""
-    marked: bool = True
-    """Worth a line across the traces. A device's trouble shows there as a gap."""
-
 
 @dataclass(frozen=True, slots=True)
 class Review:
     recording: Recording
     study: Study | None
     videos: dict[str, Path]
+    """By stimulus, its video or its pages."""
     signals: list[Stream]
     gaps_s: dict[str, Floats]
     playing: list[Playing]
+    seen: list[Seen]
     moments: list[ListedEvent]
     problems: list[str]
 
+    def seen_at(self, time_s: float) -> Seen | None:
+        count = bisect_right(self.seen, time_s + 1e-6, key=lambda seen: seen.time_s)
+        return self.seen[count - 1] if count else None
+
     def on_screen(self, time_s: float) -> tuple[str, float, bool] | None:
-        """The lecture last shown, its position, and whether it is playing; None before the first."""
-        if not (count := bisect_right(self.playing, time_s, key=lambda stretch: stretch.start_s)):
+        """The stimulus last shown, its position, and whether it is playing; None before the first."""
+        if not (count := bisect_right(self.playing, time_s + 1e-6, key=lambda stretch: stretch.start_s)):
             return None
         stretch = self.playing[count - 1]
         return stretch.video, stretch.position_at(time_s), time_s < stretch.end_s
@@ -78,14 +74,21 @@ def load_review(path: Path, signal: SignalsGiven = None, shift: ShiftsGiven = No
     sampled = [stream for stream in recording if len(stream.times_s) and not stream.info.holds_markers]
     signals = [stream for stream in sampled if kind_of(stream.info) not in ("battery", "spare")]
     gaps_s = {stream.key: gaps_of(stream) for stream in signals}
-    videos = {name: file for name, file in videos.items() if file.is_file()}
     problems = recording.problems + [
-        f"Only the first {_MOST_MARKERS:,} markers of {stream.key} are listed."
+        f"Only the first {MOST_MARKERS:,} markers of {stream.key} are listed."
         for stream in recording
-        if stream.info.holds_markers and stream.name != EVENTS.name and len(stream.times_s) > _MOST_MARKERS
+        if stream.info.holds_markers and stream.name != EVENTS.name and len(stream.times_s) > MOST_MARKERS
     ]
     return Review(
-        recording, study, videos, signals, gaps_s, playing_of(recording.events), _moments(recording), problems
+        recording,
+        study,
+        videos,
+        signals,
+        gaps_s,
+        playing_of(recording.events),
+        list(seen_in(recording)),
+        moments_of(recording),
+        problems,
     )
 
 
@@ -107,29 +110,6 @@ def _study_of(file: Path) -> Study | None:
         return study_as_run(session, load_study(data.parent, draft=True))
     except EngagekitError:  # the signals can be replayed without it
         return None
-
-
-def _moments(recording: Recording) -> list[ListedEvent]:
-    moments = []
-    for probe in probes_of(recording.events):
-        outcome = f"{probe.answer} after {probe.response_time_s:.1f} s" if probe.answer else "no answer"
-        name = "Practice probe" if probe.practice else "Probe"
-        moments.append(ListedEvent(probe.onset_s, f"{name} {probe.probe_index + 1}: {outcome}", probe.answer))
-    for event in recording.events:
-        match event.fields:
-            case VideoStart(video=video):
-                moments.append(ListedEvent(event.time_s, f"Video: {video}"))
-            case Note(text=text):
-                moments.append(ListedEvent(event.time_s, f"Note: {text}"))
-            case DeviceState(device=device, state=state, reason=reason) if reason:
-                moments.append(
-                    ListedEvent(event.time_s, f"{device.capitalize()} {state}: {reason}", marked=False)
-                )
-    for stream in recording:
-        if stream.info.holds_markers and stream.name != EVENTS.name:
-            markers = zip(stream.times_s[:_MOST_MARKERS].tolist(), stream.values, strict=False)
-            moments += [ListedEvent(time_s, " ".join(map(str, values))[:200]) for time_s, values in markers]
-    return sorted(moments, key=lambda moment: moment.time_s)
 
 
 def state_at(marks: list[Mark], second: int) -> Mark:

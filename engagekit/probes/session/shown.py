@@ -1,4 +1,4 @@
-"""Finding the video files that a recording's participant watched."""
+"""Finding the videos and pages that a recording's participant was shown."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from engagekit.core.errors import EngagekitError
 from engagekit.core.folder import STUDY_AS_RUN
 from engagekit.core.recording import Recording
-from engagekit.core.stimuli import identify
-from engagekit.core.study_data import read_source
+from engagekit.core.stimuli import identify_stimulus
+from engagekit.probes.session.store import read_kept
 from engagekit.probes.study.file import examine
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_stimuli
@@ -20,22 +20,24 @@ def videos_shown(study: Study, recording: Recording) -> dict[str, Path]:
     """
     studies, info = [study], recording.info
     with suppress(EngagekitError, OSError):
-        kept = (
-            recording.path and examine(read_source(recording.path.with_name(STUDY_AS_RUN)), study.folder)[0]
-        )
+        source = recording.path and read_kept(recording.path.with_name(STUDY_AS_RUN))
+        kept = source and examine(source, study.folder, draft=True)[0]
         studies += [kept] if kept else []
-    ids = {video.id: video.id for _, video in placed_stimuli(study)} | (info.recorded_as or {})
+    stimuli = [stimulus for each in studies for _, stimulus in placed_stimuli(each)]
+    ids = {stimulus.id: stimulus.id for stimulus in stimuli} | (info.recorded_as or {})
     found = {}
-    for name, video_id in ids.items():
-        paths = [study.path(v.file) for each in studies for _, v in placed_stimuli(each) if v.id == video_id]
-        if not (files := [path for path in paths if path.is_file()]):
-            continue
-        if watched := (info.stimuli or {}).get(name):
-            same = [path for path in files if identify(path).sampled_sha256 == watched.sampled_sha256]
+    for name, stimulus_id in ids.items():
+        shown = (info.stimuli or {}).get(name)
+        digests: dict[Path, str] = {}
+        for stimulus in (each for each in stimuli if each.id == stimulus_id and (each.file or each.pages)):
+            if (path := study.path(stimulus.file or stimulus.pages)).exists() and path not in digests:
+                with suppress(EngagekitError, OSError):
+                    digests[path] = identify_stimulus(stimulus, study.folder).sampled_sha256
+        same = [path for path, digest in digests.items() if not shown or digest == shown.sampled_sha256]
+        if digests:
+            found[name] = (same or list(digests))[0]
             if not same:
                 recording.problems.append(
-                    f"{files[0].name} has been replaced since this participant watched it."
+                    f"{found[name].name} has been replaced since this participant saw it."
                 )
-            files = same or files
-        found[name] = files[0]
     return found
