@@ -118,5 +118,6 @@ def _title(digests: list[Digest], paths: list[Path]) -> str:
 
 
 def _subtitle(digests: list[Digest]) -> str:
-    what = "Signal quality and answers" if any(digest.answered for digest in digests) else "Signal quality"
+    asked = any(digest.quizzes or any(probe.answered for probe in digest.probes) for digest in digests)
+    what = "Signal quality and answers" if asked else "Signal quality"
     return f"{what} in {counted(len(digests), 'session')}" if digests else ""

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from engagekit.analysis.report import probe_tables
 from engagekit.analysis.report.blocks import Chart, Details, Section, Table
 from engagekit.analysis.report.charts import COLOURS, MUTED, panels, short_label
 from engagekit.analysis.report.digest import Digest, labelled
 from engagekit.analysis.report.learning import ProbeRatings, ratings_by_video
 from engagekit.analysis.report.page import note
-from engagekit.analysis.report.quiz_gain import quizzes
+from engagekit.analysis.report.quiz_gain import quiz_scores, quizzes
 from engagekit.core.errors import InputError
 from engagekit.core.events import Probe
 from engagekit.core.text import clock_text, counted
@@ -32,18 +33,34 @@ _QUICK_S = 0.4  # too quick to have been thought about
 
 
 def sections(digests: list[Digest]) -> Iterator[Section]:
-    """Ratings that differ in meaning are never pooled: each kind gets sections of its own."""
-    groups = _groups([digest for digest in digests if digest.answered])
-    for number, group in enumerate(groups, 1):
-        for section in (ratings(group), responses(group), quizzes(group)):
-            if len(groups) > 1 and section.blocks:
+    """Answers that differ in meaning are never pooled: each kind and each session has its own sections."""
+    by_session: dict[str | None, list[Digest]] = {}
+    for digest in digests:
+        if digest.answered or digest.quizzes or digest.designed:
+            by_session.setdefault(digest.info.session_id, []).append(digest)
+    for session, its in by_session.items():
+        groups = _groups(its)
+        for number, group in enumerate(groups, 1):
+            names = [f"session {session}"] if session and len(by_session) > 1 else []
+            notes = []
+            if len(groups) > 1:
                 who = ", ".join(label for label, _ in labelled(group))
-                apart = note(f"Only {who}. The others were asked or shown something else, and stand apart.")
-                yield replace(
-                    section, title=f"{section.title}, group {number}", blocks=[apart, *section.blocks]
+                names.append(f"group {number}")
+                notes.append(
+                    note(f"Only {who}. The others were asked or shown something else, and stand apart.")
                 )
-            else:
-                yield section
+            for section in (section for section in _sections_of(group) if section.blocks):
+                yield replace(
+                    section, title=", ".join([section.title, *names]), blocks=[*notes, *section.blocks]
+                )
+
+
+def _sections_of(digests: list[Digest]) -> Iterator[Section]:
+    pooled = "All conditions are counted together." if any(digest.info.factors for digest in digests) else ""
+    for make in (probe_tables.probes, probe_tables.label, ratings, responses, quiz_scores, quizzes):
+        section = make(digests)
+        by_condition = make is probe_tables.label and digests[0].target and digests[0].target.kind == "factor"
+        yield section if by_condition else replace(section, lead=f"{section.lead} {pooled}".strip())
 
 
 def _groups(digests: list[Digest]) -> list[list[Digest]]:
@@ -63,7 +80,8 @@ def _alike(digests: list[Digest]) -> bool:
         refuse_unlike([(digest.participant, digest.info) for digest in digests])
     except InputError:
         return False
-    return len({_scale([digest]) for digest in digests}) == 1
+    labels = {digest.target and digest.target.meaning for digest in digests}
+    return len({_scale([digest]) for digest in digests}) == len(labels) == 1
 
 
 def _scale(digests: list[Digest]) -> tuple[int, int]:
@@ -115,7 +133,14 @@ def _highest(moments: list[ProbeRatings], high_from: int) -> Table:
 
 
 def ratings(digests: list[Digest]) -> Section:
-    probes = [probe for digest in digests for probe in digest.answered]
+    """Only planned times are the same for everyone. Each showing of a stimulus has its own panel."""
+    probes = [
+        replace(probe, video=showing.name)
+        for digest in digests
+        for showing in digest.showings
+        for probe in showing.probes
+        if probe.trigger == "cues" and probe.page is None
+    ]
     if not (videos := ratings_by_video(probes)):
         return Section("Ratings", [])
     levels, high_from = _scale(digests)
@@ -126,7 +151,7 @@ def ratings(digests: list[Digest]) -> Section:
         spread = "The line is the mean with its standard error, and dots grow with the number of answers."
         caption = f"{spread} {caption}"
     chart = Chart(partial(_draw_ratings, videos, durations_s, levels, high_from), caption)
-    lead = " ".join(dict.fromkeys(question_in_words(d.info.probe_question) for d in digests))
+    lead = " ".join(dict.fromkeys(question_in_words(d.info.probe_question) for d in digests if d.answered))
     return Section("Ratings", [chart, _highest(moments, high_from)], lead)
 
 
@@ -185,7 +210,7 @@ def responses(digests: list[Digest]) -> Section:
     timing = "Median time, s", "Longest, s", f"Under {_QUICK_S} s"
     table = Table(
         ["Participant", "Ratings", "Distracted (X)", "Mean rating", *timing],
-        [_person_row(label, digest) for label, digest in labelled(digests)],
+        [_person_row(label, digest) for label, digest in labelled(digests) if digest.answered],
     )
     people = Details("By participant", [table], opened=len(digests) <= _MOST_PEOPLE_UNFOLDED)
     lead = f"{counted(len(probes), 'answer')}, given after {median(times_s):.1f} s at the median."

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
+from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import (
     DeviceState,
     Note,
@@ -17,11 +18,13 @@ from engagekit.core.event_kinds import (
     StepStart,
 )
 from engagekit.core.events import Event, Playing, Probe, all_of, playing_of, probes_of, session_info_of, timed
+from engagekit.core.labels import Target, target_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.spans import on_other_clocks
 from engagekit.sync.formats.writer import is_dropout
 from engagekit.sync.inputs import SessionFiles, session_is_simulated
+from engagekit.sync.protocol import has_design
 from engagekit.sync.quality import RECENT_S, assess_stream, is_signal
 from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_parts
@@ -30,6 +33,8 @@ from engagekit.sync.windows.cutting import cut_session
 from engagekit.sync.windows.markers import marker_streams
 from engagekit.sync.windows.modalities import Modality, public_name, scrub
 from engagekit.sync.windows.placing import CutOptions, signal_span
+from engagekit.sync.windows.relabelling import info_with_todays_label
+from engagekit.sync.windows.showings import Showing, showings_of
 
 _MOST_VERDICTS = 150  # a timeline cannot show shorter stretches
 _LATE_S = 2.0  # a stream that starts later or ends earlier than this has a gap there
@@ -69,6 +74,7 @@ class PartDigest:
     start_s: float
     lanes: list[Lane]
     playing: list[Playing]
+    showings: list[Showing]
     probes: list[Probe]
     markers_s: list[float]
     remarks: list[tuple[float, str]]
@@ -89,13 +95,29 @@ class Digest:
     quizzes: list[Event]
     which: list[str]
     """The task, acquisition and run, where its file's name gives them."""
+    designed: bool = False
+    """It had more than videos that pause for one rating."""
+    target: Target | None = None
+    """The study's label. None if this session cannot give it."""
+    classes: dict[str, Counter[int]] = field(default_factory=dict)
+    """By showing, how many windows each class of the label has."""
     windows: int = 0
     reasons: dict[Modality, list[str]] = field(default_factory=dict)
     """For each window that has the modality at all, why it is not usable, or nothing."""
 
     @property
+    def probes(self) -> list[Probe]:
+        return [probe for part in self.parts for probe in part.probes if not probe.practice]
+
+    @property
     def answered(self) -> list[Probe]:
-        return [probe for part in self.parts for probe in part.probes if probe.answer and not probe.practice]
+        """Those that got a rating or an X."""
+        return [probe for probe in self.probes if probe.answer]
+
+    @property
+    def showings(self) -> list[Showing]:
+        """One that was resumed comes once for each part."""
+        return [showing for part in self.parts for showing in part.showings]
 
 
 def digest_session(session: SessionFiles) -> Digest:
@@ -112,9 +134,20 @@ def digest_session(session: SessionFiles) -> Digest:
         [_part(one) for one in recordings],
         [event for one in recordings for event in one.events if isinstance(event.fields, QuizAnswers)],
         list(filter(None, [origin.task, origin.acq, f"run {origin.run}" if origin.run else ""])),
+        has_design(event for one in recordings for event in one.events),
     )
-    for piece in cut_session(recordings, CutOptions()).pieces:
+    try:
+        first = next((one for one in recordings if one.session_info), recordings[0])
+        digest.target = target_of(info_with_todays_label(first, [], session.study))
+    except InputError as error:  # its signals and answers are still worth showing
+        digest.parts[0].problems.append(scrub(f"It has no windows. {error}"))
+        return digest
+    for piece in cut_session(recordings, CutOptions(), study=session.study).pieces:
         digest.windows += len(piece.columns["rating"])
+        videos, numbers = piece.columns["video"], piece.columns["rating"].tolist()
+        for video, step, number in zip(videos, piece.columns.get("showing", videos), numbers, strict=True):
+            _, mark, count = step.partition("#")
+            digest.classes.setdefault(video + mark + count, Counter())[number] += 1
         for signal in piece.signals:
             digest.reasons.setdefault(signal.modality, []).extend(signal.reasons)
     return digest
@@ -141,6 +174,7 @@ def _part(recording: Recording) -> PartDigest:
         start_s,
         [_lane(stream, recording, start_s, *worn_s) for stream in recording if is_signal(stream)],
         playing,
+        showings_of(recording.events, end_s),
         probes_of(recording.events),
         [time_s - start_s for time_s in markers_s if start_s <= time_s <= end_s],
         [(event.time_s - start_s, text) for event in recording.events if (text := _remark(event))],

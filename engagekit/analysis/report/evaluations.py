@@ -6,6 +6,7 @@ from functools import partial
 from engagekit.analysis.report import score_tables, tidy
 from engagekit.analysis.report.blocks import Block, Chart, Details, Fields, Section, Table
 from engagekit.analysis.report.charts import confusion_matrices
+from engagekit.analysis.report.methods import classes_in_words
 from engagekit.analysis.report.page import note
 from engagekit.analysis.report.score_charts import draw_gates, draw_scores, draw_trajectories
 from engagekit.analysis.report.score_tables import as_shown, with_interval
@@ -14,6 +15,7 @@ from engagekit.core.text import counted, in_natural_order
 
 __all__ = ["evaluation_sections", "with_interval"]
 
+_LONGEST_CLASS_NAME = 7  # longer ones would overlap on an axis, and the caption names them
 _MOST_PEOPLE_DRAWN = 40
 _CONSTANTS = ("mean", "median")
 _NOT_WORTH_DRAWING = (*_CONSTANTS, "mode", "random")
@@ -44,7 +46,9 @@ def evaluation_sections(result: Fields) -> list[Section]:
     drawn = [name for name in models if name not in _CONSTANTS] or list(models)
     matrices = {name: models[name]["confusion"] for name in drawn}
     ratings = [str(rating) for rating in range(1, result["rating_levels"] + 1)]
-    caption = f"Windows of all folds{first}."
+    if result.get("label") and max(map(len, result["label"]["classes"])) <= _LONGEST_CLASS_NAME:
+        ratings = result["label"]["classes"]
+    caption = f"Windows of all folds{first}. {classes_in_words(result)}".strip()
     confusions = Chart(partial(confusion_matrices, matrices, ratings), caption, "confusion")
     sections.append(Section("Confusion matrices", [confusions]))
 
@@ -130,7 +134,7 @@ def _trajectories(result: Fields) -> list[Block]:
     people = {
         name: [v for v in viewings if v["participant"] == name] for name in everyone[:_MOST_PEOPLE_DRAWN]
     }
-    caption = "Dotted lines separate viewings."
+    caption = f"Dotted lines separate viewings. {classes_in_words(result)}".strip()
     if len(people) < len(everyone):
         caption += f" The first {len(people)} of {len(everyone)} people are shown."
     blocks: list[Block] = []

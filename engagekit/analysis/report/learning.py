@@ -7,6 +7,7 @@ from statistics import fmean, median, stdev
 
 from engagekit.core.event_kinds import QuizAnswers
 from engagekit.core.events import Event, Probe, all_of
+from engagekit.sync.wording import quiz_name
 
 _SAME_PROBE_S = 2.0  # a player stops a little after a probe's time, and differently for each person
 
@@ -16,20 +17,23 @@ def normalised_gain(pre: float, post: float, out_of: float) -> float | None:
     return (post - pre) / (out_of - pre) if pre < out_of else None
 
 
-def quiz_results(events: Iterable[Event]) -> dict[str, tuple[int, int, int]]:
-    """By video quizzed both times: the scores before and after, and the number of questions."""
-    quizzes = {(quiz.video, quiz.phase): quiz for quiz in all_of(events, QuizAnswers)}
-    return {
-        video: (pre.score, post.score, post.out_of)
-        for (video, phase), post in quizzes.items()
-        if phase == "post" and (pre := quizzes.get((video, "pre")))
-    }
+def quiz_pairs(events: Iterable[Event]) -> dict[str, tuple[QuizAnswers, QuizAnswers]]:
+    """By the name of each quiz that was asked before and after: the first time after, and the last before."""
+    before: dict[str, QuizAnswers] = {}
+    after: dict[str, QuizAnswers] = {}
+    for quiz in all_of(events, QuizAnswers):
+        if quiz.phase == "pre":
+            before[quiz_name(quiz)] = quiz
+        elif quiz.phase == "post":
+            after.setdefault(quiz_name(quiz), quiz)
+    return {name: (before[name], post) for name, post in after.items() if name in before}
 
 
 def quiz_gains(events: Iterable[Event]) -> dict[str, float]:
-    """By video, for those with something left to learn."""
-    gains = {video: normalised_gain(*scores) for video, scores in quiz_results(events).items()}
-    return {video: gain for video, gain in gains.items() if gain is not None}
+    """By name, for those with something left to learn."""
+    pairs = quiz_pairs(events).items()
+    gains = {name: normalised_gain(pre.score, post.score, post.out_of) for name, (pre, post) in pairs}
+    return {name: gain for name, gain in gains.items() if gain is not None}
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from engagekit.analysis.report import tidy
 from engagekit.analysis.report.blocks import Fields
+from engagekit.core.labels import LabelMeaning
 from engagekit.core.text import counted
 
 _FOLDS = {"paper": "EduGage's four folds of participants", "lopo": "one participant left out at a time"}
 _REFERENCES = {
     "mean": "the mean of the training ratings",
     "median": "the median of the training ratings",
+    "random": "a random draw from the training ratings",
     "context": "a model that knew only the window's video and its place in it (context)",
 }
 _NORMALISED = {
@@ -49,6 +51,18 @@ def folds_in_words(result: Fields) -> str:
     return words
 
 
+def windows_in_words(result: Fields) -> str:
+    return counted(result["windows"], "labelled window" if result.get("label") else "rated window")
+
+
+def classes_in_words(result: Fields) -> str:
+    """Empty where the label is the probe's own rating."""
+    if not (label := result.get("label")):
+        return ""
+    meaning = LabelMeaning(label["source"], label["kind"], label["classes"])
+    return f"A rating here is a class of the label {meaning}."
+
+
 def methods_paragraph(result: Fields) -> str:
     return " ".join([*_data(result), *_models(result), *_validation(result), _SCORES, _INFERENCE])
 
@@ -70,10 +84,12 @@ def _data(result: Fields) -> Iterator[str]:
         yield "THE DATA WERE SIMULATED, and no score says anything about people."
     length = f" of {result['settings']['window_s']:g} s" if result["settings"].get("window_s") else ""
     yield (
-        f"We analysed {counted(result['windows'], 'rated window')}{length} from "
+        f"We analysed {windows_in_words(result)}{length} from "
         f"{counted(result['participants'], 'participant')} with engagekit {result['engagekit_version']}. "
         f"Ratings ran from 1 to {result['rating_levels']}, and counted as high from {result['high_from']}."
     )
+    if classes := classes_in_words(result):
+        yield classes
 
 
 def _models(result: Fields) -> Iterator[str]:

@@ -1,6 +1,7 @@
-"""The report's section on whether ratings go with what people learnt."""
+"""The report's sections on quizzes: their scores, and whether ratings go with what people learnt."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from statistics import fmean, linear_regression
@@ -12,13 +13,16 @@ from engagekit.analysis.report.blocks import Block, Chart, Section, Table, numbe
 from engagekit.analysis.report.charts import COLOURS, INK, MUTED, panels, short_label
 from engagekit.analysis.report.correlation import FEWEST, Correlation, correlate
 from engagekit.analysis.report.digest import Digest
-from engagekit.analysis.report.learning import quiz_gains
+from engagekit.analysis.report.learning import quiz_gains, quiz_pairs
 from engagekit.core.event_kinds import QuizAnswers
 from engagekit.core.events import all_of
 from engagekit.core.text import counted
+from engagekit.sync.wording import quiz_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_PHASES = {"pre": "Before", "post": "After", "delayed": "In a later session"}
 
 
 class _QuizzedViewing(NamedTuple):
@@ -27,6 +31,32 @@ class _QuizzedViewing(NamedTuple):
     rating: float
     """The mean of the viewing."""
     gain: float
+
+
+def quiz_scores(digests: list[Digest]) -> Section:
+    """Left out where the section on gains says it all: in the plain protocol, with every quiz asked twice."""
+    taken: dict[tuple[str, int, int, int], list[tuple[str, int]]] = {}
+    gains: dict[str, list[float]] = {}
+    wanted = False
+    for digest in digests:
+        askings, pairs = Counter[object](), quiz_pairs(digest.quizzes)
+        for quiz in all_of(digest.quizzes, QuizAnswers):
+            name, phase = quiz_name(quiz), list(_PHASES).index(quiz.phase)
+            askings[name, phase] += 1
+            key = name, phase, askings[name, phase], quiz.out_of
+            taken.setdefault(key, []).append((digest.participant, quiz.score))
+            wanted |= digest.designed or (quiz.phase != "pre" and name not in pairs)
+        for name, gain in quiz_gains(digest.quizzes).items():
+            gains.setdefault(name, []).append(gain)
+    rows = []
+    for (name, phase, asking, out_of), results in sorted(taken.items()):
+        when = list(_PHASES.values())[phase]
+        learnt = f"{fmean(gains[name]):+.2f}" if name in gains and (when, asking) == ("After", 1) else None
+        people, mean = len({who for who, _ in results}), f"{fmean(score for _, score in results):.2f}"
+        rows.append([name, when + (f", #{asking}" if asking > 1 else ""), people, mean, out_of, learnt])
+    caption = "There is a gain only where the same questions were asked before and after, in one session."
+    table = Table(["Quiz", "Asked", "People", "Mean right", "Questions", "Mean gain"], rows, caption)
+    return Section("Quiz scores", [table] if wanted else [])
 
 
 def quizzes(digests: list[Digest]) -> Section:
@@ -49,10 +79,13 @@ def quizzes(digests: list[Digest]) -> Section:
 
 
 def _viewings(digest: Digest) -> Iterator[_QuizzedViewing]:
-    lectures = {quiz.video: quiz.lecture or quiz.video for quiz in all_of(digest.quizzes, QuizAnswers)}
-    for video, gain in quiz_gains(digest.quizzes).items():
-        if given := [p.rating for p in digest.answered if p.video == lectures[video] and p.rating]:
-            yield _QuizzedViewing(digest.participant, video, fmean(given), gain)
+    pairs = quiz_pairs(digest.quizzes)
+    for name, gain in quiz_gains(digest.quizzes).items():
+        _, post = pairs[name]
+        lecture = post.lecture or post.video
+        showings = (s for s in digest.showings if s.start.video == lecture and post.about in (None, s.step))
+        if given := [probe.rating for showing in showings for probe in showing.probes if probe.rating]:
+            yield _QuizzedViewing(digest.participant, name, fmean(given), gain)
 
 
 def _centre(viewings: list[_QuizzedViewing]) -> tuple[float, float]:

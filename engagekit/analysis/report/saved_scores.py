@@ -112,6 +112,12 @@ class _Settings(BaseModel):
     window_s: float | None
 
 
+class _Label(BaseModel):
+    source: str
+    kind: str
+    classes: list[str]
+
+
 class _Method(BaseModel):
     windows: int
     participants: int
@@ -127,8 +133,9 @@ class _Method(BaseModel):
     hold_out_videos: bool = False
     engagekit_version: str = ""
     settings: _Settings = _Settings(modalities=[], window_s=None)
+    label: _Label | None = None
     conclusion: str = ""
-    references: list[Literal["mean", "median", "context"]] = Field(["mean"], min_length=1)
+    references: list[Literal["mean", "median", "random", "context"]] = Field(["mean"], min_length=1)
     window_columns: dict[str, list[Any]] = {}
     held_out: dict[str, _HeldOut] = {}
 

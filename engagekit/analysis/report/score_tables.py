@@ -6,7 +6,7 @@ from functools import partial
 
 from engagekit.analysis.report import tidy
 from engagekit.analysis.report.blocks import Chart, Details, Fields, Section, Table, number, p_text, with_ends
-from engagekit.analysis.report.methods import folds_in_words, methods_paragraph, settings_of
+from engagekit.analysis.report.methods import folds_in_words, methods_paragraph, settings_of, windows_in_words
 from engagekit.analysis.report.page import paragraph, small_print
 from engagekit.analysis.report.score_charts import draw_differences
 from engagekit.core.text import counted
@@ -37,7 +37,7 @@ def notes_of(result: Fields) -> list[str]:
 
 def design_in_words(result: Fields) -> str:
     return (
-        f"{counted(result['windows'], 'rated window')} from "
+        f"{windows_in_words(result)} from "
         f"{counted(result['participants'], 'participant')}; {folds_in_words(result)}; "
         f"{'with' if result['context'] else 'without'} the place in the video as an input. "
         f"{result.get('question', '')}"

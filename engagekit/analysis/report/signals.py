@@ -100,7 +100,10 @@ def overview(digests: list[Digest], failures: list[str], notes: list[str]) -> Se
     if lanes:
         coverages, durations_s = zip(*lanes, strict=True)
         figures.append((_share(np.average(coverages, weights=durations_s)), "coverage"))
-    if windows:
+    if windows and any(digest.designed for digest in digests):
+        unlabelled = sum(counts[0] for digest in digests for counts in digest.classes.values())
+        figures.append((windows - unlabelled, "labelled windows"))
+    elif windows:
         figures.append((sum(probe.rating > 0 for d in digests for probe in d.answered), "ratings"))
     if modalities := _modalities(digests):
         usable = sum(_outcomes(digest, modality)[""] for digest in digests for modality in modalities)
@@ -139,11 +142,12 @@ def usable_windows(digests: list[Digest]) -> Section:
         for label, windows, outcomes in counts
     ]
     columns = ["Participant", "Windows", *(modality.name for modality in modalities.values())]
+    which = "windows" if any(digest.designed for digest in digests) else "windows before a probe"
     caption = "Green is at least 90% and amber at least 60%. Hover over a cell for the reasons."
     return Section(
         "Usable windows",
         [Table(columns, rows, caption, grid=True)] if modalities else [],
-        "How many of the windows before a probe pass the quality rule. This is the mask that models get.",
+        f"How many of the {which} pass the quality rule. This is the mask that models get.",
     )
 
 

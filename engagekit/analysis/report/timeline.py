@@ -7,7 +7,9 @@ from markupsafe import Markup
 
 from engagekit.analysis.report.digest import Lane, PartDigest
 from engagekit.analysis.report.page import render
+from engagekit.core.events import Probe
 from engagekit.core.text import clock_text
+from engagekit.sync.wording import answers_in_words, probe_sign
 
 _LEFT, _RIGHT, _TOP, _ROW = 128.0, 996.0, 20, 20  # like every length here, in the SVG's own units
 _THINNEST = 1.2
@@ -64,7 +66,8 @@ def _lane_bars(part: PartDigest, lane: Lane) -> list[TimelineBar]:
 def _video_bars(part: PartDigest) -> list[TimelineBar]:
     """A bar for each viewing, its pauses included."""
     bars = []
-    for video, viewing in groupby(part.playing, key=lambda stretch: stretch.video):
+    names = {stretch: showing.name for showing in part.showings for stretch in showing.playing}
+    for video, viewing in groupby(part.playing, key=lambda stretch: names.get(stretch, stretch.video)):
         stretches = list(viewing)
         start_s, end_s = stretches[0].start_s - part.start_s, stretches[-1].end_s - part.start_s
         style = "practice" if stretches[0].practice else "video"
@@ -72,16 +75,19 @@ def _video_bars(part: PartDigest) -> list[TimelineBar]:
     return bars
 
 
+def _hint(probe: Probe) -> str:
+    place = f", page {probe.page}" if probe.page else f" at {clock_text(probe.video_position_s)}"
+    given = probe.answer or answers_in_words(probe.answers) or ("answered" if probe.paused else probe.probe)
+    return f"{probe.video}{place}: {given if probe.answered else 'no answer'}"
+
+
 def timeline(part: PartDigest) -> Markup:
-    named = [("video", _video_bars(part), "")] if part.playing else []
+    shown = "video" if all(showing.start.medium == "video" for showing in part.showings) else "stimulus"
+    named = [(shown, _video_bars(part), "")] if part.playing else []
     named += [(lane.name, _lane_bars(part, lane), lane.remark) for lane in part.lanes]
     rows = [TimelineRow(name, _TOP + i * _ROW, bars, remark) for i, (name, bars, remark) in enumerate(named)]
     marks = [
-        (
-            _x(part, probe.onset_s - part.start_s),
-            probe.answer or "?",
-            f"{probe.video} at {clock_text(probe.video_position_s)}: {probe.answer or 'no answer'}",
-        )
+        (_x(part, probe.onset_s - part.start_s), probe_sign(probe), _hint(probe))
         for probe in part.probes
         if not probe.practice
     ]
@@ -92,6 +98,11 @@ def timeline(part: PartDigest) -> Markup:
         "timeline.html",
         rows=rows,
         marks=marks[:: 1 + len(marks) // _MOST_MARKS],
+        mark="probe, with its answer"
+        if any(sign for _, sign, _ in marks)
+        else "probe"
+        if part.probes
+        else "marker",
         ticks=ticks,
         left=_LEFT,
         right=_RIGHT,
