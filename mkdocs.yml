@@ -16,6 +16,7 @@ nav:
       - running-a-study.md
       - participant.md
       - study-file.md
+      - designs.md
       - app.md
       - privacy.md
       - troubleshooting.md

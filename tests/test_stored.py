@@ -112,7 +112,7 @@ def test_a_model_predicts_what_it_did_when_saved(stored, monkeypatch, model):
 @pytest.mark.parametrize(
     ("name", "old", "new", "command"),
     [
-        ("study/study.toml", b"version = 1", b"version = 2", "check study"),
+        ("study/study.toml", b"version = 1", b"version = 3", "check study"),
         ("study/roster.csv", b",1\n", b",2\n", "withdraw study P2 --yes"),
         (f"{SESSION}/journal.jsonl", b'"v": 1', b'"v": 2', "inspect study"),
         (f"{SESSION}/part-001.xdf", b"_format>1<", b"_format>2<", "inspect study"),

@@ -1,5 +1,6 @@
 """A study file's plain values: in today's keys, and with the files that it names read in."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def read_source(path: Path) -> str:
 
 def path_in(folder: Path, written: str) -> Path:
     """Where a path in the file points. Either slash works on every system."""
-    return folder / Path(written.replace("\\", "/")).expanduser()
+    return folder / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (Path's raises on ~draft.mp4)
 
 
 def read_named_files(data: dict[str, Any], folder: Path) -> list[tuple[tuple[str, int, str], str]]:
@@ -91,7 +92,7 @@ def read_questions(folder: Path, written: str) -> dict[str, Any]:
         source = read_source(path_in(folder, written))
     except InputError:
         raise
-    except (OSError, ValueError, RuntimeError) as error:  # the last two for a path that cannot exist
+    except (OSError, ValueError) as error:
         raise InputError(f"There is no file {written!r}. Copy it there, or correct the path.") from error
     if written.lower().endswith(_TABLE_SUFFIXES):
         return {"items": items_from_csv(source, written)}

@@ -96,12 +96,18 @@ def test_a_missing_input_is_one_message(cli, tmp_path, arguments):
 
 @pytest.mark.parametrize(
     "place",
-    [(), ("probe",), ("screen",), ("videos",), ("videos", "quiz"), ("devices",), ("questionnaires", "items")],
+    [
+        *[(), ("probe",), ("screen",), ("stimuli",), ("stimuli", "quiz"), ("devices",), ("opt_ins",)],
+        *[("questionnaires",), ("questionnaires", "items"), ("factors",), ("probes",), ("blocks",)],
+        *[("sessions",), ("label",)],
+    ],
 )
 def test_the_manual_lists_every_key(place):
     manual = (Path(__file__).parents[3] / "docs" / "study-file.md").read_text(encoding="utf-8")
 
-    assert set(section_at(place).model_fields) <= set(re.findall(r"`\[*(?:\w+\.)?(\w+)\]*`", manual))
+    keys = {field.alias or name for name, field in section_at(place).model_fields.items()} - {"quiz_file"}
+
+    assert keys <= set(re.findall(r"`\[*(?:\w+\.)?(\w+)\]*`", manual))
 
 
 def test_check_finds_a_moved_video_an_unnamed_unit_and_a_variant_without_its_quiz(cli, tmp_path):

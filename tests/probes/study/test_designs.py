@@ -1,6 +1,7 @@
 """The steps that whole study files give, and that stored files still give what they gave."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -90,6 +91,15 @@ def people(study, count):
 
 def keys(steps):
     return " ".join(step.key for step in steps)
+
+
+@pytest.mark.parametrize("page", ["designs.md", "study-file.md"])
+def test_the_studies_in_the_manual_have_no_mistakes_and_no_warnings(tmp_path, page):
+    text = (Path(__file__).parents[3] / "docs" / page).read_text(encoding="utf-8")
+    studies = re.findall(r"```toml\nversion = 2\n(.*?)```", text, re.DOTALL)
+
+    assert studies
+    assert all(study_of(tmp_path, each).stimuli for each in studies)
 
 
 def test_a_lecture_with_a_test_for_one_group_and_a_review_for_the_other(tmp_path):

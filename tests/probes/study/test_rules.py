@@ -5,6 +5,7 @@
 import re
 import time
 from pathlib import Path
+from string import ascii_lowercase
 
 import pytest
 from hypothesis import given, settings
@@ -139,7 +140,7 @@ probes = [
   {{id = "j", on = "marker", stream = "Other", match = "x"}},  #! is not recorded
   {{id = "k", on = "marker", stream = "Task", match = '(?P<arm>.)'}},  #! A marker cannot set
   {{id = "l", on = "marker", stream = "Task", match = '(?P<Load>.)'}},  #! Did you mean 'load'
-  {{id = "m", on = "estimate", ask = "probe"}},  #! no live model
+  {{id = "m", on = "estimate", ask = "probe", back = 1}},  #! no live model #! nobody can go back
 ]""",
     "a key that another program gets": f"""{TOP}
 label = {{from = "tap"}}
@@ -238,6 +239,9 @@ blocks = [
   {{id = "a", over = ["w", "y"], steps = ["play"], only = {{arm = "a"}}}},
   {{id = "b", over = ["x", "z"], steps = ["play"], only = {{arm = "b"}}}},
 ]""",
+    "too many conditions": f"""{TOP}
+stimuli = [{{id = "rest", duration_s = 60, only = {{a = {[*"vwxyz"]}, b = "v", c = "v"}}}}, {{id = "task", duration_s = 60}}]  #? Is that intended
+factors = [{", ".join(f"{{id = '{name}', levels = {[*ascii_lowercase[2:]]}}}" for name in "abc")}]  #? too many""",
     "opt-ins": f'{TOP}{REST}opt_ins = [{{id = "video"}}]  #! there is none #! Write what',
 }
 
@@ -303,7 +307,7 @@ def test_pages_pictures_and_mistakes_inside_named_files(tmp_path):
 stimuli = [
   {{pages = "text.md", probe_pages = [2]}},  #! Page 2 of text.md: there is no picture 'gone.png'
   {{pages = "short.md", probe_pages = [2, 3]}},  #! a probe after page 3 would never appear
-  {{pages = "shrot2.md", probe_pages = [1]}},  #! There is no file
+  {{pages = "~draft.md", probe_pages = [1]}},  #! There is no file
   {{pages = "slides", probe_pages = [1]}},  #! 1.png cannot be opened
   {{id = "a", file = "short.md", probes_s = [20], quiz = "quiz.toml"}},  #! as pages #! In quiz.toml, question 2, correct
   {{id = "b", duration_s = 60, probes_s = [20], quiz = "quiz.toml"}},

@@ -179,8 +179,12 @@ def _missing_variants(
             where = f"for when {in_words(cell)}" if cell else f"that fits the block {block.id!r}"
             yield Problem(
                 (study.stimuli_key, study.stimuli.index(variants[0]), "only"),
-                f"The topic {variants[0].topic!r} has no variant {where}, so it would be left out then. Add "
-                "one, or limit its block to the other conditions.",
+                f"The topic {variants[0].topic!r} has no variant {where}, so it would be left out then. "
+                + (
+                    "Add one, or limit its block to the other conditions."
+                    if is_mistake
+                    else "Is that intended?"
+                ),
                 warning=not is_mistake,
             )
 

@@ -19,6 +19,13 @@ def omission_problems(study: Study, coverage: Coverage) -> Iterator[Problem]:
         yield from _unasked_questionnaires(study, coverage)
         yield from _unasked_questions(study, coverage)
         yield from _idle_probes(study, coverage)
+    else:
+        yield Problem(
+            ("factors",),
+            "There are too many conditions to lay them all out, so it has not been checked that everything "
+            "takes place and that the label is collected. Rehearse the conditions that matter most.",
+            warning=True,
+        )
 
 
 def _empty_sessions(study: Study, coverage: Coverage) -> Iterator[Problem]:

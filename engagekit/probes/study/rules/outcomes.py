@@ -70,6 +70,9 @@ def _timing_problems(study: Study, coverage: Coverage) -> Iterator[Problem]:
                 f"{_names(stimuli)} would be over before the first probe of {rule.id!r}. Shorten the gap."
             )
             yield Problem(("probes", number, "every_s"), message)
+        if rule.back and rule.ask and stimuli and all(each.medium == "activity" for each in stimuli):
+            message = f"The probe {rule.id!r} runs only in activities, in which nobody can go back."
+            yield Problem(("probes", number, "back"), f"{message} Remove this.")
         rests = [each for each in stimuli if each.baseline and can_fire(rule, each)]
         if rule.ask and rule.on != "cues" and rests:
             message = f"The probe {rule.id!r} can interrupt the baseline {_names(rests)}."
