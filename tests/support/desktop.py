@@ -63,6 +63,7 @@ class Desktop:
     def choose(self, text):
         """Click the tab, menu entry or row that has this text, or pick it in a drop-down list."""
         self._do("choose", text)
+        pressed.append(text.removesuffix("…"))
 
     def fill(self, name, text, beside=""):
         """Type over the field that has this name or placeholder. With "", the only field there is."""

@@ -1,5 +1,6 @@
 """The panel beside the designer's tabs: one participant's timeline, and the cell counts for a planned N."""
 
+import html
 from collections.abc import Sequence
 
 from PyQt6.QtCore import Qt
@@ -52,6 +53,7 @@ def _two_columns() -> QTreeWidget:
 
 def _add_row(target: QTreeWidget, name: str, value: str, *, heading: bool = False) -> QTreeWidgetItem:
     item = QTreeWidgetItem(target, [name, value])
+    item.setToolTip(0, f"<p>{html.escape(name)}</p>")
     item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
     for number in (0, 1) if heading else ():
         font = item.font(number)
@@ -110,13 +112,18 @@ class OverviewPanel(QTabWidget):
         self._study, sessions = result
         self.steps.clear()
         self._rows = []
+        if own := sessions[0].levels:
+            _add_row(self.steps, "\n".join(f"{name}: {level}" for name, level in own.items()), "")
+            self._rows.append(([each.step for each in sessions[0].steps], 0))
         for session in sessions:
             steps = [each.step for each in session.steps]
             total = rough_time(session.duration_s) + ("+" if session.is_open_ended else "")
             _add_row(self.steps, _session_title(session), total, heading=True)
             self._rows.append((steps, 0))
             for number, each in enumerate(session.steps):
-                levels = ", ".join(f"{name}: {level}" for name, level in each.step.levels.items())
+                levels = ", ".join(
+                    f"{name}: {level}" for name, level in each.step.levels.items() if name not in own
+                )
                 _add_row(self.steps, f"{each.title}\n    {levels}".rstrip(), rough_time(each.duration_s))
                 self._rows.append((steps, number))
         say(self._steps_note, _ROUGH, "hint")

@@ -67,6 +67,8 @@ def show_preview(parent: QWidget, study: Study, steps: Sequence[Step], first: in
 def _screens(study: Study, step: Step) -> list[Screen]:
     from engagekit.app.console.preview import screens_of  # it loads the video player
 
+    if len(study.probe.labels) != study.probe.levels:  # none, or a mistake that the check reports
+        study = study.model_copy(update={"probe": study.probe.model_copy(update={"labels": []})})
     if step.kind == StepKind.STIMULUS and not step.title:
         return screens_of(study, step)
     title = step.subject if step.kind == StepKind.STIMULUS else step.title

@@ -132,13 +132,19 @@ def stimuli_tab(state: OpenStudy) -> QWidget:
 
     def add_variant(number: int) -> None:
         stimulus = state.study.stimuli[number]
-        blank = {key: "" for key in ("file", "pages") if getattr(stimulus, key)}
-        entries.add_copy(number, topic=stimulus.topic, only=None, subtitles=None, **blank)
+        own: list[dict[str, Any]] = [{}]
+        if stimulus.file:
+            own = named("file", chosen_files(entries, state, "Choose the variant's video", VIDEO_FILES))
+        elif stimulus.pages:
+            own = named("pages", chosen_files(entries, state, "Choose the variant's text", PAGE_FILES))
+        for values in reversed(own):
+            fresh = {"id": None} if values else {}
+            entries.add_copy(number, topic=stimulus.topic, only=None, subtitles=None, **fresh | values)
 
     def details(place: Place) -> list[QWidget]:
         number = int(place[1])
         preview = preview_button(state, lambda: steps_showing(state.study, state.study.stimuli[number]))
-        another = button("Add a variant", partial(add_variant, number), "link")
+        another = button("Add a variant…", partial(add_variant, number), "link")
         return [
             form_card(_NOUNS[medium_of(state.study.stimuli[number])], state, place, _KEYS, preview),
             card(

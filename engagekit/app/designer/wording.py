@@ -29,7 +29,7 @@ _TITLES = {
     "until": "Ends",
     "external": "Another program",
     "baseline": "Resting baseline",
-    "baseline_s": "Resting baseline (s)",
+    "baseline_s": "Rest first (s)",
     "break_s": "Shortest break (s)",
     "quiz_positions": "Quizzed places",
     "probe_pages": "Probes after pages",
@@ -180,6 +180,8 @@ def title_of(place: Place) -> str:
 
 
 def help_of(place: Place, own: str) -> str:
+    if place[2:3] == ("items",) and place[-1] in ("levels", "low", "high", "first", "step", "required"):
+        return ""
     special = _HELP_IN.get(str(place[0]), {}) if len(place) == 3 else {}
     return (_HELP | special).get(str(place[-1]), own)
 

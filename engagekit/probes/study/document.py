@@ -134,7 +134,8 @@ class StudyDocument:
     def _holder(self, place: Place) -> Any:
         holder = self._toml
         for key in place[:-1]:
-            if isinstance(key, str) and key not in holder:
+            if isinstance(key, str) and not isinstance(holder.get(key), dict | list):
+                holder.pop(key, None)  # a plain value that was written where a table belongs
                 holder[key] = tomlkit.inline_table() if key in _INLINE else {}
             holder = holder[key]
         return holder

@@ -50,6 +50,8 @@ class TimedSession:
     """How often it takes place in a row."""
     after_days: Sequence[int]
     steps: Sequence[TimedStep]
+    levels: Mapping[str, str]
+    """The person's own, by between factor."""
 
     @property
     def duration_s(self) -> float:
@@ -94,7 +96,8 @@ def timeline(study: Study, slot: int, lengths_s: Mapping[str, float]) -> list[Ti
             TimedStep(step, _title(study, step), _duration_s(study, step, lengths_s))
             for step in steps_for(study, assignment, number)
         ]
-        sessions.append(TimedSession(number, visit.id, times, visit.after_days if number > 1 else (), steps))
+        after_days = visit.after_days if number > 1 else ()
+        sessions.append(TimedSession(number, visit.id, times, after_days, steps, assignment.levels))
         number += times
     return sessions
 

@@ -226,6 +226,9 @@ def uses_of_entry(study: Study, place: Place) -> list[Use]:
             return [] if variants_of(study, number) else uses_of(study, (*place, "topic"))
         case ("factors", _, "levels", _):
             return uses_of(study, place)
+        case ("sessions", 0) if study.sessions[1:]:  # the first also has the blocks that name none
+            own = ("", study.sessions[0].id)
+            return [Use(("blocks", n, "session")) for n, b in enumerate(study.blocks) if b.session in own]
     return [*uses_of(study, (*place, "id")), *uses_of(study, (*place, "score"))]
 
 

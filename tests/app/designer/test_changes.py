@@ -30,7 +30,7 @@ def test_questions_keep_their_ids_and_one_with_data_is_not_given_out_again(user,
 
     def press(text, question):
         user.click(page, question)
-        user.click(page.findChild(Questions), text)
+        user.click(page.body.findChild(Questions), text)
 
     press("Remove", "3. Hungry?")
     press("↑", "2. Tired?")

@@ -112,6 +112,17 @@ def test_only_the_fields_of_a_kind_are_shown_and_the_others_leave_the_file(user,
     ]
 
 
+def test_a_duplicated_question_follows_its_original_under_a_new_name(user, window, tmp_path):
+    items = [{"text": "First?", "levels": 7}, {"text": "Last?"}]
+    page = opened(window, tmp_path, "Questionnaires", questionnaires=[{"id": "q", "items": items}])
+
+    user.click(page.body.findChild(Questions), "Duplicate")
+    user.type(field(user, window, "questionnaires", 0, "items", 1, "text"), "Second?")
+
+    saved = [(item.id, item.text, item.levels) for item in user.saved(window).questionnaires[0].items]
+    assert saved == [("q1", "First?", 7), ("q3", "Second?", 7), ("q2", "Last?", 5)]
+
+
 def test_a_version_1_file_is_upgraded_by_the_first_edit_and_not_by_looking(user, window, tmp_path):
     file = tmp_path / "study.toml"
     file.write_text(old := "version = 1  # mine\n[[videos]]  # first\nfile = 'a.mp4'\n", encoding="utf-8")

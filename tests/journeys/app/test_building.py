@@ -50,6 +50,7 @@ def add(app, button, *entries):
 @pytest.mark.button(
     "Add a stimulus", "Add a factor", "Add a level", "Add a probe", "Add a block", "Duplicate"
 )
+@pytest.mark.button("A rest", "A task in another program")
 @pytest.mark.button("Add a topic", "Add a step", "Paste from a spreadsheet", "Add them", "↑", "✕")
 def test_an_outside_task_with_load_blocks(engagekit, tmp_path):
     with Desktop(engagekit) as app:
@@ -126,7 +127,7 @@ def test_an_outside_task_with_load_blocks(engagekit, tmp_path):
 
 @pytest.mark.button("Add a variant", "The same quiz", "The same probes", "Same probes in its variants")
 @pytest.mark.button("Turn into blocks", "Add a session", "Add an opt-in", "Remove it", "Clear")
-@pytest.mark.button("Load a file", "Edit a copy here", "Remove them")
+@pytest.mark.button("Videos", "Load a file", "Edit a copy here", "Remove them")
 def test_two_lectures_in_two_versions(engagekit, tmp_path):
     (folder := tmp_path / "study").mkdir()
     clip = write_video(tmp_path / "clip.mp4", 6)
@@ -146,7 +147,6 @@ def test_two_lectures_in_two_versions(engagekit, tmp_path):
             app.choose_file(shutil.copy(clip, folder / f"{topic}.mp4"))
             app.press("plain")
             app.press("Add a variant")
-            app.press("Browse", beside="File")
             app.choose_file(shutil.copy(clip, folder / f"{topic}-lively.mp4"))
             app.press("lively")
             app.fill("Probes (s)", "2, 4")
@@ -219,4 +219,32 @@ def test_two_lectures_in_two_versions(engagekit, tmp_path):
         {"id": "posttest", "over": ["ice", "wind"], "steps": ["quiz"], "session": "session2"},
     ]
     assert study["opt_ins"] == [{"id": "optin1", "text": "Share my data"}]
-    assert "4 playlists" in engagekit.run("check", folder).stdout
+    assert "4 videos, 7 probes, 2 conditions, 2 sessions" in engagekit.run("check", folder).stdout
+
+
+@pytest.mark.button(
+    "Texts to read (Markdown or PDF)", "A folder of pictures", "Another activity, such as a class"
+)
+def test_a_template_is_added_to_and_its_pages_are_previewed(engagekit, tmp_path):
+    (tmp_path / "slides").mkdir()
+    (tmp_path / "bees.md").write_text("One\n---\nTwo", encoding="utf-8")
+    with Desktop(engagekit) as app:
+        create(app, tmp_path, "Live class")
+        app.wait_to_show("Sessions 2 to 4: class")
+        add(app, "Add a stimulus", "Texts to read (Markdown or PDF)…")
+        app.choose_file(tmp_path / "bees.md")
+        app.press("Preview")
+        app.press("Next")
+        app.wait_to_show("bees · Page 2")
+        app.press("Close")
+        add(app, "Add a stimulus", "A folder of pictures…")
+        app.choose_file(tmp_path / "slides")
+        add(app, "Add a stimulus", "Another activity, such as a class")
+        app.choose("After a fixed time")
+        app.fill("Duration (s)", "90")
+        app.quit()
+    assert stored(tmp_path)["stimuli"][1:] == [
+        {"pages": "bees.md"},
+        {"pages": "slides"},
+        {"id": "activity", "duration_s": 90},
+    ]
