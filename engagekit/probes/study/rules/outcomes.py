@@ -7,6 +7,7 @@ from engagekit.core.design import ProbeRule
 from engagekit.core.sections import Stimulus
 from engagekit.probes.study.arrangement import blocks_of, topics_with_levels
 from engagekit.probes.study.model import Study, topic_key
+from engagekit.probes.study.rules.conditions import is_well_spelled
 from engagekit.probes.study.rules.coverage import Coverage, can_fire
 from engagekit.probes.study.rules.problem import Problem, some_of
 from engagekit.probes.study.rules.stimuli import without_probes
@@ -21,6 +22,8 @@ def outcome_problems(study: Study, coverage: Coverage) -> Iterator[Problem]:
 
 
 def _balance_problems(study: Study, coverage: Coverage) -> Iterator[Problem]:
+    if not all(is_well_spelled(study, stimulus.only) for stimulus in study.stimuli):  # which is the cause
+        return
     for number, factor in enumerate(study.factors):
         if factor.id in coverage.uneven and not len(topics_with_levels(study, factor.id)) % len(
             factor.levels
