@@ -64,7 +64,7 @@ class Player(QWidget):
         self._traces = [stream.key for stream in review.signals[:_MOST_LANES]]
         self.seen, self.traces = SeenView(), TracesView()
         self.video = self.seen.video
-        self.traces.set_marks([(m.time_s, m.text[:40]) for m in review.moments if m.marked])
+        self.traces.set_marks([(m.time_s, m.text[:80]) for m in review.moments if m.marked])
         self.overview = Overview(review, replay.start_s, replay.end_s)
         self.overview.sought.connect(self.seek)
         moments = ([clock_text(m.time_s - replay.start_s), m.text] for m in review.moments)
@@ -95,7 +95,8 @@ class Player(QWidget):
         self._play = button("Play", self.toggle, "primary")
         self._play.setFixedWidth(84)
         self._annotate = button("Annotate…", self._ask_annotator)
-        facts = [f"part {recording.part}"] if recording.part > 1 else []
+        facts = [f"session {recording.session}"] if recording.info.session_id else []
+        facts += [f"part {recording.part}"] if recording.part > 1 else []
         if recording.simulated:
             facts.append("simulated")
         about = label(" · ".join(facts), "muted")

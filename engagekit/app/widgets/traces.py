@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QColor, QPalette, QResizeEvent
+from PyQt6.QtGui import QColor, QFontMetrics, QPalette, QResizeEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from engagekit.core.catalog import signal_title
@@ -143,4 +143,13 @@ class TracesView(QWidget):
                 x = (marks[index][0] - start_s) / self.span_s
                 line.setPos(x)
                 label.setPos(x, 0)
-                label.setText(marks[index][1])
+                label.setText(self._fitted(marks, index, label))
+
+    def _fitted(self, marks: list[tuple[float, str]], index: int, label: pg.TextItem) -> str:
+        """A mark's text, cut off before the next mark."""
+        time_s, text = marks[index]
+        if index + 1 == len(marks):
+            return text
+        room_px = (marks[index + 1][0] - time_s) / self.span_s / label.getViewBox().viewPixelSize()[0] - 10
+        metrics = QFontMetrics(label.textItem.font())
+        return metrics.elidedText(text, Qt.TextElideMode.ElideRight, max(round(room_px), 0))

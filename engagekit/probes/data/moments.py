@@ -8,6 +8,7 @@ from engagekit.core.event_kinds import (
     LevelsSet,
     Note,
     PageTurn,
+    ProbeBegun,
     ProbeText,
     QuestionnaireAnswers,
     QuizAnswers,
@@ -19,6 +20,7 @@ from engagekit.probes.session.steps import MEDIUM_WORDS, PHASE_WORDS
 from engagekit.sync.wording import answers_in_words, probe_sign, quiz_name
 
 MOST_MARKERS = 2000
+_MARKER_AGE_S = 0.5  # a marker usually becomes a probe well within this
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,13 @@ def _listed(event: Event) -> ListedEvent | None:
 
 
 def _markers(recording: Recording) -> Iterator[ListedEvent]:
+    """Other programs' markers, but for those that are listed as the probes which they set off."""
+    probed: dict[str | None, list[float]] = {}
+    for at_s, probe in timed(recording.events, ProbeBegun):
+        probed.setdefault(probe.marker, []).append(at_s)
     for stream in recording:
-        if stream.info.holds_markers and stream.name != EVENTS.name:
+        if stream.info.holds_markers and stream.name not in (EVENTS.name, "webcam_calibration"):
             for time_s, values in zip(stream.times_s[:MOST_MARKERS].tolist(), stream.values, strict=False):
-                yield ListedEvent(time_s, " ".join(map(str, values))[:200])
+                text = " ".join(map(str, values))
+                if not any(abs(time_s - at_s) < _MARKER_AGE_S for at_s in probed.get(text, ())):
+                    yield ListedEvent(time_s, text[:200])

@@ -6,7 +6,7 @@ from tests.support.sessions import journalled
 
 def opened(user, window, study):
     window.open_replay(study / "data/P1/1/part-001.xdf")
-    user.wait(lambda: window.replays[-1].player)
+    user.wait(lambda: window.replays[-1].player and window.replays[-1].player.isVisible())
     return window.replays[-1].player
 
 
@@ -47,4 +47,5 @@ def test_an_activity_shows_the_text_that_it_had_then(user, window, tmp_path):
     form, stamp = seek(player, study, "questionnaire", 1), seek(player, study, "probe_stamp", 0)
     assert "Activity: n2 (load = 2-back)" in listed
     assert f"Probe 1 (task): focus = {stamp['answers']['focus']}" in listed
+    assert stamp["marker"] not in listed
     assert any("hard = {hard}, calm = {calm}; score".format(**form["answers"]) in text for text in listed)
