@@ -162,3 +162,26 @@ def test_rated_videos_in_two_groups_after_a_baseline_fit_both_formats(tmp_path):
     assert resting.onset.tolist() == pytest.approx([0, 6], abs=0.1)
     assert set(pd.read_csv(raw / "P1/1_1_engagement_log.csv").video_uid) == {"part1"}
     assert pd.read_csv(raw / "conditions.csv").factor_activity.tolist() == [*roster_of(study).factor_activity]
+
+
+def test_conditions_from_markers_sliders_and_choices_of_several_are_valid_too(tmp_path):
+    items = [
+        {"id": "block", "text": "How calm?", "kind": "slider", "score": "calm"},
+        {"id": "felt", "text": "What did you feel?", "kind": "multiple", "options": ["=Joy", "Fear", "Awe"]},
+    ]
+    design = {
+        "stimuli": [{"id": "task", "external": True, "until": "operator"}],
+        "questionnaires": [{"id": "after", "items": items}],
+        "probes": [{"id": "cue", "on": "marker", "stream": "Task", "match": r"load=(?P<load>\S+)"}],
+        "blocks": [{"id": "all", "steps": ["task", "after"], "probes": ["cue"]}],
+    }
+    study, bids = exported(task_study, tmp_path, participants=1, **design)
+    changes = events_of(bids / "sub-P1/beh").query("trial_type == 'levels'")
+    answers = journal(study, "P1", "questionnaire")[0]["answers"]
+    asked = tsv(bids / "sub-P1/beh/sub-P1_task-questionnaire_acq-after_beh.tsv").iloc[0]
+    once = tsv(bids / "phenotype/after.tsv").iloc[0]
+
+    assert changes.factor_load.tolist() == [e["levels"]["load"] for e in journal(study, "P1", "levels")] != []
+    assert (asked.block, asked.block2, once["calm.score"]) == ("all", answers["block"], answers["block"])
+    assert once.felt.removeprefix("'").split(" | ") == answers["felt"]
+    assert validator_errors(bids) == []
