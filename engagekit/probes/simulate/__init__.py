@@ -215,6 +215,7 @@ def _study_values(videos: int, duration_s: float, seed: int, devices: Sequence[s
         }
 
     return {
+        "version": 1,
         "title": "Simulated study",
         "seed": seed,
         "videos": [lecture(number) for number in range(1, videos + 1)],
