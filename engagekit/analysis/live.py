@@ -200,7 +200,8 @@ class LiveEstimator:
         if self.needs_baseline:
             self.follow(streams, end_s, past)
             if (resting := self._baseline(past)) is None:
-                if past and not playing:
+                begun = last_of(past, VideoStart)
+                if past and (not playing or (begun and begun.baseline)):
                     return None
                 raise InputError(
                     f"{trained.path.name} subtracts a resting baseline, and there is none for this session: "

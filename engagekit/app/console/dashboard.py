@@ -245,9 +245,11 @@ class Dashboard(QWidget):
         coming = [
             each for each in session.steps if each.kind in WATCHING and each.key not in session.state.done
         ]
-        named = [("Now", step)] if step in coming else []
-        named += [("Next", each) for each in coming if each != step][:1]
-        lines = (f"{when}: {described_step(session.study, each)}" for when, each in named)
+        named = {
+            "Now": step if step in coming else None,
+            "Next": next((s for s in coming if s != step), None),
+        }
+        lines = (f"{when}: {described_step(session.study, each)}" for when, each in named.items() if each)
         say(self.conditions, "\n".join(lines) if self._revealed else "", "strong")
 
     def _set_revealed(self, revealed: bool) -> None:

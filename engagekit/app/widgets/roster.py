@@ -135,6 +135,7 @@ class RosterView(QWidget):
         self.reveal.setHidden(not has_conditions(self.study))
         for number in _CONDITION_COLUMNS:
             self.table.setColumnHidden(number, has_conditions(self.study) and not self.reveal.isChecked())
+            self.table.resizeColumnToContents(number)
 
     def refresh(self) -> None:
         """Read the roster and every journal, off the main thread. What was pending is finished meanwhile."""

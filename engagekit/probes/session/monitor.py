@@ -184,12 +184,10 @@ class Monitor:
             self._check_feeding(estimator)
         before_rest = estimator.needs_baseline and set(self._done()).isdisjoint(self._rests)
         if playing and playing[-1].end_s > now_s and not (before_rest or (start and start.baseline)):
-            end_s = now_s - LATE_PACKETS_S / 2
-            if end_s > playing[-1].start_s or not estimator.needs_baseline:  # or it would end in the rest
-                streams = self._streams(estimator.history_s + LATE_PACKETS_S)
-                self.estimate = estimator.estimate(streams, end_s, events)
-                if self.estimate:
-                    self._rig.publish(self.estimate.chunk())
+            streams = self._streams(estimator.history_s + LATE_PACKETS_S)
+            self.estimate = estimator.estimate(streams, now_s - LATE_PACKETS_S / 2, events)
+            if self.estimate:
+                self._rig.publish(self.estimate.chunk())
         elif estimator.needs_baseline:
             streams = self._streams(estimator.history_s + LATE_PACKETS_S)
             estimator.follow(streams, now_s - LATE_PACKETS_S, events)

@@ -69,6 +69,7 @@ def test_a_first_session_is_backed_up_late_and_then_the_second_is_run(engagekit,
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="machine mode needs the firewall rule")
+@pytest.mark.button("End the activity")
 @pytest.mark.parametrize("rehearsal", [False, True])
 def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, tmp_path, rehearsal):
     study = written(tmp_path / "study", OUTSIDE_TASK)

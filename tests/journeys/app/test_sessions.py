@@ -190,7 +190,7 @@ def test_a_session_goes_on_without_its_stream_its_video_and_its_disk(isolated, t
         app.wait_to_show("Repair this before the participant begins.")
         app.press("Start anyway")
         app.press("Start")
-        app.wait_to_show("These required devices are not ready")
+        app.wait_to_show("The start check fails")
         app.press("Start anyway")
         go_on(app, "Watch closely.")
         app.wait_to_show("Repair it and try again")
