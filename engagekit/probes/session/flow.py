@@ -54,6 +54,8 @@ class State:
     done_in_part: frozenset[str] = frozenset()
     answered: frozenset[tuple[str, int]] = frozenset()
     """The stimulus and the index of each probe that was answered, or that asked nothing."""
+    asked: Mapping[tuple[str, int], ProbeShown] = field(default_factory=dict)
+    """The same for each probe that was put to the participant and has no answer."""
     reached: Mapping[str, Reached] = field(default_factory=dict)
     """By stimulus, until it ends."""
     plans: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
@@ -125,16 +127,25 @@ def _begun(state: State, probe: ProbeBegun, onset_s: float) -> State:
     if isinstance(probe, ProbeStamp):
         return _passed(state, probe)
     assert isinstance(probe, ProbeShown)
-    return replace(state, open_probe=(onset_s, probe))
+    asked = {**state.asked, (probe.video, probe.probe_index): probe}
+    return replace(state, asked=asked, open_probe=(onset_s, probe))
 
 
 def _passed(state: State, probe: ProbeBegun) -> State:
-    """Sessions of the first release have one rule and one showing, so a probe's index is its cue."""
+    if cue := cue_of(probe):
+        state = _moved(state, probe.video, cues=state.place_in(probe.video).cues | {cue})
+    name = probe.video, probe.probe_index
+    asked = {other: shown for other, shown in state.asked.items() if other != name}
+    return replace(state, answered=state.answered | {name}, asked=asked)
+
+
+def cue_of(probe: ProbeBegun) -> tuple[str, int] | None:
+    """Its rule and its number there, if it was planned.
+
+    Sessions of the first release have one rule and one showing, so a probe's index is its cue.
+    """
     cue = probe.probe_index if probe.cue is None and probe.trigger is None else probe.cue
-    if cue is not None:
-        cues = state.place_in(probe.video).cues | {(probe.probe or RATING_PROBE, cue)}
-        state = _moved(state, probe.video, cues=cues)
-    return replace(state, answered=state.answered | {(probe.video, probe.probe_index)})
+    return None if cue is None else (probe.probe or RATING_PROBE, cue)
 
 
 def _gone_back(state: State, probe: ProbeShown) -> State:

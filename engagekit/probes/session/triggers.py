@@ -12,7 +12,7 @@ from engagekit.core.event_kinds import Answer, LevelsSet, ProbePlan, ProbeShown,
 from engagekit.core.scoring import scores_of
 from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.text import plain
-from engagekit.probes.session.flow import State
+from engagekit.probes.session.flow import State, cue_of
 from engagekit.probes.session.steps import Step, StepKind
 from engagekit.probes.study.dealing import uniform
 from engagekit.probes.study.model import Study
@@ -120,13 +120,10 @@ def probe_event(
 ) -> ProbeShown | ProbeStamp:
     """A ``ProbeShown`` must stop the stimulus until it is answered. None may begin while one is open."""
     rule = trigger.rule
-    taken = [index for name, index in state.answered if name == stimulus.id]
-    if state.open_probe:
-        taken.append(state.open_probe[1].probe_index)
     return (ProbeShown if rule.ask else ProbeStamp)(
         stimulus.id,
         position_s,
-        probe_index=max(taken, default=-1) + 1,
+        probe_index=_index_for(trigger, stimulus, state),
         cue_s=trigger.cue_s,
         practice=step.kind == StepKind.PRACTICE,
         probe=rule.id,
@@ -139,6 +136,16 @@ def probe_event(
         estimate=trigger.estimate,
         back=(rule.back or None) if stimulus.medium != "activity" else None,
     )
+
+
+def _index_for(trigger: Trigger, stimulus: Stimulus, state: State) -> int:
+    """A planned probe that was cut short is asked again under its own index. No other probe gets that."""
+    cut_short = {index: probe for (name, index), probe in state.asked.items() if name == stimulus.id}
+    for index, probe in cut_short.items():
+        if cue_of(probe) == (trigger.rule.id, trigger.cue):
+            return index
+    answered = (index for name, index in state.answered if name == stimulus.id)
+    return max([*answered, *cut_short], default=-1) + 1
 
 
 def answer_to(state: State, answer: str, now_s: float) -> Answer:

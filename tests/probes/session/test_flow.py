@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from engagekit.core.events import Event
 from engagekit.probes.session.flow import State, apply, current_step
 from engagekit.probes.session.steps import steps_for
-from engagekit.probes.session.triggers import next_timed, resume_position_s
+from engagekit.probes.session.triggers import next_timed, on_key, probe_event, resume_position_s
 from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.model import Study
 from tests.support.studies import QUIZ
@@ -104,3 +104,16 @@ def test_practice_can_be_repeated_from_the_start():
     state = after(("step_repeat", {"step": "practice:try"}), state=state)
     assert "practice:try" not in state.done
     assert next_timed(step_of("practice:try"), FULL.practice, state).cue_s == 10
+
+
+def test_a_probe_that_a_crash_cut_short_keeps_its_index_to_itself():
+    rules = [{"id": "caught", "on": "key", "ask": "probe"}]
+    study = Study.model_validate({"version": 2, "stimuli": VIDEOS[:1], "probes": rules})
+    step, lecture = next(s for s in steps_for(study, Assignment(("a",))) if s.rules), study.stimulus("a")
+    state, indices = State(), []
+    for part, by_key in enumerate([False, True, True, False], 2):
+        trigger = on_key(step, "space") if by_key else next_timed(step, lecture, state)
+        probe = probe_event(step, lecture, state, trigger, 60.0)
+        indices.append(probe.probe_index)
+        state = after(("session_start", {"part": part}), state=apply(state, Event.of(0.0, probe)))
+    assert indices == [0, 1, 2, 0]
