@@ -3,7 +3,8 @@
 - An answer to a probe labels the window before it.
 - A factor, or a form that is asked as a step, labels tiles: windows side by side in each stretch in which
   the stimulus played without a break, and in which the factor kept its level.
-- A key probe's presses are high. Tiles that lie a window or more from every press are low.
+- A key probe's presses are high. Tiles that lie a window or more from every press are low. A tile never holds
+  a pause, so a press whose window would hold one gets none: the gap would give its class away.
 
 What a resumed session played again gives no second tile.
 """
@@ -141,6 +142,7 @@ class _Labeller:
     too_short: dict[str, bool] = field(default_factory=dict)
     """By the name of each showing that has a label: whether no window fitted into it."""
     hasty: int = 0
+    broken: int = 0
     odd: Counter[str] = field(default_factory=Counter)
 
     def places(self, showings: Sequence[Showing], ended_s: float) -> list[Place]:
@@ -169,6 +171,12 @@ class _Labeller:
                 f"{self.hasty} of the key presses came within {self.seconds:g} s of one that has a window, "
                 "and got none."
             )
+        if self.broken:
+            yield (
+                f"{self.broken} of the key presses got no window, since it would have held a pause, a probe "
+                "or time before the stimulus began. Low windows never do, so a model could have learned the "
+                "label from the gap. A smaller --seconds keeps more."
+            )
         if self.odd:
             some = ", ".join(repr(text[:20]) for text, _ in self.odd.most_common(5))
             yield f"{self.target.label.source} has no class for {some}, so those windows have no label."
@@ -188,6 +196,9 @@ class _Labeller:
                 if probe.onset_s - last_press_s < self.seconds - ROUNDING_S:
                     self.hasty += 1
                     continue
+                if not self._played_throughout(shown, probe):
+                    self.broken += 1
+                    continue
                 last_press_s, answer, rating = probe.onset_s, PRESSED, target.class_of_probe(probe)
             elif target.kind == "rating":
                 answer = probe.answer
@@ -196,6 +207,19 @@ class _Labeller:
                 value = target.answer_in(probe.answers, probe.scores)
                 answer, rating = _as_text(value), self._class_of(value)
             yield replace(_before(probe, shown), answer=answer, rating=rating)
+
+    def _played_throughout(self, shown: Showing, press: Probe) -> bool:
+        """Whether its window lies in one stretch. Any time after the press is wanted whatever happened."""
+        pressed_s = press.onset_s - press.lead_s
+        start_s, end_s = pressed_s + self.after_s - self.seconds, pressed_s + min(self.after_s, 0.0)
+        return start_s >= end_s or any(
+            stretch.start_s - self._leeway_s <= start_s and end_s <= stretch.end_s + self._leeway_s
+            for stretch in shown.playing
+        )
+
+    @property
+    def _leeway_s(self) -> float:
+        return min(_SHORT_BY_S, _SHORT_BY_SHARE * self.seconds)
 
     def _through(self, shown: Showing, ended_s: float) -> Iterator[Place]:
         for from_s, until_s, value in self._labelled_spans(shown):
@@ -232,14 +256,13 @@ class _Labeller:
         return min(press.onset_s, end_s) - self.seconds, max(press.onset_s + self.seconds, end_s)
 
     def _tiles(self, shown: Showing, from_s: float, until_s: float) -> Iterator[Place]:
-        leeway_s = min(_SHORT_BY_S, _SHORT_BY_SHARE * self.seconds)
         for stretch in shown.playing:
             replayed_s = max(0.0, self.tiled_to_s.get(shown.step, 0.0) - stretch.position_s)
             start_s, end_s = max(stretch.start_s + replayed_s, from_s), min(stretch.end_s, until_s)
             if end_s <= start_s:
                 continue
             own = [Playing(start_s, end_s, stretch.video, stretch.position_at(start_s), practice=False)]
-            for step in steps_in(end_s - start_s + leeway_s, self.seconds, self.stride_s):
+            for step in steps_in(end_s - start_s + self._leeway_s, self.seconds, self.stride_s):
                 onset_s = start_s + self.seconds + step * self.stride_s
                 name = f"{shown.name}:+{round(onset_s - shown.playing[0].start_s, 2):.10g}"
                 tile = place_in(shown, name, onset_s, own)

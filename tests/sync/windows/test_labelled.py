@@ -180,6 +180,24 @@ def test_presses_are_high_and_lows_keep_a_window_away_where_the_key_was_heard():
     assert moved[:4] == [(0, 10, 1), (19, 29, 2), (57, 67, 1), (68, 78, 2)]
 
 
+def test_a_gap_does_not_tell_a_press_from_a_low_window():
+    made = part(
+        CAUGHT,
+        shown("a", 5, 105, probes=("caught",)),
+        paused("a", 40, 43, 35.0),
+        pressed("a", 12, 48, 54, 95),
+    )
+    windows = cut_windows(made)
+    # The windows of 12 and 48 would begin before the start and hold the pause. 54 follows no counted press.
+    assert spans(windows) == [(22, 32, 1), (44, 54, 2), (64, 74, 1), (74, 84, 1), (85, 95, 2)]
+    assert not np.isnan(windows["counter"]).any()
+    assert "2 of the key presses got no window" in " ".join(windows.notes)
+    assert [span for span in spans(cut_windows(made, after_s=-9)) if span[2] == 2] == [
+        (29, 39, 2),
+        (76, 86, 2),
+    ]
+
+
 def journal(*parts, until_s):
     entries = [JournalEntry(each.part, event) for each in parts for event in each.events]
     return [entry for entry in entries if entry.part < parts[-1].part or entry.event.time_s <= until_s]
