@@ -4,19 +4,19 @@ A batch holds simulated sessions or real ones, never both. The rule for that is 
 """
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 from uuid import uuid4
 
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.folder import EDUGAGE_LOG, STUDY_FILE, session_folder
+from engagekit.core.folder import DATA, EDUGAGE_LOG, STUDY_FILE, session_folder
 from engagekit.core.jobs import choose_jobs, in_parallel
 from engagekit.core.origin import how_grouped, participant_pattern, short_names
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.recording import Recording
-from engagekit.core.roster import id_key
+from engagekit.core.roster import RosterEntry, id_key
 from engagekit.core.space import says_full
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
 from engagekit.sync.finding.claims import Claim, claims_in
@@ -83,12 +83,13 @@ def find_sessions(
     folders, walked, studies = _listed(paths, account)
     rosters = {study: roster_of(study, account) for study in studies}
     met = {(within[0], tuple(map(id_key, within[1]))) for folder in folders if (within := study_of(folder))}
+    lacking: list[Path] = []
     for study, roster in rosters.items():
         for entry in roster or []:
-            if entry.should_have_data and (study, (id_key(entry.participant), "1")) not in met:
-                absent = session_folder(study, entry.participant, "1")  # it may have been rescued elsewhere
-                folders[absent] = []
-                walked.add(absent)
+            for number in _sessions_lacking(study, entry, met):
+                lacking.append(session_folder(study, entry.participant, number))
+    folders |= {folder: [] for folder in lacking}  # they may have been rescued elsewhere
+    walked.update(lacking)
     claims: list[Claim] = []
     for folder, files in folders.items():
         try:
@@ -98,6 +99,7 @@ def find_sessions(
             if (within := study_of(folder)) and within[1]:
                 account.people.add((within[0], id_key(within[1][0])))
     parts = settle_parts(claims, pattern, account)
+    account.failures += _lost_sessions(lacking, claims)
     for study in dict.fromkeys([*studies, *sorted(study for study, _ in met)]):
         roster = rosters[study] if study in rosters else roster_of(study, account)
         parts = list(reconcile(parts, study, roster, account))
@@ -107,6 +109,28 @@ def find_sessions(
     if paths and not parts:
         raise InputError("\n".join(account.failures) or _nothing_in(paths[0]))
     return Sessions(_sessions(parts, corrections), account)
+
+
+def _sessions_lacking(
+    study: Path, entry: RosterEntry, met: Collection[tuple[Path, tuple[str, ...]]]
+) -> list[str]:
+    """The first, and any other that comes before one which is there."""
+    own = (id_key(entry.participant),)
+    there = [its[1] for where, its in met if where == study and len(its) == 2 and its[:1] == own]
+    last = max((int(name) for name in there if name.isdecimal() and len(name) <= 3), default=1)
+    return [str(n) for n in range(1, last + 1) if entry.should_have_data and str(n) not in there]
+
+
+def _lost_sessions(lacking: Sequence[Path], claims: Sequence[Claim]) -> Iterator[str]:
+    """Someone who has no session at all is named with the roster."""
+    for folder in lacking:
+        theirs = [claim for claim in claims if claim.folder.parent.resolve() == folder.parent.resolve()]
+        numbers = {claim.folder.name for claim in theirs} | {c.origin.session for c in theirs if c.origin}
+        if theirs and folder.name not in numbers:
+            yield (
+                f"{folder.parent.name} has a later session, but {DATA}/{folder.parent.name}/{folder.name} "
+                "holds no recording. Restore it from the backup."
+            )
 
 
 def _existing(given: Path | str) -> Path:

@@ -19,7 +19,9 @@ from engagekit.core.streams import Chunk
 from engagekit.core.xdf import repair_xdf
 from engagekit.probes.study import roster
 from engagekit.probes.study.file import load_study
+from engagekit.sync.inputs import find_sessions
 from tests.support.bids import tsv
+from tests.support.designs import simulated, task_study
 from tests.support.handmade import START_S, eeg, save
 from tests.support.outside import Page
 from tests.support.recorded import at, note_rescue, record, write_roster
@@ -47,6 +49,18 @@ def study(tmp_path):
         record(tmp_path / "study", person)
     write_roster(tmp_path / "study", ["P1", "P2"])
     return tmp_path / "study"
+
+
+@pytest.mark.parametrize("lost", ["1", "2"])
+def test_a_lost_session_before_the_last_is_named(tmp_path, lost):
+    day = {"id": "day", "repeat": 3}
+    blocks = [{"id": "all", "steps": ["n0", "n2"]}]
+    study = simulated(task_study, tmp_path, participants=1, sessions=[day], blocks=blocks)
+    assert not find_sessions([study]).failures
+    shutil.rmtree(study / "data/P1" / lost)
+    sessions = find_sessions([study])
+    assert (len(sessions), len(sessions.failures)) == (2, 1)
+    assert f"data/P1/{lost} holds no recording" in sessions.failures[0]
 
 
 WINDOWS = {"P1": 2, "P2": 2, "P4": 2, "P5": 2, "P6": 4, "P7": 2, "P8": 2, "P20": 2}
