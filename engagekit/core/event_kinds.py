@@ -79,6 +79,8 @@ class AskedProbe(Struct, frozen=True):
     """The names under which a marker's text gives answers."""
     stream: str = ""
     """The other program's marker stream."""
+    match: str = ""
+    """The regular expression that its markers hold."""
 
 
 class AskedLabel(Struct, frozen=True):
@@ -134,6 +136,8 @@ class SessionInfo(Fields, frozen=True):
     """Each factor's levels."""
     levels: dict[str, str] | None = None
     """The participant's level of each factor between people."""
+    sets: dict[str, dict[str, str]] | None = None
+    """The levels that stimuli give, by their ids, and that blocks give, as ``block ID``."""
     probe_rules: dict[str, AskedProbe] | None = None
     """By id, those that the study file lists."""
     label: AskedLabel | None = None

@@ -76,8 +76,10 @@ def _groups(digests: list[Digest]) -> list[list[Digest]]:
 
 
 def _alike(digests: list[Digest]) -> bool:
+    sessions = [(digest.participant, digest.info) for digest in digests]
     try:
-        refuse_unlike([(digest.participant, digest.info) for digest in digests])
+        refuse_unlike(sessions)
+        refuse_unlike(sessions, forms=False)  # which adds the levels that give the label
     except InputError:
         return False
     labels = {digest.target and digest.target.meaning for digest in digests}

@@ -18,10 +18,10 @@ from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.rules import placed_stimuli
 from engagekit.sync.meaning.asking import asked_in, keys_of
-from engagekit.sync.meaning.declarations import declaration, declared_marks
+from engagekit.sync.meaning.declarations import block_name, declaration, declared_marks
 from engagekit.sync.meaning.history import Named, StudyHistory
 from engagekit.sync.meaning.sessions import Presented, ShownFile, sessions_in
-from engagekit.sync.meaning.versions import TOTALS, Version, differences, quiz_holder, score_of
+from engagekit.sync.meaning.versions import NEVER_THE_SAME, Version, differences, quiz_holder, score_of
 
 _ASKING = "probe", "practice", "stimuli", "questionnaires", "probes", "blocks", "sessions"
 _MOST_NAMED = 8
@@ -117,6 +117,12 @@ def place_of(version: Version, study: Study) -> Place:
     """Where today's version is written in the study file."""
     if version.subject == "rating":
         return ("probe", "question")
+    if version.subject == "marker":
+        return ("probes", [rule.id for rule in study.probes].index(version.id), "match")
+    if version.subject == "level":
+        givers = {block_name(block.id): ("blocks", n) for n, block in enumerate(study.blocks)}
+        places = givers | {stimulus.id: place for place, stimulus in placed_stimuli(study)}
+        return (*places[version.id], "set")
     if version.subject in {"item", "score"}:
         number, form = next((n, f) for n, f in enumerate(study.questionnaires) if f.id == version.holder)
         if form.file:
@@ -147,8 +153,8 @@ def _changes_to(named: Named, todays: Sequence[Named], earlier: Sequence[Named])
     version = named.version
     alike = [each for each in earlier if each.marks == named.marks]
     others = [each for each in earlier if each.marks != named.marks]
-    can_be_same = version.subject not in TOTALS
-    if version.subject == "score":
+    can_be_same = version.subject not in NEVER_THE_SAME
+    if version.subject in {"score", "level"}:
         others = [each for each in others if each.version.id == version.id]
     if version.subject in {"item", "question"}:
         kept, beside = {each.marks for each in todays}, {each.session for each in alike}
@@ -188,5 +194,7 @@ def _consequence(named: Named) -> str:
         "item": f"Its answers will be kept apart from theirs, as {named.name}.",
         "question": "The quiz's scores and gains will be kept apart from theirs.",
         "score": f"It will be kept apart from theirs, as {named.name}.",
+        "marker": "What it read from their markers and from new ones cannot go in one export or label.",
+        "level": "They keep the level that they had, so this factor cannot label both in one windows file.",
         "quiz": "Its scores and gains will be kept apart from theirs.",
     }[named.version.subject]

@@ -16,16 +16,24 @@ from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, part_path
 from engagekit.core.journal import JournalEntry, read_journal
-from engagekit.core.labels import label_sources
+from engagekit.core.labels import LabelKind, label_sources
 from engagekit.core.recording import Recording
 from engagekit.core.toml import parse_toml
 from engagekit.sync.meaning.declarations import declaration, declared_marks
 from engagekit.sync.meaning.history import StudyHistory
 from engagekit.sync.meaning.renaming import PartRenamer
 from engagekit.sync.meaning.sessions import Presented, presented_in, session_in, sessions_in
-from engagekit.sync.meaning.versions import Version, asked_versions, rating_version
+from engagekit.sync.meaning.versions import (
+    Version,
+    asked_versions,
+    level_title,
+    marker_title,
+    named_groups,
+    rating_version,
+)
 
 _SEPARATELY = "Name one group's folders at a time, such as data/P1 data/P2"
+_LEVEL = "the level of "
 _STIMULI = "the video ", "the reading ", "the activity "
 
 
@@ -83,13 +91,25 @@ def _pooled(info: SessionInfo, forms: bool) -> Iterator[tuple[str, tuple[str, ..
     rating = rating_version(info)
     versions = ({rating.title(): (rating.mark,)} if rating else {}) | (info.versions or {})
     for title, marks in versions.items():
-        if forms or title.startswith(("the probe question", *_STIMULI)):
+        is_level = title.startswith(_LEVEL)  # tables give each as it was recorded
+        if (forms and not is_level) or title.startswith(("the probe question", *_STIMULI)):
             yield title, marks
     if not forms and info.label and (source := label_sources(info).get(info.label.source)):
-        kind, form, name = source
+        kind, holder, name = source
         noun = "the score" if kind == "score" else "item"
-        if labelling := versions.get(f"{noun} {name} of {form}"):
+        if labelling := versions.get(f"{noun} {name} of {holder}"):
             yield f"{noun} {info.label.source}, which gives the label,", labelling
+        for title in sorted(_giving(info, kind, holder) & versions.keys()):
+            yield f"{title}, which gives the label,", versions[title]
+
+
+def _giving(info: SessionInfo, kind: LabelKind, holder: str) -> set[str]:
+    """The titles of the markers and levels that a label comes from."""
+    if kind != "factor":
+        return {marker_title(holder)} if kind == "marker" else set()
+    rules = info.probe_rules or {}
+    markers = {marker_title(probe) for probe, rule in rules.items() if holder in named_groups(rule.match)}
+    return markers | {title for title in info.versions or () if title.startswith(level_title(holder))}
 
 
 def _refusal(
@@ -106,7 +126,9 @@ def _refusal(
             lines.append(f"  {names}: {facts}")
         else:
             lines.append(f"  {names}: version {marks[-1]}")
-    if (line := declaration(label, one, other)) and not title.startswith(("the quiz", "the score")):
+    if title.startswith(_LEVEL):
+        advice = "Each session keeps the level that it ran with, so they can never count as the same."
+    elif (line := declaration(label, one, other)) and not title.startswith(("the quiz", "the score")):
         advice = f'Or, if they mean the same, add "{line}" to the list `same` at the top of {STUDY_FILE}.'
     else:
         advice = "With different levels, options, questions or scoring, they can never count as the same."

@@ -16,6 +16,7 @@ from engagekit.core.sections import Item, ProbeSettings, Questionnaire, Stimulus
 from engagekit.core.stimuli import digest_of, identify
 from engagekit.core.study_data import path_in, read_named_files, upgraded
 from engagekit.core.toml import parse_toml
+from engagekit.sync.meaning.declarations import block_name
 
 _DIGEST_DIGITS = 12
 _PLACES = {place: f"{place} the stimuli" for place in ("before", "between", "after")}
@@ -98,8 +99,14 @@ def asked_in(
         "quizzes": {each.id: tuple(_questions(each, folder)) for each in quizzed if each.quiz},
         "probes_s": {each.id: tuple(each.probes_s) for each in shown},
         "probe_pages": {each.id: tuple(each.probe_pages) for each in shown if each.pages} or None,
+        "sets": _sets(shown, study.blocks) or None,
         **design_of(study.factors, study.probes, study.label),
     }
+
+
+def _sets(stimuli: Sequence[Stimulus], blocks: Sequence[StepBlock]) -> dict[str, dict[str, str]]:
+    own = {each.id: dict(each.set) for each in stimuli if each.set}
+    return own | {block_name(block.id): dict(block.set) for block in blocks if block.set}
 
 
 def _when(study: Asks, form: Questionnaire) -> str:
@@ -143,7 +150,7 @@ def design_of(factors: Sequence[Factor], probes: Sequence[ProbeRule], label: Lab
     levels = {factor.id: tuple(factor.levels) for factor in factors}
     rules = {
         rule.id: AskedProbe(
-            rule.on, rule.ask, tuple(name for name in rule.groups if name not in levels), stream=rule.stream
+            rule.on, rule.ask, tuple(g for g in rule.groups if g not in levels), rule.stream, rule.match
         )
         for rule in probes
     }

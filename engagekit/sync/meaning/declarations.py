@@ -17,6 +17,11 @@ def mark_of(shape: str, *content: object) -> str:
     return f"{shape}-{hashlib.sha256(json.dumps(content).encode()).hexdigest()[:8]}"
 
 
+def block_name(block: str) -> str:
+    """How a block is told from a stimulus of the same id, where either can give a level."""
+    return f"block {block}"
+
+
 def same_shape(*marks: str) -> bool:
     return len({mark.partition("-")[0] for mark in marks}) <= 1
 

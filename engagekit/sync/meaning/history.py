@@ -14,7 +14,7 @@ from engagekit.core.event_kinds import AskedItem
 from engagekit.sync.meaning.declarations import join_marks
 from engagekit.sync.meaning.sessions import Presented
 from engagekit.sync.meaning.versions import (
-    TOTALS,
+    NEVER_THE_SAME,
     Version,
     asked_versions,
     quiz_versions,
@@ -83,7 +83,7 @@ class StudyHistory:
 
     def _add(self, session: Presented, version: Version) -> None:
         own = (version.mark,)
-        marks = own if version.subject in TOTALS else self._same.get(version.mark, own)
+        marks = own if version.subject in NEVER_THE_SAME else self._same.get(version.mark, own)
         names = self._names[version.subject, version.holder]
         # Whatever is declared, two items of one sitting are two answers and need two names.
         twins = [each for each in self.of(session, version.subject, version.holder) if each.marks == marks]

@@ -79,6 +79,10 @@ class PartRenamer:
                 continue
             if version.subject == "rating":
                 outcome = "differs from an earlier participant's, so their ratings are not pooled"
+            elif version.subject == "marker":
+                outcome = "differs from an earlier participant's, so what it gave is not pooled"
+            elif version.subject == "level":
+                outcome = f"is {version.facts['level']}, which differs from an earlier participant's"
             elif version.subject == "probes":
                 outcome = (
                     "differs from an earlier participant's, so compare by position and not by probe_index"
@@ -162,6 +166,8 @@ class PartRenamer:
                 yield f"{title}, going by its length,", named.marks
             elif version.subject == "quiz":
                 yield version.title(self._quiz_name(version.id, version.holder)), named.marks
+            elif version.subject == "level":  # a stimulus that was replaced may rightly give another
+                yield version.title(self._videos.get(version.id, version.id)), named.marks
             elif version.subject != "probes":
                 yield title, named.marks
 

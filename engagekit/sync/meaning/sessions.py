@@ -14,6 +14,7 @@ from engagekit.core.event_kinds import QuizAnswers, SessionInfo, StimulusFile, S
 from engagekit.core.events import all_of
 from engagekit.core.folder import JOURNAL, STUDY_AS_RUN
 from engagekit.core.journal import JournalEntry, read_journal
+from engagekit.sync.meaning.declarations import block_name
 
 _KINDS = tuple(each.kind for each in (SessionInfo, StimulusRead, VideoStart, QuizAnswers))
 
@@ -71,6 +72,10 @@ def presented_in(entries: Sequence[JournalEntry], folder: Path) -> Presented | N
     if not starts:
         return None
     first = info = starts[min(starts)]
+    begun = all_of((entry.event for entry in entries), VideoStart)
+    ran = {start.video for start in begun} | {block_name(start.block) for start in begun if start.block}
+    if first.sets:
+        info = replace(info, sets={name: levels for name, levels in first.sets.items() if name in ran})
     quizzes = all_of((entry.event for entry in entries), QuizAnswers)
     keys: dict[str, Mapping[str, str]] = {}
     for quiz in quizzes:

@@ -6,6 +6,7 @@ which a study has declared the same hold in every release. How an item is scored
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +18,13 @@ from engagekit.sync.meaning.declarations import mark_of
 from engagekit.sync.meaning.sessions import Presented, ShownFile
 from engagekit.sync.wording import scale_labels, scale_range
 
-Subject = Literal["rating", "video", "probes", "item", "question", "quiz", "score"]
-"""An item and a score belong to a questionnaire, and a question to a quiz. ``video`` is any stimulus."""
-TOTALS = frozenset({"quiz", "score"})
-"""Subjects that follow from their questions, and so are never declared the same themselves."""
+Subject = Literal["rating", "video", "probes", "item", "question", "quiz", "score", "marker", "level"]
+"""An item and a score belong to a questionnaire, and a question to a quiz. ``video`` is any stimulus.
+
+A ``marker`` is how a probe reads another program's text, and a ``level`` is what a stimulus or block sets.
+"""
+NEVER_THE_SAME = frozenset({"quiz", "score", "level"})
+"""Quizzes and scores follow from their questions, and a window keeps the level that it was recorded with."""
 _SAME_LENGTH_S = 0.25  # two players differ by less over one file
 
 
@@ -28,7 +32,10 @@ _SAME_LENGTH_S = 0.25  # two players differ by less over one file
 class Version:
     subject: Subject
     holder: str
-    """The id of its stimulus or questionnaire. For a part of a quiz, see ``quiz_holder``."""
+    """The id of its stimulus or questionnaire. For a part of a quiz, see ``quiz_holder``.
+
+    A marker has its probe's, and a level its factor's.
+    """
     id: str
     mark: str
     facts: Mapping[str, str]
@@ -49,7 +56,25 @@ class Version:
             "question": f"question {name} of the quiz on {self.holder}",
             "quiz": f"the quiz on {name}" + (f", part {part}," if part else ""),
             "score": f"the score {name} of {self.holder}",
+            "marker": marker_title(self.holder),
+            "level": f"{level_title(self.holder)}{name}",
         }[self.subject]
+
+
+def marker_title(probe: str) -> str:
+    return f"the marker of the probe {probe}"
+
+
+def level_title(factor: str) -> str:
+    """It goes on with the stimulus or block that gives the level."""
+    return f"the level of {factor} in "
+
+
+def named_groups(match: str) -> set[str]:
+    try:
+        return set(re.compile(match).groupindex)
+    except re.error:  # the check reports it
+        return set()
 
 
 def _medium(showing: ShownFile | None) -> str:
@@ -91,6 +116,7 @@ def asked_versions(session: Presented) -> Iterator[Version]:
             if pages := (info.probe_pages or {}).get(video):
                 facts["pages"] = ", ".join(map(str, pages))
             yield Version("probes", video, video, mark_of("probes", video, facts), facts)
+    yield from _design_versions(info)
     for form, items in forms_asked(info).items():
         heading = (info.questionnaire_headings or {}).get(form, AskedForm())
         when = f"{heading.when} the lectures" if heading.when in ("before", "after") else heading.when
@@ -101,6 +127,17 @@ def asked_versions(session: Presented) -> Iterator[Version]:
         for part in dict.fromkeys(asked.part for asked in questions if asked.id in key):
             its = (asked for asked in questions if asked.part == part)
             yield from _each_once([_question(video, asked, key.get(asked.id, "")) for asked in its])
+
+
+def _design_versions(info: SessionInfo) -> Iterator[Version]:
+    """A pattern without named groups says only when a probe comes, which is no part of its meaning."""
+    for probe, rule in (info.probe_rules or {}).items():
+        if named_groups(rule.match):
+            facts = {"stream": rule.stream, "pattern": f"“{rule.match}”"}
+            yield Version("marker", probe, probe, mark_of("marker", probe, facts), facts)
+    for giver, levels in (info.sets or {}).items():
+        for factor, level in levels.items():
+            yield Version("level", factor, giver, mark_of("level", factor, giver, level), {"level": level})
 
 
 def quiz_holder(video: str, part: str | None) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import tomllib
 
 import pytest
 from PIL import Image
@@ -92,6 +93,32 @@ def test_a_forgotten_reverse_splits_the_score_and_not_the_answers(edited, cli, b
     assert "total.score" not in second
     assert ("calm (reversed), hard before, calm, hard now" in warning, "`same`" in warning) == (True, False)
     assert cli("windows", study, "-o", study / "w.h5", "-j", 1).returncode == 2
+
+
+def test_a_stimulus_that_sets_another_level_is_not_pooled_under_that_label(edited, cli, bids, warnings):
+    def edit(folder):
+        stimuli = tomllib.loads((folder / "study.toml").read_text(encoding="utf-8"))["stimuli"]
+        stimuli[1]["set"], stimuli[2]["set"] = stimuli[2]["set"], stimuli[1]["set"]
+        save_study(folder, {"stimuli": stimuli})
+
+    study = edited(task_study, edit)
+    refused = cli("windows", study, "-o", study / "w.h5", "-j", 1)
+    assert (refused.returncode, "level of load in n0" in refused.stderr) == (2, True)
+    assert "0-back before, 2-back now" in warnings(study)["stimuli[2].set"]
+    assert "`same`" not in refused.stderr + "".join(warnings(study).values())
+    save_study(study, {"label": {"from": "task.focus", "levels": 5}})
+    assert cli("windows", study, "-o", study / "w.h5", "-j", 1).returncode == 0
+
+
+def test_a_marker_read_by_another_pattern_is_another_label_until_declared_the_same(edited, cli, warnings):
+    def edit(folder):
+        rewrite(folder / "study.toml", "probe focus=", "probe sleepy=")
+
+    study = edited(task_study, edit, label={"from": "task.focus", "levels": 5})
+    refused = cli("windows", study, "-o", study / "w.h5", "-j", 1)
+    assert (refused.returncode, list(warnings(study))) == (2, ["probes[1].match"])
+    declare(study, refused.stderr)
+    assert (cli("windows", study, "-o", study / "w.h5", "-j", 1).returncode, warnings(study)) == (0, {})
 
 
 def test_an_item_of_a_repeated_form_is_renamed_in_every_asking(edited, bids):
