@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp"})
 MAX_PAGES = 2000
 _PAGE_BREAK = re.compile(r"^[ \t]*-{3,}[ \t]*$", re.MULTILINE)
+_WORDS_PER_S = 200 / 60
+_SHORTEST_PAGE_S = 2.0
+_PICTURE_PAGE_S = 30.0
+_WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\u3400-\u9fff]+")
+"""Chinese has no spaces, and about two characters to a word."""
 _pdfium = threading.Lock()
 """PDFium must never be called from two threads at once."""
 
@@ -40,6 +45,13 @@ def read_pages(path: Path) -> list[SourcePage]:
     if len(pages) > MAX_PAGES:
         raise InputError(f"{path} has {len(pages):,} pages, past the limit of {MAX_PAGES:,}. Split it.")
     return pages
+
+
+def reading_s(page: SourcePage) -> float:
+    """A guess at how long an ordinary reader takes."""
+    if page.kind != "markdown":
+        return _PICTURE_PAGE_S
+    return max(len(_WORD.findall(page.text)) / _WORDS_PER_S, _SHORTEST_PAGE_S)
 
 
 def _pages_in(path: Path) -> list[SourcePage]:

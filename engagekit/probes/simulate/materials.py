@@ -13,7 +13,7 @@ import tomlkit
 
 from engagekit.core.errors import InputError
 from engagekit.core.folder import DATA, DERIVED, STUDY_FILE
-from engagekit.core.pages import PICTURE_SUFFIXES, SourcePage, read_pages
+from engagekit.core.pages import PICTURE_SUFFIXES, read_pages, reading_s
 from engagekit.core.sections import Stimulus
 from engagekit.core.study_data import path_in, read_source
 from engagekit.core.text import clock_text
@@ -24,12 +24,7 @@ from engagekit.probes.study.model import Study
 
 Note = Callable[[str], object]
 
-_WORDS_PER_S = 200 / 60
-_SHORTEST_PAGE_S = 2.0
-_PICTURE_PAGE_S = 30.0
 _AFTER_LAST_CUE_S = 5.0
-_WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\u3400-\u9fff]+")
-"""Chinese has no spaces, and about two characters to a word."""
 _PICTURE_IN_MARKDOWN = re.compile(r"!\[[^\]]*\]\(\s*(?:<([^>]+)>|([^)\s]+))")
 _PATH_KEYS = "file", "pages", "subtitles", "image", "quiz"
 _FROM_ELSEWHERE = "from-elsewhere"
@@ -77,7 +72,7 @@ def lengths_of(study: Study, assumed_s: float) -> dict[str, list[float]]:
 
     def length_s(stimulus: Stimulus) -> list[float]:
         if stimulus.medium == "pages":
-            return list(map(_reading_s, read_pages(study.path(stimulus.pages))))
+            return list(map(reading_s, read_pages(study.path(stimulus.pages))))
         if stimulus.medium == "video":
             return [video_info(study.path(stimulus.file)).duration_s]
         return [stimulus.duration_s or open_length_s(stimulus, assumed_s)]
@@ -88,12 +83,6 @@ def lengths_of(study: Study, assumed_s: float) -> dict[str, list[float]]:
 def open_length_s(stimulus: Stimulus, assumed_s: float) -> float:
     """For an activity that someone ends, or a video that is not there."""
     return float(math.ceil(stimulus.probes_s[-1] + _AFTER_LAST_CUE_S if stimulus.probes_s else assumed_s))
-
-
-def _reading_s(page: SourcePage) -> float:
-    if page.kind != "markdown":
-        return _PICTURE_PAGE_S
-    return max(len(_WORD.findall(page.text)) / _WORDS_PER_S, _SHORTEST_PAGE_S)
 
 
 def _all_stimuli(study: Study) -> list[Stimulus]:

@@ -133,6 +133,8 @@ def _roster_problems(study: Study) -> Iterator[Problem]:
         yield Problem((), str(error))
         return
     allocator, unplanned = Allocator(study), []
+    # A rest is in no playlist while it is baseline_s, and one that everyone has unbalances nothing.
+    rests = {first.id for first, *others in study.topics.values() if first.baseline and not others}
     for entry in entries:
         try:
             playlist, levels = playlist_of(study, entry), levels_of(study, entry)
@@ -143,7 +145,8 @@ def _roster_problems(study: Study) -> Iterator[Problem]:
             yield Problem((), why, warning=entry.dropout)
         elif entry.slot:
             own = allocator.assignment(entry.slot)
-            if (playlist and playlist != own.playlist) or not levels.items() <= own.levels.items():
+            planned = tuple(name for name in own.playlist if name in playlist or name not in rests)
+            if (playlist and playlist != planned) or not levels.items() <= own.levels.items():
                 unplanned.append(entry.participant)
     if unplanned:
         what = "playlists or groups" if study.factors else "playlists"

@@ -1,5 +1,6 @@
 """What is wrong with the files that a study shows: its videos, pages and pictures."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from engagekit.core.errors import EngagekitError
-from engagekit.core.pages import PICTURE_SUFFIXES, SourcePage, read_pages
+from engagekit.core.pages import PICTURE_SUFFIXES, SourcePage, read_pages, reading_s
 from engagekit.core.sections import Stimulus
 from engagekit.core.text import counted, did_you_mean
 from engagekit.core.video import VIDEO_SUFFIXES, video_info
@@ -21,6 +22,8 @@ from engagekit.probes.study.rules import Problem, late_probes, placed_stimuli
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _MARKDOWN_PICTURE = re.compile(r"!\[[^\[\]]*\]\(\s*(?:<([^>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))")
 _PAGE_SUFFIXES = PICTURE_SUFFIXES | {".md", ".txt", ".pdf"}
+_SLOW_READER = 2
+"""Takes this many times as long as an ordinary one."""
 
 
 def material_problems(study: Study) -> Iterator[Problem]:
@@ -126,6 +129,26 @@ def _page_problems(study: Study, stimulus: Stimulus, place: Place) -> Iterator[P
         yield from (
             Problem(at, f"Page {page.number} of {stimulus.pages}: {why}") for why in _why_not_shown(page)
         )
+    yield from _endless_reading_problems(study, stimulus, pages)
+
+
+def _endless_reading_problems(study: Study, stimulus: Stimulus, pages: list[SourcePage]) -> Iterator[Problem]:
+    """Whoever is sent back must read up to that page again, and through it, before the next probe comes."""
+    times_s = list(map(reading_s, pages))
+    for number, rule in enumerate(study.probes):
+        if not (rule.on == "interval" and rule.every_s and rule.back and _runs_in(study, rule.id, stimulus)):
+            continue
+        needed_s = max(sum(times_s[max(page - rule.back, 0) : page + 1]) for page in range(len(pages)))
+        if (gap_s := rule.every_s[-1]) < needed_s * _SLOW_READER:
+            is_known = gap_s < needed_s and pages[0].kind == "markdown"  # a picture's time is a mere guess
+            yield Problem(
+                ("probes", number, "back"),
+                f"The probe {rule.id!r} sends the reader back {counted(rule.back, 'page')} at least every "
+                f"{gap_s:g} s. Getting past the same place in {stimulus.id!r} again takes about "
+                f"{needed_s:.0f} s, so {'a reader' if is_known else 'a slow reader'} may never finish. "
+                f"Lengthen the gap to {math.ceil(needed_s * _SLOW_READER)} s, or go back fewer pages.",
+                warning=not is_known,
+            )
 
 
 def _why_not_shown(page: SourcePage) -> Iterator[str]:

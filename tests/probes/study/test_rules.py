@@ -15,8 +15,11 @@ from PIL import Image
 from engagekit.probes.session.steps import steps_for
 from engagekit.probes.study.allocation import assignment_for
 from engagekit.probes.study.check import check_source
-from engagekit.probes.study.document import StudyDocument
+from engagekit.probes.study.document import StudyDocument, save_study
 from engagekit.probes.study.file import examine, load_study, located
+from engagekit.probes.study.roster import enrol
+from engagekit.probes.study.upgrade import write_out_blocks
+from tests.support.studies import video
 
 TOP = "version = 2\nwindow_s = 10\n"
 REST = 'stimuli = [{id = "rest", duration_s = 60}]\n'
@@ -63,6 +66,14 @@ questionnaires = [
   {id = "no. 1 #2 ", items = [{id = "a.b", text = "?", kind = "text", options = ["x"], levels = 7}]},
   {id = "play", items = [{text = "?", options = ["", "x"], low = "no"}]},
 ]""",
+    "an empty quiz before and after": f"""{TOP}{REST}blocks = [
+  {{id = "first", over = ["rest"], steps = ["quiz", "play", "quiz"]}},  #! has no questions yet
+  {{id = "again", over = ["rest"], steps = ["quiz"]}},
+]
+label = {{from = "key"}}  #! Nothing in the study""",
+    "when, on what a probe asks": f"""{TOP}{REST}label = {{from = "mood.q1"}}
+probes = [{{id = "often", on = "interval", every_s = 20, ask = "mood"}}]
+questionnaires = [{{id = "mood", when = "before", {ITEM}}}]  #? not asked before the stimuli""",
     "keys beside blocks": f"""{TOP}{REST}
 breaks = true  #! Put a break
 baseline_s = 30  #! Add an activity
@@ -287,6 +298,36 @@ questionnaires = [
 def test_a_label_needs_classes_and_must_be_collected(label, tmp_path):
     source = f"{LABELLED}label = {label}"
     assert_as_marked(source, located(examine(source, tmp_path)[1], source))
+
+
+def test_a_probe_that_sends_readers_back_faster_than_they_read(tmp_path):
+    (tmp_path / "text.md").write_text("\n---\n".join(["word " * 100] * 4), encoding="utf-8")  # 30 s a page
+    asking = 'on = "interval", ask = "probe"'
+    source = f"""{TOP}devices = [{{device = "webcam"}}]
+stimuli = [{{pages = "text.md"}}]
+probes = [
+  {{id = "never", {asking}, every_s = [40, 80], back = 2}},  #! about 90 s, so a reader may never finish
+  {{id = "slow", {asking}, every_s = 80, back = 1}},  #? a slow reader may never finish
+  {{id = "fine", {asking}, every_s = [60, 121], back = 1}},
+  {{id = "stays", {asking}, every_s = 10}},
+]"""
+    assert_as_marked(source, check_source(source, tmp_path))
+
+
+def test_writing_out_the_blocks_of_a_begun_study_moves_nobody(tmp_path):
+    videos = [video(tmp_path, name, 2, [1]) for name in "ab"]
+    study = save_study(tmp_path, {"version": 1, "baseline_s": 30, "videos": videos})
+    enrol(study, "P1")
+    document = StudyDocument.open(tmp_path)
+    write_out_blocks(document, study)
+
+    def unbalanced():
+        return [p for p in check_source(document.text, tmp_path) if "their slots" in p.message]
+
+    assert not unbalanced()
+    document.append(("stimuli",), {"id": "more", "duration_s": 5})
+    document.set(("blocks", 0, "steps"), ["rest", "more"])
+    assert unbalanced()
 
 
 def test_pages_pictures_and_mistakes_inside_named_files(tmp_path):

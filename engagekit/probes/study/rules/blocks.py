@@ -56,6 +56,7 @@ def block_problems(study: Study) -> Iterator[Problem]:
         return
     yield from replaced_by_blocks(study)
     topics = {topic_key(topic): variants for topic, variants in study.topics.items()}
+    on_quizzes: set[str] = set()
     for number, block in enumerate(study.blocks):
         place: Place = ("blocks", number)
         yield from id_problems((*place, "id"), block.id, "block")
@@ -65,7 +66,7 @@ def block_problems(study: Study) -> Iterator[Problem]:
             yield from unknown((*place, "probes", position), name, study.probe_rules, "probe")
         yield from _condition_problems(study, block, (*place, "only"))
         yield from _round_problems(study, block, place, topics)
-        yield from _step_problems(study, block, (*place, "steps"), topics)
+        yield from _step_problems(study, block, (*place, "steps"), topics, on_quizzes)
     yield from repeats((("blocks", n, "id"), block.id) for n, block in enumerate(study.blocks))
 
 
@@ -105,7 +106,10 @@ def _round_problems(study: Study, block: StepBlock, place: Place, topics: Topics
             yield Problem((*place, "positions"), message)
 
 
-def _step_problems(study: Study, block: StepBlock, place: Place, topics: Topics) -> Iterator[Problem]:
+def _step_problems(
+    study: Study, block: StepBlock, place: Place, topics: Topics, on_quizzes: set[str]
+) -> Iterator[Problem]:
+    """``on_quizzes`` gathers what was said of quizzes, since one is often asked both before and after."""
     if not block.steps:
         yield Problem(place, f"The block {block.id!r} has no steps. Add one, or remove it.")
     steps = [parse_step(study, text) for text in block.steps]
@@ -126,7 +130,10 @@ def _step_problems(study: Study, block: StepBlock, place: Place, topics: Topics)
         elif step.action == "show" and not block.over:
             quizzed = topics[step.name]
         elif step.action == "quiz" and is_clear:
-            yield from _quiz_problems(block, step.name, quizzed, at)
+            for problem in _quiz_problems(block, step.name, quizzed, at):
+                if problem.message not in on_quizzes:
+                    on_quizzes.add(problem.message)
+                    yield problem
     if block.over and steps and all(step.action not in ("play", "quiz", "unknown") for step in steps):
         message = f"The block {block.id!r} runs over topics, but neither plays nor quizzes them."
         yield Problem(place, f"{message} Is the step play missing?", warning=True)

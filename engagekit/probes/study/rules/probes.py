@@ -63,6 +63,14 @@ def probe_problems(study: Study) -> Iterator[Problem]:
         if form.id == RATING_PROBE:
             message = f"{form.id!r} is the name of the rating. Give the questionnaire another."
             yield Problem(("questionnaires", number, "id"), message, warning=True)
+        askers = [rule.id for rule in study.probes if rule.ask == form.id]
+        if askers and "when" in form.model_fields_set and not study.blocks:  # beside blocks it is a mistake
+            yield Problem(
+                ("questionnaires", number, "when"),
+                f"The probe {askers[0]!r} asks {form.id!r}, so it is not asked {form.when} the stimuli. "
+                'Remove its "when". To ask it there too, use blocks and make it a step.',
+                warning=True,
+            )
 
 
 def _asking_problems(study: Study, rule: ProbeRule, place: Place) -> Iterator[Problem]:

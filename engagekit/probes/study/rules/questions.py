@@ -102,6 +102,8 @@ def _item_problems(item: Item, place: Place) -> Iterator[Problem]:
     ]
     for key in misplaced:
         message = f'The answer is {kind}, so "{key}" has no effect. Remove it, or change the kind of answer.'
+        if item.is_ranked and key in ("minimum", "maximum"):
+            message += ' Its range follows from "first", "step" and "levels".'
         yield Problem((*place, key), message)
     if not (item.is_ranked or misplaced) and (
         key := next((k for k in _LEFT_OVER if is_changed(item, k)), "")
