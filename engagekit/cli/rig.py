@@ -21,6 +21,7 @@ from engagekit.cli.common import (
 )
 from engagekit.core.errors import InputError
 from engagekit.core.folder import STUDY_AS_RUN
+from engagekit.core.text import counted
 
 if TYPE_CHECKING:
     from engagekit.acquisition.lsl.setup import LslMode
@@ -333,6 +334,5 @@ def simulate(
             progress=progress,
             note=warn,
         )
-    typer.echo(
-        f"Simulated {participants} participants in {folder}. Next: engagekit windows {folder} -o windows.h5"
-    )
+    people = counted(participants, "participant")
+    typer.echo(f"Simulated {people} in {folder}. Next: engagekit windows {folder} -o windows.h5")

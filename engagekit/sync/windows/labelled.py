@@ -173,9 +173,8 @@ class _Labeller:
             )
         if self.broken:
             yield (
-                f"{self.broken} of the key presses got no window, since it would have held a pause, a probe "
-                "or time before the stimulus began. Low windows never do, so a model could have learned the "
-                "label from the gap. A smaller --seconds keeps more."
+                f"{self.broken} of the key presses got no window, since it would hold a pause, a probe or "
+                "time before the start, and that gap would give the label away. Try a smaller --seconds."
             )
         if self.odd:
             some = ", ".join(repr(text[:20]) for text, _ in self.odd.most_common(5))
@@ -213,13 +212,9 @@ class _Labeller:
         pressed_s = press.onset_s - press.lead_s
         start_s, end_s = pressed_s + self.after_s - self.seconds, pressed_s + min(self.after_s, 0.0)
         return start_s >= end_s or any(
-            stretch.start_s - self._leeway_s <= start_s and end_s <= stretch.end_s + self._leeway_s
+            stretch.start_s - ROUNDING_S <= start_s and end_s <= stretch.end_s + ROUNDING_S
             for stretch in shown.playing
         )
-
-    @property
-    def _leeway_s(self) -> float:
-        return min(_SHORT_BY_S, _SHORT_BY_SHARE * self.seconds)
 
     def _through(self, shown: Showing, ended_s: float) -> Iterator[Place]:
         for from_s, until_s, value in self._labelled_spans(shown):
@@ -256,13 +251,14 @@ class _Labeller:
         return min(press.onset_s, end_s) - self.seconds, max(press.onset_s + self.seconds, end_s)
 
     def _tiles(self, shown: Showing, from_s: float, until_s: float) -> Iterator[Place]:
+        leeway_s = min(_SHORT_BY_S, _SHORT_BY_SHARE * self.seconds)
         for stretch in shown.playing:
             replayed_s = max(0.0, self.tiled_to_s.get(shown.step, 0.0) - stretch.position_s)
             start_s, end_s = max(stretch.start_s + replayed_s, from_s), min(stretch.end_s, until_s)
             if end_s <= start_s:
                 continue
             own = [Playing(start_s, end_s, stretch.video, stretch.position_at(start_s), practice=False)]
-            for step in steps_in(end_s - start_s + self._leeway_s, self.seconds, self.stride_s):
+            for step in steps_in(end_s - start_s + leeway_s, self.seconds, self.stride_s):
                 onset_s = start_s + self.seconds + step * self.stride_s
                 name = f"{shown.name}:+{round(onset_s - shown.playing[0].start_s, 2):.10g}"
                 tile = place_in(shown, name, onset_s, own)
