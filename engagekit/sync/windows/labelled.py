@@ -280,5 +280,5 @@ def _before(probe: Probe, shown: Showing) -> Place:
         response_time_s=probe.response_time_s,
         probe=probe.probe if described else "",
         trigger=probe.trigger if described else "",
-        levels=shown.levels_at(probe.onset_s),
+        levels=shown.levels_of(probe),
     )

@@ -1,11 +1,15 @@
 """Each time that a stimulus was shown in one part of a session: when it played, and under what conditions."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from engagekit.core.event_kinds import LevelsSet, PageTurn, VideoStart
+from engagekit.core.event_kinds import LevelsSet, PageTurn, ProbeBegun, SessionInfo, VideoStart
 from engagekit.core.events import Event, Playing, Probe, playing_of, probes_of, session_info_of, timed
+
+_SAME_STAMP_S = 1e-4
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +25,8 @@ class Showing:
     """When markers set factors, and to what."""
     pages: list[tuple[float, int]] = field(default_factory=list)
     """From when each page was on show."""
+    named_by: dict[int, set[str]] = field(default_factory=dict)
+    """By a probe's index, the groups that its own marker filled."""
 
     @property
     def name(self) -> str:
@@ -34,6 +40,16 @@ class Showing:
         for changed_s, changed in self.changes:
             if changed_s <= time_s:
                 levels |= changed
+        return levels
+
+    def levels_of(self, probe: Probe) -> dict[str, str]:
+        """Those where its window ends, since a marker may arrive late, with any that its own marker set."""
+        end_s = probe.onset_s - probe.lead_s
+        levels = self.levels_at(end_s + _SAME_STAMP_S)
+        later = [changed for changed_s, changed in self.changes if changed_s >= end_s - _SAME_STAMP_S]
+        for factor in self.named_by.get(probe.probe_index, ()):
+            if own := [changed[factor] for changed in later if factor in changed]:
+                levels[factor] = own[0]
         return levels
 
     def page_before(self, time_s: float) -> int | None:
@@ -81,12 +97,21 @@ def showings_of(events: Sequence[Event], end_s: float, earlier: Sequence[Showing
         match event.fields:
             case LevelsSet(video=video, levels=levels, lead_s=lead_s) if video in shown:
                 showing(video, event.time_s).changes.append((event.time_s - lead_s, levels))
+            case ProbeBegun(video=video, probe=str(rule), marker=str(text)) as begun if video in shown:
+                showing(video, event.time_s).named_by[begun.probe_index] = _groups_in(text, info, rule)
             case PageTurn(video=video, page=page) | VideoStart(video=video, page=page) if video in shown:
                 if page:
                     showing(video, event.time_s).pages.append((event.time_s, page))
     for each in showings.values():
         each.changes.sort(key=lambda change: change[0])
     return list(showings.values())
+
+
+def _groups_in(marker: str, info: SessionInfo, probe: str) -> set[str]:
+    with suppress(re.error):
+        if (rule := (info.probe_rules or {}).get(probe)) and (found := re.search(rule.match, marker)):
+            return {name for name, value in found.groupdict().items() if value is not None}
+    return set()
 
 
 def position_at(playing: Sequence[Playing] | None, time_s: float) -> float:

@@ -119,6 +119,18 @@ def test_tiles_follow_the_markers_that_set_the_factor():
     assert windows.columns["load"].tolist() == ["low", "low", "high", "3-back"]
 
 
+def test_a_late_marker_probe_has_the_level_of_its_window_or_of_its_own_text():
+    def stamp(time_s, index, marker):
+        how = {"probe": "task", "trigger": "marker", "lead_s": 3.0, "answers": {"focus": "4"}}
+        return [(time_s, kinds.ProbeStamp("a", 0.0, index, marker=marker, **how))]
+
+    rule = kinds.AskedProbe("marker", "", ("focus",), "Task", r"(?P<focus>\d)(?: (?P<load>\w+))?")
+    happened = [*set_load(29, "high"), *stamp(30, 0, "4"), *set_load(50, "rest"), *stamp(50, 1, "4 rest")]
+    label = kinds.AskedLabel("task.focus", levels=5)
+    made = part(label, shown("a", 5, 60, load="low"), happened, probe_rules={"task": rule})
+    assert cut_windows(made).columns["load"].tolist() == ["low", "rest"]
+
+
 def test_after_a_crash_a_markers_level_is_unknown_until_the_next():
     first = part(LOAD, shown("a", 0, load="low"), set_load(10, "high"), seconds=22)
     second = part(LOAD, shown("a", 5, 50, position_s=21.0, load="low"), set_load(30, "high"), number=2)

@@ -134,7 +134,9 @@ class EventTables:
         if self.designed and (starts := all_of(run.events, VideoStart)):
             start = starts[0]
             showing = next((each for each in self.showings[part] if each.step == start.step), None)
-            happened = [(at_s, row | _place(start, showing, at_s)) for at_s, row in happened]
+            happened = [
+                (at_s, row | _place(start, showing, at_s, row.get("probe_index"))) for at_s, row in happened
+            ]
         happened += _markers(part, run)
         return [{"onset": at_s - run.start_s, "duration": 0.0, **row} for at_s, row in happened]
 
@@ -165,8 +167,10 @@ def _playback(events: Sequence[Event]) -> Iterator[tuple[float, Row]]:
                 yield event.time_s - lead_s, _at(event.kind, fields)
 
 
-def _place(start: VideoStart, showing: Showing | None, time_s: float) -> Row:
+def _place(start: VideoStart, showing: Showing | None, time_s: float, probe_index: object) -> Row:
     levels = showing.levels_at(time_s) if showing else start.levels or {}
+    if showing and (probes := [probe for probe in showing.probes if probe.probe_index == probe_index]):
+        levels = showing.levels_of(probes[0])
     place = {"step": start.step, "topic": start.topic, "block": start.block, "block_position": start.position}
     return place | factor_cells({factor: scrub(level) for factor, level in levels.items()})
 
