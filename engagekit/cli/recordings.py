@@ -179,7 +179,7 @@ def windows(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Cut the windows that a study's label gives, by default one before each probe, into one HDF5 file."""
+    """Cut a study's labelled windows into one HDF5 file."""
     from engagekit.sync.summary import summarise_windows
     from engagekit.sync.windows import write_windows
 
