@@ -60,6 +60,11 @@ class Desktop:
         self._do("press", label, beside)
         pressed.append(label)
 
+    def press_unless_shown(self, label, text):
+        """For a button whose work the app may also start by itself, after which the button is gone."""
+        self.wait_until(lambda: self.shows(text) or self._ask("press", label, ""), f"{label!r} or {text!r}")
+        pressed.append(label)
+
     def choose(self, text):
         """Click the tab, menu entry or row that has this text, or pick it in a drop-down list."""
         self._do("choose", text)

@@ -40,7 +40,7 @@ def test_a_swap_and_a_withdrawal_wait_for_the_backup_drive(engagekit, study, tmp
 
         drive.rmdir()
         drawer.rename(drive)
-        app.press("Look again")
+        app.press_unless_shown("Look again", "The erasure of P2 is now finished")
         app.wait_to_show("The erasure of P2 is now finished")
         app.quit()
 
