@@ -71,7 +71,7 @@ class ProbeRule(StudySection):
     above: Annotated[float, Field(ge=0, le=1)] = 0.5
     """How likely the live model must find the high class."""
     gap_s: Annotated[Seconds, Field(ge=1)] = 60.0
-    """The least time between two such probes."""
+    """The least time from the answer to one such probe until the next."""
     back: Annotated[int, Field(ge=0, le=3600)] = 0
     """Pages, or seconds of video, to go back once it is answered."""
     only: Only = {}

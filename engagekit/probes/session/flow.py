@@ -61,7 +61,7 @@ class State:
     plans: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
     """By step and rule, the probe times that were drawn."""
     fired_s: Mapping[str, float] = field(default_factory=dict)
-    """By rule, when its last probe of this part began."""
+    """By rule, when its last probe of this part was answered, or else began."""
     drafts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The answers given so far in each form, by step."""
     open_probe: tuple[float, ProbeShown] | None = None
@@ -105,7 +105,8 @@ def apply(state: State, event: Event) -> State:
             return _begun(state, probe, event.time_s)
         case Answer(video=video, probe_index=index):
             asked = state.open_probe[1] if state.open_probe else ProbeShown(video, 0.0, index)
-            return replace(_gone_back(_passed(state, asked), asked), open_probe=None)
+            fired_s = {**state.fired_s, asked.probe or RATING_PROBE: event.time_s}
+            return replace(_gone_back(_passed(state, asked), asked), fired_s=fired_s, open_probe=None)
         case PageTurn(video=video, position_s=position_s, page=page):
             return _moved(state, video, position_s=position_s, page=page)
         case VideoPlace(video=video, position_s=position_s):

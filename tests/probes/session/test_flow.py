@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from engagekit.core.events import Event
 from engagekit.probes.session.flow import State, apply, current_step
 from engagekit.probes.session.steps import steps_for
-from engagekit.probes.session.triggers import next_timed, on_key, probe_event, resume_position_s
+from engagekit.probes.session.triggers import next_timed, on_estimate, on_key, probe_event, resume_position_s
 from engagekit.probes.study.allocation import Assignment
 from engagekit.probes.study.model import Study
 from tests.support.studies import QUIZ
@@ -117,3 +117,15 @@ def test_a_probe_that_a_crash_cut_short_keeps_its_index_to_itself():
         indices.append(probe.probe_index)
         state = after(("session_start", {"part": part}), state=apply(state, Event.of(0.0, probe)))
     assert indices == [0, 1, 2, 0]
+
+
+def test_the_time_spent_answering_does_not_use_up_the_gap_between_live_probes():
+    rules = [{"id": "nudge", "on": "estimate", "above": 0.7, "gap_s": 60, "ask": "probe"}]
+    study = Study.model_validate({"version": 2, "stimuli": VIDEOS[:1], "probes": rules})
+    step = next(s for s in steps_for(study, Assignment(("a",))) if s.rules)
+    shown = probe_event(step, study.stimulus("a"), State(), on_estimate(step, State(), 0.9, 100), 30)
+    state = apply(State(), Event.of(100, shown))
+    state = apply(state, Event(155, "answer", {"video": "a", "probe_index": 0, "answer": "2"}))
+    assert on_estimate(step, state, 0.9, 214) is None
+    assert on_estimate(step, state, 0.9, 215).estimate == 0.9
+    assert on_estimate(step, state, 0.7, 215) is None
