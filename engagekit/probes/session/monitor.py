@@ -13,13 +13,14 @@ from engagekit.core.catalog import signal_title
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import Fields, VideoStart, WindowQuality
 from engagekit.core.events import Event, last_of, playing_of, session_info_of
+from engagekit.core.folder import part_path
 from engagekit.core.journal import JournalEntry
 from engagekit.core.labels import target_of
 from engagekit.core.recording import Stream
 from engagekit.probes.session.steps import Step, StepKind
 from engagekit.probes.session.usable import WindowKey, judge_window, key_of_place, standing
 from engagekit.probes.study.model import Study
-from engagekit.sync.reading import earlier_parts
+from engagekit.sync.reading import earlier_parts, read_recording
 from engagekit.sync.windows import HISTORY_S
 from engagekit.sync.windows.labelled import windows_so_far
 from engagekit.sync.windows.places import Place
@@ -32,6 +33,7 @@ LATE_PACKETS_S = 2.0
 _EVERY_S = 1.0
 _FED_S = 15.0
 """A signal that the live model needs is there if it has sent anything within this time."""
+_SIMULATED_MODEL = "The live model was trained on simulated data, so it says nothing about a real person."
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +52,7 @@ class Monitor:
         self.estimate: Estimate | None = None
         self.problem = ""
         self.model_note = ""
-        """Names the signals that the live model has to do without."""
+        """A warning about the live model, such as the signals that it has to do without."""
         self._unfed = "Loading it." if rig.status() else "The study has no device to feed it."
         self._rests = [
             step.key
@@ -64,6 +66,7 @@ class Monitor:
         self._part = Path()
         self._judged: set[WindowKey] = set()
         """In this part."""
+        self._caught_up = False
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="engagekit-session", daemon=True)
 
@@ -136,6 +139,8 @@ class Monitor:
             )
         else:
             self._unfed, self.model_note = "", names and f"The live model has to do without {names}."
+        if estimator.trained.simulated and not self._rig.settings.simulate:
+            self.model_note = f"{_SIMULATED_MODEL} {self.model_note}".strip()
 
     def _lacks_probabilities(self, estimator: "LiveEstimator") -> bool:
         """As far as a trial estimate can tell, which a model with a baseline cannot give yet."""
@@ -164,7 +169,14 @@ class Monitor:
         entries, window_s = self._entries(), self._study.window_s
         part, windows = entries[-1].part, self._windows(entries)
         keys = {key_of_place(place, number) for number, places in windows.items() for place in places}
-        for key in standing(entry.event for entry in entries).keys() - keys:
+        judged = standing(entry.event for entry in entries).keys()
+        if not self._caught_up:
+            self._caught_up = True
+            for number in sorted(windows.keys() - {part}):
+                self._judge_recorded(
+                    number, [p for p in windows[number] if key_of_place(p, number) not in judged]
+                )
+        for key in judged - keys:
             video, probe_index, tile = key
             self._record(WindowQuality(video, probe_index, {}, tile, withdrawn=True))
             self._judged.discard(key)
@@ -174,6 +186,14 @@ class Monitor:
                 self._judged.add(key)
                 streams = self._streams(age_s + window_s + HISTORY_S)
                 self._record(judge_window(streams, place, part, window_s, self._rig.alarms()))
+
+    def _judge_recorded(self, part: int, places: Sequence[Place]) -> None:
+        """Windows of an earlier part, which a crash left without a verdict."""
+        if places:
+            with suppress(InputError, OSError):  # a part that cannot be read gives no windows later either
+                streams = read_recording(part_path(self._part.parent, part)).streams
+                for place in places:
+                    self._record(judge_window(streams, place, part, self._study.window_s, ()))
 
     def _estimate(self) -> None:
         if (estimator := self._estimator) is None:

@@ -1,5 +1,7 @@
 """The console counts the very windows that ``engagekit windows`` cuts afterwards."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -26,12 +28,17 @@ class PlayedAgain:
         self.journal = read_journal(self.session / "journal.jsonl")
         study = load_study(folder, draft=True)
         steps = steps_for(study, assignment_in(self.journal[0].event.fields))
-        self.monitor = Monitor(study, steps, self, self.entries.copy, lambda: self.state.done, self.record)
+        self.new_monitor = partial(
+            Monitor, study, steps, self, self.entries.copy, lambda: self.state.done, self.record
+        )
 
     def play(self):
         for entry in self.journal:
             if isinstance(entry.event.fields, SessionInfo):
-                self.streams = read_recording(self.session / f"part-{entry.part:03}.xdf").streams
+                part = self.session / f"part-{entry.part:03}.xdf"
+                self.streams = read_recording(part).streams
+                self.monitor = self.new_monitor()
+                self.monitor.start(part)
             else:
                 for now_s in np.arange(self.now_s + 1, entry.event.time_s, 2):
                     self.now_s = now_s
@@ -60,17 +67,18 @@ class PlayedAgain:
 
 
 @pytest.mark.parametrize(
-    ("design", "label"),
+    ("design", "label", "fault"),
     [
-        (reading_study, None),
-        (lecture_study, {"from": "caught"}),
-        (task_study, None),
-        (task_study, {"from": "task.focus", "levels": 5}),
-        (task_study, {"from": "workload.total", "cuts": [50]}),
+        (reading_study, None, "drop"),
+        (lecture_study, {"from": "caught"}, "drop"),
+        (task_study, None, "drop"),
+        (task_study, None, "crash:activity"),
+        (task_study, {"from": "task.focus", "levels": 5}, "drop"),
+        (task_study, {"from": "workload.total", "cuts": [50]}, "drop"),
     ],
 )
-def test_the_live_count_is_that_of_the_windows_file(cli, tmp_path, design, label):
-    folder = simulated(design, tmp_path, 1, faults=["drop"], **({"label": label} if label else {}))
+def test_the_live_count_is_that_of_the_windows_file(cli, tmp_path, design, label, fault):
+    folder = simulated(design, tmp_path, 1, faults=[fault], **({"label": label} if label else {}))
     live = standing(PlayedAgain(folder).play()).values()
 
     cut = cli("windows", folder, "-o", tmp_path / "windows.h5")
