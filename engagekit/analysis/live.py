@@ -14,7 +14,7 @@ from engagekit.analysis.models.calibration import rating_sd
 from engagekit.analysis.trained import LEAST_TRUST, load_trained
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo, VideoStart
-from engagekit.core.events import Event, Playing, last_of, playing_of, session_info_of
+from engagekit.core.events import Event, Playing, last_of, playing_of, session_info_of, timed
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, Chunk, StreamInfo
 from engagekit.sync.reading import earlier_parts
@@ -195,7 +195,7 @@ class LiveEstimator:
         self, streams: Iterable[Stream | Chunk], end_s: float, events: Iterable[Event]
     ) -> Estimate | None:
         trained, past = self.trained, [event for event in events if event.time_s <= end_s]
-        playing = [stretch for stretch in playing_of(past, end_s) if stretch.start_s < end_s]
+        playing = _latest_showing(past, end_s)
         streams, resting = _as_streams(streams), None
         if self.needs_baseline:
             self.follow(streams, end_s, past)
@@ -281,6 +281,13 @@ class LiveEstimator:
         row = {"window_id": "live", "participant": "live", "rating": 0}
         columns = {name: np.full(count, value) for name, value in row.items()}
         return Windows(columns, self.trained.signals_among(signals), self.trained.window_s)
+
+
+def _latest_showing(events: Sequence[Event], end_s: float) -> list[Playing]:
+    """When it played before ``end_s``. An earlier showing of the same stimulus is no part of it."""
+    starts = [(time_s, start.step) for time_s, start in timed(events, VideoStart) if time_s < end_s]
+    since_s = min((time_s for time_s, step in starts if step == starts[-1][1]), default=-math.inf)
+    return [stretch for stretch in playing_of(events, end_s) if since_s <= stretch.start_s < end_s]
 
 
 def _as_streams(streams: Iterable[Stream | Chunk]) -> list[Stream]:

@@ -136,6 +136,20 @@ def test_a_live_estimate_subtracts_a_baseline_activity_as_offline_does(tmp_path)
     assert len(set(live)) > 1
 
 
+def test_a_live_estimate_leaves_out_an_earlier_showing_of_the_same_stimulus(tmp_path):
+    train(of_people(LOAD, LOW + HIGH, 3, effect=3), tmp_path / "m", "ridge")
+    estimator, ratings = LiveEstimator(tmp_path / "m"), []
+    second = shown("a", 33, 70, "#2")
+    for events in (second, shown("a", 5, 33) + second):
+        made = part(LOAD, events, seconds=75)
+        counter = made.streams[0]
+        counter.values = np.random.default_rng(9).normal(size=counter.values.shape) + 9 * (
+            counter.values < 33
+        )
+        ratings.append(estimator.estimate(made.streams, 42, made.events).rating)
+    assert ratings[0] == ratings[1]
+
+
 @pytest.fixture(scope="module")
 def answers():
     events = shown("a", 0, 104)
