@@ -185,7 +185,7 @@ class Conductor(QObject):
 
     def _end_activity(self) -> None:
         self._paused_by_switch = False
-        if self.playback.paused:  # a question may be waiting there
+        if self.playback.paused or self.playback.asking:  # a question may be waiting there
             self.stage.to_participant()
         self.playback.end_activity()
 
@@ -205,10 +205,17 @@ class Conductor(QObject):
         self.window.call_sign.hide()
 
     def _to_operator(self) -> None:
-        if self.stage.shared and not self.playback.paused:  # the stimulus is about to be out of sight
+        if self.stage.shared and not self.playback.paused and not self._goes_on_unseen():
             self.set_paused(True)
             self._paused_by_switch = self.playback.paused
         self.stage.to_operator()
+
+    def _goes_on_unseen(self) -> bool:
+        """A class or an interview does not wait for the screen, unless its key presses would go unheard."""
+        stimulus = self.playback.stimulus
+        if stimulus is None or stimulus.baseline or ended_by(stimulus) != "operator":
+            return False
+        return all(rule.on != "key" for rule in self.step.rules)
 
     def _decline(self) -> None:
         self._show_last_page(TextPage("", self._texts.declined))

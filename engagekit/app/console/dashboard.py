@@ -184,7 +184,8 @@ class Dashboard(QWidget):
 
     def _start_verdict(self, advice: str) -> str:
         if not (failing := self._session.not_ready()):
-            return "Every required device is ready."
+            others = ", ".join(device.title for device in self._session.rig.status() if not device.ready)
+            return "Every required device is ready." + (others and f" You can start without {others}.")
         model = f"\n{LIVE_MODEL}: {failing[LIVE_MODEL]}" if LIVE_MODEL in failing else ""
         return f"{advice} Not ready: {', '.join(failing)}.{model}"
 

@@ -17,7 +17,7 @@ from engagekit.core.event_kinds import AppError, Note, ProbeBegun, SessionInfo, 
 from engagekit.core.events import Event, timed
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
-from engagekit.core.text import clock_text
+from engagekit.core.text import clock_text, counted
 from engagekit.probes.session.conditions import step_title, without_file_names
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import Step
@@ -206,6 +206,8 @@ def _rate_and_battery(device: DeviceStatus) -> str:
     facts = [] if device.battery is None else [f"battery {device.battery:.0f}%"]
     if device.state == "stopped":
         return " · ".join(facts)
+    if device.markers:
+        return f"{counted(device.samples, 'marker')} received"
     if device.streams and device.state != "streaming" and not any(s.rate_hz for s in device.streams):
         return f"No data for {clock_text(min(stream.silent_s for stream in device.streams))}"
     if sampled:

@@ -1,8 +1,9 @@
 """Joins the presentation of a stimulus to the participant's page, the screen and other programs' markers."""
 
+from collections import deque
 from collections.abc import Callable
 
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtCore import QObject, pyqtSignal
 
 from engagekit.app.console.participant import Stage
 from engagekit.app.console.stimulus_page import StimulusPage
@@ -13,25 +14,25 @@ from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.streams import Chunk
 from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.forms import in_order
-from engagekit.probes.session.presentation import Playable, Presentation, Stopwatch
+from engagekit.probes.session.presentation import Marker, Playable, Presentation, Stopwatch
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import Step
 from engagekit.sync.windows.markers import marker_texts
 
 _TICK_MS = 10
+_MOST_MARKERS = 10_000
 
 
 class Playback(QObject):
     over = pyqtSignal()
     broke = pyqtSignal(str)
-    _marker = pyqtSignal(object, str, str, float)
 
     def __init__(self, session: Session, page: StimulusPage, stage: Stage) -> None:
         super().__init__(page)
         self._session, self._page, self._stage = session, page, stage
         self._current: Presentation | None = None
-        self._stop_listening: Callable[[], None] | None = None
-        self._timer = every(_TICK_MS, self._pass_to(Presentation.tick), self)
+        self._markers = _markers_of(session)
+        self._timer = every(_TICK_MS, self._tick, self)
         self._timer.stop()
         video = page.video
         video.started.connect(self._pass_to(Presentation.started))
@@ -45,7 +46,6 @@ class Playback(QObject):
         page.answered.connect(self._pass_to(Presentation.answer))
         page.caught.connect(self._on_key)
         page.done.connect(self.end_activity)
-        self._marker.connect(self._on_marker, Qt.ConnectionType.QueuedConnection)
 
     @property
     def stimulus(self) -> Stimulus | None:
@@ -98,7 +98,8 @@ class Playback(QObject):
             player = Stopwatch(session.rig.clock, position_s, duration_s)
         pages = page.reader.view.count if stimulus.medium == "pages" else 0
         self._current = current = Presentation(session, step, player, self, pages)
-        self._listen(current)
+        while self._markers:
+            current.marker_before(*self._markers.popleft())
         self._timer.start()
         if stimulus.medium == "video":
             page.video.open(study.path(stimulus.file), position_s)
@@ -117,9 +118,6 @@ class Playback(QObject):
     def halt(self, *, ending: bool = False) -> None:
         """Stop where it is, without ending the stimulus's step."""
         self._timer.stop()
-        if stop_listening := self._stop_listening:
-            self._stop_listening = None
-            stop_listening()
         if current := self._current:
             self._current = None
             current.halt(ending=ending)
@@ -140,6 +138,7 @@ class Playback(QObject):
     def ask(self, form: Questionnaire | None) -> None:
         assert self._current
         self._stage.lend(False)
+        self._stage.to_participant()  # the console may be in front during an activity that the operator leads
         if form:
             self._page.ask_form(form, in_order(form.items, self._current.step))
         else:
@@ -176,18 +175,24 @@ class Playback(QObject):
         if self._current and self._current.press(name) and not self.asking:
             self._page.acknowledge()
 
-    def _listen(self, current: Presentation) -> None:
-        streams = {rule.stream for rule in current.step.rules if rule.on == "marker"}
+    def _tick(self) -> None:
+        while self._current and self._markers:
+            self._current.marker(*self._markers.popleft())
+        if self._current:
+            self._current.tick()
 
-        def pass_on(chunk: Chunk) -> None:
-            if chunk.info.name in streams:
-                texts = marker_texts(Stream(chunk.info, chunk.times_s, chunk.values))
-                for text, stamp_s in zip(texts, chunk.times_s.tolist(), strict=True):
-                    self._marker.emit(current, chunk.info.name, text, stamp_s)
 
-        if streams:
-            self._stop_listening = self._session.rig.add_monitor(pass_on)
+def _markers_of(session: Session) -> deque[Marker]:
+    """A queue that the rig's thread fills for as long as the session lasts."""
+    markers: deque[Marker] = deque(maxlen=_MOST_MARKERS)
+    streams = {rule.stream for rule in session.study.probes if rule.on == "marker"}
 
-    def _on_marker(self, current: Presentation, stream: str, text: str, stamp_s: float) -> None:
-        if current is self._current:
-            current.marker(stream, text, stamp_s)
+    def keep(chunk: Chunk) -> None:
+        if chunk.info.name in streams:
+            texts = marker_texts(Stream(chunk.info, chunk.times_s, chunk.values))
+            for text, stamp_s in zip(texts, chunk.times_s.tolist(), strict=True):
+                markers.append((chunk.info.name, text, stamp_s))
+
+    if streams:
+        session.rig.add_monitor(keep)
+    return markers

@@ -8,7 +8,7 @@ import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from engagekit.core.event_kinds import (
     Fields,
@@ -24,6 +24,9 @@ from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import Step
 from engagekit.probes.session.triggers import Trigger
+
+Marker: TypeAlias = tuple[str, str, float]
+"""Another program's: its stream, its text and its time stamp."""
 
 _CHECKPOINT_S = 5.0
 """How often the position is journalled, so that a crash loses no more of the stimulus."""
@@ -96,8 +99,9 @@ class Presentation:
         self._asked: Trigger | None = None
         self._waiting: deque[tuple[Trigger, float]] = deque()
         """Probes that cannot be asked yet, each with when it fell due."""
-        self._early: list[tuple[str, str, float]] = []
+        self._early: list[Marker] = []
         """Markers from while a video was loading."""
+        self._levels_before: dict[str, str] = {}
         self._moving = self._leaving_page = self._at_end = self._halted = False
         self._estimated_s = math.inf
         """An estimate counts only if it is later than this."""
@@ -165,6 +169,12 @@ class Presentation:
             self._fire(trigger)
         return trigger is not None
 
+    def marker_before(self, stream: str, text: str, stamp_s: float) -> None:
+        """One that came since the last stimulus. It is no probe, but a level that it set still holds."""
+        for each in triggers.on_marker(self._session.study, self.step, stream, text, 0.0, 0.0):
+            if isinstance(each, LevelsSet):
+                self._levels_before |= each.levels
+
     def marker(self, stream: str, text: str, stamp_s: float) -> None:
         if not self.begun:
             self._early.append((stream, text, stamp_s))
@@ -214,6 +224,11 @@ class Presentation:
             pages = self.pages or None
             start = flow.start_of(self.step, self.stimulus, session.state, position_s, duration_s, pages)
             session.record(start, now_s)
+            own = (
+                {} if position_s else start.levels or {}
+            )  # when it begins, its own ``set`` is the later word
+            if levels := {name: level for name, level in self._levels_before.items() if name not in own}:
+                session.record(LevelsSet(self.stimulus.id, position_s, levels), now_s)
             if self.page and self.page != self._reached.page:  # its file has become shorter since
                 self._turn_to(self.page)
         self.begun = self._moving = True

@@ -337,3 +337,39 @@ def test_the_autopilot_gets_through_every_kind_of_stimulus_and_item(sitting):
         ("led", False),
     ]
     assert sitting.events("answer", "answers") == [({"q1": 1, "q2": ["b"], "q3": 24},)]
+
+
+def test_a_level_that_a_marker_set_just_before_an_activity_holds_in_it(sitting):
+    rules = [
+        {"id": "theirs", "on": "marker", "stream": "Task", "match": r"focus=(?P<focus>\d)"},
+        {"id": "load", "on": "marker", "stream": "Task", "match": r"load=(?P<load>\w+)"},
+    ]
+    stimuli = [{"id": "task", "duration_s": 5}, {"id": "easy", "duration_s": 5, "set": {"load": "low"}}]
+    factors = [{"id": "load", "assign": "set", "levels": ["low", "high"]}]
+    sitting.write(stimuli, rules, ["task", "mind", "easy"], lsl_streams=["Task"], factors=factors)
+    sitting.open()
+    for text in ("load=low", "focus=2", "load=high"):
+        sitting.marker(text)
+    sitting.key(Key.Key_Space)
+    sitting.wait(5)
+    sitting.marker("load=high")
+    sitting.key("1", Key.Key_Return)
+    assert sitting.events("video_start", "video") == [("task",), ("easy",)]
+    assert sitting.events("levels", "video", "levels") == [("task", {"load": "high"})]
+    assert sitting.events("probe_stamp") == []
+
+
+def test_on_one_screen_a_class_goes_on_while_the_operator_looks_at_the_console(sitting):
+    lesson = {"id": "lesson", "text": "Listen to the teacher", "until": "operator", "probes_s": [30]}
+    sitting.begin([lesson], [{"id": "cue", "ask": "mind"}])
+    sitting.window.operator_wanted.emit()
+    sitting.wait(20)
+    assert (sitting.window.isVisible(), sitting.playback.position_s) == (False, 20)
+    sitting.wait(10)
+    assert sitting.window.isVisible()
+    sitting.window.operator_wanted.emit()
+    sitting.click("End the activity", sitting.console)
+    assert sitting.window.isVisible()
+    sitting.key("2")
+    assert sitting.events("video_pause") == []
+    assert sitting.events("video_end", "position_s") == [(30,)]

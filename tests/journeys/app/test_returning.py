@@ -74,7 +74,7 @@ def test_a_first_session_is_backed_up_late_and_then_the_second_is_run(engagekit,
 def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, tmp_path, rehearsal):
     study = written(tmp_path / "study", OUTSIDE_TASK)
     with Desktop(isolated, "run", study, "--participant", "P01", *["--simulate"] * rehearsal) as app:
-        app.wait_to_show("Every required device is ready." if rehearsal else "Not ready: Task.")
+        app.wait_to_show("You can start without Task." if rehearsal else "Not ready: Task.")
         with isolated.start_python("-c", TASK) as task:
             app.wait_to_show("● Connected")
             app.press("Start")
@@ -82,6 +82,7 @@ def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, t
             app.wait_to_show("End the activity")
             task.type("go")
             app.wait_to_show("1 moment marked")
+            app.wait_to_show("1 marker received")
         app.press("End the activity")
         go_on(app, "Take the devices off.")
         app.wait_to_show("P01 has finished")
