@@ -47,7 +47,7 @@ class CalibrationWidget(QWidget):
         self.stage: Literal["introduction", "dots", "result", "done"] = "introduction"
         self.calibration: dict[str, Any] | None = None
 
-        self.title = label(texts.calibration_title, "title")
+        self.title = label(texts.calibration_title, "title", wrap=True)
         self.message = label(texts.calibration, wrap=True)
         self.status = label(wrap=True)
         self.start_button = button(texts.start_button, self.start, "primary")
@@ -121,23 +121,20 @@ class CalibrationWidget(QWidget):
         screen = self.screen()
         assert screen
         size = screen.size() * self.devicePixelRatioF()
-        screen_px = size.width(), size.height()
+        screen_px, texts = (size.width(), size.height()), self._texts
         try:
             fit_looks, check_looks = looks[: len(FIT_DOTS)], looks[len(FIT_DOTS) :]
             found = calibrate(fit_looks, check_looks, screen_px, self._screen_size_m, self._distance_m)
-        except InputError as error:
-            self._offer("The set-up did not work", str(error), "", good=False)
+        except InputError:
+            self._offer(texts.calibration_failed_title, texts.calibration_failed, "", good=False)
             return
         self.calibration = found
         degrees = "" if found["error_deg"] is None else f" ({found['error_deg']:.1f}°)"
         good = found["error_px"] < _POOR_SHARE * math.hypot(*screen_px)
         self._offer(
-            f"Gaze is accurate to about {found['error_px']:.0f} pixels{degrees}",
-            "This is the mean distance from the last four dots, which the tracker did not learn from. "
-            "Orange marks where it placed your gaze.",
-            "That is enough to tell parts of the screen apart."
-            if good
-            else "That is too large to be useful. Light the face from the front, keep still, and repeat.",
+            f"{texts.calibration_error}: {found['error_px']:.0f} {texts.pixels}{degrees}",
+            texts.calibration_result,
+            texts.calibration_good if good else texts.calibration_poor,
             good=good,
         )
 

@@ -32,6 +32,21 @@ class Texts(StudySection):
     )
     face_seen: str = "The camera sees your face."
     face_not_seen: str = "The camera does not see a face yet."
+    calibration_error: str = "Mean error of the gaze"
+    pixels: str = "pixels"
+    calibration_result: str = (
+        "This is the mean distance from the last four dots, which the tracker did not learn from. "
+        "Orange marks where it placed your gaze."
+    )
+    calibration_good: str = "That is enough to tell parts of the screen apart."
+    calibration_poor: str = (
+        "That is too large to be useful. Light the face from the front, keep still, and repeat."
+    )
+    calibration_failed_title: str = "The set-up did not work"
+    calibration_failed: str = (
+        "The camera saw open eyes for too few of the dots. Light the face from the front, "
+        "check that the camera points at it, and try again."
+    )
     start_button: str = "Start"
     accept_button: str = "Accept"
     repeat_button: str = "Repeat"

@@ -3,10 +3,13 @@ import json
 import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QLabel
 
 from engagekit.app.console.calibration import CalibrationWidget
+from engagekit.core.languages import default_wording
 from engagekit.core.streams import Chunk, StreamInfo
 from engagekit.devices.webcam.channels import FACE
+from engagekit.probes.study.texts import Texts
 from tests.support.gazing import looking_at
 
 INFO = StreamInfo("webcam_face", "Face", FACE, 30)
@@ -61,7 +64,19 @@ def test_eyes_that_ignore_the_dots_are_told_to_repeat(screen, qtbot):
 def test_without_a_face_there_is_nothing_to_accept_and_escape_skips(screen, qtbot):
     screen.start()
     follow_the_dots(screen, lambda dot: looking_at(dot, 1) * np.nan)
-    assert "only 0 of 9" in screen.message.text()
+    assert "too few of the dots" in screen.message.text()
     assert screen.accept_button.isHidden()
     qtbot.keyClick(screen, Qt.Key.Key_Escape)
     assert screen.results == [None]
+
+
+def test_the_result_is_in_the_studys_language(qtbot):
+    now = [100.0]
+    widget = CalibrationWidget(lambda: now[0], texts=Texts(**default_wording("zh", True)["texts"]))
+    widget.now = now
+    qtbot.addWidget(widget)
+    widget.start()
+    follow_the_dots(widget, lambda dot: looking_at(dot, 1))
+    words = "".join(each.text() for each in widget.findChildren(QLabel))
+    assert "像素" in words
+    assert not any(letter.isascii() and letter.isalpha() for letter in words)

@@ -88,6 +88,8 @@ def _shown_texts(study: Study) -> dict[Place, str]:
         "fitting_title fitting removal_title removal break_text": has_devices,
         "break_plain": not has_devices,
         "calibration_title calibration face_seen face_not_seen": "webcam" in devices,
+        "calibration_error pixels calibration_result calibration_good": "webcam" in devices,
+        "calibration_poor calibration_failed_title calibration_failed": "webcam" in devices,
         "start_button accept_button skip_button": "webcam" in devices,
         "camera_on": devices & {"webcam", "beam"},
         "sync_title sync": study.sync_check and len(devices) > 1,
