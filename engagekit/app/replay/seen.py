@@ -14,7 +14,7 @@ from engagekit.core.errors import InputError
 class SeenView(QStackedWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.video, self.pages, self.words = VideoView(), PageView(), label(wrap=True)
+        self.video, self.pages, self.words = VideoView(), PageView(whole=True), label(wrap=True)
         self._pages_path: Path | None = None
         self.words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)

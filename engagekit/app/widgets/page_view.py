@@ -98,6 +98,7 @@ class _TextColumn(QTextEdit):
 
     def lay_out(self, page: SourcePage, room: QSize) -> str:
         """Returns what is wrong with its pictures, if anything."""
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         em = _em_px(room)
         font = QFont(self.font())
         font.setPixelSize(em)
@@ -111,6 +112,7 @@ class _TextColumn(QTextEdit):
 
     def lay_out_sheet(self, sheet: QImage, room: QSize) -> None:
         """A picture of a page that is as wide as the column."""
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._document.clear()
         self.textCursor().insertImage(self._embed(sheet, QSizeF(sheet.size()) / self.devicePixelRatio(), 0))
         self._centre(room)
@@ -203,8 +205,10 @@ class PageView(QWidget):
     failed = pyqtSignal(str)
     """A page, or a picture on it, could not be drawn. The rest of it is shown."""
 
-    def __init__(self, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None, *, whole: bool = False) -> None:
+        """``whole`` fits even an upright PDF page into the view, however small its type becomes."""
         super().__init__(parent)
+        self._whole = whole
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(f"PageView {{ background: {theme.NIGHT}; }}")
         self.setMinimumSize(160, 90)
@@ -267,7 +271,7 @@ class PageView(QWidget):
     def _draw_pdf(self, page: SourcePage) -> None:
         """A slide fills the view. An upright sheet scrolls, because whole its type would be too small."""
         image = self._pdf_page(page, self.size())
-        if image.height() <= image.width():
+        if self._whole or image.height() <= image.width():
             self.picture.image = image
             return
         width_px = _LINE_EM * _em_px(self.size())

@@ -51,6 +51,18 @@ def test_a_slide_fits_and_an_upright_sheet_scrolls(view, tmp_path):
         assert (view.scroll_bar.maximum() > 0) == scrolls
 
 
+def test_an_upright_sheet_can_be_shown_whole(qtbot, tmp_path):
+    sheet = Image.new("RGB", (210, 297), "white")
+    sheet.paste("red", (0, 270, 210, 297))
+    sheet.save(tmp_path / "a.pdf")
+    view = PageView(whole=True)
+    qtbot.addWidget(view)
+    view.resize(800, 450)
+    view.open(tmp_path / "a.pdf")
+    view.show_page(1)
+    assert has_red(view)
+
+
 def test_a_missing_file_leaves_no_earlier_page_on_show(view, tmp_path):
     Image.new("RGB", (16, 9), "red").save(tmp_path / "a.png")
     view.open(tmp_path / "a.png")
