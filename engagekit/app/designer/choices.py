@@ -45,6 +45,7 @@ _BY_LABEL = {
     "marker": {"positive", "ignore", "cuts", "levels", "high_from"},
     "key": set(),
 }
+_LONGEST_QUESTION = 50
 KIND_KEYS = {"kind", "on", "until"}
 """A change to one of these decides which other keys apply."""
 
@@ -69,8 +70,10 @@ def applies(study: Study, place: Place) -> bool:
             return bool(study.factors)
         case (*_, "set"):
             return any(factor.assign == "set" for factor in study.factors)
-        case ("baseline_s" | "breaks" | "quiz_positions",) | ("questionnaires", _, "when"):
+        case ("baseline_s" | "breaks" | "quiz_positions",):
             return not study.blocks
+        case ("questionnaires", _, "when"):
+            return not study.blocks and all(rule.ask != table.id for rule in study.probes)
         case ("stimuli", int(number), "topic"):
             return bool(variants_of(study, number)) or table.topic != table.id
         case ("questionnaires", _, "total"):
@@ -120,16 +123,19 @@ def _label_values(study: Study) -> tuple[str, list[str]]:
 
 def _source_choices(study: Study) -> Choices:
     words = {
-        "item": "The answer to “{name}” in {holder}",
+        "item": "The answer to “{question}” in {holder}",
         "score": "The score “{name}” of {holder}",
         "marker": "“{name}” in the markers of {holder}",
         "key": "The key presses of {holder}",
         "factor": "The factor {holder}",
     }
-    sources = _sources(study).items()
-    named = [
-        (source, words[kind].format(holder=holder, name=name)) for source, (kind, holder, name) in sources
-    ]
+    questions = {(form.id, item.id): item.text for form in study.questionnaires for item in form.items}
+    named = []
+    for source, (kind, holder, name) in _sources(study).items():
+        question = " ".join(questions.get((holder, name), "").split()) or name
+        if len(question) > _LONGEST_QUESTION:
+            question = f"{question[:_LONGEST_QUESTION]}… ({name})"
+        named.append((source, words[kind].format(holder=holder, name=name, question=question)))
     return [("", "The rating"), *named]
 
 

@@ -70,6 +70,8 @@ class SettingsForm(QWidget):
         self.kinds = keys
         self._fields: dict[str, _Field] = {}
         self._typing = ""
+        self._began, self._last_edit = state.study, ("", "")
+        """The study before a run of edits to one field, and that field's key with the file's text since."""
         self._layout = column(spacing=10)
         self.setLayout(self._layout)
         self._follow()
@@ -160,9 +162,11 @@ class SettingsForm(QWidget):
     def _store(self, key: str, value: Any) -> None:
         field, self._typing = self._fields[key], key
         field.refusal = ""
+        if self._last_edit != (key, self.state.document.text):
+            self._began = self.state.study
         try:
             with self.state.editing() as document:
-                store_value(document, self.state.study, (*self.place, key), value)
+                store_value(document, self.state.study, (*self.place, key), value, self._began)
                 if key in KIND_KEYS:
                     changed = self.state.draft(document.text)
                     for other in self.kinds:
@@ -171,7 +175,7 @@ class SettingsForm(QWidget):
         except InputError as error:
             field.refusal = str(error)
         finally:
-            self._typing = ""
+            self._typing, self._last_edit = "", (key, self.state.document.text)
         self._show_problems()
 
     def _browse(self, key: str, line: QLineEdit, kinds: str) -> None:

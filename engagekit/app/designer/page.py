@@ -38,11 +38,14 @@ class DesignPage(QWidget):
             self._tabs.addTab(name)
         self._tabs.currentChanged.connect(self.refresh)
         self.body = QWidget()
+        self._shown_tab = ""
+        self._rows: dict[str, int] = {}
+        """The entry that was last chosen on each tab."""
         self.verdict = label("Checking…", "muted", wrap=True)
         self.problems = QListWidget()
         self.problems.setWordWrap(True)
         self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.problems.setStyleSheet("QListWidget::item { padding: 3px 6px; }")
+        self.problems.setStyleSheet("QListWidget { padding: 0 6px; } QListWidget::item { padding: 3px 0; }")
         self.problems.hide()
         self.problems.itemClicked.connect(lambda item: self.reveal(item.data(Qt.ItemDataRole.UserRole)))
         saved = label("Changes are saved as you make them.", "hint")
@@ -63,9 +66,12 @@ class DesignPage(QWidget):
 
     def refresh(self) -> None:
         """Only the tab on show exists, so no form can hold a stale value."""
-        old, self.body = self.body, TABS.get(_NAMES[self._tabs.currentIndex()], file_tab)(self._state)
-        if isinstance(old, Entries) and isinstance(self.body, Entries) and self.sender() is not self._tabs:
-            self.body.select(max(old.list.currentRow(), 0))
+        if isinstance(old := self.body, Entries):
+            self._rows[self._shown_tab] = max(old.list.currentRow(), 0)
+        self._shown_tab = _NAMES[self._tabs.currentIndex()]
+        self.body = TABS.get(self._shown_tab, file_tab)(self._state)
+        if isinstance(self.body, Entries) and (last := self._rows.get(self._shown_tab)):
+            self.body.select(last)
         self._layout.replaceWidget(old, self.body)
         old.hide()
         self.body.show()

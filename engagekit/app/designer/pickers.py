@@ -138,8 +138,8 @@ class Conditions(Rebuilt):
     def offer(self, factors: Sequence[Factor], value: Mapping[str, Any]) -> None:
         self._value = dict(value)
         offered = (f for f in factors if self._several or f.assign == "set" or f.id in value)
-        levels: dict[str, list[str]] = {name: [] for name in value}
-        levels |= {factor.id: factor.levels for factor in offered}
+        levels = {factor.id: factor.levels for factor in offered}
+        levels |= {name: [] for name in value if name not in levels}
         if levels.keys() != self._editors.keys():
             kind = TickList if self._several else DropDown
             self._editors = {name: kind(partial(self._change, name)) for name in levels}

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from PyQt6.QtWidgets import QPushButton, QWidget
+from PyQt6.QtCore import QRectF, QSize, Qt
+from PyQt6.QtGui import QPainter, QResizeEvent
+from PyQt6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QPushButton, QWidget
 
-from engagekit.app.designer.pickers import Rebuilt
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, label, row
 from engagekit.app.widgets.dialogs import show_dialog, show_error
@@ -15,8 +16,36 @@ from engagekit.probes.session.steps import Step, StepKind
 from engagekit.probes.study.arrangement import blocks_of, parse_step
 from engagekit.probes.study.model import Study, topic_key
 
-_SIZE = 896, 504
+_SIZE = 864, 486
 Screen = tuple[str, Callable[[], QWidget]]
+
+
+class _Stage(QGraphicsView):
+    """A screen laid out at its real size and then scaled, so that it wraps and scrolls as it really will."""
+
+    def __init__(self, real: QSize) -> None:
+        super().__init__()
+        self._real, self._scene = real, QGraphicsScene(self)
+        self._scene.setSceneRect(QRectF(0, 0, real.width(), real.height()))
+        self.setScene(self._scene)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setStyleSheet("QGraphicsView { background: transparent; }")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        self.setMinimumSize(real.scaled(*_SIZE, Qt.AspectRatioMode.KeepAspectRatio))
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def fill(self, screen: QWidget) -> None:
+        self._scene.clear()
+        screen.setFixedSize(self._real)
+        self._scene.addWidget(screen)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self.fitInView(self._scene.sceneRect(), Qt.AspectRatioMode.KeepAspectRatio)
 
 
 def steps_showing(study: Study, stimulus: Stimulus) -> list[Step]:
@@ -86,8 +115,9 @@ def _show_screens(parent: QWidget, screens: Sequence[Screen], first: int) -> Non
         previous.setEnabled(number > 0)
         following.setEnabled(number < len(screens) - 1)
 
-    stage, chooser = Rebuilt(), DropDown(show)
-    stage.setMinimumSize(*_SIZE)
+    from engagekit.app.console.participant import participant_screen
+
+    stage, chooser = _Stage(participant_screen(parent).size()), DropDown(show)
     previous = button("Previous", lambda: show(chooser.currentIndex() - 1))
     following = button("Next", lambda: show(chooser.currentIndex() + 1))
     controls = row(previous, following, chooser, label("Answers given here are not kept.", "hint"))

@@ -53,6 +53,21 @@ def scroll_to(widget: QWidget) -> None:
     timer.start(50)
 
 
+def _summary(question: Item | Question) -> str:
+    """Enough to see that a file was read as it was meant."""
+    correct = [question.correct] if isinstance(question.correct, str) else question.correct
+    parts = [f"{option} ✓" if option in correct else option for option in question.options]
+    if isinstance(question, Question):
+        return " · ".join([*parts, *([f"part {question.part}"] if question.part else [])])
+    if not parts:
+        parts.append(VALUE_WORDS["kind"][question.kind])
+    if question.kind in ("scale", "slider") and (values := question.values):
+        parts.append(f"{values[0]} to {values[-1]} in {len(values)} steps")
+    if question.score:
+        parts.append(f"counts towards {question.score}{', reversed' if question.reverse else ''}")
+    return " · ".join(parts)
+
+
 class Questions(Rebuilt):
     def __init__(self, state: OpenStudy, place: Place) -> None:
         super().__init__()
@@ -131,9 +146,8 @@ class Questions(Rebuilt):
     def _from_file(self) -> QWidget:
         lines: list[Part] = []
         for number, question in enumerate(self._questions, 1):
-            kind = VALUE_WORDS["kind"][question.kind] if isinstance(question, Item) else ""
             lines.append(label(f"{number}. {question.text}", wrap=True))
-            lines.append(label(" · ".join(question.options) or kind, "hint", wrap=True))
+            lines.append(label(_summary(question), "hint", wrap=True))
         about = label(f"Read from {self._file}. To change them, edit that file.", "muted", wrap=True)
         tools = row(
             button("Load a file…", self._load, "link"),

@@ -5,7 +5,7 @@ from typing import Any
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
-from engagekit.probes.study.references import carry, rename, uses_of, value_at, variants_of
+from engagekit.probes.study.references import carry, follow_retyping, rename, uses_of, value_at, variants_of
 
 _PROBE_WORDING = ("question", "low", "high", "distracted_label")
 
@@ -14,8 +14,11 @@ def is_name(place: Place) -> bool:
     return place[-1] in ("id", "topic")
 
 
-def store_value(document: StudyDocument, study: Study, place: Place, value: Any) -> None:
-    """None leaves the key out. Raises ``InputError``, and changes nothing, for a name that cannot be had."""
+def store_value(document: StudyDocument, study: Study, place: Place, value: Any, began: Study) -> None:
+    """None leaves the key out. Raises ``InputError``, and changes nothing, for a name that cannot be had.
+
+    ``began`` is the study as it was before the typing in this field.
+    """
     if is_name(place) and value is not None:
         rename(document, study, place, value.strip())
         return
@@ -23,8 +26,11 @@ def store_value(document: StudyDocument, study: Study, place: Place, value: Any)
         case (*_, "options") | ("lsl_streams",) if value:
             value = [line.strip() for line in value if line.strip()]
             _carry_edited_line(document, study, place, value)
-        case ("questionnaires", _, "items", _, "score") if value:
-            carry(document, uses_of(study, place), value)
+        case (*_, "score" | "part") | ("probes", _, "match"):
+            follow_retyping(document, began, place, (value or "").strip())
+        case ("probes", _, "ask"):  # a probe's questionnaire is not asked before or after as well
+            for number in (n for n, form in enumerate(study.questionnaires) if form.id == value):
+                document.remove(("questionnaires", number, "when"))
         case ("stimuli", int(number), "file" | "pages"):
             # A name that came from the old file is kept if anything goes by it.
             if uses_of(study, ("stimuli", number, "topic")) or variants_of(study, number):

@@ -131,7 +131,10 @@ def blocks_tab(state: OpenStudy) -> QWidget:
         with state.editing() as document:
             if not state.study.blocks and (rest := drop_default_arrangement(document, state.study)):
                 document.append(("blocks",), {"id": rest, "steps": [rest]})
-            last = document.append(("blocks",), _new(state, "blocks", "block", steps=[]))
+            block = _new(state, "blocks", "block", steps=[])
+            if not state.study.blocks and state.study.probes:  # they ran everywhere until now
+                block["probes"] = [rule.id for rule in state.study.probes]
+            last = document.append(("blocks",), block)
         entries.select(last)
 
     def without_blocks() -> list[QWidget]:

@@ -1,6 +1,7 @@
 """The study file's keys, values and places in a researcher's words."""
 
 import re
+from collections.abc import Callable
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.languages import LANGUAGE_NAMES
@@ -83,6 +84,7 @@ OPTION_HELP = {
 }
 _HELP = {
     **dict.fromkeys(["id", "text", "until", "assign", "kind", "on", "ask", "from", "total", "when"], ""),
+    "window_s": "The length of signal that one label covers: before a probe, or a slice of a stimulus.",
     "order": "The order in which each participant gets the topics.",
     "every_s": "Playing time between two probes: one number, or the least and the most, as in 60, 120.",
     "after_days": "One number, or the least and the most, as in 6, 8. Empty: any.",
@@ -164,6 +166,16 @@ ENTRY_NOUNS = {
     "sessions": "session",
     "opt_ins": "opt-in",
 }
+_PHRASES: dict[str, Callable[[re.Match[str]], str]] = {
+    r"(?<=under )(positive|cuts)\b": lambda found: f"“{_TITLES[found[1]]}”",
+    r"\bpositive (or|and) (ignore|cuts)\b": lambda found: (
+        f"“{_TITLES['positive']}” {found[1]} “{_TITLES[found[2]]}”"
+    ),
+    r"(?<=the step )quiz(?::(.+))?\.$": lambda found: (
+        f"“Ask its quiz{f', part {found[1]}' if found[1] else ''}”."
+    ),
+}
+"""Keys and steps that are ordinary words too, so are known only by what stands around them."""
 _SECTIONS = {"probe": "Rating", "practice": "Practice clip"}
 
 
@@ -221,6 +233,8 @@ def message_in_words(message: str) -> str:
         key = found[1] or found[2]
         return f"“{title_of((key,))}”" if key else found[0]
 
+    for phrase, in_words in _PHRASES.items():
+        message = re.sub(phrase, in_words, message)
     keys = r"\b([a-z]+_(?:s|hz|cm|from|days|pages|positions|streams|model))\b"
     return re.sub(
         rf""""(\w+)"(?= has no effect)|(?<!\w)'[^']*'|"[^"]*"|\S*[/\\]\S*|{keys}""", titled, message

@@ -102,7 +102,7 @@ DERIVED_FILES = {
         DerivedFile(
             "Report", "Signal quality, usable windows, ratings and quiz gains.", "report.html", _report
         ),
-        DerivedFile("Windows", "The signals before each probe, with its rating, as HDF5.", WINDOWS, _windows),
+        DerivedFile("Windows", "Each labelled stretch of the signals, as HDF5.", WINDOWS, _windows),
         DerivedFile(
             "Features", "Heart rate, band powers, blinks and more for each window.", "features.csv", _features
         ),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from engagekit.core.errors import EngagekitError
-from engagekit.core.pages import read_pages
+from engagekit.core.pages import read_pages, reading_s
 from engagekit.core.video import video_info
 from engagekit.probes.session.steps import FORMS, WATCHING, Step, StepKind, steps_for
 from engagekit.probes.study.allocation import Allocator, Assignment
@@ -18,8 +18,6 @@ from engagekit.probes.study.model import Study, topic_key
 # Guesses, for planning a booking: nothing was measured.
 _QUESTION_S = 10.0
 _RATING_S = 5.0
-_PAGE_S = 60.0
-_WORDS_A_SECOND = 200 / 60
 _BREAK_S = 60.0
 _FIXED_S = {
     StepKind.CONSENT: 120.0,
@@ -79,7 +77,7 @@ def stimulus_lengths_s(study: Study) -> dict[str, float]:
                 lengths_s[stimulus.id] = video_info(study.path(stimulus.file)).duration_s
             elif stimulus.pages:
                 pages = read_pages(study.path(stimulus.pages))
-                lengths_s[stimulus.id] = sum(len(p.text.split()) / _WORDS_A_SECOND or _PAGE_S for p in pages)
+                lengths_s[stimulus.id] = sum(map(reading_s, pages))
             elif stimulus.duration_s:
                 lengths_s[stimulus.id] = stimulus.duration_s
     return lengths_s

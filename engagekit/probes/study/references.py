@@ -13,6 +13,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.events import RATING_PROBE
 from engagekit.probes.study.arrangement import BlockStep, parse_step
 from engagekit.probes.study.document import StudyDocument
+from engagekit.probes.study.given import is_given_out
 from engagekit.probes.study.ids import STEP_WORDS, step_names
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study, topic_key
@@ -71,6 +72,9 @@ def uses_of(study: Study, place: Place) -> list[Use]:
             form = study.questionnaires[number]
             alone = sum(getattr(item, key) == name for item in form.items) == 1
             return [Use(_LABEL, f"{form.id}.")] if alone and source == f"{form.id}.{name}" else []
+        case ("stimuli", int(number), "quiz", _, "part"):
+            alone = _is_alone_in_part(study, number, name)
+            return list(_step_uses(study, BlockStep("quiz", name))) if alone else []
         case (_, _, "items" | "quiz", _, "options", _):
             return list(_option_uses(study, place[:4], name))
         case ("probes", _, "id"):
@@ -102,6 +106,14 @@ def _step_uses(study: Study, step: BlockStep) -> Iterator[Use]:
         for position, text in enumerate(block.steps):
             if parse_step(study, text) == step:
                 yield Use(("blocks", number, "steps", position), f"{step.action}:" if ":" in text else "")
+
+
+def _is_alone_in_part(study: Study, number: int, part: str) -> bool:
+    """Whether only one question has this part. Variants with the same quiz count as one."""
+    quiz = study.stimuli[number].quiz
+    copies = {n for n in variants_of(study, number) if study.stimuli[n].quiz == quiz}
+    quizzes = (each.quiz for n, each in enumerate(study.stimuli) if n not in copies)
+    return sum(question.part == part for each in quizzes for question in each) == 1
 
 
 def _topic_uses(study: Study, topic: str) -> Iterator[Use]:
@@ -158,11 +170,39 @@ def carry(document: StudyDocument, uses: Sequence[Use], name: str) -> None:
             document.set(_written_at(document, use.place), f"{use.before}{name}{use.after}")
 
 
+def follow_retyping(document: StudyDocument, began: Study, place: Place, typed: str) -> None:
+    """Carry the uses of a score, a quiz part or a pattern's group from ``began`` to what is typed by now.
+
+    What is typed on the way may be empty, broken or another's name. The uses then have the old name again.
+    """
+    old = value_at(began, place)
+    if place[-1] == "match":
+        probe, before, after = value_at(began, place[:2]).id, _groups(old), _groups(typed)
+        for group in before:
+            if began.label.source == f"{probe}.{group}":
+                fresh = [name for name in after if name not in before]
+                is_renamed = len(fresh) == 1 and set(before) - set(after) == {group}
+                carry(document, [Use(_LABEL, f"{probe}.")], fresh[0] if is_renamed else group)
+    else:
+        has_own_step = place[-1] == "part" and any(_step_uses(began, BlockStep("quiz", typed)))
+        carry(document, uses_of(began, place), old if has_own_step or not typed else typed)
+
+
+def _groups(pattern: str) -> list[str]:
+    """Also of a pattern that is half typed."""
+    return re.findall(r"\(\?P<(\w+)>", pattern)
+
+
 def rename(document: StudyDocument, study: Study, place: Place, name: str) -> None:
     """Change an id, a topic or a level, and its uses. Raises ``InputError`` if it cannot have this name."""
     if name == value_at(study, place):
         return
     is_level, uses = isinstance(place[-1], int), uses_of(study, place)
+    if is_given_out(study, place):
+        raise InputError(
+            "Participants were assigned under this name, so it stays: another would upset the balance and "
+            "split your results."
+        )
     if not name:
         raise InputError("Type a name.")
     if not (is_level or place[-1] == "topic" or _NAME.fullmatch(name)) or (":" in name and not is_level):

@@ -103,7 +103,7 @@ _READING = {
 _WIDE = {"levels": 21, "first": 0, "step": 5, "score": "total"}
 _WORKLOAD = {
     "window_s": 30,
-    "instructions": "You will rest, then do a task at two levels. After each round you will say how it went.",
+    "instructions": "You will now do a task several times. After each round you will say how it went.",
     "label": {"from": "load", "positive": ["high"]},
     "factors": [{"id": "load", "assign": "set", "levels": ["low", "high"]}],
     "stimuli": [

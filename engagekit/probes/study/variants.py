@@ -52,7 +52,7 @@ class VariantLinks:
     def link(self, document: StudyDocument, study: Study, number: int, key: str) -> None:
         """It takes what its variants have or, if they have nothing, gives them its own."""
         entries, others = document.get(("stimuli",)), sharing_with(study, number, key)
-        value = next(filter(None, (_written(entries, n, key) for n in (*others, number))), [])
+        value: Any = next(filter(None, (_written(entries, n, key) for n in (*others, number))), [])
         for other in (number, *(n for n in others if not _written(entries, n, key))):
             _copy(document, other, key, value)
         self._apart -= {_pair(study, number, other, key) for other in others}
@@ -91,7 +91,7 @@ def join_topic(document: StudyDocument, study: Study, number: int, topic: str) -
     entries = document.get(("stimuli",))
     for key in SHARED_KEYS:
         alike = [n for n in variants if key == "quiz" or study.stimuli[n].medium == stimulus.medium]
-        value = next(filter(None, (_written(entries, n, key) for n in (*alike, number))), [])
+        value: Any = next(filter(None, (_written(entries, n, key) for n in (*alike, number))), [])
         for other in (number, *alike):
             if value and not _written(entries, other, key):
                 _copy(document, other, key, value)

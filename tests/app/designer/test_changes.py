@@ -2,6 +2,7 @@
 
 import pytest
 from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QLabel
 
 from engagekit.app.designer.questions import Questions
 from engagekit.probes.study.file import load_study
@@ -98,3 +99,16 @@ def test_signals_and_shifts_are_typed_in_and_a_huge_key_is_refused(user, window,
     page.show_tab("File")
     page.body.text.setPlainText(".".join("a" * 40_000) + " = 1")
     assert "nested too deeply" in page.body.note.text()
+
+
+def test_names_that_participants_were_assigned_by_cannot_be_changed(user, window, tmp_path):
+    factors = [{"id": "arm", "levels": ["test", "restudy"]}]
+    folder = make_study(tmp_path / "study", version=2, factors=factors).folder
+    sit(folder, "P1")
+    before = (folder / "study.toml").read_text()
+    page, _ = design(window, folder, "Factors")
+    field(user, window, "factors", 0, "id").setText("group")
+    page.show_tab("Stimuli")
+    field(user, window, "stimuli", 0, "id").setText("other")
+    assert any("were assigned under this name" in each.text() for each in user.sees(window, QLabel))
+    assert window.workspace.state.document.text == before

@@ -148,6 +148,52 @@ def test_typing_a_name_through_a_taken_one_mixes_up_no_references(user, window, 
     assert user.saved(window).blocks[0].steps == ["part10", "part1"]
 
 
+def retype(line, *texts):
+    for text in texts:
+        line.setText(text)
+
+
+def test_a_renamed_quiz_part_keeps_its_step_whatever_is_typed_on_the_way(user, window, tmp_path):
+    quiz = [{"text": part, "options": ["a", "b"], "correct": "a", "part": part} for part in ("late", "pre")]
+    stimuli = [{"id": name, "topic": "bees", "duration_s": 9, "quiz": quiz} for name in ("easy", "hard")]
+    blocks = [{"id": "main", "over": ["bees"], "steps": ["quiz:pre", "play", "quiz:late"]}]
+    opened(window, tmp_path, "Stimuli", stimuli=stimuli, blocks=blocks)
+    retype(field(user, window, "stimuli", 0, "quiz", 0, "part"), "l", "", "p", "pre", "prep")
+    study = window.workspace.state.study
+    assert study.blocks[0].steps == ["quiz:pre", "play", "quiz:prep"]
+    assert [each.quiz[0].part for each in study.stimuli] == ["prep", "prep"]
+
+
+def test_a_question_that_leaves_a_quiz_part_leaves_its_step_to_the_others(user, window, tmp_path):
+    quiz = [{"text": text, "options": ["a", "b"], "correct": "a", "part": "late"} for text in "xy"]
+    blocks = [{"id": "main", "over": ["bees"], "steps": ["play", "quiz:late"]}]
+    opened(
+        window, tmp_path, "Stimuli", stimuli=[{"id": "bees", "duration_s": 9, "quiz": quiz}], blocks=blocks
+    )
+    retype(field(user, window, "stimuli", 0, "quiz", 0, "part"), "pre")
+    assert window.workspace.state.study.blocks[0].steps == ["play", "quiz:late"]
+
+
+def test_the_label_follows_a_renamed_group_of_a_pattern(user, window, tmp_path):
+    pattern = r"(?P<{}>\d) (?P<mood>\d)"
+    probes = [{"id": "task", "on": "marker", "stream": "Task", "match": pattern.format("focus")}]
+    others = {"lsl_streams": ["Task"], "stimuli": [{"id": "work", "duration_s": 9}]}
+    opened(window, tmp_path, "Probes", probes=probes, label={"from": "task.focus", "levels": 5}, **others)
+    retype(field(user, window, "probes", 0, "match"), *map(pattern.format, ["f", "", "m", "mood", "moody"]))
+    assert window.workspace.state.study.label.source == "task.moody"
+
+
+def test_a_tab_comes_back_at_its_entry_and_conditions_keep_their_order(user, window, tmp_path):
+    factors = [{"id": "arm", "levels": ["a", "b"]}, {"id": "pretest", "levels": ["c", "d"]}]
+    stimuli = [{"id": "one", "duration_s": 9}, {"id": "two", "duration_s": 9, "only": {"pretest": "c"}}]
+    page = opened(window, tmp_path, "Stimuli", factors=factors, stimuli=stimuli)
+    page.body.select(1)
+    page.show_tab("Factors")
+    page.show_tab("Stimuli")
+    ticks = field(user, window, "stimuli", 1, "only").findChildren(QCheckBox)
+    assert [tick.text() for tick in ticks] == ["a", "b", "c", "d"]
+
+
 def test_a_click_on_a_problem_opens_its_question_and_scrolls_to_the_field(user, window, lecture, tmp_path):
     quiz = [{"text": f"{number}?", "options": ["a", "b"], "correct": "a"} for number in range(12)]
     quiz[-1]["correct"] = "c"
