@@ -19,7 +19,7 @@ def windows(tmp_path, monkeypatch):
         raise LslError(f"An outlet would open in {mode} mode.")
 
     monkeypatch.setattr(outlets, "configured", no_real_outlet)
-    monkeypatch.setattr("engagekit.probes.session.session._PRIVACY_CHECK_S", 60)
+    monkeypatch.setattr("engagekit.probes.session.options._PRIVACY_CHECK_S", 60)
     made = StandInFirewall(tmp_path / "firewall").install(monkeypatch)
     made.says(good_reply(local_rules=[]))
     yield made
@@ -99,7 +99,7 @@ def test_another_firewall_is_named_and_the_rule_is_not_offered(user, start, wind
 
 
 def test_a_session_does_not_wait_for_a_slow_check(user, start, windows, monkeypatch):
-    monkeypatch.setattr("engagekit.probes.session.session._PRIVACY_CHECK_S", 0.1)
+    monkeypatch.setattr("engagekit.probes.session.options._PRIVACY_CHECK_S", 0.1)
     windows.set_slow(True)
     assert mode_of_session(user, start("first")) == "machine"
 

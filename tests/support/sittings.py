@@ -3,7 +3,8 @@
 from engagekit.core.event_kinds import Answer, ProbeShown, StepEnd, VideoEnd, VideoStart
 from engagekit.core.video import video_info
 from engagekit.probes.session.forms import form_of
-from engagekit.probes.session.session import Session, SessionOptions
+from engagekit.probes.session.options import SessionOptions
+from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import WATCHING, StepKind
 from engagekit.probes.study.file import load_study
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
-from PyQt6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget, QWidget
 
 from engagekit.acquisition.lsl.setup import Doubt, LslMode
 from engagekit.app.application import application, errors, run_until_closed
+from engagekit.app.console.paged import PagedWindow
 from engagekit.app.console.participant import (
     SWITCH_KEYS,
     ParticipantWindow,
@@ -23,8 +23,7 @@ from engagekit.app.console.participant import (
     screen_facts,
 )
 from engagekit.app.equipment import ask_how_to_publish, has_sound_output
-from engagekit.app.tasks import in_background
-from engagekit.app.widgets import column, label, on_key, panel, row, size_to_fit
+from engagekit.app.widgets import on_key, size_to_fit
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.roster import RosterView
 from engagekit.core.errors import EngagekitError
@@ -43,7 +42,7 @@ if TYPE_CHECKING:
     from engagekit.probes.session.session import Session
 
 
-class Console(QMainWindow):
+class Console(PagedWindow):
     """With a ``participant`` it starts or resumes them at once; without, it opens on the roster."""
 
     stepped = pyqtSignal(str)
@@ -76,7 +75,6 @@ class Console(QMainWindow):
         self.dashboard: Dashboard | None = None
         self.end_page: EndPage | None = None
         self.participant_window: ParticipantWindow | None = None
-        self._busy = self._closing = False
 
         self.roster = RosterView(self.study.name, self.study, now)
         self.roster.rows.setContentsMargins(24, 24, 24, 24)
@@ -85,14 +83,6 @@ class Console(QMainWindow):
         if distance_cm is not None:
             self.roster.distance.enter(distance_cm)
         self.roster.chosen.connect(self.open_participant)
-        self._doing, bar = label("", "heading"), QProgressBar()
-        bar.setMaximum(0)
-        bar.setFixedWidth(320)
-        self._waiting = panel(
-            column(None, row(None, self._doing, None), row(None, bar, None), None, spacing=16)
-        )
-        self._pages = QStackedWidget()
-        self.setCentralWidget(self._pages)
         self.setWindowTitle(f"{self.study.name} – engagekit")
         size_to_fit(self, 1280, 800)
         for keys in SWITCH_KEYS:
@@ -113,7 +103,7 @@ class Console(QMainWindow):
         begin = partial(self._open_session, participant)
 
         def check() -> Doubt | None:
-            from engagekit.probes.session.session import doubt_before_session
+            from engagekit.probes.session.options import doubt_before_session
 
             return doubt_before_session(self._study_path)
 
@@ -145,7 +135,8 @@ class Console(QMainWindow):
         screen = screen_facts(participant_screen(self), self.study.screen, distance_cm)
 
         def open_session() -> "Session":
-            from engagekit.probes.session.session import Session, SessionOptions
+            from engagekit.probes.session.options import SessionOptions
+            from engagekit.probes.session.session import Session
 
             options = SessionOptions(
                 simulate, lsl, screen, self._simulators, has_sound_output, self._now, number
@@ -186,31 +177,6 @@ class Console(QMainWindow):
             conductor.halt()
             self._leave_session()
             conductor.session.close()
-
-    def _show(self, page: QWidget) -> None:
-        self._pages.addWidget(page)
-        self._pages.setCurrentWidget(page)
-
-    def _wait_for(
-        self,
-        doing: str,
-        work: Callable[[], Any],
-        done: Callable[[Any], object],
-        failed: Callable[[Any], object],
-    ) -> None:
-        """Run something slow behind the waiting page. A close asked for meanwhile follows it."""
-        self._busy = True
-        self._doing.setText(doing)
-        self._show(self._waiting)
-
-        def then(handle: Callable[[Any], object], result: object) -> None:
-            self._busy = False
-            handle(result)
-            if self._closing and not self._busy:
-                self._closing = False
-                self.close()
-
-        in_background(self, lambda _: work(), partial(then, done), partial(then, failed))
 
     def _to_roster(self, message: str = "", role: str = "bad") -> None:
         self._show(self.roster)

@@ -2,15 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from engagekit.acquisition.lsl.privacy import privacy_doubt
-from engagekit.acquisition.lsl.setup import TOO_SLOW, Doubt, LslMode
 from engagekit.acquisition.rig import Rig, RigSettings
 from engagekit.acquisition.status import Alarm
 from engagekit.core.errors import InputError
@@ -34,19 +29,19 @@ from engagekit.core.event_kinds import (
     WindowQuality,
     to_data,
 )
-from engagekit.core.events import Event, F, last_of, session_info_of
-from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths, rescue_folder
+from engagekit.core.events import Event, F, last_of
+from engagekit.core.folder import JOURNAL, STUDY_FILE, part_number, part_path, part_paths
 from engagekit.core.journal import JournalEntry
-from engagekit.core.ledger import note_stray
-from engagekit.devices.base import Simulator
 from engagekit.devices.units import why_unnamed
 from engagekit.probes.data.pending import refuse_half_renamed
 from engagekit.probes.session import flow, lag, readiness
 from engagekit.probes.session.awake import KeepAwake
 from engagekit.probes.session.hashing import Hasher
 from engagekit.probes.session.monitor import LATE_PACKETS_S, Monitor
+from engagekit.probes.session.options import SessionOptions, rig_settings
 from engagekit.probes.session.rehearsals import refuse_to_mix
 from engagekit.probes.session.reminders import catch_up
+from engagekit.probes.session.rescue import Rescue
 from engagekit.probes.session.steps import CAMERAS, CONSENT, Step, StepKind, shown_in, steps_for
 from engagekit.probes.session.store import (
     CHECKSUMS,
@@ -62,45 +57,20 @@ from engagekit.probes.session.visits import (
     declined_opt_ins,
     doubts_about,
     due_number,
-    local_time,
     unchecked,
     visits_of,
 )
 from engagekit.probes.study.allocation import Assignment
-from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import assignment_of, enrol, preview, set_dropout
-from engagekit.sync.channels.corrections import Corrections
 
 LIVE_MODEL = "Live model"
 """Its name in the start check."""
-_PRIVACY_CHECK_S = 5.0
-"""The longest that a start waits to hear whether its LSL streams would stay on this computer."""
 _WHILE_PLAYING = (
     *(VideoStart, VideoResume, VideoPosition, PageTurn, ProbeStamp, LevelsSet, ProbePlan),
     *(WindowQuality, Note, StimulusRead),
 )
 """Events for which the app does not wait on the disk, because the lecture would stutter."""
-
-
-@dataclass(frozen=True, slots=True)
-class SessionOptions:
-    simulate: bool = False
-    lsl: LslMode | None = None
-    """None: as the study says."""
-    screen: Mapping[str, Any] = field(default_factory=dict)
-    """``screen_px``, ``screen_size_m`` and ``viewing_distance_m``, where known."""
-    simulators: Mapping[str, Simulator] = field(default_factory=dict)
-    """By device, in place of the usual simulator: a capture, say."""
-    has_sound: Callable[[], bool] = lambda: True
-    """Whether the computer has a sound output now."""
-    now: Callable[[], datetime] = local_time
-    number: int | None = None
-    """A finished session, to open for its end check. None: the one that is due."""
-
-    @property
-    def simulated(self) -> bool:
-        return self.simulate or bool(self.simulators)
 
 
 class Session:
@@ -133,10 +103,12 @@ class Session:
             self.study = study_as_run(self.folder, study)
             self.journal = Journal(self.folder / JOURNAL)
             resources.callback(self.journal.close)
+            self._rescue = Rescue(study.folder, self.participant, self.number, self.journal)
             self.state = flow.rebuild(self.journal.entries)
             self._refuse_unless_planned()
             self._plan(assignment_in(self.info) or assignment_of(self.study, entry))
-            self._refuse_unless_resumable()
+            settings = rig_settings(self.study, self.steps, self.state, options)
+            self._refuse_unless_resumable(settings)
             self.unplayable = readiness.file_problems(self.study, self._steps_to_come)
             self._with_sound = readiness.with_sound(self.study, self._steps_to_come)
             resumed, today = bool(self.journal.entries), options.now().date()
@@ -148,7 +120,7 @@ class Session:
                 self.study, self._steps_to_come, self.participant, resumed=resumed
             )
             """What this participant would be given that differs from what the last one, or they, had."""
-            self.rig = Rig(self._rig_settings(), simulators=options.simulators)
+            self.rig = Rig(settings, simulators=options.simulators)
             resources.callback(self.rig.stop)
             self.monitor = Monitor(
                 self.study,
@@ -306,10 +278,7 @@ class Session:
 
     def move_to(self, folder: Path) -> None:
         """Carry on in another folder after the disk has failed. It may serve several sessions."""
-        own = folder / f"{self.study.folder.name}-{self._stamped_name()}"
-        self._note_stray(own)
-        moved = self.rig.move_recording(own)
-        self.journal.copy_to(moved.with_name(f"{moved.stem}.{JOURNAL}"))
+        self._rescue.move(self.rig, folder)
 
     def close(self, outcome: str = "stopped") -> None:
         """End the part and let go of everything. A stopped session can be resumed."""
@@ -325,26 +294,11 @@ class Session:
             self.rig.stop()
             recording = self.rig.stop_recording()
             if recording.path.parent != self.folder:
-                self._note_stray(recording.path.parent)
+                self._rescue.note(recording.path.parent)
             if recording.problem:
                 self.rescued.append(recording.problem)
-            self._rescue_journal()
-
-    def _rig_settings(self) -> RigSettings:
-        study, needed = self.study, flow.needs_devices(self.steps, self.state)
-        markers = [rule.stream for step in self.steps for rule in step.rules if rule.on == "marker"]
-        lead_s = max((rule.lead_s for rule in study.probes), default=0.0)
-        return RigSettings(
-            devices=study.device_settings if needed else (),
-            lsl=self.options.lsl or study.lsl,
-            lsl_streams=[*study.lsl_streams, *markers] if needed else (),
-            streams_required=not self.options.simulate,
-            adapter=study.adapter,
-            mains_hz=study.mains_hz,
-            simulate=self.options.simulate,
-            history_s=max(120.0, study.window_s + lead_s + 30),
-            corrections=Corrections.given(study.signals, study.shifts),
-        )
+            if not self._rescue.save_journal():
+                self.rescued.append(f"{self.journal.problem} The latest answers are only in the recording.")
 
     @property
     def _steps_to_come(self) -> list[Step]:
@@ -370,11 +324,11 @@ class Session:
             refuse_to_mix(self.study.folder, self.options.simulated)
             raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
 
-    def _refuse_unless_resumable(self) -> None:
+    def _refuse_unless_resumable(self, settings: RigSettings) -> None:
         same_kind = self.info.simulated == self.options.simulated
         if same_kind and self.finished and self.study is not self._todays_study:
             return  # opened only to be checked and backed up again
-        real = [] if self.options.simulate else self._rig_settings().devices
+        real = [] if self.options.simulate else settings.devices
         if unnamed := why_unnamed(each for each in real if each.device not in self.options.simulators):
             raise InputError(
                 f"{unnamed} Use Design > Devices in the app, or write it into {STUDY_FILE}. "
@@ -383,28 +337,3 @@ class Session:
         refuse_to_mix(self.study.folder, self.options.simulated)
         if any(visit.over and visit.number == self.number for visit in self._visits):
             raise InputError(f"{self.folder} already holds a recording, which is kept. Choose another ID.")
-
-    def _stamped_name(self) -> str:
-        return f"{self.participant}-{self.number}-{time.strftime('%Y%m%d-%H%M%S')}"
-
-    def _note_stray(self, path: Path) -> None:
-        began = session_info_of(entry.event for entry in self.journal.entries).wall_time
-        note_stray(path, self.study.folder, self.participant, began or "")
-
-    def _rescue_journal(self) -> None:
-        self.journal.flush()
-        if not self.journal.complete_copy:
-            copy = rescue_folder() / f"{self._stamped_name()}.{JOURNAL}"
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            self._note_stray(copy)
-            self.journal.copy_to(copy)
-        if not self.journal.complete_copy:
-            self.rescued.append(f"{self.journal.problem} The latest answers are only in the recording.")
-
-
-def doubt_before_session(study: Path) -> Doubt | None:
-    """What to ask about, if anything. No session waits for a slow check, since its outlets make their own."""
-    if load_study(study).lsl != "machine":
-        return None
-    doubt = privacy_doubt(_PRIVACY_CHECK_S)
-    return None if doubt == TOO_SLOW else doubt

@@ -17,7 +17,8 @@ from engagekit.devices.base import DeviceSettings
 from engagekit.devices.person import Person
 from engagekit.devices.registry import get_device
 from engagekit.probes.session.endcheck import check_session
-from engagekit.probes.session.session import Session, SessionOptions
+from engagekit.probes.session.options import SessionOptions
+from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import StepKind
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study

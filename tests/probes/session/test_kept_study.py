@@ -8,7 +8,8 @@ import pytest
 
 from engagekit.core.errors import OutputError
 from engagekit.probes.session import triggers
-from engagekit.probes.session.session import Session, SessionOptions
+from engagekit.probes.session.options import SessionOptions
+from engagekit.probes.session.session import Session
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import examine, load_study
 from tests.support.studies import make_study, video

@@ -2,7 +2,8 @@ import shutil
 
 from engagekit.core.journal import read_journal
 from engagekit.probes.session.endcheck import check_session
-from engagekit.probes.session.session import Session, SessionOptions
+from engagekit.probes.session.options import SessionOptions
+from engagekit.probes.session.session import Session
 from engagekit.probes.study.file import load_study
 from tests.support.sittings import sit
 from tests.support.studies import make_study
