@@ -47,7 +47,7 @@ class CalibrationWidget(QWidget):
         self.stage: Literal["introduction", "dots", "result", "done"] = "introduction"
         self.calibration: dict[str, Any] | None = None
 
-        self.title = label(texts.calibration_title, "title", wrap=True)
+        self.title = label(texts.calibration_title, "question", wrap=True)
         self.message = label(texts.calibration, wrap=True)
         self.status = label(wrap=True)
         self.start_button = button(texts.start_button, self.start, "primary")
@@ -55,7 +55,7 @@ class CalibrationWidget(QWidget):
         self.skip_button = mouse_button(texts.skip_button, lambda: self._finish(None))
         self.accept_button.hide()
         buttons = row(self.skip_button, None, self.start_button, self.accept_button)
-        self._card = card(self.title, self.message, self.status, buttons, spacing=14, margin=26)
+        self._card = card(self.title, self.message, self.status, buttons, spacing=8, margin=18)
         self.setLayout(column(None, row(None, self._card, None), None))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
@@ -157,7 +157,8 @@ class CalibrationWidget(QWidget):
             self.finished.emit(calibration)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
-        self._card.setFixedWidth(max(460, round(0.45 * self.width())))
+        """The card is wide and low, so that it lies between the rows of the last four dots."""
+        self._card.setFixedWidth(round(0.85 * self.width()))
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         key = event.key() if event else None

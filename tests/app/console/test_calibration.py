@@ -3,9 +3,10 @@ import json
 import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QLabel
+from PyQt6.QtWidgets import QLabel, QPushButton
 
 from engagekit.app.console.calibration import CalibrationWidget
+from engagekit.app.console.participant import ParticipantScreen
 from engagekit.core.languages import default_wording
 from engagekit.core.streams import Chunk, StreamInfo
 from engagekit.devices.webcam.channels import FACE
@@ -80,3 +81,19 @@ def test_the_result_is_in_the_studys_language(qtbot):
     words = "".join(each.text() for each in widget.findChildren(QLabel))
     assert "像素" in words
     assert not any(letter.isascii() and letter.isalpha() for letter in words)
+
+
+def test_a_german_result_cuts_off_no_button_on_a_small_screen(qtbot):
+    now, window = [100.0], ParticipantScreen()
+    widget = CalibrationWidget(lambda: now[0], texts=Texts(**default_wording("de", True)["texts"]))
+    widget.now = now
+    qtbot.addWidget(window)
+    window.resize(1366, 768)
+    window.show_page(widget)
+    window.show()
+    widget.start()
+    follow_the_dots(widget, lambda _: looking_at((100, 100), 1))
+    qtbot.wait(10)
+    assert [each.width() >= each.sizeHint().width() for each in widget.findChildren(QPushButton)] == [
+        True
+    ] * 3
