@@ -7,7 +7,7 @@ from PyQt6.QtCore import QEvent, QObject, Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit, QMessageBox, QPushButton, QWidget
 
-from engagekit.app.console.conductor import Conductor
+from engagekit.app.console.conductor import START_ACTIVITY, Conductor
 from engagekit.app.console.console import Console
 from engagekit.app.console.pages import SETTLING_S, ReadingPage
 from engagekit.app.console.question import QuestionPage
@@ -106,7 +106,8 @@ class Autopilot(QObject):
 
     def _operate(self, conductor: Conductor, waited_s: float) -> None:
         dashboard = self._console.dashboard
-        if conductor.step.kind in WATCHING | FORMS:  # it cannot be shown
+        first, _ = conductor.prompt.actions[0]
+        if conductor.step.kind in WATCHING | FORMS and first != START_ACTIVITY:  # it cannot be shown
             conductor.skip()
         elif dashboard and conductor.step.kind != StepKind.START_CHECK:
             dashboard.action_buttons[0].click()

@@ -27,12 +27,15 @@ from engagekit.core.event_kinds import (
     StepRepeat,
     StepStart,
 )
+from engagekit.core.sections import Stimulus
 from engagekit.core.streams import Chunk
 from engagekit.probes.session import lag
 from engagekit.probes.session.forms import form_of
 from engagekit.probes.session.monitor import LATE_PACKETS_S
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import CONSENT, WATCHING, StepKind
+
+START_ACTIVITY = "Start the activity"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,11 @@ class Prompt:
 
     text: str = ""
     actions: Sequence[tuple[str, Callable[[], object]]] = ()
+
+
+def _is_outside_task(stimulus: Stimulus) -> bool:
+    """The operator starts it as well as ends it, or the time spent launching it would bear its label."""
+    return stimulus.external and ended_by(stimulus) == "operator"
 
 
 class Conductor(QObject):
@@ -113,6 +121,9 @@ class Conductor(QObject):
                 self._notice().count_down(clock() + study.break_s, clock)
             case StepKind.STIMULUS if study.stimulus(step.subject).baseline:
                 self._notice(then=self._play)
+            case StepKind.STIMULUS if _is_outside_task(study.stimulus(step.subject)):
+                advice = "Get the other program’s task ready. Its time counts from when you start it here."
+                self._show(TextPage("", texts.please_wait), Prompt(advice, [(START_ACTIVITY, self._play)]))
             case StepKind.PRACTICE | StepKind.STIMULUS:
                 self._play()
             case StepKind.DEVICES_OFF:

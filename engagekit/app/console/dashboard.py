@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtCore import QEvent, QObject, pyqtSignal
 from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QFileDialog, QGridLayout, QLayout, QProgressBar, QPushButton, QWidget
 
@@ -66,6 +66,10 @@ class Dashboard(QWidget):
     def hideEvent(self, event: QHideEvent | None) -> None:
         """As when the console is minimised for another program's task."""
         self._conceal_if_shared()
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        """A double click must not press the next button too, which appears in the same place."""
+        return event is not None and event.type() == QEvent.Type.MouseButtonDblClick
 
     def _build(self) -> None:
         header, middle = self._build_header(), self._build_middle()
@@ -235,6 +239,7 @@ class Dashboard(QWidget):
             mouse_button(*each, "primary" if each is actions[-1] else "") for each in actions
         ]
         for new in self.action_buttons:
+            new.installEventFilter(self)
             self.actions_row.addWidget(new)
         self.refresh()
 

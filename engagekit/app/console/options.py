@@ -97,7 +97,7 @@ def scale(values: range, captions: Sequence[str]) -> tuple[list[AnswerButton], Q
     inside = count <= _MOST_CAPTIONED and all(_fits(c, _ROOM_PX // count - gap_px - 12, 4) for c in captions)
     if not inside and not _fit_as_anchors(captions):
         return listed(values, captions)
-    role = "digit" if count * max(len(str(value)) for value in values) <= 2 * _MOST_CAPTIONED else "caption"
+    role = "digit" if count * max(len(str(value)) for value in values) <= 2 * _MOST_CAPTIONED else "step"
     buttons = [
         AnswerButton(str(value), caption if inside else "", upright=True, key_role=role)
         for value, caption in zip(values, captions, strict=True)

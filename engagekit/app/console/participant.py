@@ -32,6 +32,7 @@ def _style(unit: float) -> str:
     QLabel[role="title"] {{ font-size: {px(38)}; }}
     QLabel[role="question"] {{ font-size: {px(27)}; font-weight: 600; }}
     QLabel[role="digit"] {{ font-size: {px(34)}; font-weight: 600; }}
+    QLabel[role="step"] {{ font-size: {px(16)}; }}
     QLabel[role="key"] {{ font-weight: 600; color: #7fd3e3; }}
     QLabel[role="caption"], QLabel[role="aside"] {{ font-size: {px(16)}; color: #b3c1d1; }}
     QLabel[role="complaint"] {{ font-size: {px(16)}; color: #f5c26b; }}

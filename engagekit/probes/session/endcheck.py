@@ -11,7 +11,7 @@ import pyxdf
 
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.core.errors import EngagekitError
-from engagekit.core.event_kinds import DeviceState, QuizAnswers, SessionEnd
+from engagekit.core.event_kinds import DeviceState, QuestionnaireAnswers, QuizAnswers, SessionEnd
 from engagekit.core.events import EVENTS, Event, all_of, session_info_of
 from engagekit.core.folder import part_number
 from engagekit.core.journal import JournalEntry
@@ -105,7 +105,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
 
 
 def _quiz_results(events: Sequence[Event], *, concealed: bool) -> Iterator[str]:
-    """A line for each quiz. There is a gain only where this session asked it before and after."""
+    """A line for each quiz and test. A quiz has a gain only if this session asked it before and after."""
     taken: dict[tuple[str, str | None], dict[str, QuizAnswers]] = {}
     for quiz in all_of(events, QuizAnswers):
         taken.setdefault((quiz.video, quiz.quiz_part), {})[quiz.phase] = quiz
@@ -118,6 +118,9 @@ def _quiz_results(events: Sequence[Event], *, concealed: bool) -> Iterator[str]:
         else:
             scores = (f"{quiz.score} of {quiz.out_of} {_WHEN[phase]}" for phase, quiz in phases.items())
             yield f"{name}: {', '.join(scores)}."
+    tests = [(form.instrument, form.right) for form in all_of(events, QuestionnaireAnswers) if form.right]
+    for number, (instrument, right) in enumerate(tests, 1):
+        yield f"Test {number if concealed else instrument}: {sum(right.values())} of {len(right)}."
 
 
 def _count(recording: Recording, totals: defaultdict[str, Counter[str]]) -> None:

@@ -197,6 +197,12 @@ def test_another_program_has_the_screen_but_for_a_question_and_no_marker_is_lost
         lsl_streams=["Task"],
         factors=[{"id": "load", "assign": "set", "levels": ["low", "high"]}],
     )
+    sitting.wait(40)
+    assert sitting.events("video_start") == []
+    sitting.click("Start the activity", sitting.console)
+    (end,) = sitting.console.dashboard.action_buttons
+    sitting.operator.qtbot.mouseDClick(end, LEFT)  # the second half of a double click on Start
+    sitting.operator.qtbot.mouseRelease(end, LEFT)
     assert not sitting.window.isVisible()
     assert sitting.console.isMinimized()
     sitting.wait(5)

@@ -13,7 +13,7 @@ stimuli = [
   {id = "sums", text = "Rechnen Sie im Kopf.", until = "participant"},
 ]
 probes = [{id = "turn", on = "cues", ask = "mind"}]
-blocks = [{id = "main", steps = ["text", "sums"], probes = ["turn"]}]
+blocks = [{id = "main", steps = ["text", "sums", "check"], probes = ["turn"]}]
 
 [[questionnaires]]
 id = "mind"
@@ -21,6 +21,10 @@ items = [
   {id = "away", text = "Abgeschweift?", options = ["Nein", "Ja"]},
   {id = "tired", text = "Wie müde?", levels = 7},
 ]
+
+[[questionnaires]]
+id = "check"
+items = [{text = "Drei mal vier?", options = ["7", "12"], correct = "12"}]
 """
 
 
@@ -51,8 +55,11 @@ def test_a_reader_is_interrupted_in_a_probe_and_carries_on_from_that_page(engage
         press_on("Wie müde?", "6")
         press_on("3 / 3", "Right")
         press_on("Rechnen Sie im Kopf.", "Return")
+        press_on("Drei mal vier?", "2")
+        app.key("Return")
         press_on("Vielen Dank", "Space")
         app.wait_to_show("1 of 1 probes answered")
+        assert app.shows("Test check: 1 of 1.")
         app.quit()
 
     second = session / "part-002.xdf"

@@ -24,7 +24,7 @@ window_s = 1
 instructions = "Do the task."
 lsl_streams = ["Task"]
 label = {from = "task.focus", levels = 5}
-stimuli = [{id = "nback", text = "+", until = "operator"}]
+stimuli = [{id = "nback", external = true, until = "operator"}]
 probes = [{id = "task", on = "marker", stream = "Task", match = 'focus=(?P<focus>\\d)'}]
 blocks = [{id = "work", steps = ["nback"], probes = ["task"]}]
 """
@@ -69,7 +69,7 @@ def test_a_first_session_is_backed_up_late_and_then_the_second_is_run(engagekit,
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="machine mode needs the firewall rule")
-@pytest.mark.button("End the activity")
+@pytest.mark.button("Start the activity", "End the activity")
 @pytest.mark.parametrize("rehearsal", [False, True])
 def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, tmp_path, rehearsal):
     study = written(tmp_path / "study", OUTSIDE_TASK)
@@ -79,6 +79,7 @@ def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, t
             app.wait_to_show("● Connected")
             app.press("Start")
             go_on(app, "Do the task.")
+            app.press("Start the activity")
             app.wait_to_show("End the activity")
             task.type("go")
             app.wait_to_show("1 moment marked")
