@@ -93,13 +93,22 @@ def steps_for(
     has_devices = bool(worn and (study.devices or study.lsl_streams))
     # From the end backwards, so that each place still holds.
     if has_devices:
-        steps.insert(worn[-1] + 1, Step(StepKind.DEVICES_OFF, "Take the devices off"))
+        steps.insert(_end_of_wearing(steps, worn[-1]), Step(StepKind.DEVICES_OFF, "Take the devices off"))
     if active:
         steps[active[0] : active[0]] = _introduction(study, steps[active[0]]) if session == 1 else [_READY]
     if has_devices:
         steps[worn[0] : worn[0]] = _set_up(study, simulated)
     consent = [CONSENT] if study.consent and session == 1 else []
     return (*consent, *steps, Step(StepKind.END, "End check"))
+
+
+def _end_of_wearing(steps: Sequence[Step], last_stimulus: int) -> int:
+    """The last of several rounds is finished first. Otherwise its forms alone would come minutes late."""
+    shown, end = steps[last_stimulus], last_stimulus + 1
+    if shown.position > 1:
+        while end < len(steps) and (steps[end].block, steps[end].position) == (shown.block, shown.position):
+            end += 1
+    return end
 
 
 def _set_up(study: Study, simulated: bool) -> Iterator[Step]:

@@ -135,7 +135,7 @@ def test_an_outside_task_whose_blocks_repeat(tmp_path):
     assert keys(steps) == (
         "start_check instructions video:rest video:n0 questionnaire:workload "
         "video:rest#2 video:n2 questionnaire:workload#2 video:rest#3 video:n2#2 questionnaire:workload#3 "
-        "video:rest#4 video:n0#2 devices_off questionnaire:workload#4 end"
+        "video:rest#4 video:n0#2 questionnaire:workload#4 devices_off end"
     )
     assert [(step.about, step.levels["load"]) for step in steps if step.subject == "workload"] == [
         ("video:n0", "0-back"),
