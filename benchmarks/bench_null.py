@@ -113,6 +113,7 @@ def null_runs(
 
 def measure(full: bool = False) -> Iterator[Figure]:
     models = ["ridge", "svm", "forest", "lightgbm", "history+ridge", "gated", "tinyhar"]
+    models += ["deepconvlstm-attention", "frozen-concat", "frozen-gated"]
     return null_runs(models if full else ["ridge"], list(CASES) if full else ["noise"], range(1000, 1100))
 
 
