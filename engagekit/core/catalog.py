@@ -53,6 +53,7 @@ _TITLES = {
     "Heart rate": ("band_hr", "hr"),
     "Gaze": ("beam_gaze", "eye"),
     "Webcam gaze": ("webcam_gaze",),
+    "Gaze calibration": ("webcam_calibration",),
     "Face": ("webcam_face", "face"),
     "Battery": ("muse_battery", "polar_battery", "esense_battery", "ring_battery"),
     "Estimate": ("engagekit_estimate",),

@@ -145,13 +145,17 @@ def _block_steps(study: Study, assignment: Assignment, session: int) -> Iterator
     schedule = allocator.schedule(assignment, visits[session - 1].id)
     counts: Counter[str] = Counter()
     step_of_topic: dict[str, str] = {}
+    by_medium: Counter[str] = Counter()
     last_shown, order = "", 0
     for each, following in zip(schedule, _following_stimuli(schedule), strict=True):
         if each.action == "break" and each.ends_rounds and not following:
             continue
         if each.action == "show":
             order += 1
-            step = _stimulus_step(study, each, order)
+            stimulus = study.stimulus(each.subject)
+            if not stimulus.baseline:
+                by_medium[stimulus.medium] += 1
+            step = replace(_stimulus_step(study, each, by_medium[stimulus.medium]), order=order)
         elif each.action == "quiz":
             topic = topic_key(study.stimulus(each.subject).topic)
             step = _quiz_step(study, each, step_of_topic.get(topic, ""), topic in earlier)
@@ -193,10 +197,10 @@ def _form_title(study: Study, each: Scheduled) -> str:
     return (form and form.title) or ("Questionnaire" if study.factors else each.subject)
 
 
-def _stimulus_step(study: Study, each: Scheduled, order: int) -> Step:
+def _stimulus_step(study: Study, each: Scheduled, number: int) -> Step:
     stimulus, rules = study.stimulus(each.subject), rules_in(study, each)
-    words = "Resting baseline" if stimulus.baseline else f"{MEDIUM_WORDS[stimulus.medium]} {order}"
-    return Step(StepKind.STIMULUS, _titled(study, words, stimulus.id), stimulus.id, order=order, rules=rules)
+    words = "Resting baseline" if stimulus.baseline else f"{MEDIUM_WORDS[stimulus.medium]} {number}"
+    return Step(StepKind.STIMULUS, _titled(study, words, stimulus.id), stimulus.id, rules=rules)
 
 
 def _quiz_step(study: Study, each: Scheduled, about: str, in_earlier_session: bool) -> Step:
