@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PyQt6.QtCore import QRectF, QSize, Qt
-from PyQt6.QtGui import QPainter, QResizeEvent
+from PyQt6.QtGui import QKeyEvent, QPainter, QResizeEvent
 from PyQt6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QPushButton, QWidget
 
 from engagekit.app.open_study import OpenStudy
@@ -42,6 +42,12 @@ class _Stage(QGraphicsView):
         self._scene.clear()
         screen.setFixedSize(self._real)
         self._scene.addWidget(screen)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if event and event.key() == Qt.Key.Key_Escape:
+            event.ignore()  # it closes the dialog, but a participant's screen takes every key
+        else:
+            super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
