@@ -94,6 +94,7 @@ class Dealer:
             *map(len, self._within.values()),
         ]
         self._groups, self._cells = math.prod(map(len, self._between.values())), math.prod(self._sizes)
+        self._known_pools: dict[str, list[list[Stimulus]]] = {}
 
     @property
     def cycle(self) -> int:
@@ -130,6 +131,8 @@ class Dealer:
 
     def by_context(self, stimulus: Stimulus) -> Only:
         """The part of its ``only`` that no deal settles, because it depends on the block and the round."""
+        if not stimulus.only:
+            return {}
         topic = topic_key(stimulus.topic)
         return {
             factor: wanted
@@ -166,7 +169,10 @@ class Dealer:
 
     def _pools(self, turned: Deal) -> list[list[Stimulus]]:
         """The variants that can stand in for each other. A person gets one from each pool."""
-        pools = []
+        cell = repr((turned.levels, turned.topic_levels))
+        if cell in self._known_pools:
+            return self._known_pools[cell]
+        pools = self._known_pools[cell] = []
         for number, (topic, variants) in enumerate(self._topics.items()):
             levels = {**turned.levels, **turned.topic_levels.get(topic, {})}
             alike: dict[str, list[Stimulus]] = {}
