@@ -160,7 +160,18 @@ def levels_of(study: Study, entry: RosterEntry) -> dict[str, str]:
                     "correct the roster."
                 )
             levels[factor.id] = known[id_key(written)]
+        elif factor.assign == "between" and entry.videos and (old := _column_without_factor(study, entry)):
+            raise InputError(
+                f"{study.folder / ROSTER} gives {entry.participant} a group under {LEVEL_COLUMN}{old}, but "
+                f"none for {factor.id}. If the factor was renamed, restore its id. If it is new, fill in a "
+                f"column {LEVEL_COLUMN}{level_key(factor.id)}."
+            )
     return levels
+
+
+def _column_without_factor(study: Study, entry: RosterEntry) -> str:
+    known = {level_key(factor.id) for factor in study.factors}
+    return next((name for name, level in entry.levels.items() if level and name not in known), "")
 
 
 def preview(study: Study, participant: str) -> RosterEntry:

@@ -215,6 +215,15 @@ def test_later_edits_move_nobody(tmp_path, edit):
     assert given(save_study(tmp_path, edits[edit])) == before
 
 
+def test_a_renamed_factor_is_refused_for_those_who_have_a_group(tmp_path):
+    enrolled(save_study(tmp_path, design([2])), "P1")
+    renamed = save_study(tmp_path, {"factors": [{"id": "arm", "levels": ["u", "v"]}]})
+
+    with pytest.raises(InputError, match="factor_b0, but none for arm"):
+        enrolled(renamed, "P1")
+    assert enrolled(renamed, "P2")[0].levels.keys() == {"arm"}
+
+
 def test_a_second_pass_is_in_the_persons_own_random_order_even_after_the_seed_is_changed(tmp_path):
     passes = [
         {"id": "first", "over": [*"abcde"], "steps": ["play"], "set": {"state": "attentive"}},

@@ -401,6 +401,10 @@ def test_the_last_line_counts_conditions_and_sessions_and_an_idle_study_is_not_r
     assert "ready to run" not in said
     assert "It has no probes, no label and no devices" in said
 
+    in_no_block = 'probes = [{id = "tap", on = "key"}]\nblocks = [{id = "all", steps = ["rest"]}]'
+    file.write_text(f"{TOP}{REST}{in_no_block}", encoding="utf-8")
+    assert "It has no probes, no label and no devices" in cli("check", file).stdout
+
     file.write_text(f'{LABELLED}label = {{from = "tap"}}\nsessions = [{{repeat = 4}}]', encoding="utf-8")
     assert (
         "ready to run: 2 activities, 1 kind of probe, 3 conditions, 4 sessions" in cli("check", file).stdout

@@ -7,6 +7,7 @@ from engagekit.core.text import counted
 from engagekit.devices.units import is_unnamed
 from engagekit.probes.study.allocation import playlists
 from engagekit.probes.study.model import Study
+from engagekit.probes.study.rules.coverage import can_fire, coverage_of
 
 _MEDIUM_WORDS = {
     "video": ("video", "videos"),
@@ -19,9 +20,10 @@ def why_only_rehearse(study: Study) -> str:
     """Empty if participants can be run."""
     if any(map(is_unnamed, study.device_settings)):
         return "A device's unit has not been named."
-    has_cues = any(stimulus.probes_s or stimulus.probe_pages for stimulus in study.stimuli)
-    has_probes = has_cues or any(rule.on != "cues" for rule in study.probes)
-    if not (has_probes or study.label.source or study.devices or study.lsl_streams):
+    if study.label.source or study.devices or study.lsl_streams:
+        return ""
+    coverage = coverage_of(study)
+    if coverage.is_complete and not any(can_fire(rule, shown) for shown, rule in coverage.running(study)):
         return "It has no probes, no label and no devices."
     return ""
 
