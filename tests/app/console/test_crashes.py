@@ -28,7 +28,7 @@ DEATHS = [
 
 def run(folder, kind, text):
     command = [sys.executable, "-m", "tests.app.console.doomed", str(folder), kind, text]
-    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
+    return subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True, check=False)
 
 
 @pytest.mark.timeout(900)
