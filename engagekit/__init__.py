@@ -26,6 +26,8 @@ _PUBLIC = {
     "Windows": "sync.windows",
     "WindowDataset": "sync.windows.dataset",
     "probes_of": "core.events",
+    "gaze_on_picture": "sync.picture",
+    "PictureGaze": "sync.picture",
     "export": "sync.formats.export",
     "evaluate": "analysis.evaluation",
     "ablate": "analysis.ablation",

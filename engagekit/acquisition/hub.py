@@ -12,7 +12,15 @@ from engagekit.acquisition.lsl.setup import LslError, LslMode
 from engagekit.acquisition.recent import Recent
 from engagekit.acquisition.recording.files import event_chunk
 from engagekit.acquisition.recording.recorder import Recorder
-from engagekit.core.event_kinds import DeviceState, PacketCounts, SessionEnd, SessionInfo, StepStart
+from engagekit.core.event_kinds import (
+    DeviceState,
+    PacketCounts,
+    PictureShown,
+    ScreenChange,
+    SessionEnd,
+    SessionInfo,
+    StepStart,
+)
 from engagekit.core.events import EVENTS, Event
 from engagekit.core.streams import Chunk, identity
 
@@ -78,6 +86,8 @@ class Hub:
         self.recent = Recent(keep_s)
         self.recorder: Recorder | None = None
         self.events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self.screens: tuple[Event, ...] = ()
+        """The events that say where the participant's screen is."""
         self.problems: dict[str, str] = {}
         """What is wrong with ``lsl`` or a ``monitor``."""
         self._outlets: Outlets | None = None
@@ -108,9 +118,13 @@ class Hub:
 
     def emit(self, event: Event) -> None:
         _log_event(event)
-        # A bad link would crowd out the study's own events.
-        if not isinstance(event.fields, DeviceState | PacketCounts):
+        # A bad link, or scrolling, would crowd out the study's own events.
+        if not isinstance(event.fields, DeviceState | PacketCounts | PictureShown):
             self.events.append(event)
+        if isinstance(event.fields, SessionInfo):
+            self.screens = (event,)
+        elif isinstance(event.fields, ScreenChange):
+            self.screens += (event,)
         if isinstance(event.fields, SessionInfo) and not self._events_are_heard():
             self._unheard_start = event
         self.publish(event_chunk(event))

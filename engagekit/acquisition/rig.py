@@ -30,6 +30,7 @@ from engagekit.devices.registry import check_devices, get_device, is_built_in
 from engagekit.devices.units import require_named
 from engagekit.sync.channels import corrected_live
 from engagekit.sync.channels.corrections import NO_CORRECTIONS, Corrections
+from engagekit.sync.channels.screen import on_screen
 from engagekit.sync.quality import RECENT_S, kind_of
 
 CHECK_EVERY_S = 0.1
@@ -308,8 +309,9 @@ class Rig:
         return self._corrected(self._hub.recent.since(key, self.clock() - seconds))
 
     def _corrected(self, stream: Stream | None) -> Stream | None:
-        corrections = self.settings.corrections
-        return corrected_live(stream, corrections) if stream and corrections != NO_CORRECTIONS else stream
+        if stream and (corrections := self.settings.corrections) != NO_CORRECTIONS:
+            stream = corrected_live(stream, corrections)
+        return stream and on_screen(stream, self._hub.screens)
 
     def recent_recording(self, seconds: float) -> Recording:
         """The last samples of every numeric stream, with the events so far.

@@ -17,6 +17,7 @@ from engagekit.core.event_kinds import SessionInfo, VideoStart
 from engagekit.core.events import Event, Playing, last_of, playing_of, session_info_of, timed
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, Chunk, StreamInfo
+from engagekit.sync.channels.screen import on_screen
 from engagekit.sync.reading import earlier_parts
 from engagekit.sync.windows import Signal, Windows
 from engagekit.sync.windows.baseline import Rest, baseline_of, rest_that_counts, rests_in
@@ -164,7 +165,7 @@ class LiveEstimator:
         past = [event for event in events if event.time_s <= now_s]
         if (session := session_info_of(past)) != self._session:  # never one person's rest for another's
             self._session, self._followed, self._resting_cuts = session, None, {}
-        streams, window_s = _as_streams(streams), self.trained.window_s
+        streams, window_s = _as_streams(streams, past), self.trained.window_s
         if not (self.needs_baseline and streams):
             return
         first_s = min([now_s - self.history_s, *(s.times_s[0] for s in streams if len(s.times_s))])
@@ -196,7 +197,7 @@ class LiveEstimator:
     ) -> Estimate | None:
         trained, past = self.trained, [event for event in events if event.time_s <= end_s]
         playing = _latest_showing(past, end_s)
-        streams, resting = _as_streams(streams), None
+        streams, resting = _as_streams(streams, past), None
         if self.needs_baseline:
             self.follow(streams, end_s, past)
             if (resting := self._baseline(past)) is None:
@@ -290,5 +291,6 @@ def _latest_showing(events: Sequence[Event], end_s: float) -> list[Playing]:
     return [stretch for stretch in playing_of(events, end_s) if since_s <= stretch.start_s < end_s]
 
 
-def _as_streams(streams: Iterable[Stream | Chunk]) -> list[Stream]:
-    return [s if isinstance(s, Stream) else Stream(s.info, s.times_s, s.values) for s in streams]
+def _as_streams(streams: Iterable[Stream | Chunk], events: Sequence[Event] = ()) -> list[Stream]:
+    whole = (s if isinstance(s, Stream) else Stream(s.info, s.times_s, s.values) for s in streams)
+    return [on_screen(stream, events) for stream in whole]

@@ -13,6 +13,8 @@ from msgspec import Meta, Struct
 
 Positive = Annotated[float, Meta(gt=0)]
 Levels = Annotated[int, Meta(ge=1)]
+Rect = tuple[float, float, Positive, Positive]
+"""Left, top, width and height."""
 
 
 class Fields(Struct, frozen=True):
@@ -166,6 +168,8 @@ class SessionInfo(Fields, frozen=True):
     recorded_as: dict[str, str] | None = None
     """Added on reading: for each video that was renamed to keep it apart, its id in the study file."""
     screen_px: tuple[int, int] | None = None
+    screen_origin_px: tuple[int, int] | None = None
+    """The top left corner of the participant's screen among all displays, in physical pixels."""
     screen_size_m: tuple[Positive, Positive] | None = None
     viewing_distance_m: Positive | None = None
     engagekit: str | None = None
@@ -263,6 +267,26 @@ class PageTurn(Fields, frozen=True):
     position_s: float
     page: int
     """The one that is now on show, from 1."""
+
+
+class ScreenChange(Fields, frozen=True):
+    """The participant's window is on another screen than before, or that screen was moved or resized."""
+
+    kind = "screen"
+    screen_px: tuple[int, int]
+    screen_origin_px: tuple[int, int] | None = None
+
+
+class PictureShown(Fields, frozen=True):
+    """Where a video's picture or a page lies from now on, in physical pixels of the participant's screen."""
+
+    kind = "picture"
+    video: str
+    page: int | None = None
+    rect_px: Rect | None = None
+    """All of it, with what is scrolled out of sight. None while none of it can be seen."""
+    visible_px: Rect | None = None
+    """The part that can be seen, if that is not all."""
 
 
 class ProbePlan(Fields, frozen=True):

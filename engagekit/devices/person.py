@@ -55,6 +55,8 @@ class Person:
         self._nods: list[float] = []
         self._taps: list[float] = []
         self._off: list[tuple[str, float, float]] = []
+        self.screen_origin_px = (0, 0)
+        """Where the screen that they look at begins among all displays."""
 
     def set_difficulty(self, at_s: float, level: float) -> None:
         """From ``at_s`` on, paying attention is this hard: 0 (easy) to 1."""

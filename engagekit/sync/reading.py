@@ -15,6 +15,7 @@ from engagekit.core.xdf import XdfContents, read_xdf
 from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.channels import describe_streams
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
+from engagekit.sync.channels.screen import settle_gaze
 from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.finding.claims import read_journals
 from engagekit.sync.finding.parts import Part
@@ -132,6 +133,7 @@ def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
     if recording.info.sources is None:  # not an export of ours, which may be of any study
         recording.events = with_session_info(recording.events, probe_question=to_builtins(EDUGAGE_QUESTION))
     describe_streams(recording, session.corrections)
+    settle_gaze(recording)
     return recording
 
 
@@ -158,6 +160,7 @@ def _read_part(
         recording.origin = replace(part.origin, dropout=True)
     tell_versions_apart(recording, session.search)
     describe_streams(recording, session.corrections)
+    settle_gaze(recording)
     recording.path = part.path
     recording.problems += part.notes
     return recording

@@ -33,6 +33,7 @@ pressed = []
 
 class Desktop:
     """With ``screens=1`` the console and the participant's window take turns; with 2 both are in view.
+    With ``"scaled"``, the participant's screen is above and left of the primary one, and scaled to 150%.
 
     ``behind`` is ``"-m", MODULE, ARGUMENTS``, for a module that sets up a stand-in and then runs the command.
     """

@@ -185,6 +185,8 @@ class Conductor(QObject):
             self.stage.to_operator()
         else:
             self.stage.to_participant()
+        if not self.starting:
+            self.playback.note_screen()
         self.changed.emit()
 
     def _play(self) -> None:

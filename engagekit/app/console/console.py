@@ -14,13 +14,13 @@ from PyQt6.QtGui import QCloseEvent, QKeyEvent
 
 from engagekit.acquisition.lsl.setup import Doubt, LslMode
 from engagekit.app.application import application, errors, run_until_closed
+from engagekit.app.console.geometry import screen_facts
 from engagekit.app.console.paged import PagedWindow
 from engagekit.app.console.participant import (
     SWITCH_KEYS,
     ParticipantWindow,
     Stage,
     participant_screen,
-    screen_facts,
 )
 from engagekit.app.equipment import ask_how_to_publish, has_sound_output
 from engagekit.app.widgets import on_key, size_to_fit
@@ -132,7 +132,9 @@ class Console(PagedWindow):
     def _open_session(self, participant: str, lsl: LslMode | None, number: int | None = None) -> None:
         simulate = self.roster.simulate.isChecked()
         distance_cm = self.roster.distance.take(self.study.folder, participant, simulate)
-        screen = screen_facts(participant_screen(self), self.study.screen, distance_cm)
+        theirs = participant_screen(self) if self._full_screen else self.screen()
+        assert theirs
+        screen = screen_facts(theirs, self.study.screen, distance_cm)
 
         def open_session() -> "Session":
             from engagekit.probes.session.options import SessionOptions

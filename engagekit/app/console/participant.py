@@ -3,8 +3,6 @@
 It shows one page at a time, and never a signal or an earlier rating.
 """
 
-from typing import Any
-
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QGuiApplication, QKeyEvent, QResizeEvent, QScreen
 from PyQt6.QtWidgets import QApplication, QLineEdit, QWidget
@@ -13,7 +11,6 @@ from engagekit.app.application import application
 from engagekit.app.console.keys import Repeats
 from engagekit.app.console.pages import Page
 from engagekit.app.widgets import column, label, on_key, theme
-from engagekit.probes.study.model import Screen
 from engagekit.probes.study.texts import Texts
 
 SWITCH_KEYS = ("F12", "Ctrl+Shift+O")
@@ -148,18 +145,6 @@ def participant_screen(console: QWidget) -> QScreen:
     """Another than the console's, if there is one."""
     screens = QGuiApplication.screens()
     return next((screen for screen in screens if screen is not console.screen()), screens[0])
-
-
-def screen_facts(screen: QScreen, stated: Screen, distance_cm: float) -> dict[str, Any]:
-    """For ``session_start``. A size in the study file wins over the one the monitor reports."""
-    ratio, size, millimetres = screen.devicePixelRatio(), screen.size(), screen.physicalSize()
-    reported_m = [round(millimetres.width() / 1000, 3), round(millimetres.height() / 1000, 3)]
-    facts = {
-        "screen_px": [round(size.width() * ratio), round(size.height() * ratio)],
-        "screen_size_m": stated.size_m or (reported_m if min(reported_m) > 0 else None),
-        "viewing_distance_m": distance_cm / 100,
-    }
-    return {name: value for name, value in facts.items() if value}
 
 
 class Stage(QObject):

@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from engagekit.app.console.geometry import picture_in, place_of
 from engagekit.app.console.participant import Stage
 from engagekit.app.console.stimulus_page import StimulusPage
 from engagekit.app.widgets import every
 from engagekit.core.errors import InputError
+from engagekit.core.event_kinds import PictureShown
 from engagekit.core.recording import Stream
 from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.streams import Chunk
@@ -31,10 +33,12 @@ class Playback(QObject):
         super().__init__(page)
         self._session, self._page, self._stage = session, page, stage
         self._current: Presentation | None = None
+        self._picture: PictureShown | None = None
         self._markers = _markers_of(session)
         self._timer = every(_TICK_MS, self._tick, self)
         self._timer.stop()
         video = page.video
+        video.loaded.connect(lambda _: self._note_picture())
         video.started.connect(self._pass_to(Presentation.started))
         video.moved.connect(self._pass_to(Presentation.moved))
         video.reached.connect(self._pass_to(Presentation.reached))
@@ -118,6 +122,7 @@ class Playback(QObject):
     def halt(self, *, ending: bool = False) -> None:
         """Stop where it is, without ending the stimulus's step."""
         self._timer.stop()
+        self._picture = None
         if current := self._current:
             self._current = None
             current.halt(ending=ending)
@@ -167,6 +172,22 @@ class Playback(QObject):
             video = f"{self._session.study.path(stimulus.file)} cannot be played. " if stimulus.file else ""
             self.broke.emit(video + reason)
 
+    def note_screen(self) -> None:
+        window = self._stage.window
+        if self._session.begun and window.isVisible() and (screen := window.screen()):
+            self._session.note_screen(place_of(screen))
+
+    def _note_picture(self) -> None:
+        """Looked at on every tick, since no one signal tells of all that can move a picture."""
+        self.note_screen()
+        if (stimulus := self.stimulus) is None or stimulus.medium == "activity":
+            return
+        view = self._page.video if stimulus.medium == "video" else self._page.reader.view
+        picture = picture_in(view, stimulus.id, self.page or None)
+        if picture != self._picture and (self._picture or picture.rect_px):
+            self._picture = picture
+            self._session.record(picture)
+
     def _pass_to(self, method: Callable[..., object]) -> Callable[..., object]:
         """A slot that calls a method of the presentation, if there is one by then."""
         return lambda *values: self._current and method(self._current, *values)
@@ -176,6 +197,7 @@ class Playback(QObject):
             self._page.acknowledge()
 
     def _tick(self) -> None:
+        self._note_picture()
         while self._current and self._markers:
             self._current.marker(*self._markers.popleft())
         if self._current:

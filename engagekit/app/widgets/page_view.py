@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from PyQt6.QtCore import QRectF, QSize, QSizeF, Qt, QUrl, pyqtSignal
+from PyQt6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt, QUrl, pyqtSignal
 from PyQt6.QtGui import (
     QFont,
     QImage,
@@ -61,15 +61,21 @@ class PictureView(QWidget):
         super().__init__()
         self.image = QImage() if image is None else image
 
+    def place(self) -> QRectF:
+        """Empty without an image."""
+        if self.image.isNull():
+            return QRectF()
+        ratio = self.devicePixelRatio()
+        size = self.image.size().scaled(self.size() * ratio, Qt.AspectRatioMode.KeepAspectRatio)
+        place = QRectF(QPointF(), QSizeF(size) / ratio)
+        place.moveCenter(QRectF(self.rect()).center())
+        return place
+
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if self.image.isNull():
             return
-        ratio = self.devicePixelRatio()
-        fitted = _fitted(self.image, self.size() * ratio)
-        place = QRectF(0, 0, fitted.width() / ratio, fitted.height() / ratio)
-        place.moveCenter(QRectF(self.rect()).center())
         painter = QPainter(self)
-        painter.drawImage(place, fitted)
+        painter.drawImage(self.place(), _fitted(self.image, self.size() * self.devicePixelRatio()))
         painter.end()
 
 
@@ -91,6 +97,7 @@ class _TextColumn(QTextEdit):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setStyleSheet(f"QTextEdit {{ background: {theme.NIGHT}; color: #e8edf3; }}")
+        self._sheet_size: QSizeF | None = None
         self._document = _SealedDocument(self)
         self._document.setUndoRedoEnabled(False)
         self.setDocument(self._document)
@@ -99,6 +106,7 @@ class _TextColumn(QTextEdit):
     def lay_out(self, page: SourcePage, room: QSize) -> str:
         """Returns what is wrong with its pictures, if anything."""
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self._sheet_size = None
         em = _em_px(room)
         font = QFont(self.font())
         font.setPixelSize(em)
@@ -114,8 +122,22 @@ class _TextColumn(QTextEdit):
         """A picture of a page that is as wide as the column."""
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._document.clear()
-        self.textCursor().insertImage(self._embed(sheet, QSizeF(sheet.size()) / self.devicePixelRatio(), 0))
+        self._sheet_size = QSizeF(sheet.size()) / self.devicePixelRatio()
+        self.textCursor().insertImage(self._embed(sheet, self._sheet_size, 0))
         self._centre(room)
+
+    def place(self) -> tuple[QRectF, QRectF]:
+        """The sheet or the column of text, with what is scrolled out of sight, and the room it is seen in."""
+        frame, viewport = self._document.rootFrame(), self.viewport()
+        across, down = self.horizontalScrollBar(), self.verticalScrollBar()
+        if not (frame and viewport and across and down):
+            return QRectF(), QRectF()
+        margins, room = frame.frameFormat(), QRectF(viewport.geometry())
+        corner = QPointF(margins.leftMargin() - across.value(), margins.topMargin() - down.value())
+        around = QSizeF(
+            margins.leftMargin() + margins.rightMargin(), margins.topMargin() + margins.bottomMargin()
+        )
+        return QRectF(room.topLeft() + corner, self._sheet_size or self._document.size() - around), room
 
     def _embed(self, image: QImage, size: QSizeF, number: int) -> QTextImageFormat:
         picture = QTextImageFormat()
@@ -244,6 +266,12 @@ class PageView(QWidget):
         self.scroll_bar.setValue(0)
         if problem:
             self.failed.emit(problem)
+
+    def picture_place(self) -> tuple[QRectF, QRectF]:
+        """The whole page, which is empty if there is none, and the room in which it can be seen."""
+        if self._stack.currentWidget() is self.text:
+            return self.text.place()
+        return self.picture.place(), QRectF(self.rect())
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         scrolled = self.scroll_bar.value()

@@ -6,7 +6,7 @@ It paints the frames of a ``QVideoSink`` itself. ``QVideoWidget`` would hide any
 
 from pathlib import Path
 
-from PyQt6.QtCore import QRectF, Qt, QUrl, pyqtSignal
+from PyQt6.QtCore import QRectF, QSizeF, Qt, QUrl, pyqtSignal
 from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtMultimedia import QAudioOutput, QMediaPlayer, QVideoFrame, QVideoSink
 from PyQt6.QtWidgets import QWidget
@@ -103,6 +103,16 @@ class VideoView(QWidget):
 
     def set_muted(self, muted: bool) -> None:
         self._audio.setMuted(muted)
+
+    def picture_place(self) -> tuple[QRectF, QRectF]:
+        """The picture without its black bars, which is empty until there is one, and the room it has."""
+        room = QRectF(self.rect())
+        size = QSizeF(self._sink.videoSize())  # upright, and with square pixels
+        if self._frame is None or size.isEmpty():
+            return QRectF(), room
+        place = QRectF(room.topLeft(), size.scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
+        place.moveCenter(room.center())
+        return place, room
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter = QPainter(self)

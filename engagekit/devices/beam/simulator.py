@@ -26,7 +26,9 @@ class SimulatedBeam(DeviceSimulator):
         gaze_level = head_level * ~self.person.blinking(times_s)
         yaw_pitch_roll = np.degrees(head[:, [4, 3, 5]])
         rotations = head_rotations(yaw_pitch_roll).reshape(-1, 9)
-        columns = gaze_level, np.clip(pixels, 0, corner), head_level, head[:, :3], rotations, pixels
+        origin = np.array(self.person.screen_origin_px)
+        held, unbounded = np.clip(pixels, 0, corner) + origin, pixels + origin
+        columns = gaze_level, held, head_level, head[:, :3], rotations, unbounded
         values = np.column_stack(columns).astype(np.float32)
         frames = map(protocol.encode_frame, (times_s - self._clock.start_s).tolist(), values.tolist())
         return in_packets(protocol.FRAME, frames, times_s, 1, beam_gaze=protocol.blank_lost(values))

@@ -27,7 +27,7 @@ class SessionOptions:
     lsl: LslMode | None = None
     """None: as the study says."""
     screen: Mapping[str, Any] = field(default_factory=dict)
-    """``screen_px``, ``screen_size_m`` and ``viewing_distance_m``, where known."""
+    """``screen_px``, ``screen_origin_px``, ``screen_size_m`` and ``viewing_distance_m``, where known."""
     simulators: Mapping[str, Simulator] = field(default_factory=dict)
     """By device, in place of the usual simulator: a capture, say."""
     has_sound: Callable[[], bool] = lambda: True

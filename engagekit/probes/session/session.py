@@ -16,8 +16,10 @@ from engagekit.core.event_kinds import (
     LevelsSet,
     Note,
     PageTurn,
+    PictureShown,
     ProbePlan,
     ProbeStamp,
+    ScreenChange,
     SessionEnd,
     SessionInfo,
     StartCheck,
@@ -68,7 +70,7 @@ LIVE_MODEL = "Live model"
 """Its name in the start check."""
 _WHILE_PLAYING = (
     *(VideoStart, VideoResume, VideoPosition, PageTurn, ProbeStamp, LevelsSet, ProbePlan),
-    *(WindowQuality, Note, StimulusRead),
+    *(WindowQuality, Note, StimulusRead, PictureShown, ScreenChange),
 )
 """Events for which the app does not wait on the disk, because the lecture would stutter."""
 
@@ -122,6 +124,8 @@ class Session:
             """What this participant would be given that differs from what the last one, or they, had."""
             self.rig = Rig(settings, simulators=options.simulators)
             resources.callback(self.rig.stop)
+            self._screen: ScreenChange | None = None
+            self.rig.person.screen_origin_px = options.screen.get("screen_origin_px", (0, 0))
             self.monitor = Monitor(
                 self.study,
                 self.steps,
@@ -191,6 +195,8 @@ class Session:
                 screen,
             )
         )
+        if size := self.info.screen_px:
+            self._screen = ScreenChange(size, self.info.screen_origin_px)
         shown = readiness.stimuli_in(self.study, self.steps)
         paths = {each.id: self.study.path(each.file) for each in shown if each.file}
         self._hasher = Hasher(paths, self.info.stimuli or {}, self.record)
@@ -219,6 +225,13 @@ class Session:
         if self._hasher and isinstance(fields, VideoStart):
             self._hasher.playing(fields.video)
         return event
+
+    def note_screen(self, screen: ScreenChange) -> None:
+        """Record the screen that the participant's window is on, if it is not the one last recorded."""
+        if screen != self._screen:
+            self._screen = screen
+            self.rig.person.screen_origin_px = screen.screen_origin_px or (0, 0)
+            self.record(screen)
 
     def not_ready(self) -> dict[str, str]:
         """What would fail the start check now, each with the reason.

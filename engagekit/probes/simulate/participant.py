@@ -35,7 +35,12 @@ from engagekit.probes.simulate.wearer import Sitting
 from engagekit.probes.study.model import Study
 from engagekit.probes.study.roster import assignment_of
 
-SCREEN = {"screen_px": [1920, 1080], "screen_size_m": [0.531, 0.299], "viewing_distance_m": 0.6}
+SCREEN = {
+    "screen_px": [1920, 1080],
+    "screen_origin_px": [0, 0],
+    "screen_size_m": [0.531, 0.299],
+    "viewing_distance_m": 0.6,
+}
 _FIRST_DAY_UNIX_S = 1_767_258_000
 """A fixed morning, so that the same seed gives the same files."""
 _DAY_S = 86_400

@@ -10,6 +10,7 @@ from engagekit.core.event_kinds import (
     Fields,
     FormAnswer,
     PageTurn,
+    PictureShown,
     ProbeShown,
     SessionEnd,
     SessionInfo,
@@ -18,8 +19,9 @@ from engagekit.core.event_kinds import (
     VideoPosition,
     VideoResume,
 )
-from engagekit.core.events import Event, probes_of
+from engagekit.core.events import Event, probes_of, session_info_of
 from engagekit.core.sections import Questionnaire, Stimulus
+from engagekit.core.video import video_info
 from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.flow import State
 from engagekit.probes.session.forms import form_of
@@ -149,6 +151,7 @@ class Sitting:
         position_s = triggers.resume_position_s(step, stimulus, self.state, self._study.window_s)
         pages = len(showing.page_ends_s) if is_paged else None
         self._record(flow.start_of(step, stimulus, self.state, position_s, duration_s, pages))
+        self._show_picture(stimulus)
         progress_s = showing.page_start_s(self._page(stimulus)) if is_paged else position_s
         viewing = _Viewing(step, stimulus, showing, position_s, progress_s)
         moments = [moment for moment in showing.moments if moment.at_s >= progress_s]
@@ -172,9 +175,23 @@ class Sitting:
                 self._probe(viewing, leaving)
             elif self._page(stimulus) < len(showing.page_ends_s):
                 self._record(PageTurn(stimulus.id, viewing.position_s, self._page(stimulus) + 1))
+                self._show_picture(stimulus)
             else:
                 self._record(flow.end_of(step, viewing.position_s))
                 return
+
+    def _show_picture(self, stimulus: Stimulus) -> None:
+        """A video is as large as fits. Nothing lays pages out here, so each fills the screen."""
+        if stimulus.medium == "activity" or not (screen_px := session_info_of(self.events).screen_px):
+            return
+        width, height = screen_px
+        if stimulus.medium == "pages":
+            self._record(PictureShown(stimulus.id, self._page(stimulus), (0, 0, width, height)))
+            return
+        video = video_info(self._study.path(stimulus.file))
+        scale = min(width / video.width, height / video.height)
+        wide, high = round(scale * video.width, 1), round(scale * video.height, 1)
+        self._record(PictureShown(stimulus.id, None, ((width - wide) / 2, (height - high) / 2, wide, high)))
 
     def _page(self, stimulus: Stimulus) -> int:
         return self.state.place_in(stimulus.id).page
@@ -232,6 +249,7 @@ class Sitting:
             viewing.progress_s = viewing.showing.page_start_s(self._page(stimulus))
         if self._page(stimulus) != page:
             self._record(PageTurn(stimulus.id, viewing.position_s, self._page(stimulus)))
+            self._show_picture(stimulus)
         self._record(VideoResume(stimulus.id, viewing.position_s))
 
     def _answer(self, trigger: Trigger, spell: Spell) -> None:

@@ -13,6 +13,7 @@ from engagekit.core.events import last_of
 from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording
 from engagekit.core.text import counted
+from engagekit.sync.channels.screen import lies_elsewhere
 from engagekit.sync.formats.bids import signals
 from engagekit.sync.formats.bids.events import EventTables, exported_markers
 from engagekit.sync.formats.bids.files import write_json, write_tsv
@@ -148,7 +149,8 @@ def _write_run(
         elif signal.modality.kind != "eeg":
             stem = main.with_name(f"{main.name}_recording-{label}")
             has_beats = signal.stream.name == "polar_hr" and "polar_rr" in part
-            written.append(signals.write_physio(signal, stem, task, on_screen=bool(screen), timed=has_beats))
+            described = _gaze_space(signal, part.info) if signal.modality.kind == "gaze" else {}
+            written.append(signals.write_physio(signal, stem, described | task, timed=has_beats))
             if has_beats:
                 signals.write_beats(part["polar_rr"], run, stem)
     return written
@@ -163,6 +165,18 @@ def _screen(info: SessionInfo) -> Row:
         "ScreenOrigin": ["top", "left"],
     }
     return {"StimulusPresentation": screen} if all(screen.values()) else {}
+
+
+def _gaze_space(signal: signals.Gridded, info: SessionInfo) -> Row:
+    """BIDS calls gaze ``gaze-on-screen`` only if the screen's size and distance are known."""
+    if signal.modality.name != "eye":  # a tracker on the head has its own picture
+        system, origin = "custom", "the tracker's own"
+    elif lies_elsewhere(signal.stream, info):
+        system, origin = "custom", "pixels over all displays. The screen's place among them is not known"
+    else:
+        system = "gaze-on-screen" if _screen(info) else "custom"
+        origin = "screen pixels, from the top left corner"
+    return {"SampleCoordinateSystem": system, "Description": f"The coordinates are {origin}."}
 
 
 def _unplaced_markers(part: Recording, runs: list[Run]) -> list[str]:

@@ -213,8 +213,8 @@ def write_motion(signal: Gridded, channels: Sequence[Row], stem: Path, task: Row
     return path
 
 
-def write_physio(signal: Gridded, stem: Path, task: Row, *, on_screen: bool, timed: bool) -> Path:
-    """``on_screen`` says that the screen's size and distance are known, as BIDS demands of gaze on one.
+def write_physio(signal: Gridded, stem: Path, facts: Row, *, timed: bool) -> Path:
+    """``facts`` go into the sidecar: the task, and for gaze its coordinate system.
 
     With ``timed``, a first column gives each row's time, for physio events to refer to.
     """
@@ -224,23 +224,15 @@ def write_physio(signal: Gridded, stem: Path, task: Row, *, on_screen: bool, tim
     columns = dict(zip(names, zip(signal.data, signal.units, strict=True), strict=True))
     sidecar: dict[str, Any] = {"SamplingFrequency": signal.rate_hz, "StartTime": 0.0, "PhysioType": "generic"}
     if is_eyetrack := signal.modality.kind == "gaze":
-        in_screen_pixels = signal.modality.name == "eye"  # a tracker on the head has its own picture
         columns = {"x_coordinate": columns.pop("gaze_x"), "y_coordinate": columns.pop("gaze_y"), **columns}
-        sidecar |= {
-            "PhysioType": "eyetrack",
-            "RecordedEye": "cyclopean",
-            "SampleCoordinateSystem": "gaze-on-screen" if on_screen and in_screen_pixels else "custom",
-            "Description": "The coordinates are screen pixels, from the top left corner."
-            if in_screen_pixels
-            else "The coordinates are the tracker's own.",
-        }
+        sidecar |= {"PhysioType": "eyetrack", "RecordedEye": "cyclopean"}
     if timed or is_eyetrack:
         columns.pop("timestamp", None)
         columns = {
             "timestamp": (np.round(np.arange(signal.data.shape[1]) / signal.rate_hz, 6), "s"),
             **columns,
         }
-    return _write_columns(stem.with_name(f"{stem.name}_physio"), columns, sidecar | task | signal.device)
+    return _write_columns(stem.with_name(f"{stem.name}_physio"), columns, sidecar | facts | signal.device)
 
 
 def write_beats(stream: Stream, run: Run, stem: Path) -> None:
