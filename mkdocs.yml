@@ -40,6 +40,7 @@ nav:
       - channels.md
       - windows.md
       - features.md
+      - tables.md
       - edugage.md
       - bids.md
       - models.md

@@ -23,6 +23,7 @@ _PUBLIC = {
     "to_mne": "sync.windows.mne_raw",
     "feature_table": "analysis.features",
     "write_report": "analysis.report",
+    "write_tables": "analysis.tables",
     "Windows": "sync.windows",
     "WindowDataset": "sync.windows.dataset",
     "probes_of": "core.events",

@@ -56,16 +56,16 @@ def required_baseline(windows: Windows) -> Windows:
 def resting_values(model: Model, rest: Examples, rows: Array) -> RestingValues:
     """From these ``rows`` of the baseline windows, which are NaN where a signal was unusable."""
     return RestingValues(
-        {name: _median(encoded.features[rows]) for name, encoded in rest.inputs.items()},
+        {name: resting_median(encoded.features[rows]) for name, encoded in rest.inputs.items()},
         {
-            name: _median(finite_mean(encoded.series[rows], 2))
+            name: resting_median(finite_mean(encoded.series[rows], 2))
             for name, encoded in rest.inputs.items()
             if encoded.series is not None and not model.standardises_series
         },
     )
 
 
-def _median(values: Array) -> Array:
+def resting_median(values: Array) -> Array:
     """Over the first axis. numpy's own warns where nothing is known."""
     known = np.isfinite(values).any(0)
     median = np.full(values.shape[1:], np.nan)

@@ -1,4 +1,4 @@
-"""Commands that read recordings: inspect, repair, windows, features, report and export."""
+"""Commands that read recordings: inspect, repair, windows, features, tables, report and export."""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -259,6 +259,36 @@ def features(
         print_json({"out": out, "windows": len(table), "columns": list(table.columns)})
     else:
         typer.echo(f"Wrote {out}: {counted(len(table), 'window')}, {len(table.columns)} columns.")
+
+
+@app.command()
+def tables(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="STUDY...", help="A study, or some of its participants' folders.")
+    ],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write.", show_default=False)],
+    signal: Signal = None,
+    shift: Shift = None,
+    jobs: Jobs = 0,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Write tidy tables and a codebook for a statistics program."""
+    from engagekit.analysis.tables import write_tables
+
+    with progress_bar() as progress:
+        written = write_tables(
+            inputs, out, signal=signal, shift=shift, jobs=jobs, force=force, progress=progress
+        )
+    rows = {name: len(table) for name, table in written.tables.items()}
+    if json:
+        said = {"simulated": written.simulated, "notes": written.notes, "failures": written.failures}
+        print_json({"out": out, "rows": rows, **said})
+    else:
+        what = ", ".join(counted(rows[f"{noun}s"], noun) for noun in ("probe", "answer", "trial"))
+        typer.echo(f"Wrote {out}: {what} from {_participants(rows['participants'], written.simulated)}.")
+        _print_notes(written.notes)
+    exit_if_failed(written.failures)
 
 
 @app.command()

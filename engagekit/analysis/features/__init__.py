@@ -89,14 +89,21 @@ def window_features(
     return pd.DataFrame(columns, index=range(len(windows)))
 
 
+def why_withheld(signal: Signal, row: int, features: Features) -> str:
+    """Why a window's signal lacks all its values or its main ones; empty if it has them."""
+    if not signal.present[row]:
+        return signal.reasons[row] or "not present"
+    for feature, reason in _WITHHELD.get(signal.modality.kind, {}).items():
+        if math.isnan(features[feature]):
+            return reason
+    measured = (value for name, value in features.items() if name not in OF_THE_RECORDING)
+    return "nothing to measure" if all(map(math.isnan, measured)) else ""
+
+
 def _reasons(name: str, signal: Signal, features: "pd.DataFrame") -> Iterator[str]:
-    """For each window, why the signal lacks all its values or its main ones; empty if it has them."""
-    measured = features[[f"{name}_{feature}" for feature in input_names(signal.modality)]].notna().any(axis=1)
-    reasons = np.where(measured, "", "nothing to measure").astype(object)
-    for feature, reason in reversed(_WITHHELD.get(signal.modality.kind, {}).items()):
-        reasons[features[f"{name}_{feature}"].isna()] = reason
-    for present, reason, unusable in zip(signal.present, reasons, signal.reasons, strict=True):
-        why = reason if present else unusable or "not present"
+    names = feature_names(signal.modality)
+    for row, values in enumerate(features[[f"{name}_{feature}" for feature in names]].to_numpy()):
+        why = why_withheld(signal, row, dict(zip(names, values, strict=True)))
         yield why and f"{name}: {why}"
 
 

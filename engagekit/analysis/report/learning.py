@@ -18,10 +18,14 @@ def normalised_gain(pre: float, post: float, out_of: float) -> float | None:
 
 
 def quiz_pairs(events: Iterable[Event]) -> dict[str, tuple[QuizAnswers, QuizAnswers]]:
+    return paired_quizzes(all_of(events, QuizAnswers))
+
+
+def paired_quizzes(quizzes: Iterable[QuizAnswers]) -> dict[str, tuple[QuizAnswers, QuizAnswers]]:
     """By the name of each quiz that was asked before and after: the first time after, and the last before."""
     before: dict[str, QuizAnswers] = {}
     after: dict[str, QuizAnswers] = {}
-    for quiz in all_of(events, QuizAnswers):
+    for quiz in quizzes:
         if quiz.phase == "pre":
             before[quiz_name(quiz)] = quiz
         elif quiz.phase == "post":

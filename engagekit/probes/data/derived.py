@@ -74,6 +74,13 @@ def _features(job: Job) -> list[str]:
     return notes
 
 
+def _tables(job: Job) -> list[str]:
+    from engagekit.analysis.tables import write_tables
+
+    written = write_tables([job.study], job.out, force=True, progress=job.progress)
+    return [*_failed(written.failures), *written.notes]
+
+
 def _export(layout: str, job: Job) -> list[str]:
     from engagekit.sync.formats.export import export
 
@@ -101,6 +108,9 @@ DERIVED_FILES = {
     "Data": [
         DerivedFile(
             "Report", "Signal quality, usable windows, ratings and quiz gains.", "report.html", _report
+        ),
+        DerivedFile(
+            "Tables", "Probes, answers, trials and participants, for a statistics program.", "tables", _tables
         ),
         DerivedFile("Windows", "Each labelled stretch of the signals, as HDF5.", WINDOWS, _windows),
         DerivedFile(

@@ -205,7 +205,7 @@ class _Labeller:
             else:
                 value = target.answer_in(probe.answers, probe.scores)
                 answer, rating = _as_text(value), self._class_of(value)
-            yield replace(_before(probe, shown), answer=answer, rating=rating)
+            yield replace(window_before(probe, shown), answer=answer, rating=rating)
 
     def _played_throughout(self, shown: Showing, press: Probe) -> bool:
         """Whether its window lies in one stretch. Any time after the press is wanted whatever happened."""
@@ -267,7 +267,7 @@ class _Labeller:
                 )
 
 
-def _before(probe: Probe, shown: Showing) -> Place:
+def window_before(probe: Probe, shown: Showing) -> Place:
     """The window of a probe, without its label."""
     place = place_in(shown, f"{probe.video}:{probe.probe_index}", probe.onset_s - probe.lead_s)
     if not probe.lead_s:

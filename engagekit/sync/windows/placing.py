@@ -156,7 +156,7 @@ def _by_label(
     parts: Sequence[Recording], info: SessionInfo, options: CutOptions, notes: list[str]
 ) -> list[list[Place]]:
     placed = place_by_label(
-        [PartEvents(part.events, _played_until_s(part)) for part in parts],
+        [PartEvents(part.events, played_until_s(part)) for part in parts],
         info,
         options.seconds_for(parts[0]),
         stride_s=options.stride_s,
@@ -205,7 +205,7 @@ def _signals_end_s(recording: Recording) -> float:
     return max((last_on_clock(stream.times_s, last_event_s) for stream in recording), default=last_event_s)
 
 
-def _played_until_s(recording: Recording) -> float:
+def played_until_s(recording: Recording) -> float:
     """A journal follows playback closely, and the console counted by it."""
     if all_of(recording.events, VideoPosition):
         return max(event.time_s for event in recording.events)

@@ -13,7 +13,7 @@ from tests.support.outside import Page, WindowsFile, xdf_streams
 from tests.support.sessions import events_of
 
 PEOPLE = ["P1", "P2", "P3", "P4"]
-TITLES = "Report", "Windows", "Features", "BIDS", "EduGage windows", "EduGage raw"
+TITLES = "Report", "Tables", "Windows", "Features", "BIDS", "EduGage windows", "EduGage raw"
 MODELS = "Evaluation", "Trained model"
 
 
@@ -59,6 +59,8 @@ def test_everything_on_the_results_page_is_made(engagekit, study):
     assert ratings_in(windows.table) == ratings
     assert windows.data["eeg"].shape == (12, 4, 44 * 256)
     onset_s = windows.table.onset_s[0]
+
+    assert ratings_in(pd.read_csv(derived / "tables" / "probes.csv")) == ratings
 
     features = pd.read_csv(derived / "features.csv")
     assert ratings_in(features) == ratings
