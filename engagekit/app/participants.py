@@ -109,12 +109,14 @@ class ParticipantsPage(RosterView):
 
     def _replay_selected(self, entry: RosterEntry, status: Status) -> None:
         paths = recordings_of(self._state.folder, entry.participant)
-        parts = {f"{path.parent.name}/{path.name}": path for path in paths}
-        name, chosen = next(iter(parts)), True
-        if len(parts) > 1:
-            name, chosen = QInputDialog.getItem(self, "Replay", "Session and part:", list(parts), 0, False)
+        sessions: dict[str, Path] = {}
+        for path in paths:  # a session's first part opens the others with it
+            sessions.setdefault(path.parent.name, path)
+        name, chosen = next(iter(sessions)), True
+        if len(sessions) > 1:
+            name, chosen = QInputDialog.getItem(self, "Replay", "Session:", list(sessions), 0, False)
         if chosen:
-            self.replay.emit(parts[name])
+            self.replay.emit(sessions[name])
 
     def _toggle_dropout(self, entry: RosterEntry, status: Status) -> None:
         try:

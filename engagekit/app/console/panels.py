@@ -1,51 +1,28 @@
 """The console's panels. Each draws itself from the session when told to, and changes nothing."""
 
 import html
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
-import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QLabel, QLineEdit, QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout
 
 from engagekit.acquisition.status import DeviceStatus
 from engagekit.app.widgets import Card, column, label, mouse_button, row, say, set_role, theme
-from engagekit.app.widgets.traces import TracesView, lane_name
+from engagekit.app.widgets.lanes import live_lanes
+from engagekit.app.widgets.traces import SPANS_S, TracesView
 from engagekit.core.catalog import signal_title
 from engagekit.core.event_kinds import AppError, Note, ProbeBegun, SessionInfo, StartCheck, SyncCheck
 from engagekit.core.events import Event, timed
 from engagekit.core.recording import Stream
-from engagekit.core.streams import Array, Floats
 from engagekit.core.text import clock_text, counted
 from engagekit.probes.session.conditions import step_title, without_file_names
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import Step
-from engagekit.sync.channels.combining import whole_signals
-from engagekit.sync.channels.describing import described
-from engagekit.sync.quality.kinds import signal_columns
 
-_DRAWN = ("eeg", "ecg", "ppg", "eda", "respiration", "gaze", "motion", "other")
-
-
-def live_lanes(streams: Iterable[Stream]) -> dict[str, tuple[Floats, Array]]:
-    """A lane for each kind of waveform or gaze in each stream, with the kinds in a fixed order."""
-    lanes = []
-    for stream in whole_signals([described(stream) for stream in streams]):
-        for kind, columns in signal_columns(stream.info).items():
-            if kind in _DRAWN and (stream.rate_hz or kind != "other"):
-                trace = stream.times_s, _channels_to_draw(stream, kind, columns)
-                lanes.append((_DRAWN.index(kind), lane_name(stream, kind), trace))
-    return {name: trace for _, name, trace in sorted(lanes, key=lambda lane: lane[:2])}
-
-
-def _channels_to_draw(stream: Stream, kind: str, columns: list[int]) -> Array:
-    """The few channels that show at a glance whether a sensor is well."""
-    if kind == "motion":
-        return np.asarray(np.linalg.norm(stream.values[:, columns[:3]], axis=1, keepdims=True))
-    if kind == "gaze":
-        columns = [column for column in columns if stream.info.channels[column].name == "gaze_x"]
-    return stream.values[:, columns[:1] if kind == "ppg" else columns]
+_SPAN_PER_TICK_S = 10
+"""A longer span has more samples and moves more slowly, so it is drawn less often."""
 
 
 def _note_of(event: Event) -> str:
@@ -168,37 +145,48 @@ class SignalsPanel(Card):
         super().__init__()
         self._session = session
         self.revealed = False
-        self.traces = TracesView()
+        self._ticks = 0
+        self.traces = TracesView(self._recent, lanes=live_lanes)
         self.estimate = label("", "strong")
         self._cover = label("Hidden, because the participant can see this screen.", "muted")
         self._cover.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.toggle = mouse_button("", lambda: self.set_covered(not self.traces.isHidden()), "link")
-        layout = column(row(label("Live signals", "heading"), None, self.estimate, self.toggle), margin=14)
+        heading = row(label("Live signals", "heading"), spacing=14)
+        heading.addWidget(self.traces.controls, 1)
+        heading.addWidget(self.toggle, 0, Qt.AlignmentFlag.AlignRight)
+        layout = column(heading, self.estimate, spacing=2, margin=14)
         layout.addWidget(self.traces, 1)
         layout.addWidget(self._cover, 1)
         self.setLayout(layout)
 
     def set_covered(self, covered: bool) -> None:
         self.traces.setHidden(covered)
-        self.estimate.setHidden(covered)
+        self.traces.controls.setHidden(covered)
+        self.estimate.hide()  # until there is one to draw
         self._cover.setVisible(covered)
         self.toggle.setText("Show" if covered else "Hide")
+        self._ticks = max(SPANS_S)  # what was drawn before is out of date
+        self.draw()
+
+    def _recent(self, seconds: float) -> list[Stream]:
+        rig = self._session.rig
+        return [stream for key in rig.streams() if (stream := rig.recent(key, seconds))]
 
     def draw(self) -> None:
         if not self.traces.isVisible():
             return
-        rig = self._session.rig
-        traces = live_lanes(filter(None, (rig.recent(key, self.traces.span_s + 1) for key in rig.streams())))
-        self.traces.set_marks(
-            [(time_s, "probe") for time_s, _ in timed(self._session.events[-30:], ProbeBegun)]
-        )
-        self.traces.show_window(rig.clock(), traces)
+        probes = timed(self._session.events[-30:], ProbeBegun)
+        self.traces.plot.marks = [(time_s, "probe") for time_s, _ in probes]
+        self._ticks += 1
+        if self._ticks * _SPAN_PER_TICK_S >= self.traces.span_s:
+            self._ticks = 0
+            self.traces.show_until(self._session.rig.clock())
         estimate = self._session.monitor.estimate
         study = self._session.study
         if not self.revealed and any(factor.id == study.label.source for factor in study.factors):
             estimate = None  # it would name a condition
         words = "Estimate:" if estimate and estimate.classes else "Estimated rating"
-        self.estimate.setText(f"{words} {estimate.text()}" if estimate else "")
+        say(self.estimate, f"{words} {estimate.text()}" if estimate else "", "strong")
 
 
 def _rate_and_battery(device: DeviceStatus) -> str:

@@ -15,28 +15,44 @@ from engagekit.analysis.vision.annotations import (
 )
 from engagekit.app.widgets import Card, button, column, every, label, on_key, row, say
 from engagekit.core.errors import EngagekitError
-from engagekit.core.recording import Recording
 from engagekit.core.text import counted
-from engagekit.probes.data.review import state_at, with_label
+from engagekit.probes.data.resumed import PlayedPart
+from engagekit.probes.data.review import Review, state_at, with_label
 
 _KEYS = dict(zip("QW1234", BEHAVIOURS + AFFECTS, strict=True)) | {"N": NOT_VISIBLE}
 
 
-class Annotator(Card):
-    def __init__(
-        self,
-        window: QWidget,
-        path: Path,
-        annotator: str,
-        recording: Recording,
-        duration_s: float,
-        elapsed_s: Callable[[], float],
-    ) -> None:
+class _PartLabels:
+    """One annotator's file for one part. Its seconds count from that part's start."""
+
+    def __init__(self, path: Path, part: PlayedPart, annotator: str) -> None:
+        self.path, self.part, self._annotator = path, part, annotator
         self.marks = read_marks(path) if path.exists() else []
-        super().__init__()
-        self.path, self._annotator, self._recording = path, annotator, recording
-        self._duration_s, self._elapsed_s = duration_s, elapsed_s
         self._saved = list(self.marks)
+        self._duration_s = part.end_s - part.start_s
+
+    def second_at(self, time_s: float) -> int:
+        return int(max(min(time_s - self.part.start_s + 1e-6, self._duration_s - 1e-6), 0))
+
+    def save(self) -> None:
+        if self.marks == self._saved:
+            return
+        recording = self.part.recording
+        who = {"participant": recording.participant, "session": recording.session}
+        if recording.part > 1:
+            who["session"] += f"-part{recording.part}"
+        sources = [recording.path] if recording.path else []
+        write_annotations(
+            self.path, self.marks, self._duration_s, **who, annotator=self._annotator, sources=sources
+        )
+        self._saved = list(self.marks)
+
+
+class Annotator(Card):
+    def __init__(self, window: QWidget, review: Review, annotator: str, time_s: Callable[[], float]) -> None:
+        self._files = [_PartLabels(review.annotation_path(annotator, p), p, annotator) for p in review.parts]
+        super().__init__()
+        self._review, self._time_s = review, time_s
         self._buttons: dict[str, QPushButton] = {}
         for key, name in _KEYS.items():
             self._buttons[name] = button(f"{key}  {name}", partial(self._label, name))
@@ -49,44 +65,45 @@ class Annotator(Card):
             column(row(*buttons[:2], None, *buttons[2:6], None, buttons[6]), self._note, margin=10)
         )
         every(1000, self.save, self)
-        self._describe()
+        self.save()
+        self.follow()
 
     def follow(self) -> None:
         """Show the labels in force at the playhead."""
-        now = state_at(self.marks, self._second)
+        now = state_at(self._file.marks, self._second)
         for name, key in self._buttons.items():
             key.setChecked(now.behaviour == now.affect if name == NOT_VISIBLE else name in now[1:])
 
     def save(self) -> bool:
-        if self.marks != self._saved:
-            who = {"participant": self._recording.participant, "session": self._recording.session}
-            if self._recording.part > 1:  # each part's seconds start again
-                who["session"] += f"-part{self._recording.part}"
-            sources = [self._recording.path] if self._recording.path else []
-            try:
-                write_annotations(
-                    self.path, self.marks, self._duration_s, **who, annotator=self._annotator, sources=sources
-                )
-            except (EngagekitError, OSError) as error:
-                say(self._note, f"Not saved: {error}", "bad")
-                return False
-            self._saved = list(self.marks)
-            self._describe()
+        try:
+            for file in self._files:
+                file.save()
+        except (EngagekitError, OSError) as error:
+            say(self._note, f"Not saved: {error}", "bad")
+            return False
+        self._describe()
         return True
 
     @property
+    def _file(self) -> _PartLabels:
+        part = self._review.part_at(self._time_s())
+        return next(file for file in self._files if file.part is part)
+
+    @property
     def _second(self) -> int:
-        return int(max(min(self._elapsed_s(), self._duration_s - 1e-6), 0))
+        return self._file.second_at(self._time_s())
 
     def _label(self, name: str) -> None:
-        self.marks = with_label(self.marks, self._second, name)
+        file = self._file
+        file.marks = with_label(file.marks, file.second_at(self._time_s()), name)
         self.follow()
 
     def _take_back(self) -> None:
-        latest = state_at(self.marks, self._second)
-        self.marks = [mark for mark in self.marks if mark != latest]
+        file = self._file
+        latest = state_at(file.marks, file.second_at(self._time_s()))
+        file.marks = [mark for mark in file.marks if mark != latest]
         self.follow()
 
     def _describe(self) -> None:
-        saved = f"{counted(len(self.marks), 'mark')} saved in {self.path.name}."
+        saved = f"{counted(len(self._file.marks), 'mark')} saved in {self._file.path.name}."
         say(self._note, f"A label holds until the next. Backspace removes the one in force. {saved}", "hint")

@@ -1,6 +1,7 @@
 """A trained model's running estimate during a replay."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,15 +13,17 @@ from engagekit.app.tasks import in_background
 from engagekit.app.widgets import button, label, row
 from engagekit.app.widgets.dialogs import show_error
 from engagekit.core.progress import Progress
+from engagekit.probes.data.review import Review
 
 if TYPE_CHECKING:
     from engagekit.analysis.live import LiveEstimator
 
 
 class EstimateView(QWidget):
-    def __init__(self, replay: Callable[[], Replay]) -> None:
+    def __init__(self, review: Review, replay: Callable[[], Replay]) -> None:
         super().__init__()
-        self._replay = replay
+        self._review, self._replay = review, replay
+        self._prepared_for = review.parts[-1]
         self._estimator: LiveEstimator | None = None
         self._busy = False
         self._estimated_s: float | None = None
@@ -30,7 +33,7 @@ class EstimateView(QWidget):
         self._timer.timeout.connect(self._update)
 
     def load(self, model: Path) -> None:
-        recording = self._replay().recording
+        recording = self._review.parts[-1].recording
 
         def work(progress: Progress) -> "LiveEstimator":
             from engagekit.analysis.live import LiveEstimator
@@ -51,6 +54,7 @@ class EstimateView(QWidget):
 
     def _loaded(self, estimator: "LiveEstimator") -> None:
         self._estimator, self._estimated_s = estimator, None
+        self._prepared_for = self._review.parts[-1]
         self._timer.start(1000)
         self._update()
 
@@ -60,11 +64,17 @@ class EstimateView(QWidget):
             return
         end_s = self._estimated_s = replay.time_s
         recent = replay.recent_recording(estimator.history_s)
+        parts, part = self._review.parts, self._review.part_at(end_s)
+        is_prepared, self._prepared_for = part is self._prepared_for, part
 
         def work(progress: Progress) -> str:
-            if (estimate := estimator.estimate(recent.streams, end_s, recent.events)) is None:
+            """From one part and on its own clock, as the estimate was made live."""
+            if not is_prepared:
+                estimator.read_baseline(each.recording for each in parts if each.start_s <= part.start_s)
+            streams = part.own_samples(recent.streams)
+            if (estimate := estimator.estimate(streams, end_s - part.shift_s, part.recording.events)) is None:
                 return "No usable window here"
-            replay.publish(estimate.chunk())
+            replay.publish(replace(estimate, time_s=end_s).chunk())
             return f"Estimate {estimate.text()}"
 
         self._run(work, self.text.setText)

@@ -1,6 +1,7 @@
 """The replay window: traces, probes and the participant's screen, all following one replay clock."""
 
 from bisect import bisect_right
+from dataclasses import replace
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -23,9 +24,10 @@ from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import button, card, column, every, label, on_key, row, say, size_to_fit, table
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.forms import VIDEO_FILES
-from engagekit.app.widgets.traces import TracesView, lanes_of
+from engagekit.app.widgets.traces import TracesView
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
+from engagekit.core.recording import Stream
 from engagekit.core.text import clock_text
 from engagekit.probes.data.review import Review, load_review
 from engagekit.probes.data.screens import Seen
@@ -34,7 +36,6 @@ from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 _FASTEST_VIDEO = 4  # above this the picture is stepped, not played
 _DRIFT_S = 0.25  # how far a playing video may stray from the signals before it is put back
-_MOST_LANES = 16
 _LONGEST_QUESTION = 90
 
 
@@ -52,7 +53,7 @@ def _caption(seen: Seen, position_s: float, moving: bool, found: bool) -> str:
 
 
 class Player(QWidget):
-    def __init__(self, review: Review, replay: Replay, lsl: LslMode) -> None:
+    def __init__(self, review: Review, replay: Replay, lsl: LslMode, start_s: float) -> None:
         super().__init__()
         self.review, self.replay, self._lsl = review, replay, lsl
         self.annotator: Annotator | None = None
@@ -61,10 +62,9 @@ class Player(QWidget):
         self._shown_file: Path | None = None
         self._shown: object = None
         self._sought: tuple[float, float] = (-1.0, -1.0)
-        self._traces = [stream.key for stream in review.signals[:_MOST_LANES]]
-        self.seen, self.traces = SeenView(), TracesView()
+        self.seen, self.traces = SeenView(), TracesView(self._recent, replay.start_s)
         self.video = self.seen.video
-        self.traces.set_marks([(m.time_s, m.text[:80]) for m in review.moments if m.marked])
+        self.traces.plot.marks = [(m.time_s, m.text[:80]) for m in review.moments if m.marked]
         self.overview = Overview(review, replay.start_s, replay.end_s)
         self.overview.sought.connect(self.seek)
         moments = ([clock_text(m.time_s - replay.start_s), m.text] for m in review.moments)
@@ -83,10 +83,11 @@ class Player(QWidget):
         self.publish = QCheckBox("Publish to LSL")
         self.publish.setChecked(lsl != "off")
         self.publish.toggled.connect(self._restart)
-        self.estimate = EstimateView(lambda: self.replay)
+        self.estimate = EstimateView(review, lambda: self.replay)
         self.caption, self._clock = label("", "muted", wrap=True), label("", "muted")
         self.note = label("", "warn", wrap=True)
         self._lay_out()
+        replay.seek(start_s)
         self._restart()
         self._timer = every(50, self._follow, self)
 
@@ -96,7 +97,10 @@ class Player(QWidget):
         self._play.setFixedWidth(84)
         self._annotate = button("Annotate…", self._ask_annotator)
         facts = [f"session {recording.session}"] if recording.info.session_id else []
-        facts += [f"part {recording.part}"] if recording.part > 1 else []
+        if len(self.review.parts) > 1:
+            facts.append(f"{len(self.review.parts)} parts")
+        elif recording.part > 1:
+            facts.append(f"part {recording.part}")
         if recording.simulated:
             facts.append("simulated")
         about = label(" · ".join(facts), "muted")
@@ -105,11 +109,11 @@ class Player(QWidget):
         left = column(self.seen, self.caption, self.moments)
         left.setStretch(0, 3)
         left.setStretch(2, 2)
-        middle = row(left, traces := card(self.traces, margin=6), spacing=12)
+        middle = row(left, traces := card(self.traces, margin=8), spacing=12)
         middle.setStretch(0, 2 if self.review.seen else 1)
         middle.setStretch(1, 3)
-        traces.setVisible(bool(self._traces))
-        self.moments.setVisible(len(self.review.moments) > (0 if self._traces else 1))
+        traces.setVisible(bool(self.review.signals))
+        self.moments.setVisible(len(self.review.moments) > (0 if self.review.signals else 1))
         controls = row(self._play, self.speed, self._clock, None, self.publish, spacing=12)
         self._layout = column(
             heading, middle, card(self.overview, margin=8), controls, self.note, spacing=10, margin=18
@@ -118,6 +122,9 @@ class Player(QWidget):
         self.setLayout(self._layout)
         self.moments.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         on_key("Space", self.toggle, self)
+        on_key("Home", partial(self.seek, 0), self)
+        for key, steps in {"+": 1, "=": 1, "-": -1}.items():
+            on_key(key, partial(self.traces.zoom, steps), self)
         for key, by_s in {"Left": -5, "Right": 5, "Shift+Left": -1, "Shift+Right": 1}.items():
             on_key(key, partial(self._skip, by_s), self)
 
@@ -143,9 +150,7 @@ class Player(QWidget):
 
     def annotate(self, annotator: str) -> None:
         """Start labelling, or carry on with this annotator's earlier labels."""
-        recording, path = self.review.recording, self.review.annotation_path(annotator)
-        duration_s = self.replay.end_s - self.replay.start_s
-        self.annotator = Annotator(self, path, annotator, recording, duration_s, lambda: self.elapsed_s)
+        self.annotator = Annotator(self, self.review, annotator, lambda: self.replay.time_s)
         self._layout.insertWidget(2, self.annotator)
         self._annotate.setEnabled(False)
 
@@ -184,6 +189,10 @@ class Player(QWidget):
         else:
             self._restart()
 
+    def _recent(self, seconds: float) -> list[Stream]:
+        recent = ((stream, self.replay.recent(stream.key, seconds)) for stream in self.review.signals)
+        return [replace(stream, times_s=r.times_s, values=r.values) for stream, r in recent if r]
+
     def _follow(self) -> None:
         replay = self.replay
         if (now := (replay.time_s, replay.playing, replay.problem)) == self._shown:
@@ -192,13 +201,10 @@ class Player(QWidget):
         self._play.setText("Pause" if replay.playing else "Play")
         self._clock.setText(f"{clock_text(self.elapsed_s, 1)} / {clock_text(self.overview.end_s)}")
         self.overview.set_playhead(self.elapsed_s)
-        recent = filter(None, (replay.recent(key, self.traces.span_s) for key in self._traces))
-        self.traces.show_window(time_s, dict(lane for stream in recent for lane in lanes_of(stream).items()))
+        self.traces.show_until(time_s)
         past = bisect_right(self.review.moments, time_s + 1e-6, key=lambda moment: moment.time_s)
         self.moments.setCurrentItem(self.moments.topLevelItem(past - 1))
         notes = [replay.problem, *replay.notes, *self.review.problems[:3]]
-        if len(self.review.signals) > _MOST_LANES:
-            notes.append(f"Traces show the first {_MOST_LANES} of {len(self.review.signals)} streams.")
         say(self.note, " ".join(filter(None, notes)), "warn")
         self._follow_screen(time_s)
         if self.annotator:
@@ -299,7 +305,10 @@ class ReplayWindow(QMainWindow):
         self._loading = in_background(self, load, self._show, self._fail)
 
     def _show(self, loaded: tuple[Review, Replay]) -> None:
-        self.player = Player(*loaded, self._lsl)
+        review, replay = loaded
+        feeds_others = self._play and self._lsl != "off"  # and they should get every sample
+        start_s = review.asked.start_s if feeds_others else review.opening_s()
+        self.player = Player(review, replay, self._lsl, start_s)
         self.setCentralWidget(self.player)
         if self._model:
             self.player.estimate.load(self._model)

@@ -1,7 +1,8 @@
 """A recording as the replay view shows it: what was on screen when, what happened, and its labels."""
 
+import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engagekit.analysis.vision.annotations import AFFECTS, BEHAVIOURS, NOT_VISIBLE, Mark
@@ -14,6 +15,7 @@ from engagekit.core.recording import Recording, Stream, events_stream
 from engagekit.core.streams import Floats
 from engagekit.core.video import VIDEO_SUFFIXES, video_info
 from engagekit.probes.data.moments import MOST_MARKERS, ListedEvent, moments_of
+from engagekit.probes.data.resumed import PlayedPart, as_one, read_with_other_parts
 from engagekit.probes.data.screens import Seen, seen_in
 from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.session.store import study_as_run
@@ -22,12 +24,18 @@ from engagekit.probes.study.model import Study
 from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
-from engagekit.sync.reading import read_recording
+
+_LEAD_IN_S = 2.0  # many videos fade in from black
+_TRACES_FILL_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
 class Review:
     recording: Recording
+    """All of the parts as one."""
+    parts: list[PlayedPart]
+    asked: PlayedPart
+    """The part whose file was opened."""
     study: Study | None
     videos: dict[str, Path]
     """By stimulus, its video or its pages."""
@@ -37,6 +45,21 @@ class Review:
     seen: list[Seen]
     moments: list[ListedEvent]
     problems: list[str]
+
+    def part_at(self, time_s: float) -> PlayedPart:
+        """An interruption goes with the part before it."""
+        return self.parts[max(bisect_right(self.parts, time_s + 1e-6, key=lambda part: part.start_s) - 1, 0)]
+
+    def opening_s(self) -> float:
+        """The first moment of the opened part with something to see: a picture, if it has one."""
+        start_s, end_s = self.asked.start_s, self.asked.end_s
+        if not self.signals and self.on_screen(start_s):  # a bare video
+            return start_s
+        shown = [stretch for stretch in self.playing if start_s <= stretch.start_s < end_s]
+        if shown := [stretch for stretch in shown if stretch.video in self.videos] or shown:
+            first = shown[0]
+            return first.start_s + min(_LEAD_IN_S, (min(first.end_s, end_s) - first.start_s) / 2)
+        return start_s + min(_TRACES_FILL_S, (end_s - start_s) / 2)
 
     def seen_at(self, time_s: float) -> Seen | None:
         count = bisect_right(self.seen, time_s + 1e-6, key=lambda seen: seen.time_s)
@@ -49,13 +72,13 @@ class Review:
         stretch = self.playing[count - 1]
         return stretch.video, stretch.position_at(time_s), time_s < stretch.end_s
 
-    def annotation_path(self, annotator: str) -> Path:
+    def annotation_path(self, annotator: str, part: PlayedPart) -> Path:
         """In the study's ``annotations/``, or beside a recording that belongs to no study."""
         if not is_safe_name(annotator):
             raise InputError(
                 f"{annotator!r} cannot be an annotator's name, which goes in a file's. {NAME_RULE}"
             )
-        source = self.recording.path or Path(self.recording.participant)
+        source = part.recording.path or Path(part.recording.participant)
         if self.study is None:
             return source.with_name(f"{source.stem}_{annotator}.csv")
         session = source.resolve().parent
@@ -64,13 +87,16 @@ class Review:
 
 
 def load_review(path: Path, signal: SignalsGiven = None, shift: ShiftsGiven = None) -> Review:
-    """From a recording, or from a bare video, which can be watched and annotated."""
+    """From a recording and its session's other parts, or from a bare video, which can be annotated."""
     if path.suffix.lower() in VIDEO_SUFFIXES:
-        recording, study, videos = _as_recording(path), None, {path.stem: path}
+        asked, study, videos = _as_recording(path), None, {path.stem: path}
+        parts = [PlayedPart(asked, 0.0, 0.0, asked.events[-1].time_s)]
     else:
-        recording = read_recording(path, signal=signal, shift=shift)
-        study = _study_of(recording.path or path)
-        videos = videos_shown(study, recording) if study else {}
+        asked, parts = read_with_other_parts(path, signal, shift)
+        study, videos = _study_of(asked.path or path), {}
+        for part in parts:
+            videos |= videos_shown(study, part.recording) if study else {}
+    recording = as_one(parts, asked)
     sampled = [stream for stream in recording if len(stream.times_s) and not stream.info.holds_markers]
     signals = [stream for stream in sampled if kind_of(stream.info) not in ("battery", "spare")]
     gaps_s = {stream.key: gaps_of(stream) for stream in signals}
@@ -79,17 +105,26 @@ def load_review(path: Path, signal: SignalsGiven = None, shift: ShiftsGiven = No
         for stream in recording
         if stream.info.holds_markers and stream.name != EVENTS.name and len(stream.times_s) > MOST_MARKERS
     ]
-    return Review(
-        recording,
-        study,
-        videos,
-        signals,
-        gaps_s,
-        playing_of(recording.events),
-        list(seen_in(recording)),
-        moments_of(recording),
-        problems,
-    )
+    opened = next(part for part in parts if part.recording is asked)
+    return Review(recording, parts, opened, study, videos, signals, gaps_s, *_happenings(parts), problems)
+
+
+def _happenings(parts: list[PlayedPart]) -> tuple[list[Playing], list[Seen], list[ListedEvent]]:
+    """Part by part, so that nothing which a crash left open runs on into the next."""
+    playing: list[Playing] = []
+    seen: list[Seen] = []
+    moments: list[ListedEvent] = []
+    for part in parts:
+        recording, shift_s, is_last = part.recording, part.shift_s, part is parts[-1]
+        for stretch in playing_of(recording.events, math.inf if is_last else part.end_s - shift_s):
+            playing.append(replace(stretch, start_s=stretch.start_s + shift_s, end_s=stretch.end_s + shift_s))
+        seen += (replace(each, time_s=each.time_s + shift_s) for each in seen_in(recording))
+        if part is not parts[0]:
+            moments.append(ListedEvent(part.start_s, f"Resumed in part {recording.part}"))
+        moments += (replace(each, time_s=each.time_s + shift_s) for each in moments_of(recording))
+        if not is_last:
+            seen.append(Seen(part.end_s, "step", text="The session was interrupted here."))
+    return playing, seen, moments
 
 
 def _as_recording(video: Path) -> Recording:

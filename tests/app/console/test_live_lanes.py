@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engagekit.app.console.panels import live_lanes
+from engagekit.app.widgets.lanes import live_lanes
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Channel, StreamInfo
 
@@ -23,10 +23,10 @@ def test_each_kind_gets_a_lane_and_spare_inputs_get_none():
             numbered("Codes", "Markers", 100, "code"),
         ]
     )
-    assert [(name, values[0].tolist()) for name, (_, values) in lanes.items()] == [
-        ("Amp\neeg", [7, 8]),
+    assert [(lane.title, lane.at_a_glance(slice(None))[1][0].tolist()) for lane in lanes] == [
+        ("Amp: eeg", [7, 8]),
         ("Phone", [1]),
-        ("Amp\necg", [6]),
-        ("Tracker", [2.5]),
-        ("Amp\nmotion", [np.sqrt(3**2 + 4**2 + 5**2)]),
+        ("Amp: ecg", [6]),
+        ("Tracker", [2.5, 3.5]),
+        ("Amp: motion", [np.sqrt(3**2 + 4**2 + 5**2)]),
     ]

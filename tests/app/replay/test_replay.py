@@ -99,13 +99,14 @@ def test_a_trained_model_gives_a_running_estimate(user, window, study, tmp_path)
     assert "simulated model" in player.estimate.text.text()
 
 
-def test_a_replayed_part_finds_the_baseline_in_the_part_before(user, window, tmp_path):
+@pytest.mark.parametrize("file", ["part-001.xdf", "part-002.xdf"])
+def test_a_replayed_part_finds_the_baseline_in_the_part_before(user, window, tmp_path, file):
     study = simulate_study(tmp_path / "rested", 2, 1, 4, faults=["crash"], devices=["band"], baseline_s=50)
     write_windows([study], tmp_path / "windows.h5", jobs=1)
     trained = train(tmp_path / "windows.h5", tmp_path / "ridge.model", "ridge", normalise="baseline")
     last = predict(trained, tmp_path / "windows.h5").query("participant == 'P1'").iloc[-1]
-    player = opened(user, window, study / "data" / "P1" / "1" / "part-002.xdf")
-    player.seek(last.onset_s - player.replay.start_s)
+    player = opened(user, window, study / "data" / "P1" / "1" / file)
+    player.seek(last.onset_s + player.review.parts[1].shift_s - player.replay.start_s)
 
     user.will_choose(trained.path)
     user.click(player, "Live estimate…")

@@ -14,6 +14,7 @@ def test_each_second_gets_the_label_in_force(engagekit, study):
         app.press("Annotate")
         app.fill("", "AB\n")
         app.wait_to_show("A label holds until the next.")
+        app.key("Home")
         app.key("Q", "2", "Right", "Right", "W", "1", "Right", "N", "Backspace", "Right", "Shift+Right", "4")
         app.quit()
 

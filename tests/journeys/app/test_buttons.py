@@ -9,7 +9,7 @@ MAKE_NOTHING = {
     *("Open", "Close", "Cancel", "Close the study", "Discard them", "Next participant", "Scan again"),
     *("Check this computer", "Show the folder", "Open the folder", "Open the report", "Show", "Hide"),
     *("Replay", "Replay a recording", "Own video", "Play", "Audition", "Participant’s screen (F12)"),
-    *("Preview", "Preview all", "Previous", "Next"),
+    *("Preview", "Preview all", "Previous", "Next", "Zoom in", "Zoom out"),
     # These only move a session to a step, or a device to a state.
     *("Continue anyway", "Show this step again", "Reconnect", "Switch off"),
     *("Simulate a fault", "Show conditions", "Hide conditions", "Show the details"),

@@ -175,8 +175,10 @@ def test_the_app_replays_to_a_program_with_the_saved_settings(isolated, study, m
         open_participants(app, study)
         app.choose("P2")
         app.press("Replay")
-        app.wait_to_show("0:00.0 / ")
+        app.wait_to_show("lecture-1 at 0:02")
         app.choose("2×")
+        app.key("Home")
+        app.wait_to_show("0:00.0 / ")
         app.key(*["Right"] * 13)  # five seconds each, to where the lecture has played for a whole window
         app.press("Live estimate")
         app.choose_file(model)
