@@ -35,6 +35,8 @@ class VideoView(QWidget):
         self.position_s = 0.0
         self.playing = False
         self._frame: QVideoFrame | None = None
+        self._frame_size = QSizeF()
+        """Upright, and with square pixels. The sink forgets it at the end, while the last frame stays."""
         self._frame_end_s = 0.0
         self._cue_s: float | None = None
         self._opening_at_s: float | None = None
@@ -107,7 +109,7 @@ class VideoView(QWidget):
     def picture_place(self) -> tuple[QRectF, QRectF]:
         """The picture without its black bars, which is empty until there is one, and the room it has."""
         room = QRectF(self.rect())
-        size = QSizeF(self._sink.videoSize())  # upright, and with square pixels
+        size = self._frame_size
         if self._frame is None or size.isEmpty():
             return QRectF(), room
         place = QRectF(room.topLeft(), size.scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
@@ -163,6 +165,8 @@ class VideoView(QWidget):
             self._overran |= start_s > self.position_s
             return
         first = self._frame is None
+        if not (size := self._sink.videoSize()).isEmpty():
+            self._frame_size = QSizeF(size)
         self._frame, self.position_s, self._frame_end_s = QVideoFrame(frame), start_s, end_s
         self._still = end_s - start_s > _STILL_S
         self.update()
