@@ -12,8 +12,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from engagekit.core.asked import AskedItem, AskedLabel
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import AskedItem, AskedLabel, SessionInfo
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import RATING_PROBE, Probe
 from engagekit.core.numbers import parse_number
 from engagekit.core.text import did_you_mean, plain

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from engagekit.core.event_kinds import StimulusFile
+from engagekit.core.asked import StimulusFile
 from engagekit.core.folder import cache_folder
 from engagekit.core.pages import SourcePage, read_pages
 from engagekit.core.progress import Progress, no_progress

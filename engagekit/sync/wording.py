@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from engagekit.core.event_kinds import AskedItem, QuizAnswers
+from engagekit.core.asked import AskedItem
+from engagekit.core.event_kinds import QuizAnswers
 from engagekit.core.events import Probe
 
 EDUGAGE_QUESTION = AskedItem(

@@ -8,7 +8,8 @@ from typing import Any
 from engagekit.analysis.tables import items
 from engagekit.analysis.tables.columns import Cells
 from engagekit.analysis.tables.places import ShownStimulus, level_cells
-from engagekit.core.event_kinds import AskedItem, FormAnswer, QuestionnaireAnswers, QuizAnswers, SessionInfo
+from engagekit.core.asked import AskedItem
+from engagekit.core.event_kinds import FormAnswer, QuestionnaireAnswers, QuizAnswers, SessionInfo
 from engagekit.core.recording import Recording
 from engagekit.sync.wording import quiz_name
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from engagekit.analysis.tables.columns import FIXED, Cells, Column, Group, ValueType
-from engagekit.core.event_kinds import AskedForm, AskedItem, SessionInfo
+from engagekit.core.asked import AskedForm, AskedItem
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.labels import Target
 from engagekit.core.numbers import parse_number
 from engagekit.core.scoring import value_of

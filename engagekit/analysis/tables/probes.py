@@ -11,7 +11,8 @@ from engagekit.analysis.tables.columns import Cells, Column, Group
 from engagekit.analysis.tables.forms import FilledForm
 from engagekit.analysis.tables.places import ShownStimulus, level_cells
 from engagekit.analysis.tables.signals import Measurements
-from engagekit.core.event_kinds import Answer, AskedItem, ProbeBegun, ProbeText, SessionInfo
+from engagekit.core.asked import AskedItem
+from engagekit.core.event_kinds import Answer, ProbeBegun, ProbeText, SessionInfo
 from engagekit.core.events import DISTRACTED, RATING_PROBE, Probe, probes_of, timed
 from engagekit.core.labels import PRESSED, Target
 from engagekit.core.recording import Recording

@@ -55,9 +55,8 @@ def factors_tab(state: OpenStudy) -> QWidget:
             label(after, "muted", wrap=True),
         ],
         [button("Add a factor", add, "primary")],
-        "A factor is something that you vary, such as a group or the version of a lecture. Its levels are"
-        " the "
-        "conditions. Participants are balanced across them however many take part.",
+        "A factor is something that you vary, such as a group or the version of a lecture. Its levels are "
+        "the conditions. Participants are balanced across them however many take part.",
     )
     return entries
 
@@ -80,8 +79,7 @@ def questionnaires_tab(state: OpenStudy) -> QWidget:
         details,
         [button("Add a questionnaire", add, "primary")],
         "A questionnaire is asked as a step of a block, or by a probe. Give questions a right answer to "
-        "make it "
-        "a test.",
+        "make it a test.",
     )
     return entries
 

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from engagekit.core.event_kinds import StimulusFile, StimulusRead
+from engagekit.core.asked import StimulusFile
+from engagekit.core.event_kinds import StimulusRead
 from engagekit.core.stimuli import identify, identify_whole
 
 

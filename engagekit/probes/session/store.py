@@ -12,8 +12,9 @@ import tomlkit
 from filelock import FileLock, Timeout
 
 from engagekit import __version__
+from engagekit.core.asked import StimulusFile
 from engagekit.core.errors import EngagekitError, OutputError
-from engagekit.core.event_kinds import SessionInfo, StimulusFile
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import JOURNAL, STUDY_AS_RUN, part_path, session_folder
 from engagekit.core.journal import JournalEntry, append_entry, read_journal
 from engagekit.core.outputs import rewritten

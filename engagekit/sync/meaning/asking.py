@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 from pydantic import ConfigDict
 
+from engagekit.core.asked import AskedForm, AskedItem, AskedLabel, AskedProbe
 from engagekit.core.design import Factor, LabelSettings, ProbeRule, SessionEntry, StepBlock
-from engagekit.core.event_kinds import AskedForm, AskedItem, AskedLabel, AskedProbe
 from engagekit.core.scoring import scored_items
 from engagekit.core.sections import Item, ProbeSettings, Questionnaire, Stimulus, StudySection
 from engagekit.core.stimuli import digest_of, identify

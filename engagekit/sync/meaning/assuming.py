@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from engagekit.core.event_kinds import AskedItem, QuestionnaireAnswers, QuizAnswers, SessionInfo
+from engagekit.core.asked import AskedItem
+from engagekit.core.event_kinds import QuestionnaireAnswers, QuizAnswers, SessionInfo
 from engagekit.core.events import Event, all_of, score_quiz, session_info_of, with_session_info
 from engagekit.sync.meaning.asking import asked_in, asking_in, keys_of
 from engagekit.sync.meaning.history import StudyHistory

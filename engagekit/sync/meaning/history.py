@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from engagekit.core.event_kinds import AskedItem
+from engagekit.core.asked import AskedItem
 from engagekit.sync.meaning.declarations import join_marks
 from engagekit.sync.meaning.sessions import Presented
 from engagekit.sync.meaning.versions import (

@@ -5,16 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from engagekit.core.asked import AskedForm, AskedItem, StimulusFile
 from engagekit.core.event_kinds import (
     Answer,
-    AskedForm,
-    AskedItem,
     FormAnswer,
     ProbeText,
     QuestionnaireAnswers,
     QuizAnswers,
     SessionInfo,
-    StimulusFile,
     to_data,
 )
 from engagekit.core.events import Event, score_quiz

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from engagekit.core.asked import StimulusFile
 from engagekit.core.errors import EngagekitError
-from engagekit.core.event_kinds import QuizAnswers, SessionInfo, StimulusFile, StimulusRead, VideoStart
+from engagekit.core.event_kinds import QuizAnswers, SessionInfo, StimulusRead, VideoStart
 from engagekit.core.events import all_of
 from engagekit.core.folder import JOURNAL, STUDY_AS_RUN
 from engagekit.core.journal import JournalEntry, read_journal

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from engagekit.core.event_kinds import AskedForm, AskedItem, SessionInfo, StimulusFile
+from engagekit.core.asked import AskedForm, AskedItem, StimulusFile
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.scoring import CORRECT
 from engagekit.sync.meaning.declarations import mark_of
 from engagekit.sync.meaning.sessions import Presented, ShownFile

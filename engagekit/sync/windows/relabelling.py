@@ -4,8 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from engagekit.core.asked import AskedLabel
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import AskedLabel, SessionInfo
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.folder import STUDY_FILE, study_around
 from engagekit.core.labels import target_of
 from engagekit.core.recording import Recording

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from engagekit.core.event_kinds import AskedItem, SessionInfo
+from engagekit.core.asked import AskedItem
+from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.roster import LEVEL_COLUMN
 from engagekit.core.scoring import CORRECT
 from engagekit.core.tables import as_text

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from engagekit.core.event_kinds import AskedItem
+from engagekit.core.asked import AskedItem
 from engagekit.sync.formats.delimited import TSV
 from engagekit.sync.formats.writer import Row
 from engagekit.sync.wording import scale_labels
