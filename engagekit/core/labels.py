@@ -224,7 +224,7 @@ def _wording(item: AskedItem) -> str:
 def _of_item(target: Target, item: AskedItem) -> Target:
     if item.kind in ("choice", "multiple"):
         return _with_categories(target, item.options)
-    steps = tuple(range(item.first, item.first + item.levels * item.step, item.step))
+    steps = tuple(item.values)
     return _with_classes(replace(target, steps=steps if item.kind == "scale" else ()), tuple(map(str, steps)))
 
 

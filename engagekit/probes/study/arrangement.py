@@ -9,6 +9,8 @@ from engagekit.probes.study.model import Study, topic_key
 
 BASELINE_STEP = "baseline_s"
 """The rest that this key asks for. It is a step only in a study without blocks."""
+STEP_WORDS = "play", "quiz", "break"
+"""Steps that are no topic or questionnaire."""
 
 Action = Literal["play", "show", "ask", "quiz", "break", "baseline", "unknown"]
 Rotation = tuple[frozenset[str], Order]

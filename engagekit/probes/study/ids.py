@@ -5,12 +5,11 @@ from itertools import count
 
 from engagekit.core.folder import DATA
 from engagekit.core.sections import Item, Question, question_id
+from engagekit.probes.study.arrangement import STEP_WORDS
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study
 from engagekit.sync.meaning.sessions import sessions_in
-
-STEP_WORDS = frozenset({"play", "quiz", "break"})
 
 
 def questions_at(study: Study, place: Place) -> list[Item | Question]:

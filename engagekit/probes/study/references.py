@@ -11,10 +11,10 @@ from typing import Any
 
 from engagekit.core.errors import InputError
 from engagekit.core.events import RATING_PROBE
-from engagekit.probes.study.arrangement import BlockStep, parse_step
+from engagekit.probes.study.arrangement import STEP_WORDS, BlockStep, parse_step
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.given import is_given_out
-from engagekit.probes.study.ids import STEP_WORDS, step_names
+from engagekit.probes.study.ids import step_names
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study, topic_key
 

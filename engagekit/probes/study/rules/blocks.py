@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from engagekit.core.design import StepBlock
 from engagekit.core.sections import Stimulus
 from engagekit.core.text import counted, did_you_mean
-from engagekit.probes.study.arrangement import BlockStep, blocks_of, parse_step, session_of
+from engagekit.probes.study.arrangement import STEP_WORDS, BlockStep, blocks_of, parse_step, session_of
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import Study, topic_key
 from engagekit.probes.study.rules.problem import Problem, id_problems, repeats, some_of, unknown
@@ -15,7 +15,6 @@ from engagekit.probes.study.rules.versions import replaced_by_blocks
 
 MAX_STEPS = 2000
 MAX_SESSIONS = 1000
-_STEP_WORDS = "play", "quiz", "break"
 
 Topics = dict[str, list[Stimulus]]
 """The variants, by the topic's key."""
@@ -120,7 +119,7 @@ def _step_problems(
         yield from _ambiguity_problems(study, text, step, at, topics)
         if step.action == "unknown":
             is_clear = is_clear and bool(block.over)
-            names = [*study.topics, *(form.id for form in study.questionnaires), *_STEP_WORDS]
+            names = [*study.topics, *(form.id for form in study.questionnaires), *STEP_WORDS]
             advice = _variant_advice(study, step.name) or did_you_mean(step.name, names)
             yield Problem(at, f"The step {text!r} is no topic and no questionnaire. {advice}")
         elif step.action == "play" and not block.over:
@@ -147,7 +146,7 @@ def _ambiguity_problems(
     name = topic_key(text)
     topic = topics[name][0].topic if name in topics else None
     form = next((form.id for form in study.questionnaires if topic_key(form.id) == name), None)
-    if name in _STEP_WORDS:
+    if name in STEP_WORDS:
         # The word wins, which leaves no doubt if its namesake has been given a place in another way.
         written = {topic_key(each) for block in study.blocks for each in block.steps}
         written |= {f"show:{topic_key(each)}" for block in study.blocks for each in block.over}
