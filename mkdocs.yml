@@ -22,25 +22,35 @@ nav:
       - troubleshooting.md
   - Devices:
       - devices/index.md
+      - pilot.md
       - devices/muse.md
       - devices/muse-osc.md
       - devices/polar.md
+      - devices/verity.md
+      - devices/heart-rate.md
+      - devices/brainflow.md
       - devices/esense.md
       - devices/ring.md
       - devices/band.md
       - devices/beam.md
       - devices/webcam.md
+      - devices/eye-trackers.md
   - Recording:
       - recording.md
       - lsl.md
       - timing.md
+      - align.md
       - quality.md
       - simulate.md
+  - Results:
+      - results.md
+      - curves.md
+      - gaze.md
+      - tables.md
   - Analysis:
       - channels.md
       - windows.md
       - features.md
-      - tables.md
       - edugage.md
       - bids.md
       - models.md

@@ -55,6 +55,7 @@ class Person:
         self._nods: list[float] = []
         self._taps: list[float] = []
         self._off: list[tuple[str, float, float]] = []
+        self._looks: list[tuple[float, float, tuple[float, float, float, float]]] = []
         self.screen_origin_px = (0, 0)
         """Where the screen that they look at begins among all displays."""
 
@@ -70,6 +71,10 @@ class Person:
 
     def tap(self, at_s: float) -> None:
         self._taps.append(at_s)
+
+    def look_at(self, area: tuple[float, float, float, float], start_s: float, end_s: float) -> None:
+        """``area`` is left, top, width and height, in widths and heights of the screen."""
+        self._looks.append((start_s, end_s, area))
 
     def take_off(self, device: str, at_s: float, duration_s: float = math.inf) -> None:
         self._off.append((device, at_s, at_s + duration_s))
@@ -196,10 +201,14 @@ class Person:
     def gaze(self, times_s: Floats) -> Floats:
         """(n, 2) in screen widths and heights from the top left. Difficulty brings looks off the screen."""
         fixation = np.floor(times_s * 2.5 + 0.15 * self._wander(times_s, 1, 14))
-        point = 0.5 + 0.14 * self.noise(fixation, 1, 2, 15) + 0.008 * self.noise(times_s, 30, 2, 16)
+        scatter = self.noise(fixation, 1, 2, 15)
+        point = 0.5 + 0.14 * scatter
         away = self._wander(np.floor(times_s / 2), 1, 17) > 2.2 - 1.5 * self.difficulty(times_s)
         point[away, 0] += 0.9
-        return point
+        for start_s, end_s, area in self._looks:
+            during = (start_s <= times_s) & (times_s < end_s)
+            point[during] = area[:2] + (0.5 + 0.3 * np.tanh(scatter[during])) * area[2:]
+        return point + 0.008 * self.noise(times_s, 30, 2, 16)
 
 
 def _jolts(moments_s: list[float], times_s: Floats, width_s: float) -> Iterator[Floats]:

@@ -1,0 +1,1 @@
+"""Curves along each stimulus, its hardest moments, and the conditions compared."""

@@ -1,0 +1,128 @@
+"""What a study found, as values. The app, the report and ``curves.csv`` all show these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from engagekit.core.streams import Array, Floats
+
+EVERYONE = ""
+"""The factor and the level of a curve that is not split by condition."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    name: str
+    """As in a table, such as ``heart_rate``."""
+    title: str
+    unit: str
+    baseline: str
+    """What was subtracted from each person's values, in words. Empty if nothing was."""
+
+
+@dataclass(frozen=True, slots=True)
+class ShownFile:
+    """One stimulus of a timeline."""
+
+    stimulus: str
+    title: str
+    path: Path | None
+    """Its video or pages. None for an activity, and for a file that is not at hand."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """A stimulus, or the versions of one topic if they keep step with each other."""
+
+    id: str
+    title: str
+    medium: Literal["video", "pages", "activity"]
+    files: tuple[ShownFile, ...]
+    length: float
+    """Places on it run from 0 to this, in seconds. For pages they are in pages: 0 to 1 is the first."""
+
+
+@dataclass(frozen=True, slots=True)
+class PersonCurve:
+    """One showing to one person, at the points of the group's curve."""
+
+    participant: str
+    session: str
+    showing: str
+    """The step's key."""
+    recording: Path
+    """What replay opens."""
+    values: Floats
+    """NaN where there is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """One measure along one timeline, for the people in one condition. Arrays have an entry for each point."""
+
+    timeline: str
+    measure: Measure
+    factor: str
+    level: str
+    starts: Floats
+    ends: Floats
+    """The stretch of the timeline that each point stands for."""
+    mean: Floats
+    low: Floats
+    high: Floats
+    """The 95% interval over people. NaN where there are too few."""
+    people: Array
+    individuals: tuple[PersonCurve, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HardMoment:
+    """A stretch in which the group found it harder to attend than in the rest."""
+
+    timeline: str
+    factor: str
+    level: str
+    start: float
+    end: float
+    peak: float
+    """The place whose frame stands for it."""
+    people: int
+    evidence: str
+    """Which measures say so, and by how much, in a sentence."""
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """One measure in ``level`` less the same in ``other``, with one value for each person and level."""
+
+    measure: Measure
+    factor: str
+    level: str
+    other: str
+    paired: bool
+    by_person: Mapping[str, Mapping[str, float]]
+    """By level, then by participant."""
+    difference: float
+    interval: tuple[float, float]
+    effect_size: float
+    effect_interval: tuple[float, float]
+    p: float
+    p_adjusted: float
+    """For the number of contrasts that were made."""
+    finding: str
+    """In a sentence. Where there are too few people to tell, it says so, and the figures are NaN."""
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    timelines: tuple[Timeline, ...]
+    curves: tuple[Curve, ...]
+    moments: tuple[HardMoment, ...]
+    """The hardest first."""
+    contrasts: tuple[Contrast, ...]
+    absent: Mapping[str, str]
+    """By a measure's title, why it has no curve."""
+    simulated: bool
+    notes: tuple[str, ...]
+    failures: tuple[str, ...]

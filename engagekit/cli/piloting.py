@@ -1,0 +1,5 @@
+"""The command that tries new devices out."""
+
+import typer
+
+app = typer.Typer()
