@@ -19,11 +19,12 @@ from engagekit.app.equipment import ask_how_to_publish
 from engagekit.app.replay.annotator import Annotator
 from engagekit.app.replay.estimate import EstimateView
 from engagekit.app.replay.overview import Overview
-from engagekit.app.replay.seen import SeenView
+from engagekit.app.replay.places import time_of_place
 from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import button, card, column, every, label, on_key, row, say, size_to_fit, table
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.forms import VIDEO_FILES
+from engagekit.app.widgets.seen import SeenView
 from engagekit.app.widgets.traces import TracesView
 from engagekit.core.errors import EngagekitError
 from engagekit.core.progress import Progress
@@ -235,7 +236,7 @@ class Player(QWidget):
             else:
                 self.video.unload()
         if file:
-            self.seen.setCurrentWidget(self.video)
+            self.seen.show_video()
             speed = self.replay.speed
             runs = moving and self.replay.playing and speed <= _FASTEST_VIDEO
             self.video.set_speed(min(speed, _FASTEST_VIDEO))
@@ -284,13 +285,15 @@ class ReplayWindow(QMainWindow):
         play: bool = False,
         signal: SignalsGiven = None,
         shift: ShiftsGiven = None,
+        at: tuple[str, float] | None = None,
     ) -> None:
+        """``at`` is a showing's step key, and a place on its stimulus: seconds, or pages from 0."""
         application()
         check_speed(speed)
         super().__init__()
         self.player: Player | None = None
         self._discarding = False
-        self._lsl, self._model, self._play = lsl, model, play
+        self._lsl, self._model, self._play, self._at = lsl, model, play, at
         self.setWindowTitle(f"{path.name} – engagekit replay")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         size_to_fit(self, 1280, 840)
@@ -308,6 +311,8 @@ class ReplayWindow(QMainWindow):
         review, replay = loaded
         feeds_others = self._play and self._lsl != "off"  # and they should get every sample
         start_s = review.asked.start_s if feeds_others else review.opening_s()
+        if self._at and (asked_s := time_of_place(review, *self._at)) is not None:
+            start_s = asked_s
         self.player = Player(review, replay, self._lsl, start_s)
         self.setCentralWidget(self.player)
         if self._model:
