@@ -310,6 +310,16 @@ def simulate(
         list[str] | None, typer.Option(metavar="NAME", help="In place of the usual six.")
     ] = None,
     baseline: Annotated[float | None, typer.Option(help="Seconds of rest before the lectures.")] = None,
+    effect: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHERE", help="Harder to attend: FACTOR=LEVEL, STIMULUS@FROM-TO, both, or none."
+        ),
+    ] = None,
+    gaze: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WHERE", help="All look there: STIMULUS@FROM-TO=LEFT,TOP,WIDTH,HEIGHT."),
+    ] = None,
     jobs: Jobs = 0,
 ) -> None:
     """Make a recorded study of simulated people and devices.
@@ -330,6 +340,8 @@ def simulate(
             baseline_s=baseline,
             study=study,
             assume_minutes=assume_minutes,
+            effects=effect or (),
+            gaze=gaze or (),
             jobs=jobs,
             progress=progress,
             note=warn,

@@ -29,6 +29,7 @@ from engagekit.probes.simulate.lecture import make_lecture
 from engagekit.probes.simulate.markers import MarkerWriter
 from engagekit.probes.simulate.materials import Note, copy_study, lengths_of, refuse_writing_into
 from engagekit.probes.simulate.participant import Simulation, simulate_participant
+from engagekit.probes.simulate.planting import parse_effects, parse_looks
 from engagekit.probes.study.allocation import assignment_for
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
@@ -64,6 +65,8 @@ def simulate_study(
     baseline_s: float | None = None,
     study: Path | str | None = None,
     assume_minutes: float | None = None,
+    effects: Sequence[str] = (),
+    gaze: Sequence[str] = (),
     jobs: int = 0,
     progress: Progress = no_progress,
     note: Note = _log.warning,
@@ -86,6 +89,9 @@ def simulate_study(
             ``baseline_s``. It is only read.
         assume_minutes: With ``study``, the length of a video that is not there yet, and of an activity that
             someone ends. By default, 5.
+        effects: Where it is harder to attend, as ``FACTOR=LEVEL``, ``STIMULUS@FROM-TO`` or both with a comma
+            between them. People then have nothing else in common. ``"none"`` plants nothing at all.
+        gaze: Where everyone looks, as ``STIMULUS@FROM-TO=LEFT,TOP,WIDTH,HEIGHT`` in shares of the picture.
         jobs: How many processes to use; 0 chooses.
         progress: Called with the work done, the total and what is being done.
         note: Called with each thing that had to be assumed or left out.
@@ -118,7 +124,8 @@ def simulate_study(
                 roster.append(allocate(made, roster, f"P{number}"))
         _check_crashes(made, roster, requested)
         lengths_s = lengths_of(made, assumed_s)
-        simulation = Simulation(made, _target_of(made), lengths_s, seed, requested, bool(original))
+        planted = parse_effects(effects, made, lengths_s), parse_looks(gaze, made, lengths_s)
+        simulation = Simulation(made, _target_of(made), lengths_s, seed, requested, bool(original), *planted)
         _run(simulation, roster, jobs, progress)
     return Path(folder)
 

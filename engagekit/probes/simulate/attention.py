@@ -2,7 +2,8 @@
 
 Each showing of a stimulus is cut into spells of one difficulty, and a spell ends wherever a probe is planned.
 The body follows the difficulty, and so does whatever gives the label. Where the label is a condition, or a
-form about the whole stimulus, the spells stay close to one difficulty.
+form about the whole stimulus, the spells stay close to one difficulty. With ``--effect``, people have nothing
+in common but those effects, so that an analysis has nothing else to find.
 
 Places are in seconds of progress: the position in a video or activity, or in pages, the time that it takes to
 read that far without going back.
@@ -24,12 +25,15 @@ from engagekit.probes.session.flow import State
 from engagekit.probes.session.steps import WATCHING, Step, StepKind
 from engagekit.probes.simulate.answers import IGNORED_SHARE, Answerer, at_level, chance_of_knowing, for_label
 from engagekit.probes.simulate.markers import MarkerWriter
+from engagekit.probes.simulate.planting import Effect
 from engagekit.probes.study.model import Study, topic_key
 
 AT_REST = 0.0
 """The difficulty during a baseline."""
 _IN_CLASS = {1: 0.2, 2: 0.75}
 """The difficulty in a condition whose label is low, and high."""
+_EFFECT = 0.5
+"""How much a planted effect adds to the difficulty."""
 _SPELL_WINDOWS = 1.5
 """How many windows long a spell is, where no planned probe ends it."""
 _SPELLS_PER_CONDITION = 4
@@ -97,7 +101,9 @@ class Mind:
         lengths_s: Mapping[str, Sequence[float]],
         rng: np.random.Generator,
         other_rng: np.random.Generator,
+        effects: Sequence[Effect] | None,
     ) -> None:
+        self._effects = effects
         self._study, self._lengths_s, self._rng, self._other_rng = study, lengths_s, rng, other_rng
         self.target, self.answerer = target, Answerer(target, other_rng)
         self._writers = {r.id: MarkerWriter(study, r, target) for r in study.probes if r.on == "marker"}
@@ -147,12 +153,23 @@ class Mind:
         by_form = any(map(target.is_in_form, forms_after)) and not in_probes
         overall = float(self._other_rng.uniform(0.05, 0.95)) if by_form else None
         ends_s = self._spell_ends_s(step, stimulus, showing, by_form or target.kind == "factor")
+        effects = [
+            (effect.levels.items(), *effect.stretch.progress_s(showing.page_ends_s))
+            for effect in self._effects or ()
+            if stimulus.id in effect.stretch.stimuli
+        ]
+        if self._effects is not None:
+            edges_s = {edge_s for _, *span_s in effects for edge_s in span_s}
+            ends_s = sorted({*ends_s, *edges_s, showing.length_s} - {0.0})
         for number, (start_s, end_s) in enumerate(pairwise([0.0, *ends_s])):
             if number % _SPELLS_PER_CONDITION == 0:
                 turn = number // _SPELLS_PER_CONDITION + step.order
                 showing.moments.extend(self._condition_markers(step, start_s, turn))
             levels |= self._set_by(step, showing.moments)
-            if target.kind == "factor":
+            if self._effects is not None:
+                holds = (its <= levels.items() and from_s < end_s <= to_s for its, from_s, to_s in effects)
+                overall = self._disposition + _EFFECT * any(holds)
+            elif target.kind == "factor":
                 overall = _IN_CLASS.get(target.class_of(levels.get(target.holder)))
             resting = stimulus.baseline and not by_form
             spell = self._spell(end_s, showing.length_s, AT_REST if resting else overall)

@@ -30,6 +30,7 @@ from engagekit.probes.simulate.faults import (
     places_in,
     plan_faults,
 )
+from engagekit.probes.simulate.planting import Effect, Look
 from engagekit.probes.simulate.recording import TRUTH_VERSION, record_part
 from engagekit.probes.simulate.wearer import Sitting
 from engagekit.probes.study.model import Study
@@ -61,6 +62,8 @@ class Simulation:
     own_study: bool
     """It is a lab's study. In the one that ``simulate`` makes up, quizzes take no time, a crash follows the
     middle answer, and the truth is only about ratings and faults."""
+    effects: Sequence[Effect] | None
+    looks: Sequence[Look]
 
 
 def simulate_participant(simulation: Simulation, entry: RosterEntry, number: int) -> Path:
@@ -77,7 +80,9 @@ class _Participant:
         self._id, self._assignment = entry.participant, assignment_of(simulation.study, entry)
         self._rng, self._fault_rng, other_rng = np.random.default_rng((simulation.seed, number)).spawn(3)
         self._seed = int(self._rng.integers(2**31))
-        self._mind = Mind(self._study, simulation.target, simulation.lengths_s, self._rng, other_rng)
+        self._mind = Mind(
+            self._study, simulation.target, simulation.lengths_s, self._rng, other_rng, simulation.effects
+        )
         self._missing = missing_devices(
             self._study.device_settings, simulation.faults, number, self._fault_rng
         )
@@ -98,7 +103,8 @@ class _Participant:
         struck: list[dict[str, Any]] = [{"kind": "missing", "device": name} for name in self._missing]
         while not state.outcome:
             number, needs_devices = state.part + 1, flow.needs_devices(steps, state)
-            parts.append(part := Sitting(study, self._mind, crashes, state, start_s, timed_forms=own_study))
+            part = Sitting(study, self._mind, crashes, self._simulation.looks, state, start_s, own_study)
+            parts.append(part)
             part.sit_through(self._opening(session, number, start_s), steps)
             state = part.state
             for event in part.events:
@@ -142,6 +148,8 @@ class _Participant:
         number, person = part.state.part, Person(self._seed)
         for time_s, difficulty, _ in part.planted:
             person.set_difficulty(time_s, difficulty)
+        for area, start_s, end_s in part.looked:
+            person.look_at(area, start_s, end_s)
         devices = [s for s in self._study.device_settings if needs_devices and s.device not in self._missing]
         seed = self._seed + number + 1000 * (session - 1)
         simulators = {

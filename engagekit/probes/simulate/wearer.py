@@ -1,6 +1,7 @@
 """A made-up participant in the chair, taken through the real steps, state machine, triggers and forms."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from engagekit.core.event_kinds import (
     VideoPosition,
     VideoResume,
 )
-from engagekit.core.events import Event, probes_of, session_info_of
+from engagekit.core.events import Event, last_of, probes_of, session_info_of
 from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.video import video_info
 from engagekit.probes.session import flow, triggers
@@ -29,6 +30,7 @@ from engagekit.probes.session.steps import FORMS, WATCHING, Step, StepKind
 from engagekit.probes.session.triggers import Trigger
 from engagekit.probes.simulate.attention import AT_REST, DrawnShowing, Mind, Moment, Spell
 from engagekit.probes.simulate.faults import AFTER_ANSWER, IN_PROBE, Crashes, place_of
+from engagekit.probes.simulate.planting import Area, Look, area_of_screen
 from engagekit.probes.study.model import Study
 
 _TAKES_S = {StepKind.START_CHECK: 12.0, StepKind.BREAK: 10.0, StepKind.DEVICES_OFF: 2.0}
@@ -71,14 +73,24 @@ class Sitting:
     """One part of a session, from opening the app until the end or a crash. It stands in for the app."""
 
     def __init__(
-        self, study: Study, mind: Mind, crashes: Crashes, state: State, start_s: float, timed_forms: bool
+        self,
+        study: Study,
+        mind: Mind,
+        crashes: Crashes,
+        looks: Sequence[Look],
+        state: State,
+        start_s: float,
+        timed_forms: bool,
     ) -> None:
+        self._looks = looks
         self._study, self._mind, self._crashes, self._timed_forms = study, mind, crashes, timed_forms
         self.state, self.start_s, self.now_s = state, start_s, start_s
         self.devices_off_s = math.inf
         self.events: list[Event] = []
         self.markers: list[SentMarker] = []
         self.planted: list[Planted] = []
+        self.looked: list[tuple[Area, float, float]] = []
+        """At which area of the screen, from when and until when."""
         self.probes: list[dict[str, Any]] = []
         """The truth about each that was answered, or asked nothing."""
         self.crashed_in = ""
@@ -204,9 +216,23 @@ class Sitting:
                 viewing.spell = spell
                 self.planted.append(Planted(self.now_s, spell.difficulty, viewing.step.key))
             next_s = min(progress_s, spell.end_s if spell else math.inf)
+            self._look(viewing, next_s)
             self.now_s += next_s - viewing.progress_s
             viewing.position_s = next_s + (viewing.position_s - viewing.progress_s)
             viewing.progress_s = next_s
+
+    def _look(self, viewing: _Viewing, until_s: float) -> None:
+        """Note the planted looks between here and that progress."""
+        for look in self._looks:
+            if viewing.stimulus.id not in look.stretch.stimuli:
+                continue
+            from_s, to_s = look.stretch.progress_s(viewing.showing.page_ends_s)
+            from_s, to_s = max(from_s, viewing.progress_s), min(to_s, until_s)
+            picture, screen_px = last_of(self.events, PictureShown), session_info_of(self.events).screen_px
+            if from_s < to_s and picture and picture.rect_px and screen_px:
+                zero_s = self.now_s - viewing.progress_s
+                area = area_of_screen(look.area, picture.rect_px, screen_px)
+                self.looked.append((area, zero_s + from_s, zero_s + to_s))
 
     def _meet(self, viewing: _Viewing, moment: Moment) -> None:
         step, study = viewing.step, self._study

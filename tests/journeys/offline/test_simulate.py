@@ -157,3 +157,22 @@ def test_a_lab_tries_its_own_study_before_it_has_filmed_the_lecture(engagekit, t
     assert [events_in(part, "video_start")[0]["position_s"] for part in parts] == [0, 60]
     windows = WindowsFile(tmp_path / "w.h5").table
     assert windows.groupby(["viewing", "rating"]).size().to_dict() == {("count", 2): 12, ("watch", 1): 12}
+
+
+@pytest.mark.journey("simulate --effect --gaze")
+def test_what_is_planted_is_in_the_signals_there_and_nowhere_else(engagekit, tmp_path):
+    size = "--participants", 1, "--videos", 1, "--minutes", 3, "--device", "beam", "--device", "band"
+    planted = "--effect", "lecture-1@1:10-1:45", "--gaze", "lecture-1@10-40=0.7,0.1,0.2,0.2"
+    engagekit.run("simulate", tmp_path / "study", *size, *planted)
+
+    streams = xdf_streams(tmp_path / "study/data/P1/1/part-001.xdf")
+    [start], resumed = events_in(streams, "video_start"), events_in(streams, "video_resume")[0]
+    gaze, heart = streams["beam_gaze"], streams["band_hr"]
+    x, y = (gaze["time_series"][:, 1:3] / (1920, 1080)).T
+    inside, since_s = (abs(x - 0.8) < 0.1) & (abs(y - 0.2) < 0.1), gaze["time_stamps"] - start["time_s"]
+    then = (since_s > 10) & (since_s < 40)
+    assert inside[then].mean() > 0.9  # the rest are blinks
+    assert inside[~then].mean() < 0.03
+    position_s = heart["time_stamps"] - resumed["time_s"] + resumed["position_s"]
+    during, rate = (position_s > 75) & (position_s < 105), heart["time_series"][:, 0]
+    assert rate[during].mean() - rate[~during].mean() == pytest.approx(0.5 * 0.12 * 60, abs=1.5)
