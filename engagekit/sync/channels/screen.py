@@ -70,11 +70,11 @@ def lies_elsewhere(stream: Stream, info: SessionInfo) -> bool:
         return False
     points = stream.values[:, columns].astype(np.float64)
     points = points[np.isfinite(points).all(axis=1)]
-    outside = ((points < 0) | (points >= _size_px(stream, info))).any(axis=1)
+    outside = ((points < 0) | (points >= screen_size_px(stream, info))).any(axis=1)
     return len(points) >= _FEWEST_SAMPLES and bool(outside.mean() > _MOST_OUTSIDE)
 
 
-def _size_px(stream: Stream, info: SessionInfo) -> Sequence[float]:
+def screen_size_px(stream: Stream, info: SessionInfo) -> Sequence[float]:
     """A simulated tracker looks at the screen that it is set for, whatever the real one is."""
     if info.screen_px and not stream.info.simulated:
         return info.screen_px
