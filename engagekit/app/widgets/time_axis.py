@@ -9,7 +9,6 @@ from PyQt6.QtWidgets import QWidget
 from engagekit.app.widgets import theme
 from engagekit.core.text import clock_text
 
-_RULER_PX = 20
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
 
@@ -23,6 +22,9 @@ class TimeAxis(QWidget):
     """Subclasses :meth:`draw` what lies under the playhead. It is drawn again only after :meth:`update`."""
 
     sought = pyqtSignal(float)
+    ruler_px = 20
+    """0 for a strip that lies under another's ruler."""
+    playhead_top_px = 22
 
     def __init__(self, left_px: int = 12) -> None:
         super().__init__()
@@ -69,23 +71,28 @@ class TimeAxis(QWidget):
             painter.drawPixmap(0, 0, self._picture)
             painter.setPen(QPen(QColor(theme.INK), 1.5))
             x = self.x_of(self._playhead_s)
-            painter.drawLine(QLineF(x, 22, x, self.height() - _RULER_PX + 4))
+            painter.drawLine(QLineF(x, self.playhead_top_px, x, self.height() - self.ruler_px + 4))
 
     def _draw_all(self, painter: QPainter) -> None:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         font = self.font()
         font.setPointSizeF(8)
         painter.setFont(font)
-        area = QRectF(QPointF(self._left_px, 0), QPointF(self.width() - 12, self.height() - _RULER_PX))
-        least_s = 64 / self._px_per_s
-        step_s = next((s for s in _TICKS_S if s >= least_s), 3600 * math.ceil(least_s / 3600))
+        area = QRectF(QPointF(self._left_px, 0), QPointF(self.width() - 12, self.height() - self.ruler_px))
         painter.setPen(QColor(theme.MUTED))
-        for tick_s in range(math.ceil(self.start_s / step_s) * step_s, math.floor(self.end_s) + 1, step_s):
+        for tick_s, text in self.ticks() if self.ruler_px else ():
             x = self.x_of(tick_s)
             painter.drawLine(QLineF(x, area.bottom(), x, area.bottom() + 4))
             box = QRectF(min(max(x - 30, -17), self.width() - 47), area.bottom() + 5, 60, 14)
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, clock_text(tick_s))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
         self.draw(painter, area)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Where the ruler is marked, and with what."""
+        least_s = 64 / self._px_per_s
+        step_s = next((s for s in _TICKS_S if s >= least_s), 3600 * math.ceil(least_s / 3600))
+        times_s = range(math.ceil(self.start_s / step_s) * step_s, math.floor(self.end_s) + 1, step_s)
+        return [(time_s, clock_text(time_s)) for time_s in times_s]
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event:
