@@ -1,4 +1,4 @@
-"""Commands that read recordings: inspect, repair, windows, features, tables, report and export."""
+"""Commands that read recordings: inspect, repair, windows, features, tables, report, update and export."""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -324,6 +324,30 @@ def report(
     else:
         typer.echo(f"Wrote {out}.")
     exit_if_failed(failures)
+
+
+@app.command()
+def update(
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")],
+    model: Annotated[
+        str, typer.Option(help="Whose evaluation and trained model to make again, if there are any.")
+    ] = "ridge",
+    json: Json = False,
+) -> None:
+    """Bring the outputs in a study's derived folder up to date."""
+    from engagekit.probes.data.derived import update_all
+
+    with progress_bar() as progress:
+        updated = update_all(study, model, progress)
+    if json:
+        print_json(asdict(updated))
+    else:
+        for path in updated.made:
+            typer.echo(f"Wrote {path}.")
+        if not (updated.made or updated.failures):
+            typer.echo("Everything is up to date.")
+        _print_notes(updated.notes)
+    exit_if_failed(updated.failures)
 
 
 class ExportFormat(StrEnum):

@@ -36,6 +36,8 @@ from engagekit.sync.windows.placing import CutOptions, signal_span
 from engagekit.sync.windows.relabelling import info_with_todays_label
 from engagekit.sync.windows.showings import Showing, showings_of
 
+GOOD, FAIR = 0.9, 0.6
+"""The usable shares from which a signal is shown in green, and in amber."""
 _MOST_VERDICTS = 150  # a timeline cannot show shorter stretches
 _LATE_S = 2.0  # a stream that starts later or ends earlier than this has a gap there
 
@@ -64,6 +66,11 @@ class Lane:
             seconds[reason] += math.ceil(end_s - start_s)
         return seconds
 
+    @property
+    def usable_share(self) -> float:
+        faults_s = self.faults_s
+        return min(self.coverage, faults_s[""] / max(1, faults_s.total()))
+
 
 @dataclass(frozen=True, slots=True)
 class PartDigest:
@@ -72,6 +79,8 @@ class PartDigest:
     number: int
     duration_s: float
     start_s: float
+    worn_s: float
+    """For how long its lanes were judged."""
     lanes: list[Lane]
     playing: list[Playing]
     showings: list[Showing]
@@ -118,6 +127,10 @@ class Digest:
     def showings(self) -> list[Showing]:
         """One that was resumed comes once for each part."""
         return [showing for part in self.parts for showing in part.showings]
+
+
+def tone_of(share: float) -> str:
+    return "good" if share >= GOOD else "fair" if share >= FAIR else "poor"
 
 
 def digest_session(session: SessionFiles) -> Digest:
@@ -172,6 +185,7 @@ def _part(recording: Recording) -> PartDigest:
         recording.part,
         end_s - start_s,
         start_s,
+        worn_s[1] - worn_s[0],
         [_lane(stream, recording, start_s, *worn_s) for stream in recording if is_signal(stream)],
         playing,
         showings_of(recording.events, end_s),

@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from engagekit.analysis.report.blocks import Block, Cell, Details, Section, Table
-from engagekit.analysis.report.digest import Digest, Lane, PartDigest, labelled
+from engagekit.analysis.report.digest import FAIR, Digest, Lane, PartDigest, labelled, tone_of
 from engagekit.analysis.report.page import bullets, note, paragraph, tiles
 from engagekit.analysis.report.timeline import timeline
 from engagekit.core.text import clock_text, counted
@@ -17,7 +17,6 @@ from engagekit.sync.inputs import merged_notes
 from engagekit.sync.quality.verdict import TOO_LITTLE
 from engagekit.sync.windows.modalities import Modality, settle_names
 
-_GOOD, _FAIR = 0.9, 0.6  # the usable shares from which a cell is green, and amber
 _SUSPICIOUSLY_ALIKE = 8  # so many equal ratings suggest that someone stopped reading the question
 _SHOWN_AT_ONCE = 8
 _MOST_REMARKS = 200
@@ -30,13 +29,9 @@ _PACKET_FAULTS = {
 }
 
 
-def _tone(share: float) -> str:
-    return "good" if share >= _GOOD else "fair" if share >= _FAIR else "poor"
-
-
 def _share(share: float, hint: str = "") -> Cell:
     """Rounded down, so that 100% means all."""
-    return Cell(f"{math.floor(100 * share + 1e-9)}%", _tone(share), hint)
+    return Cell(f"{math.floor(100 * share + 1e-9)}%", tone_of(share), hint)
 
 
 def _modalities(digests: list[Digest]) -> dict[Modality, Modality]:
@@ -53,10 +48,6 @@ def _why(outcomes: Counter[str]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in outcomes.most_common() if reason)
 
 
-def _usable_share(lane: Lane) -> float:
-    return min(lane.coverage, lane.faults_s[""] / max(1, lane.faults_s.total()))
-
-
 def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
     yield from (f"Could not be read: {failure}" for failure in failures)
     if dropouts := dict.fromkeys(digest.participant for digest in digests if digest.dropout):
@@ -65,13 +56,13 @@ def _findings(digests: list[Digest], failures: list[str]) -> Iterator[str]:
     for label, digest in labelled(digests):
         poor: dict[str, list[str]] = {}
         for wanted, modality in modalities.items():
-            if digest.windows and (outcomes := _outcomes(digest, wanted))[""] < _FAIR * digest.windows:
+            if digest.windows and (outcomes := _outcomes(digest, wanted))[""] < FAIR * digest.windows:
                 what = f"usable in {outcomes['']} of {counted(digest.windows, 'window')} ({_why(outcomes)})"
                 poor.setdefault(what, []).append(modality.name)
         yield from (f"{label}: {', '.join(names)} {what}." for what, names in poor.items())
         lanes = [lane for part in digest.parts for lane in part.lanes if not digest.windows]
-        if names := [lane.name for lane in lanes if _usable_share(lane) < _FAIR]:
-            yield f"{label}: {', '.join(dict.fromkeys(names))} usable under {_FAIR:.0%} of the time."
+        if names := [lane.name for lane in lanes if lane.usable_share < FAIR]:
+            yield f"{label}: {', '.join(dict.fromkeys(names))} usable under {FAIR:.0%} of the time."
         ratings = [probe.rating for probe in digest.answered if probe.rating]
         if len(ratings) >= _SUSPICIOUSLY_ALIKE and len(set(ratings)) == 1:
             yield f"{label} gave the same rating, {ratings[0]}, to all {len(ratings)} probes."
@@ -138,7 +129,7 @@ def usable_windows(digests: list[Digest]) -> Section:
         totals = [sum(column, Counter[str]()) for column in zip(*(row[2] for row in counts), strict=True)]
         counts.insert(0, ("All", sum(row[1] for row in counts), totals))
     rows = [
-        [label, windows, *(Cell(str(one[""]), _tone(one[""] / windows), _why(one)) for one in outcomes)]
+        [label, windows, *(Cell(str(one[""]), tone_of(one[""] / windows), _why(one)) for one in outcomes)]
         for label, windows, outcomes in counts
     ]
     columns = ["Participant", "Windows", *(modality.name for modality in modalities.values())]
@@ -204,7 +195,7 @@ def _lane_row(lane: Lane) -> list[object]:
     return [
         lane.name,
         _share(lane.coverage),
-        _share(_usable_share(lane)),
+        _share(lane.usable_share),
         len(lengths_s),
         f"{lengths_s.max():,.2f}" if len(lengths_s) else None,
         lane.remark or reasons,

@@ -1,15 +1,21 @@
 """What the app makes from a study's data, each in its own place under ``derived/``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from engagekit.core.folder import DATA, DERIVED, STUDY_FILE
-from engagekit.core.progress import Progress
+from engagekit.core.errors import EngagekitError, InputError
+from engagekit.core.folder import DATA, DERIVED, STUDY_FILE, session_folders
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.provenance.folders import INCOMPLETE, MANIFEST
 from engagekit.core.roster import ROSTER
+from engagekit.core.study_data import path_in
+from engagekit.probes.study.file import load_study, study_file
 
-WINDOWS = "windows.h5"
+WINDOWS, REPORT, TABLES = "windows.h5", "report.html", "tables"
+DEFAULT_MODEL = "ridge"
+_LEFT_OUT = "Left out: "
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +41,110 @@ class DerivedFile:
         return self.write(Job(study, self.path(study, model), model, progress))
 
 
+@dataclass(frozen=True, slots=True)
+class Updated:
+    made: list[Path]
+    current: list[Path]
+    """Those that were up to date already."""
+    failures: list[str]
+    """Each output that could not be made, with the reason, and each session that was left out of one."""
+    notes: list[str]
+    """What the user should know about those that were made."""
+
+
 def is_stale(path: Path, study: Path) -> bool:
-    """Whether anything was recorded or removed, or the study or its roster changed, since it was made."""
+    """Whether anything that it was made from was changed or removed since."""
+    made = path / MANIFEST if (path / MANIFEST).exists() else path
+    made_ns = made.stat().st_mtime_ns
+    return (path / INCOMPLETE).exists() or any(_changed_ns(each) > made_ns for each in _sources(path, study))
+
+
+def _sources(path: Path, study: Path) -> Iterator[Path]:
+    """A folder stands for what was removed from it. Hidden files are locks, which looking at can touch."""
     data = study / DATA
-    sources = [study / STUDY_FILE, study / ROSTER, data, *data.glob("*"), *data.glob("*/*/*")]
-    return any(source.stat().st_mtime > path.stat().st_mtime for source in sources if source.exists())
+    yield from (study / STUDY_FILE, study / ROSTER, data)
+    for pattern in ("[!.]*", "*/[!.]*", "*/*/[!.]*"):
+        yield from data.glob(pattern)
+    if path.name in (REPORT, TABLES):
+        yield from study.glob("areas.*")
+    if path.name == REPORT:  # it shows the study's saved results too
+        for pattern in ("*.json", "*/results.json"):
+            yield from (study / DERIVED).glob(pattern)
+
+
+def _changed_ns(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except FileNotFoundError:
+        return 0
+
+
+def outdated(study: Path, model: str = DEFAULT_MODEL) -> list[DerivedFile]:
+    """What ``update_all`` would make: all that is stale, and the report and the tables if there are none."""
+    paths = {file: file.path(study, model) for file in _in_order_of_making()}
+    return [file for file, path in paths.items() if _is_due(path, study) and not _is_live_model(path, study)]
+
+
+def _is_due(path: Path, study: Path) -> bool:
+    return is_stale(path, study) if path.exists() else path.name in (REPORT, TABLES)
+
+
+def _in_order_of_making() -> list[DerivedFile]:
+    """The windows come before all that is made from them, and the report after all that it shows."""
+    files = [file for group in DERIVED_FILES.values() for file in group]
+    return sorted(files, key=lambda file: (file.name != WINDOWS, file.name == REPORT))
+
+
+def update_all(study: Path | str, model: str = DEFAULT_MODEL, progress: Progress = no_progress) -> Updated:
+    """Make again each output in a study's ``derived`` folder that is out of date.
+
+    The report and the tables are also made if there are none. One that fails does not stop the others.
+
+    Args:
+        study: The study's folder or file.
+        model: Whose evaluation and trained model to bring up to date, if they were made before.
+        progress: Called with ``(done, total, what)``, from the beginning for each output.
+    """
+    folder = study_file(Path(study)).parent
+    if not session_folders(folder):
+        raise InputError(f"The study {folder} has no recordings yet. Run a participant first.")
+    updated = Updated([], [], [], [])
+    for file in _in_order_of_making():
+        if not _is_due(path := file.path(folder, model), folder):
+            updated.current.extend([path] if path.exists() else [])
+            continue
+        if _is_live_model(path, folder):
+            updated.notes.append(f"{path} is out of date, and was kept: it is the study's live_model.")
+            continue
+        try:
+            notes = file.make(folder, model, partial(_titled, file.title, progress))
+        except (EngagekitError, OSError) as error:
+            updated.failures.append(f"{file.title}: {error}")
+        else:
+            updated.made.append(path)
+            for note in notes:
+                said = updated.failures if note.startswith(_LEFT_OUT) else updated.notes
+                said.extend([] if note in said else [note])
+    return updated
+
+
+def _is_live_model(path: Path, study: Path) -> bool:
+    """Nobody should meet another model than the participant before them, unless the lab decides so."""
+    if path.suffix != ".model":
+        return False
+    try:
+        written = load_study(study, draft=True).live_model
+    except InputError:  # so it may be
+        return True
+    return bool(written) and path_in(study, written).resolve() == path.resolve()
+
+
+def _titled(title: str, progress: Progress, done: float, total: float, what: str) -> None:
+    progress(done, total, f"{title}: {what}")
 
 
 def _failed(failures: list[str]) -> list[str]:
-    return [f"Left out: {failure}" for failure in failures]
+    return [_LEFT_OUT + failure for failure in failures]
 
 
 def _windows(job: Job) -> list[str]:
@@ -106,11 +207,9 @@ def _model(job: Job) -> list[str]:
 
 DERIVED_FILES = {
     "Data": [
+        DerivedFile("Report", "Signal quality, usable windows, ratings and quiz gains.", REPORT, _report),
         DerivedFile(
-            "Report", "Signal quality, usable windows, ratings and quiz gains.", "report.html", _report
-        ),
-        DerivedFile(
-            "Tables", "Probes, answers, trials and participants, for a statistics program.", "tables", _tables
+            "Tables", "Probes, answers, trials and participants, for a statistics program.", TABLES, _tables
         ),
         DerivedFile("Windows", "Each labelled stretch of the signals, as HDF5.", WINDOWS, _windows),
         DerivedFile(
