@@ -12,15 +12,20 @@ from pathlib import Path
 STUDY_FILE = "study.toml"
 STUDY_AS_RUN = "study-as-run.toml"
 """In a session's folder: the study file as it was when the session began."""
+AREAS = "areas.toml"
+"""Beside the study file: the areas of interest."""
 DATA = "data"
 DERIVED = "derived"
 """Windows, exports and reports that the app makes from the study's data."""
 JOURNAL = "journal.jsonl"
+ALIGNMENT = ".alignment.jsonl"
 EDUGAGE_LOG = re.compile(r"(\d+)_(\d+)_engagement_log\.csv", re.IGNORECASE)
 """The file by which a session of the EduGage release is found, with its participant and session."""
 
 FITS, REPLIES = PRIVATE_CACHES = ("resume", "llm")
 """The caches that hold participants' data, and that a withdrawal therefore empties."""
+SESSIONS = "sessions"
+"""The cache of work on sessions. It is kept by person, so a withdrawal erases only theirs."""
 
 _ELSEWHERE = "ENGAGEKIT_STATE"
 """A variable that names another folder for all but the cache."""
@@ -61,6 +66,11 @@ def capture_path(xdf: Path, device: str) -> Path:
 def log_path(xdf: Path) -> Path:
     """A recording's log. The stimulus program's own may lie beside it as ``NAME.log``."""
     return xdf.with_name(f"{xdf.stem}.engagekit.log")
+
+
+def alignment_path(recording: Path) -> Path:
+    """The corrections that ``align --save`` keeps beside a recording."""
+    return recording.with_name(recording.stem + ALIGNMENT)
 
 
 def parts_folder(out: Path) -> Path:

@@ -81,10 +81,10 @@ def _steadiest_timing(positions: Floats, slope: Floats, rate_hz: float, trusted:
     return np.asarray(weights @ timings / weights.sum())
 
 
-def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
-    """From a ``pulse_wave``, of a PPG that has data where ``known``."""
+def _pulses(wave: Floats, rate_hz: float) -> tuple[Floats, Floats, int] | None:
+    """Each pulse's place and its likeness to the median one. Places count in a wave so many times finer."""
     if np.isnan(wave).all():
-        return Intervals.none_in(known, rate_hz)
+        return None
     factor = math.ceil(_TIMING_RATE_HZ / rate_hz)
     fine_hz, has_wave = factor * rate_hz, np.isfinite(wave).repeat(factor)
     fine = np.where(np.isnan(wave), 0, wave)
@@ -93,17 +93,32 @@ def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
     slope = np.gradient(fine) * has_wave
     rises = _steepest_rises(slope, fine_hz)
     if len(rises) < 2:
-        return Intervals.none_in(known, rate_hz)
+        return None
 
     usual = min(upper_median(np.diff(rises)), LONGEST_MS / 1000 * fine_hz)
     before, after = round(_BEFORE * usual), round(_AFTER * usual)
     whole = is_whole(has_wave, rises, before, after)
     if whole.sum() < 2:
-        return Intervals.none_in(known, rate_hz)
+        return None
     positions, likeness, _ = match_beats(slope, rises[whole], before, after, round(_REACH_S * fine_hz))
-    positions = _steadiest_timing(positions, slope, fine_hz, likeness > _NORMAL_LIKENESS)
+    return _steadiest_timing(positions, slope, fine_hz, likeness > _NORMAL_LIKENESS), likeness, factor
+
+
+def timed_pulses(ppg: Floats, rate_hz: float) -> tuple[Floats, Array]:
+    """Each pulse's steepest rise in samples, and whether both ends of each interval look like a pulse."""
+    if (found := _pulses(pulse_wave(ppg, rate_hz), rate_hz)) is None:
+        return np.empty(0), np.empty(0, bool)
+    positions, likeness, factor = found
+    return positions / factor, both_ends(likeness > _CLEAR_LIKENESS)
+
+
+def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
+    """From a ``pulse_wave``, of a PPG that has data where ``known``."""
+    if (found := _pulses(wave, rate_hz)) is None:
+        return Intervals.none_in(known, rate_hz)
+    positions, likeness, factor = found
     clear, lengths = both_ends(likeness > _CLEAR_LIKENESS), np.diff(positions)
     if clear.any():
         clear &= lengths < _SKIPPED * np.sort(lengths[clear])[clear.sum() // 4]
     well_shaped = both_ends(likeness > _NORMAL_LIKENESS)
-    return Intervals.between(positions, known.repeat(factor), fine_hz, clear, well_shaped)
+    return Intervals.between(positions, known.repeat(factor), factor * rate_hz, clear, well_shaped)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from engagekit.core.folder import JOURNAL, STUDY_AS_RUN, part_paths, session_folders
+from engagekit.core.folder import ALIGNMENT, JOURNAL, STUDY_AS_RUN, part_paths, session_folders
 from engagekit.core.renames import RENAMES, corrected_id, read_corrections
 from engagekit.core.roster import id_key
 from engagekit.probes.data.fingerprints import Fingerprint, Start, fingerprint_of, whole_fingerprint_of
@@ -22,7 +22,7 @@ _OF_A_PART = re.compile(
 def is_session_file(path: Path) -> bool:
     """Whether it is named as one of a session's files, or as one that was being rewritten."""
     name = path.name.removeprefix(".new-").removeprefix(RESCUED)
-    return name in _NAMES or bool(_OF_A_PART.fullmatch(name))
+    return name in _NAMES or name.endswith(ALIGNMENT) or bool(_OF_A_PART.fullmatch(name))
 
 
 def starts_of(session: Path) -> tuple[Start, ...]:
