@@ -29,6 +29,8 @@ _MOST_IN_MEMORY = 4  # sessions at once, unless more jobs are asked for
 
 Paths: TypeAlias = Path | str | Iterable[Path | str]
 Outcome = TypeVar("Outcome")
+Attempt: TypeAlias = tuple[list[Outcome], list[str]]
+"""The outcome of work on a session, if there is one, and what went wrong."""
 _log = logging.getLogger(__name__)
 
 
@@ -46,6 +48,8 @@ class SessionFiles:
     """Equal for the sessions that were found together, for which their study is looked through only once."""
     failures: list[str] = field(default_factory=list, compare=False)
     """Reading adds each part that it had to leave out."""
+    shared_reading: dict[str, tuple[list[Recording], list[str]]] | None = field(default=None, compare=False)
+    """If given, what was read stays here with its failures, by alignment, for the next kind of work."""
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -184,10 +188,7 @@ def _sessions(parts: Sequence[Part], corrections: Corrections) -> Iterator[Sessi
         yield SessionFiles(name, "edugage" if is_log else "xdf", tuple(group), study, corrections, search)
 
 
-def _attempt(
-    function: Callable[[SessionFiles], Outcome], session: SessionFiles
-) -> tuple[list[Outcome], list[str]]:
-    """The outcome, if there is one, and what went wrong."""
+def attempt(function: Callable[[SessionFiles], Outcome], session: SessionFiles) -> Attempt[Outcome]:
     try:
         return [function(session)], session.failures
     except (EngagekitError, OSError) as error:
@@ -216,12 +217,26 @@ def map_sessions(
 
     A session or a part that fails is named in ``failures`` and the rest go on. If all fail, that is an error.
     """
+    return outcomes_of(sessions, attempt_each(function, sessions, jobs), failures, progress)
+
+
+def attempt_each(
+    function: Callable[[SessionFiles], Outcome], sessions: Sequence[SessionFiles], jobs: int
+) -> Iterator[Attempt[Outcome]]:
     worthwhile = 0 if jobs else sum(map(_size_bytes, sessions)) // _WORTH_A_PROCESS_BYTES
     jobs = choose_jobs(jobs, len(sessions), min(worthwhile, _MOST_IN_MEMORY))
     if jobs > 1:
-        attempts = _attempt_in_parallel(function, sessions, jobs)
+        yield from _attempt_in_parallel(function, sessions, jobs)
     else:
-        attempts = (_attempt(function, session) for session in sessions)
+        yield from (attempt(function, session) for session in sessions)
+
+
+def outcomes_of(
+    sessions: Sequence[SessionFiles],
+    attempts: Iterator[Attempt[Outcome]],
+    failures: list[str],
+    progress: Progress,
+) -> Iterator[tuple[SessionFiles, Outcome]]:
     reasons, succeeded = list(failures), False
     for done, session in enumerate(sessions):
         progress(done, len(sessions), session.name)
@@ -238,13 +253,13 @@ def map_sessions(
 
 def _attempt_in_parallel(
     function: Callable[[SessionFiles], Outcome], sessions: Sequence[SessionFiles], jobs: int
-) -> Iterator[tuple[list[Outcome], list[str]]]:
+) -> Iterator[Attempt[Outcome]]:
     from joblib import delayed
 
     # A few at a time: joblib would otherwise run ahead of a slow consumer and hold every result.
     for start in range(0, len(sessions), 2 * jobs):
         batch = sessions[start : start + 2 * jobs]
-        results = list(in_parallel((delayed(_attempt)(function, one) for one in batch), jobs))
+        results = list(in_parallel((delayed(attempt)(function, one) for one in batch), jobs))
         while results:
             yield results.pop(0)
 

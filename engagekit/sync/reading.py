@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,6 +94,23 @@ def read_parts(session: SessionFiles, alignment: str = "onset") -> list[Recordin
 
     A part that cannot be read costs only itself, and is added to the session's ``failures``.
     """
+    if (shared := session.shared_reading) is None:
+        return _read_parts(session, alignment)
+    if alignment not in shared:
+        own = replace(session, failures=[])
+        shared[alignment] = _read_parts(own, alignment), own.failures
+    recordings, failures = shared[alignment]
+    session.failures.extend(failures)
+    return [_copy_of(recording) for recording in recordings]
+
+
+def _copy_of(recording: Recording) -> Recording:
+    """Only the samples are shared, so that no work adds to the problems or the streams of the next."""
+    streams = [copy(stream) for stream in recording.streams]
+    return replace(recording, streams=streams, events=[*recording.events], problems=[*recording.problems])
+
+
+def _read_parts(session: SessionFiles, alignment: str) -> list[Recording]:
     if alignment not in ALIGNMENTS:
         raise InputError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
     if session.kind == "edugage":

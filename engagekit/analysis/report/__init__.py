@@ -16,13 +16,14 @@ from engagekit.analysis.report.digest import Digest, digest_session
 from engagekit.analysis.report.page import render_page
 from engagekit.analysis.report.result import Result, read_result
 from engagekit.analysis.report.result_folder import FIELDS
+from engagekit.analysis.session_cache import map_cached
 from engagekit.core.errors import InputError
 from engagekit.core.folder import DERIVED, STUDY_FILE
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import check_target, output
 from engagekit.core.text import counted
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
-from engagekit.sync.inputs import Paths, find_sessions, given_paths, map_sessions, refuse_mixing
+from engagekit.sync.inputs import Paths, find_sessions, given_paths, refuse_mixing
 
 _SAVED_RESULT = re.compile(rb'"format":\s*"engagekit-(evaluation|ablation|camera-results)"')
 
@@ -63,7 +64,7 @@ def write_report(
     recorded = [path for path in paths if path not in saved]
     sessions = find_sessions(recorded, Corrections.given(signal, shift), participant)
     failures = list(sessions.failures)
-    digests = [digest for _, digest in map_sessions(digest_session, sessions, failures, jobs, progress)]
+    digests = [digest for _, digest in map_cached(digest_session, sessions, failures, jobs, progress)]
     for path in _derived_results(paths):
         try:
             results[path.resolve()] = read_result(path)

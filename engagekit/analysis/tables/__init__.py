@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from engagekit.analysis.session_cache import map_cached
 from engagekit.analysis.tables import items, people
 from engagekit.analysis.tables.columns import Cells, Column, codebook, laid_out, merged
 from engagekit.analysis.tables.forms import FilledForm, answer_rows
@@ -22,7 +23,7 @@ from engagekit.core.register import check_target, output
 from engagekit.core.tables import write_table
 from engagekit.core.text import in_natural_order
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
-from engagekit.sync.inputs import Paths, find_sessions, given_paths, map_sessions, merged_notes, refuse_mixing
+from engagekit.sync.inputs import Paths, find_sessions, given_paths, merged_notes, refuse_mixing
 from engagekit.sync.meaning import refuse_unlike
 from engagekit.sync.windows import Modality
 from engagekit.sync.windows.modalities import settle_names
@@ -68,7 +69,7 @@ def write_tables(
     check_target(out, force=force)
     found = find_sessions(paths, Corrections.given(signal, shift))
     failures = list(found.failures)
-    sessions = [rows for _, rows in map_sessions(read_rows, found, failures, jobs, progress)]
+    sessions = [rows for _, rows in map_cached(read_rows, found, failures, jobs, progress)]
     refuse_mixing([(s.name, s.cells["simulated"]) for s in sessions], "Make tables of one kind at a time.")
     by_person = _by_person(sessions)
     _refuse_unlike(sessions)

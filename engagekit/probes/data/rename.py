@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from engagekit.analysis.session_cache.entries import kept_of
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA
 from engagekit.core.ledger import CACHE, UNFINISHED, Output, erase_output, rename_participant
@@ -198,6 +199,8 @@ def finish_renaming(study: Study, path: Path) -> None:
         _rename(data / name, data / move.row.participant)
         rename_participant(study.folder, name, move.row.participant)
     ids = {old: move.row.participant for move in task.moves for old in (move.old, *move.known_as)}
+    for output in kept_of(ids):
+        erase_output(output)
     for _, waiting, file in annotations:
         if waiting.exists():
             write_corrected(waiting, file, ids)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from pathlib import Path
 
+from engagekit.analysis.session_cache.entries import kept_of
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.folder import DATA
 from engagekit.core.ledger import Output, erase_output, forget_participant
@@ -137,6 +138,7 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
     if busy := [folder for folder in found.searched if is_scratch(folder) and is_in_use(folder)]:
         raise OutputError(f"A command is writing to {busy[0].parent}. Let it end, or stop it.")
     outputs, own_files = outputs_of(study.folder, subject, found.other_files)
+    outputs += kept_of(subject.ids)
     erased = [output for output in outputs if _is_erased(output, [study.folder, *elsewhere.copies])]
     for output in erased:
         found.add_output(output.path, output.files)
@@ -180,6 +182,8 @@ def carry_out(withdrawal: Withdrawal, *, skip_backup: bool = False) -> None:
             erase_output(output)
         forget_sessions(erasure.study, known.starts)
         erasure.found.erase(last=[*erasure.folders, *erasure.elsewhere.linked])
+        for output in kept_of(erasure.subject.ids):  # a report may have been made since the question
+            erase_output(output)
         gone = [
             *(output.path for output in erasure.outputs if not output.edited),
             *erasure.found.files,

@@ -6,15 +6,17 @@ puts those names into a recording. Names follow from the whole study, whichever 
 A session that kept no wording takes no part in this, and ``assuming`` gives it the study file's.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
-from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, part_path
+from engagekit.core.folder import DATA, JOURNAL, STUDY_FILE, part_number, part_path
 from engagekit.core.journal import JournalEntry, read_journal
 from engagekit.core.labels import LabelKind, label_sources
 from engagekit.core.recording import Recording
@@ -64,6 +66,43 @@ def tell_versions_apart(recording: Recording, search: str) -> None:
         from engagekit.sync.meaning.assuming import with_todays_wording  # loads pydantic
 
         recording.events = with_todays_wording(recording.events, today, history)
+
+
+def naming_of(recording: Path, search: str) -> object:
+    """All that ``tell_versions_apart`` takes from other sessions, and from files that the study names.
+
+    Names go to the earliest, so a later participant changes this only by changing a name or a wording.
+    """
+    folder = _session_folder(recording)
+    if (data := folder.parent.parent).name != DATA:
+        return None
+    source, own = _source(data.parent / STUDY_FILE), session_in(folder)
+    today = _today(source, data.parent, search) if _declared(source) else None
+    history, since_s = _versions_since(_sessions_found(data, search), source, today)
+    until_s = math.inf  # for a part that its journal does not tell of, or a session that kept no wording
+    if own and own.info.probe_question and 0 < (part_number(recording) or 0) <= len(own.wall_times):
+        until_s = max(datetime.fromisoformat(at).timestamp() if at else math.inf for at in own.wall_times)
+    elif source:
+        today = _today(source, data.parent, search)
+    earlier = sorted(version for version, first_s in since_s.items() if first_s <= until_s)
+    shown = [(each.version.id, each.name) for each in history.shown_to(folder.parent.name)]
+    return earlier, shown, today and (today.info, today.keys)
+
+
+@lru_cache(maxsize=4)
+def _versions_since(
+    sessions: tuple[Presented, ...], source: str, today: Presented | None
+) -> tuple[StudyHistory, dict[str, float]]:
+    """Also each version, with its name and current wording as text, and when its first session began."""
+    history, current = _history(sessions, source, today)
+    distinct: dict[tuple[object, ...], tuple[str, float]] = {}
+    for named in history.entries:
+        version, now = named.version, current[named.version.mark]
+        key = version.subject, version.holder, version.id, version.mark, named.name, named.marks
+        if key not in distinct or named.session.unix_s < distinct[key][1]:
+            text = repr((key, now.mark, now.asked, now.correct, now.high_from))
+            distinct[key] = text, named.session.unix_s
+    return history, dict(distinct.values())
 
 
 def refuse_unlike(sessions: Sequence[tuple[str, SessionInfo]], *, forms: bool = True) -> None:
