@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+INTEL_MAC_LACKS = {
+    "webcam": "the webcam tracker",
+    "train": "the neural networks",
+    "pretrained": "the frozen encoders",
+    "vision": "most of the camera methods",
+}
 # What Qt, MediaPipe and LightGBM load on Linux, and the Debian package that holds each.
 LIBRARIES = {
     "libGL.so.1": "libgl1",
@@ -81,6 +88,10 @@ def install(extras: list[str]) -> None:
         print(f"Installing engagekit in {VENV}. The first time, this takes a few minutes.", flush=True)
         run(PYTHON, "-m", "pip", "install", "--quiet", "-c", ROOT / "constraints.txt", "-e", target)
         done.touch()
+    if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+        for extra in extras:
+            if extra in INTEL_MAC_LACKS:
+                print(f"Left out of {extra}, for want of builds for Intel Macs: {INTEL_MAC_LACKS[extra]}.")
 
 
 def main(command: str = "", *arguments: str) -> None:
