@@ -42,7 +42,7 @@ def device_concerns(device: DeviceStatus, others_flow: bool) -> Iterator[Concern
         return
     if device.reason:
         safe = " The other devices are not affected." if others_flow else ""
-        trying = (
+        trying = device.activity or (
             "Still trying to connect." if device.state == "connecting" else "Reconnecting until it is back."
         )
         yield f"device:{device.name}", f"{device.title}: {device.reason}{safe} {trying}", device.required

@@ -13,10 +13,11 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from engagekit.acquisition.health import CONNECT_S
 from engagekit.acquisition.lsl.privacy import privacy_doubt
 from engagekit.acquisition.lsl.setup import MACHINE_CONFIG, library_version
 from engagekit.acquisition.recording.recorder import require_space
-from engagekit.core.errors import EngagekitError, OutputError
+from engagekit.core.errors import EngagekitError, OutputError, how_to_install
 from engagekit.core.outputs import sync_to_disk
 from engagekit.core.register import output
 from engagekit.devices.ble.scanning import bluetooth_problem
@@ -27,6 +28,9 @@ _QT_TRIAL = (
     "from PyQt6 import QtCore, QtMultimedia, QtWidgets; QtWidgets.QApplication([]); print(QtCore.qVersion())"
 )
 _SESSION_S = 7200.0
+_BLACK = 8.0
+"""A mean brightness, of 255."""
+_SLOW_CAMERA_HZ = 20.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ class Finding:
 
 
 def diagnose(folder: Path, adapter: str = "") -> list[Finding]:
-    """Check Bluetooth, LSL, Qt, the camera, and the disk that ``folder`` is on. Takes a few seconds."""
+    """Check Bluetooth, LSL, Qt, the camera, and the disk that ``folder`` is on. A slow camera holds it up."""
     checks: list[Callable[[], Finding]] = [
         partial(_bluetooth, adapter),
         _lsl,
@@ -108,13 +112,24 @@ def _qt() -> Finding:
 
 def _camera() -> Finding:
     if find_spec("mediapipe") is None:
-        advice = 'For the webcam tracker, run in the engagekit folder: pip install ".[webcam]"'
+        advice = f"The webcam tracker needs it. {how_to_install('webcam', ['mediapipe'])}"
         return Finding("Camera", False, "MediaPipe is not installed.", advice, optional=True)
-    from engagekit.devices.webcam import check_camera
+    from engagekit.devices.webcam import try_camera
 
-    if problem := check_camera():
-        return Finding("Camera", False, "No picture.", problem, optional=True)
-    return Finding("Camera", True, "It gives a picture.", optional=True)
+    try:
+        trial = try_camera(0, CONNECT_S)  # as long as a session would wait
+    except EngagekitError as error:
+        return Finding("Camera", False, "No picture.", str(error), optional=True)
+    detail = (
+        f"Camera 0 opens in {trial.opening_s:.0f} s, and gives {trial.rate_hz:.0f} frames a second "
+        f"at {trial.width_px} x {trial.height_px}."
+    )
+    advice = ""
+    if trial.brightness < _BLACK:
+        advice = "Its picture is black. Open its shutter, or choose another camera number."
+    elif trial.rate_hz < _SLOW_CAMERA_HZ:
+        advice = "The tracker expects 30. Add light, or plug the camera straight into the computer."
+    return Finding("Camera", not advice, detail, advice, optional=True)
 
 
 def _disk(folder: Path) -> Finding:

@@ -24,7 +24,7 @@ STALL_S = 3.0
 PARTIAL_SILENCE_S = 10.0
 """Reconnecting for one silent stream interrupts the others, so that waits longer, doubling each time."""
 CONNECT_S = 120.0
-"""An attempt that takes this long has hung. It includes queueing behind other devices for the adapter."""
+"""An attempt that makes no progress for this long has hung. It includes queueing for the adapter."""
 STABLE_S = 30.0
 """Streaming for this long forgives earlier failures."""
 
@@ -39,6 +39,8 @@ class Health:
     state: State = "connecting"
     reason: str = ""
     """Why it is not streaming. It stays through the attempts to reconnect, until data flows again."""
+    activity: str = ""
+    """What this connection is waiting for, in the driver's words."""
     reconnections: int = 0
     heard_s: dict[str, float] = field(default_factory=dict)
     """When each stream last brought samples, on this connection."""
@@ -58,25 +60,32 @@ class Health:
     def attempt(self, now_s: float) -> None:
         """A connection attempt begins."""
         self._attempt_s, self._started_s = now_s, None
+        self.activity = ""
         self.heard_s.clear()
         if self.state == "stopped":
             self._change(now_s, "connecting", "")
 
+    def progress(self, now_s: float, activity: str) -> None:
+        """The attempt has reached another step, which gets the whole of ``CONNECT_S``."""
+        if self._attempt_s is not None:
+            self._attempt_s, self.activity = now_s, activity
+
     def started(self, now_s: float) -> None:
         """The device has been told to stream."""
-        self._started_s = now_s
+        self._started_s, self.activity = now_s, ""
         self._change(now_s, "waiting", self.reason)
 
     def failed(self, now_s: float, reason: str) -> float:
         """The connection is over. Returns how long to wait before the next attempt."""
         self._attempt_s = self._started_s = None
+        self.activity = ""
         self._change(now_s, "reconnecting" if self._has_streamed else "connecting", reason)
         self._failures += 1
         return BACK_OFF_S[min(self._failures, len(BACK_OFF_S)) - 1]
 
     def stopped(self, now_s: float) -> None:
         self._attempt_s = self._started_s = None
-        self._failures = 0
+        self._failures, self.activity = 0, ""
         self._change(now_s, "stopped", "")
 
     def check(self, now_s: float) -> str:
@@ -98,7 +107,7 @@ class Health:
         if self.heard_s.keys() >= self.silence_s.keys():
             if self._has_streamed and self.state == "waiting":
                 self.reconnections += 1
-            self._has_streamed = True
+            self._has_streamed, self.activity = True, ""
             self._change(now_s, "streaming", "")
             if now_s - self._since_s > STABLE_S:
                 self._failures = 0

@@ -99,6 +99,7 @@ class DeviceRunner(Source):
         self._feed = Feed(device, settings, simulated=simulator is not None)
         self._set_up: list[Packet] = []
         self._setting_up = False
+        self._last_arrival_s = float("-inf")
         self._latest_commands: dict[str, object] = {}
         self._memory: dict[str, object] = {}
         self._link: Link | None = None
@@ -191,9 +192,17 @@ class DeviceRunner(Source):
         return "The connection closed."
 
     def _new_link(self) -> Link:
-        def deliver(channel: str, payload: bytes) -> None:
+        def deliver(channel: str, payload: bytes, age_s: float = 0.0) -> None:
             if self._link is link:
-                self._receive(Packet(self.clock(), channel, bytes(payload)))
+                arrival_s = self.clock()
+                if age_s:  # a capture stays in order of arrival
+                    arrival_s = max(arrival_s - age_s, self._last_arrival_s)
+                self._receive(Packet(arrival_s, channel, bytes(payload)))
+
+        def progress(activity: str) -> None:
+            with self.lock:
+                if self._link is link:
+                    self.health.progress(self.clock(), activity)
 
         def started() -> None:
             with self.lock:
@@ -215,6 +224,8 @@ class DeviceRunner(Source):
             adapter=self._drivers.adapter,
             simulator=self._simulator,
             memory=self._memory,
+            progress=progress,
+            deliver_aged=deliver,
         )
         return link
 
@@ -228,6 +239,7 @@ class DeviceRunner(Source):
 
     def _receive(self, packet: Packet) -> None:
         with self.lock:
+            self._last_arrival_s = packet.arrival_s
             recorder = self.recorder()
             chunks = self._feed.chunks(packet)
             recorded = chunks + self._feed.timing()

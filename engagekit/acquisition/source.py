@@ -107,4 +107,5 @@ class Source(ABC):
             health.reason,
             *facts,
             self.sends_only_markers(),
+            health.activity,
         )

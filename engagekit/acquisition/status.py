@@ -49,6 +49,13 @@ class DeviceStatus:
     """The Bluetooth unit that was reached. It is shown, and never recorded."""
     markers: bool = False
     """An outside stream of events, which may rightly send nothing for a long time."""
+    activity: str = ""
+    """What the connection is waiting for, such as a camera that is opening. It is no fault."""
+
+    @property
+    def explanation(self) -> str:
+        """Why it is not streaming, and what is being waited for."""
+        return f"{self.reason} {self.activity}".strip()
 
     @property
     def ready(self) -> bool:
@@ -58,7 +65,7 @@ class DeviceStatus:
     def why_not_ready(self) -> str:
         """The start check's rule: empty once every stream flows and every sampled signal is judged usable."""
         if self.state != "streaming":
-            return self.reason or _WHY_NOT_STREAMING[self.state]
+            return self.explanation or _WHY_NOT_STREAMING[self.state]
         if bad := [stream for stream in self.streams if stream.usable is False]:
             main = max(bad, key=lambda stream: stream.nominal_hz)  # slower streams often just follow from it
             return f"{signal_title(main.name)}: {main.reason}. {main.advice}".strip()

@@ -31,7 +31,7 @@ _COUNTS = {"lost": "Lost samples", "duplicated": "Duplicated", "short": "Short",
 
 
 def _news(rig: Rig) -> dict[str, tuple[object, str]]:
-    """For each alarm and streaming device: its state, and the message to print when that changes."""
+    """For each alarm and device: its state, and the message to print when that changes."""
     news: dict[str, tuple[object, str]] = {}
     for alarm in rig.alarms():
         if alarm.key == "lsl" and rig.recording() is None:  # publishing was the only job
@@ -42,6 +42,8 @@ def _news(rig: Rig) -> dict[str, tuple[object, str]]:
         if device.state == "streaming":
             unit = f" The unit is {device.unit!r}." if device.unit else ""
             news[device.name] = True, f"{device.title} is streaming.{unit}"
+        elif device.activity and not device.reason:  # with a reason, the alarm includes it
+            news[device.name] = device.activity, f"{device.title}: {device.activity}"
     return news
 
 

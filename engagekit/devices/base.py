@@ -103,6 +103,10 @@ class Link:
         adapter: The Bluetooth adapter, such as ``hci1``; empty for the default.
         simulator: If set, the driver must reach this in place of hardware.
         memory: The driver's own notes, such as which unit it chose. The same object for every reconnection.
+        progress: Say what the connection is waiting for, such as a camera or a person. It is shown, not as an
+            alarm, until the next such step, ``started`` or data. Each step may take two minutes.
+        deliver_aged: Like ``deliver``, with the seconds for which the driver's own work held the packet back.
+            They are taken off the stamp. None where nothing is stamped.
     """
 
     settings: DeviceSettings
@@ -115,6 +119,8 @@ class Link:
     adapter: str = ""
     simulator: Simulator | None = None
     memory: dict[str, Any] = field(default_factory=dict)
+    progress: Callable[[str], None] = field(default=lambda _: None)
+    deliver_aged: Callable[[str, bytes, float], None] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,6 +33,9 @@ GRACE_S = 2.0
 _LENGTH = struct.Struct("<I")
 _PR_SET_PDEATHSIG = 1
 _LAST_OUTPUT_BYTES = 4000
+# Otherwise some cameras take minutes to open on Windows: https://github.com/opencv/opencv/pull/20327
+# It is set here so that it precedes every import of OpenCV.
+_DEFAULT_ENVIRONMENT = {"OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS": "0"}
 
 _log = logging.getLogger(__name__)
 
@@ -48,8 +51,15 @@ class Parent:
     def deliver(self, channel: str, payload: bytes) -> None:
         self.send("deliver", channel, payload)
 
+    def deliver_aged(self, channel: str, payload: bytes, age_s: float) -> None:
+        self.send("deliver_aged", channel, payload, age_s)
+
     def started(self) -> None:
+        """Where opening can be slow, call this at the first sample: the wait for data is short."""
         self.send("started")
+
+    def progress(self, text: str) -> None:
+        self.send("progress", text)
 
     def report(self, text: str) -> None:
         self.send("report", text)
@@ -83,7 +93,7 @@ async def run_child(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=_DEFAULT_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         assert process.stdin is not None
@@ -129,6 +139,8 @@ async def _relay(pipe: asyncio.StreamReader, link: "Link") -> None:
             if call == "failed":
                 message, trace = arguments
                 raise DeviceError(message) from (ChildProcessError(trace) if trace else None)
+            if call == "deliver_aged" and link.deliver_aged is None:
+                call, arguments = "deliver", arguments[:2]
             getattr(link, call)(*arguments)
 
 

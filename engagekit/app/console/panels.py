@@ -209,7 +209,7 @@ def _condition(device: DeviceStatus) -> tuple[str, str, str]:
     if device.state == "stopped":
         return "Off", "muted", ""
     if device.state != "streaming":
-        return device.state.capitalize(), "bad" if device.reason else "warn", device.reason
+        return device.state.capitalize(), "bad" if device.reason else "warn", device.explanation
     if any(stream.usable is False for stream in device.streams):
         return "Poor signal", "bad", device.why_not_ready
     if device.why_not_ready:

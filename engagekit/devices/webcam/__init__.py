@@ -4,9 +4,9 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from engagekit.core.errors import EngagekitError, require_extra
+from engagekit.core.errors import DeviceError, require_extra
 from engagekit.devices.base import Device, DeviceSettings, Link
 from engagekit.devices.child import Parent, run_child
 from engagekit.devices.simulation import DeviceSimulator
@@ -14,6 +14,8 @@ from engagekit.devices.webcam.protocol import CALIBRATION, WebcamDecoder
 from engagekit.devices.webcam.simulator import WebcamSimulator
 
 OPTIONS = {"camera": 0, "height_px": 480, "video": "", "models": "", "keep_frames_hz": 0}
+_TRIAL_S = 2.0
+"""Long enough for a camera to settle its exposure."""
 
 
 def _track(parent: Parent, options: Mapping[str, Any]) -> None:
@@ -73,20 +75,43 @@ def run_without_rig(
     asyncio.run(asyncio.wait_for(run_child(link, title, target, *args), timeout_s))
 
 
-def _take_one_frame(parent: Parent, camera: int) -> None:
+class CameraTrial(NamedTuple):
+    """How a camera did when opened as the tracker opens it."""
+
+    opening_s: float
+    width_px: int
+    height_px: int
+    rate_hz: float
+    brightness: float
+    """The mean of the last frame, from 0 to 255."""
+
+
+def _try_camera(parent: Parent, camera: int) -> None:
     from engagekit.devices.webcam.camera import live_frames
 
+    began_s = time.perf_counter()
     with live_frames(camera, parent.stopping) as frames:
-        next(frames)
+        first_number, first = next(frames)
+        for number, last in frames:
+            if (span_s := last.time_s - first.time_s) >= _TRIAL_S:
+                height_px, width_px, _ = last.rgb.shape
+                rate_hz = (number - first_number) / span_s
+                trial = first.time_s - began_s, width_px, height_px, rate_hz, float(last.rgb.mean())
+                parent.deliver("trial", json.dumps(trial).encode())
+                return
 
 
-def check_camera(camera: int = 0) -> str | None:
-    """What is wrong and what to do, or None. The one frame it takes stays in a child process."""
+def try_camera(camera: int, timeout_s: float) -> CameraTrial:
+    """Film for two seconds, or raise ``DeviceError``. The frames stay in a child process."""
+    trials: list[CameraTrial] = []
+
+    def receive(_: str, payload: bytes) -> None:
+        trials.append(CameraTrial(*json.loads(payload)))
+
     try:
-        require_extra("webcam", "mediapipe")
-        run_without_rig("The camera check", _take_one_frame, camera, timeout_s=60)
-    except EngagekitError as error:
-        return str(error)
+        run_without_rig("The camera check", _try_camera, camera, deliver=receive, timeout_s=timeout_s)
     except TimeoutError:
-        return f"Camera {camera} did not answer within a minute. Unplug it and plug it in again."
-    return None
+        raise DeviceError(
+            f"Camera {camera} did not answer within {timeout_s:g} s. Unplug it and plug it in again."
+        ) from None
+    return trials[0]

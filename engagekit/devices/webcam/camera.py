@@ -25,7 +25,26 @@ from engagekit.devices.webcam.protocol import FACE_PACKET, NO_FACE, PICTURE, enc
 
 _WIDTHS_PX = {480: 640, 720: 1280, 1080: 1920}
 _PATIENCE_S = 8.0
+_FIRST_FRAME_S = 60.0
 _TOO_LATE_S = 0.25
+
+
+def _configure(capture: cv2.VideoCapture, height_px: int) -> None:
+    """On Windows each setting can restart the camera for 4 s: https://github.com/opencv/opencv/issues/26495"""
+    wanted: dict[int, float] = {}
+    if height_px > 480:  # uncompressed, larger frames do not fit through USB 2 at full rate
+        wanted[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter.fourcc(*"MJPG")
+    wanted[cv2.CAP_PROP_FRAME_WIDTH] = _WIDTHS_PX[height_px]
+    wanted[cv2.CAP_PROP_FRAME_HEIGHT] = height_px
+    wanted[cv2.CAP_PROP_FPS] = RATE_HZ
+    # Some systems apply a size only when given both sides, so neither is skipped alone.
+    sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+    for settings in ((cv2.CAP_PROP_FOURCC,), sides, (cv2.CAP_PROP_FPS,)):
+        if any(
+            key in wanted and abs(capture.get(key) - wanted[key]) > 0.5 for key in settings
+        ):  # 29.97 is 30
+            for key in settings:
+                capture.set(key, wanted[key])
 
 
 def _filmed(camera: int, stopping: threading.Event, height_px: int) -> Generator[tuple[int, RgbFrame]]:
@@ -36,11 +55,7 @@ def _filmed(camera: int, stopping: threading.Event, height_px: int) -> Generator
             f"Camera {camera} could not be opened. Check that it is plugged in, that no other program is "
             "using it, and that the system's privacy settings allow it; or choose another camera number."
         )
-    if height_px > 480:  # uncompressed, larger frames do not fit through USB 2 at full rate
-        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, _WIDTHS_PX[height_px])
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height_px)
-    capture.set(cv2.CAP_PROP_FPS, RATE_HZ)
+    _configure(capture, height_px)
     newest: deque[tuple[int, float, Array]] = deque(maxlen=2)
     arrived, ended = threading.Condition(), threading.Event()
 
@@ -60,13 +75,15 @@ def _filmed(camera: int, stopping: threading.Event, height_px: int) -> Generator
             arrived.notify()
 
     (grabbing := threading.Thread(target=grab, daemon=True)).start()
+    patience_s = _FIRST_FRAME_S
     try:
         while not stopping.is_set():
             with arrived:
-                arrived.wait_for(lambda: newest or ended.is_set(), _PATIENCE_S)
+                arrived.wait_for(lambda: newest or ended.is_set(), patience_s)
                 if not newest:
                     raise DeviceError(f"Camera {camera} sends no pictures. Check its cable and its shutter.")
                 number, taken_s, bgr = newest.popleft()
+            patience_s = _PATIENCE_S
             yield number, RgbFrame(taken_s, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
     finally:
         ended.set()
@@ -94,19 +111,26 @@ def live_frames(
 
 
 def track(parent: Parent, camera: int, height_px: int, video: str, models: str, keep_frames_hz: int) -> None:
+    parent.progress("Loading the face model, which is downloaded on first use.")
     from engagekit.devices.webcam.landmarker import VERSION, FaceTracker  # a camera check needs no MediaPipe
 
     tracker = FaceTracker(model_path("face", Path(models) if models else None))
     parent.deliver(INFO, encode_facts(model="MediaPipe FaceLandmarker", firmware=VERSION))
-    parent.started()
-    kept = -1
+    parent.progress("Opening the video." if video else "Opening the camera. Some take half a minute.")
+    kept, has_started = -1, False
     with live_frames(Path(video) if video else camera, parent.stopping, height_px) as frames:
         for number, (taken_s, rgb) in frames:
+            # The clock fit removes jitter but not a steady delay, so the time for inference is taken off.
+            received_s = time.perf_counter() if video else taken_s
+            if not has_started:
+                has_started = True
+                parent.started()
             faces = tracker.find(rgb, taken_s)
-            parent.deliver(FACE_PACKET, encode_face(number, taken_s, faces[0].values if faces else NO_FACE))
+            face = encode_face(number, taken_s, faces[0].values if faces else NO_FACE)
+            parent.deliver_aged(FACE_PACKET, face, time.perf_counter() - received_s)
             if keep_frames_hz and (slot := math.floor(taken_s * keep_frames_hz)) != kept:
                 kept = slot
                 _, jpeg = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 80))
-                parent.deliver(PICTURE, jpeg.tobytes())
+                parent.deliver_aged(PICTURE, jpeg.tobytes(), time.perf_counter() - received_s)
     if not parent.stopping.is_set():
         raise DeviceError(f"The video {Path(video).name} has ended.")

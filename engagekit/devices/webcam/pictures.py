@@ -18,7 +18,7 @@ _MILLISECOND = Fraction(1, 1000)
 def export_pictures(capture: Path, out: Path, *, force: bool = False) -> tuple[int, float]:
     """Write a Matroska video without recompressing. Returns the frame count and the first frame's time.
 
-    Frames are timed by their arrival on the recording's clock, a little after the camera took them.
+    Frames are timed by when the computer received them, on the recording's clock.
     """
     if out.suffix.lower() != ".mkv":
         raise InputError(f"{out} will be a Matroska video. Give it a name that ends in .mkv.")
