@@ -83,6 +83,8 @@ class SimulatedClient(BaseBleakClient):
         unit = self._unit
         if not unit.connect(self._clock()):
             raise TimeoutError
+        if pair:
+            await self.pair()
         unit.subscribed, unit.notify = frozenset(), self._reply
         self.services = BleakGATTServiceCollection()
         self.services.add_service(service := BleakGATTService(None, 1, standard_uuid("1800")))

@@ -26,20 +26,36 @@ _LINK_ERRORS = (BleakError, OSError, EOFError)
 _ADDRESS = re.compile(r"[0-9A-Fa-f]{2,8}([:_-][0-9A-Fa-f]{2,12}){4,5}")
 _CONNECT_S = 20.0
 _CALL_S = 10.0
+_ANSWER_S = 60.0
+"""How long a person gets to find and answer the system's pairing dialog."""
+_HINT_S = 3.0
+_ASK_AGAIN_S = 2.0
 _GOODBYE_S = 1.5
 _NEEDS_PAIRING = (5, 15)  # ATT: insufficient authentication, insufficient encryption
+_ACCEPT = "If this computer asks whether to pair, accept within a minute."
+# Notes in ``link.memory``.
+_HAS_WORKED, _PAIR_NEXT = "has worked", "pair next"
 
 
 class Connection:
-    def __init__(self, link: Link, profile: Profile, unit: BLEDevice, radio: BleakSetup) -> None:
+    def __init__(
+        self, link: Link, profile: Profile, unit: BLEDevice, radio: BleakSetup, *, pair: bool = False
+    ) -> None:
         self.link, self.profile = link, profile
         self.goodbye: Callable[[], Awaitable[object]] | None = None
         """Stops the device's streams. Awaited before disconnecting, however the driver ends."""
         self._lost = asyncio.Event()
-        self.client = BleakClient(unit, lambda _: self._lost.set(), timeout=_CONNECT_S, **radio.client)
+        self.pairs_first = pair
+        timeout_s = _CONNECT_S + (_ANSWER_S if pair else 0)
+        self.client = BleakClient(
+            unit, lambda _: self._lost.set(), timeout=timeout_s, pair=pair, **radio.client
+        )
 
     async def open(self) -> None:
+        if self.pairs_first:
+            self.link.progress(f"Trying again with pairing. {_ACCEPT}")
         await self.client.connect()
+        self.link.progress("")
         # On BlueZ, bleak also reports the failed tries that it repeats by itself.
         if self.client.is_connected:
             self._lost.clear()
@@ -72,23 +88,50 @@ class Connection:
 
     async def wait(self, seconds: float | None = None) -> None:
         """Wait, by default for ever. Raises as soon as the link is lost."""
+        if seconds is None and not self._lost.is_set():
+            self.link.memory[_HAS_WORKED] = True
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._lost.wait()
         if self._lost.is_set():
             raise DeviceError(f"The link to the {self.profile.title} was lost. {self.profile.advice}")
+        self.link.memory[_HAS_WORKED] = True
 
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
+        # A system that pairs by itself holds the call until its dialog is answered. A unit that has worked
+        # needs no dialog, so a link that hangs in mid-session is given up soon.
+        if _HAS_WORKED in self.link.memory:
+            patience_s, waiting = _CALL_S, "No answer yet."
+        else:
+            patience_s, waiting = _CALL_S + _ANSWER_S, f"No answer yet. {_ACCEPT}"
+        hint = asyncio.get_running_loop().call_later(_HINT_S, self.link.progress, waiting)
         try:
-            async with asyncio.timeout(_CALL_S):
+            async with asyncio.timeout(patience_s):
                 return await call()
         except BleakError as error:
             if not _needs_pairing(error):
                 raise
-        self.link.report(f"The {self.profile.title} asks to be paired. Accept if this computer asks too.")
-        async with asyncio.timeout(_CONNECT_S + _CALL_S):
-            await self.client.pair()
-            return await call()
+            hint.cancel()
+            return await self._call_paired(call)
+        finally:
+            hint.cancel()
+            self.link.progress("")
+
+    async def _call_paired(self, call: Callable[[], Awaitable[T]]) -> T:
+        self.link.progress(f"It asks to be paired. {_ACCEPT}")
+        try:
+            async with asyncio.timeout(_CALL_S + _ANSWER_S):
+                with suppress(NotImplementedError):  # macOS pairs by itself, prompted by the refused call.
+                    await self.client.pair()
+                while True:
+                    try:
+                        return await call()
+                    except BleakError as error:
+                        if not _needs_pairing(error):
+                            raise
+                    await asyncio.sleep(_ASK_AGAIN_S)
+        except TimeoutError:
+            raise TimeoutError("it must be paired, and the request was not accepted in time") from None
 
     async def close(self) -> None:
         try:
@@ -143,7 +186,13 @@ async def connect(link: Link, profile: Profile) -> AsyncIterator[Connection]:
     try:
         async with link.connecting:
             unit = await _choose(link, profile, radio)
-            connection = Connection(link, profile, unit, radio)
+            # H10 straps on software 4 are reported to drop during discovery on Windows 11, before any call
+            # could be refused: https://github.com/polarofficial/polar-ble-sdk/issues/774. Pairing may not be
+            # the cure, so attempts alternate. A unit that has worked is left unpaired: a paired H10 starts
+            # 30 s late.
+            pair = link.memory.get(_PAIR_NEXT, False) and _HAS_WORKED not in link.memory
+            link.memory[_PAIR_NEXT] = profile.may_pair and not pair
+            connection = Connection(link, profile, unit, radio, pair=pair)
             await connection.open()
         link.memory.update(address=unit.address, unit=unit.name or unit.address)
         yield connection
@@ -155,7 +204,10 @@ async def connect(link: Link, profile: Profile) -> AsyncIterator[Connection]:
         ) from error
     except _LINK_ERRORS as error:
         detail = _ADDRESS.sub("...", str(error)) or "no answer"
-        raise DeviceError(f"The link to the {profile.title} failed ({detail}). {profile.advice}") from error
+        advice = profile.advice
+        if connection and connection.pairs_first and _HAS_WORKED not in link.memory:
+            advice += " If this goes on, remove it in this computer's Bluetooth settings."
+        raise DeviceError(f"The link to the {profile.title} failed ({detail}). {advice}") from error
     finally:
         if connection:
             await connection.close()

@@ -16,12 +16,14 @@ class Profile:
         advertised: A regular expression that the names of such units match.
         service: The UUID of a service that it has, by which a unit that is still connected is found.
         advice: What to try when the unit cannot be reached.
+        may_pair: Whether to try pairing after a failed connection. A unit that asks for it is always paired.
     """
 
     title: str
     advertised: str
     service: str
     advice: str
+    may_pair: bool = False
 
 
 class RefusedError(Exception):
