@@ -10,6 +10,7 @@ from engagekit.devices.listening import PORTS, check_addresses, endpoint, is_our
 
 _REPEAT_REST_S = 0.5
 _MOST_CONNECTIONS = 16
+_UNKNOWN_BYTES = 100
 _GREETING_BYTES = 4096
 
 
@@ -44,11 +45,14 @@ class _Listener:
             if not (more := await reader.read(_GREETING_BYTES)):
                 return
             text = text[-_GREETING_BYTES:] + more
+            if len(text) > _UNKNOWN_BYTES and not (self._bridge or protocol.READING.search(text)):
+                self._link.progress(protocol.UNKNOWN_BRIDGE)
         if not is_our_sender(self._link, writer.get_extra_info("peername")[0]):
             return
         if self._bridge:
             self._bridge.close()
         self._bridge = writer
+        self._link.progress("")
         self._link.deliver(protocol.OPENED, b"")
         self._say()
         while text and self._bridge is writer:
@@ -90,6 +94,11 @@ async def drive(link: Link) -> None:
     with endpoint(link, protocol.OPTIONS) as address:
         server = await asyncio.start_server(listener.accept, *address)
     link.started()
+    if not link.simulator:
+        waiting = f"Waiting for the bridge app on port {address[1]}."
+        if address[1] != protocol.OLDER_PORT:
+            waiting += f" The older, prebuilt one needs the option port = {protocol.OLDER_PORT}."
+        link.progress(waiting)
     try:
         async with asyncio.TaskGroup() as tasks:
             if isinstance(bridge := link.simulator, SimulatedBridge):
