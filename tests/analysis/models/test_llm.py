@@ -1,4 +1,4 @@
-"""The mock's error bodies are those of a llama.cpp server."""
+"""The mock's error bodies are shaped like llama.cpp's, or like those of the provider named."""
 
 import json
 import re
@@ -134,6 +134,59 @@ def test_lasting_faults_are_explained(server, monkeypatch, reply, timeout_s, ret
         chat.ask("system", "question", {})
     assert len(waits) == retries
     assert not any(request["key"] for request in server.requests)
+
+
+def gemini_limit(period):
+    violation = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    error = {"code": 429, "message": "You exceeded your current quota", "status": "RESOURCE_EXHAUSTED"}
+    return 429, [{"error": error | {"details": [{"violations": [violation]}]}}]
+
+
+def in_success(status, message):
+    return 200, failed(status, message)[1]
+
+
+USED_UP = {
+    "openai": (429, {"error": {"message": "You exceeded your current quota", "code": "insufficient_quota"}}),
+    "anthropic": (
+        400,
+        {"error": {"type": "invalid_request_error", "message": "Your credit balance is too low"}},
+    ),
+    "gemini": gemini_limit("Day"),
+    "openrouter": failed(402, "Insufficient credits"),
+    "openrouter, in a 200": in_success(402, "Insufficient credits"),
+}
+PASSING = {
+    "gemini": gemini_limit("Minute"),
+    "openrouter": in_success(429, "Rate limited"),
+    "no code": (200, {"error": "The model crashed"}),
+    "cut short": (200, {"choices": [{"finish_reason": "error", "message": {"content": '{"answer": 1'}}]}),
+    "in a choice": (200, {"choices": [{"error": {"code": 502}, "message": {"content": '{"answer": 1'}}]}),
+}
+
+
+@pytest.mark.parametrize("reply", USED_UP.values(), ids=USED_UP)
+def test_an_exhausted_quota_is_named_and_not_retried(server, reply):
+    server.reply = lambda request: reply
+    with Chat(server.url, "m", 60, sleep=pytest.fail) as chat, pytest.raises(EndpointError, match="used up"):
+        chat.ask("system", "question", {})
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("reply", PASSING.values(), ids=PASSING)
+def test_a_passing_error_is_retried_whatever_its_http_status(server, reply):
+    replies = iter([reply, said("fine")])
+    server.reply = lambda request: next(replies)
+    with Chat(server.url, "m", 60, sleep=lambda _: None) as chat:
+        assert chat.ask("system", "question", {}) == "fine"
+
+
+def test_a_lasting_error_in_a_200_is_quoted_and_the_address_is_not_blamed(server):
+    server.reply = lambda request: in_success(502, "Provider is down")
+    with Chat(server.url, "m", 60, sleep=lambda _: None) as chat, pytest.raises(EndpointError) as failure:
+        chat.ask("system", "question", {})
+    assert "Provider is down" in str(failure.value)
+    assert "--llm-url" not in str(failure.value)
 
 
 def test_there_is_no_default_endpoint(planted):
