@@ -5,14 +5,13 @@ from pathlib import Path
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QGuiApplication
-from PyQt6.QtWidgets import QInputDialog
 
 from engagekit.app.designer.scanning import choose_units
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.renaming import correct_id
 from engagekit.app.widgets import button, label, row
 from engagekit.app.widgets.dialogs import show_error
-from engagekit.app.widgets.roster import RosterView, start_words
+from engagekit.app.widgets.roster import RosterView, choose_recording, start_words
 from engagekit.app.withdrawing import withdraw
 from engagekit.core.errors import EngagekitError
 from engagekit.core.roster import RosterEntry
@@ -108,15 +107,8 @@ class ParticipantsPage(RosterView):
         self.run.emit(participant, simulate, self.distance.take(self._state.folder, participant, simulate))
 
     def _replay_selected(self, entry: RosterEntry, status: Status) -> None:
-        paths = recordings_of(self._state.folder, entry.participant)
-        sessions: dict[str, Path] = {}
-        for path in paths:  # a session's first part opens the others with it
-            sessions.setdefault(path.parent.name, path)
-        name, chosen = next(iter(sessions)), True
-        if len(sessions) > 1:
-            name, chosen = QInputDialog.getItem(self, "Replay", "Session:", list(sessions), 0, False)
-        if chosen:
-            self.replay.emit(sessions[name])
+        if path := choose_recording(self, self._state.folder, entry.participant):
+            self.replay.emit(path)
 
     def _toggle_dropout(self, entry: RosterEntry, status: Status) -> None:
         try:

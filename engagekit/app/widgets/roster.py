@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QColor, QHideEvent
-from PyQt6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
+from PyQt6.QtWidgets import QCheckBox, QInputDialog, QLineEdit, QSpinBox, QWidget
 
 from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import button, card, column, fill_table, label, row, say, set_role, table, theme
@@ -25,6 +25,7 @@ from engagekit.probes.session.status import (
     assignment_text,
     read_attendance,
     recorded_distance_cm,
+    recordings_of,
 )
 from engagekit.probes.session.visits import days_ago, local_time
 from engagekit.probes.study.model import Study
@@ -43,6 +44,17 @@ def start_words(status: Status | None) -> str:
     if status and status.state == "returning":
         return f"Start session {status.number}"
     return "Resume" if status and status.resumable else "Start"
+
+
+def choose_recording(parent: QWidget, study_folder: Path, participant: str) -> Path | None:
+    """What to replay. It asks which session, if they have several."""
+    sessions: dict[str, Path] = {}
+    for path in recordings_of(study_folder, participant):  # a session's first part opens the others with it
+        sessions.setdefault(path.parent.name, path)
+    if len(sessions) < 2:
+        return next(iter(sessions.values()), None)
+    name, chosen = QInputDialog.getItem(parent, "Replay", "Session:", list(sessions), 0, False)
+    return sessions[name] if chosen else None
 
 
 class DistanceBox(QSpinBox):
