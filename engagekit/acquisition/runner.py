@@ -14,7 +14,7 @@ from engagekit.acquisition.source import Source
 from engagekit.core.errors import EngagekitError
 from engagekit.core.streams import Clock
 from engagekit.devices.base import CONNECTED, DeviceSettings, Link, Packet, Simulator
-from engagekit.devices.registry import get_device
+from engagekit.devices.registry import device_for
 
 CLEAN_UP_S = 5.0
 """How long a cancelled driver gets to stop its streams and disconnect."""
@@ -93,7 +93,7 @@ class DeviceRunner(Source):
         hub: Hub,
         clock: Clock,
     ) -> None:
-        device = get_device(settings.device)
+        device = device_for(settings)
         super().__init__(device.title, Health.of(device), hub, clock, required=settings.required)
         self._device, self._settings, self._simulator, self._drivers = device, settings, simulator, drivers
         self._feed = Feed(device, settings, simulated=simulator is not None)

@@ -1,6 +1,6 @@
 import pytest
 
-from engagekit.acquisition import rig, runner
+from engagekit.acquisition import rig
 from engagekit.acquisition.recording import recorder
 from engagekit.devices import registry
 from tests.support.rig import HandClock, HandDevice
@@ -21,7 +21,7 @@ def clock():
 def hand_device(clock, monkeypatch):
     """``hand_device("left")`` installs a device of that name, which the test then drives."""
     made = {}
-    for module in (rig, runner, registry):
+    for module in (rig, registry):
         monkeypatch.setattr(module, "get_device", lambda name: made[name].device)
     monkeypatch.setattr(rig, "CHECK_EVERY_S", 0.005)
     monkeypatch.setattr(recorder, "FLUSH_EVERY_S", 0.01)

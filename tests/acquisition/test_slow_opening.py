@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from engagekit.acquisition import doctor, rig, runner
+from engagekit.acquisition import doctor, rig
 from engagekit.acquisition.alarms import device_concerns
 from engagekit.acquisition.health import Health
 from engagekit.acquisition.rig import Rig, RigSettings
@@ -101,7 +101,7 @@ def test_the_rig_shows_a_step_and_takes_a_packets_age_off_its_stamp(clock, monke
         await asyncio.Future()
 
     device = replace(HandDevice("slow", clock).device, drive=drive)
-    for module in (rig, runner, registry):
+    for module in (rig, registry):
         monkeypatch.setattr(module, "get_device", lambda name: device)
     with Rig(RigSettings([DeviceSettings("slow")], "off"), clock=clock) as running:
         running.start_recording(tmp_path / "a.xdf")
