@@ -294,6 +294,8 @@ class Answer(Fields, frozen=True):
     """By item. What was typed as text is in ``probe_text`` instead."""
     response_times_s: dict[str, float] | None = None
     scores: dict[str, float] | None = None
+    right: dict[str, bool] | None = None
+    """By test question."""
 
 
 class ProbeText(Fields, frozen=True):

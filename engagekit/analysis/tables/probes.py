@@ -67,9 +67,10 @@ def _in_part(
         given, written = _closing(probe, answers), _closing(probe, texts)
         times_s = (given.response_times_s if isinstance(given, Answer) else None) or {}
         said = {**probe.answers, **((written and written.answers) or {})}
+        right = (given.right if isinstance(given, Answer) else None) or {}
         forms = [
             replace(form, place=place, shown_at={item.id: probe.onset_s for item in form.items})
-            for form in _asked(probe, info, said, times_s)
+            for form in _asked(probe, info, said, times_s, right)
         ]
         cells = place | {
             "probe": probe.probe,
@@ -95,7 +96,7 @@ def _closing(probe: Probe, events: Sequence[tuple[float, Answer | ProbeText]]) -
 
 
 def _asked(
-    probe: Probe, info: SessionInfo, said: dict[str, Any], times_s: dict[str, float]
+    probe: Probe, info: SessionInfo, said: dict[str, Any], times_s: dict[str, float], right: dict[str, bool]
 ) -> Iterator[FilledForm]:
     """What its marker gave, and then what it asked."""
     rule = (info.probe_rules or {}).get(probe.probe)
@@ -111,7 +112,9 @@ def _asked(
     form = probe.instrument or (rule.ask if rule and rule.ask in (info.questionnaires or {}) else "")
     if form:
         asked = items.form_items(info, form, (name for name in said if name not in groups))
-        yield FilledForm("probe", form, asked, said, times_s, scores=probe.scores, submitted=probe.answered)
+        yield FilledForm(
+            "probe", form, asked, said, times_s, scores=probe.scores, right=right, submitted=probe.answered
+        )
     else:
         item = items.rating_item(info)
         answer, taken_s = {item.id: probe.rating or probe.answer}, {item.id: probe.response_time_s}

@@ -9,7 +9,7 @@ from typing import Any
 
 from engagekit.core.design import ProbeRule
 from engagekit.core.event_kinds import Answer, LevelsSet, ProbePlan, ProbeShown, ProbeStamp, ProbeText
-from engagekit.core.scoring import scores_of
+from engagekit.core.scoring import is_right, scores_of
 from engagekit.core.sections import Questionnaire, Stimulus
 from engagekit.core.text import plain
 from engagekit.probes.session.flow import State, cue_of
@@ -172,6 +172,7 @@ def answers_to(
         {name: answer for name, answer in answers.items() if name not in in_words},
         dict(times_s),
         scores_of(form, answers) or None,
+        {item.id: is_right(item, answers.get(item.id)) for item in form.items if item.correct} or None,
     )
     return [ProbeText(probe.video, probe.probe_index, form.id, written), answer] if written else [answer]
 

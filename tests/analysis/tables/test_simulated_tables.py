@@ -10,9 +10,11 @@ import pytest
 import engagekit
 from engagekit.analysis.features import feature_names
 from engagekit.analysis.features.meanings import meaning_of
+from engagekit.probes.study.document import save_study
 from engagekit.sync.windows.modalities import MODALITIES
-from tests.support.designs import lecture_study, reading_study, simulated, task_study
+from tests.support.designs import SHARED, lecture_study, reading_study, simulated, task_study
 from tests.support.edugage_raw import Cue, Video, write_session
+from tests.support.studies import video
 
 
 def truths(study):
@@ -63,6 +65,25 @@ def test_every_probe_and_showing_is_one_row_with_what_was_planted(tmp_path, desi
     if design is task_study:
         given = written.tables["answers"].query("questionnaire == 'workload'").answer.astype(int).to_numpy()
         assert list(trials["workload.total"].dropna()) == list((given[::2] + 100 - given[1::2]) / 2)
+
+
+def test_a_test_question_inside_a_probe_is_marked(tmp_path):
+    def design(folder):
+        sums = [
+            {"id": f"q{n}", "text": f"{n} + 1?", "options": ["2", "3"], "correct": f"{n + 1}"} for n in (1, 2)
+        ]
+        probes = [{"id": "test", "on": "interval", "every_s": [5, 6], "ask": "sums"}]
+        values = {"questionnaires": [{"id": "sums", "items": sums}], "probes": probes}
+        blocks = [{"id": "only", "steps": ["part1"], "probes": ["test"]}]
+        label = {"from": "sums.q1", "positive": ["3"]}
+        return save_study(
+            folder,
+            SHARED | values | {"stimuli": [video(folder, "part1", 24, [])], "blocks": blocks, "label": label},
+        )
+
+    answers = engagekit.write_tables(simulated(design, tmp_path), tmp_path / "tables").tables["answers"]
+    assert list(answers.correct) == list(answers.answer == answers["item"].map({"q1": "2", "q2": "3"}))
+    assert set(answers.correct) == set(answers.value) == {0, 1}
 
 
 def test_edugage_data_has_tables_too(tmp_path):
