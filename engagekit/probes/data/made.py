@@ -1,6 +1,8 @@
 """The outputs that hold a participant's data, whether a list names them or not."""
 
-from collections.abc import Collection, Iterable
+import filecmp
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,6 +37,9 @@ def outputs_of(study: Path, subject: Subject, files: Collection[Path]) -> tuple[
             theirs.append(output)
         else:
             theirs.append(replace(output, files=tuple(file for file in output.files if file in files)))
+    copies = list(_copied_tables(theirs, rest))
+    theirs += [Output(copy, "tables", None, (copy,)) for copy in copies]
+    rest -= set(copies)
     foreign = _other_studies(study, subject, files)
     ours = (file for file in sorted(rest) if is_ours(file) and not any(map(file.is_relative_to, foreign)))
     for path, its_files in _grouped(ours).items():
@@ -47,6 +52,21 @@ def outputs_of(study: Path, subject: Subject, files: Collection[Path]) -> tuple[
         elif not any(output_holds(file, subject.ids - ids) for file in its_files if subject.ids - ids):
             rest -= set(its_files)  # otherwise it has an id that was theirs and is someone else's too
     return [output for output in theirs if output.files or output.edited], rest
+
+
+def _copied_tables(outputs: Iterable[Output], files: Collection[Path]) -> Iterator[Path]:
+    """A table bears no mark of ours, so a copy is known only by being the same as one that is erased."""
+    tables = [
+        file
+        for output in outputs
+        if output.kind == "tables"
+        for file in output.files
+        if file.suffix == ".csv" and file.stem != "codebook"
+    ]
+    for file in sorted(files) if tables else ():
+        with suppress(OSError):  # looking through it will list it
+            if any(filecmp.cmp(file, table, shallow=False) for table in tables):
+                yield file
 
 
 def _other_studies(study: Path, subject: Subject, files: Iterable[Path]) -> list[Path]:
