@@ -24,6 +24,8 @@ _PUBLIC = {
     "feature_table": "analysis.features",
     "write_report": "analysis.report",
     "write_tables": "analysis.tables",
+    "study_overview": "probes.data.overview",
+    "update_all": "probes.data.derived",
     "Windows": "sync.windows",
     "WindowDataset": "sync.windows.dataset",
     "probes_of": "core.events",

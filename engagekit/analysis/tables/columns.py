@@ -144,6 +144,7 @@ LAYOUTS: dict[str, tuple[str | Group, ...]] = {
         *_MARKS,
         Group.SIGNALS,
     ),
+    "areas": (*_PLACE, "showing", *_MARKS, Group.SIGNALS),
     "participants": (
         *("participant", "slot"),
         Group.FACTORS,

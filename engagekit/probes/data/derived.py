@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.folder import DATA, DERIVED, STUDY_FILE, session_folders
+from engagekit.core.folder import AREAS, DATA, DERIVED, STUDY_FILE, session_folders
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.provenance.folders import INCOMPLETE, MANIFEST
 from engagekit.core.roster import ROSTER
@@ -65,9 +65,8 @@ def _sources(path: Path, study: Path) -> Iterator[Path]:
     yield from (study / STUDY_FILE, study / ROSTER, data)
     for pattern in ("[!.]*", "*/[!.]*", "*/*/[!.]*"):
         yield from data.glob(pattern)
-    if path.name in (REPORT, TABLES):
-        yield from study.glob("areas.*")
-    if path.name == REPORT:  # it shows the study's saved results too
+    if path.name in (REPORT, TABLES):  # they also show the areas of interest, and saved evaluations
+        yield study / AREAS
         for pattern in ("*.json", "*/results.json"):
             yield from (study / DERIVED).glob(pattern)
 
@@ -90,9 +89,9 @@ def _is_due(path: Path, study: Path) -> bool:
 
 
 def _in_order_of_making() -> list[DerivedFile]:
-    """The windows come before all that is made from them, and the report after all that it shows."""
+    """The windows come before all that is made from them, and the tables and the report after the models."""
     files = [file for group in DERIVED_FILES.values() for file in group]
-    return sorted(files, key=lambda file: (file.name != WINDOWS, file.name == REPORT))
+    return sorted(files, key=lambda file: (file.name != WINDOWS, file.name == REPORT, file.name == TABLES))
 
 
 def update_all(study: Path | str, model: str = DEFAULT_MODEL, progress: Progress = no_progress) -> Updated:
@@ -193,7 +192,9 @@ def _evaluation(job: Job) -> list[str]:
     from engagekit.analysis.evaluation import evaluate
 
     windows, notes = _fresh_windows(job)
-    evaluate(windows, [job.model], progress=job.progress).save(job.out, sources=[windows], force=True)
+    result = evaluate(windows, [job.model], progress=job.progress)
+    for out in (job.out.with_suffix(".json"), job.out):  # the first gives the curves the model's estimates
+        result.save(out, sources=[windows], force=True)
     return notes
 
 

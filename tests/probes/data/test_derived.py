@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from engagekit.probes.data.derived import is_stale
+from engagekit.core.folder import AREAS, alignment_path
+from engagekit.probes.data.derived import is_stale, outdated, update_all
 from tests.support.recorded import record, write_roster
 
 
@@ -22,3 +23,48 @@ def test_marking_a_dropout_or_removing_someone_outdates_the_windows(tmp_path, ch
     assert not is_stale(windows, tmp_path)
     change(tmp_path)
     assert is_stale(windows, tmp_path)
+
+
+def age(study):
+    for path in study.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+
+
+def due(study):
+    return [file.title for file in outdated(study)]
+
+
+def test_what_each_change_outdates(tmp_path):
+    recording = record(tmp_path, "P1")
+    assert due(tmp_path) == ["Tables", "Report"]
+    (tmp_path / "derived/tables").mkdir(parents=True)
+    for name in ("report.html", "windows.h5"):
+        (tmp_path / "derived" / name).touch()
+    everything, results = ["Windows", "Tables", "Report"], ["Tables", "Report"]
+    for change, outdates in [
+        (alignment_path(recording).touch, everything),
+        (alignment_path(recording).unlink, everything),
+        ((tmp_path / AREAS).touch, results),
+        ((tmp_path / "derived/evaluation-ridge.json").touch, results),
+        ((tmp_path / "notes.txt").touch, []),
+    ]:
+        age(tmp_path)
+        assert due(tmp_path) == []
+        change()
+        assert due(tmp_path) == outdates
+
+
+def test_an_output_that_fails_does_not_stop_the_others_and_the_live_model_is_kept(tmp_path):
+    record(tmp_path, "P1")
+    (tmp_path / "derived").mkdir()
+    for name in ("windows.h5", "ridge.model"):
+        (tmp_path / "derived" / name).write_text("the lab's own", encoding="utf-8")
+    age(tmp_path)
+    (tmp_path / "study.toml").write_text('live_model = "derived/ridge.model"', encoding="utf-8")
+
+    updated = update_all(tmp_path)
+
+    assert [path.name for path in updated.made] == ["tables", "report.html"]
+    assert [failure.partition(":")[0] for failure in updated.failures] == ["Windows"]
+    assert any("live_model" in note for note in updated.notes)
+    assert update_all(tmp_path).current == updated.made
