@@ -1,14 +1,19 @@
 """What a study found, as values. The app, the report and ``curves.csv`` all show these."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from engagekit.core.streams import Array, Floats
+from engagekit.core.text import clock_text
 
 EVERYONE = ""
 """The factor and the level of a curve that is not split by condition."""
+FEWEST_PEOPLE = 3
+"""For an interval, and for a comparison."""
+CHANCE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +23,12 @@ class Measure:
     title: str
     unit: str
     baseline: str
-    """What was subtracted from each person's values, in words. Empty if nothing was."""
+    """What was subtracted from each person's values, or why nothing was, in a sentence."""
+
+    @property
+    def unit_of_difference(self) -> str:
+        """As it is said after an amount. A scale, such as ``1 to 5``, has none."""
+        return {"%": "points", "1/min": "a minute"}.get(self.unit, "" if " to " in self.unit else self.unit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +100,8 @@ class HardMoment:
     people: int
     evidence: str
     """Which measures say so, and by how much, in a sentence."""
+    stimulus: str = ""
+    """Which of the timeline's files most of these people were shown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +124,17 @@ class Contrast:
     """For the number of contrasts that were made."""
     finding: str
     """In a sentence. Where there are too few people to tell, it says so, and the figures are NaN."""
+    effect_name: str = "g"
+    """Hedges' ``g`` between people, and ``g_z`` within them."""
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_adjusted < CHANCE
+
+    @property
+    def people_text(self) -> str:
+        one, other = (len(self.by_person[name]) for name in (self.level, self.other))
+        return str(one) if self.paired else f"{one} and {other}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,3 +149,17 @@ class Findings:
     simulated: bool
     notes: tuple[str, ...]
     failures: tuple[str, ...]
+
+
+def place_text(timeline: Timeline, start: float, end: float) -> str:
+    """A stretch of a timeline, as in ``2:00 to 2:40`` or ``page 3``."""
+    if timeline.medium != "pages":
+        return f"{clock_text(start)} to {clock_text(end)}"
+    first, last = math.floor(start) + 1, math.ceil(end)
+    return f"pages {first} to {last}" if last > first else f"page {first}"
+
+
+def amount_text(value: float, signed: bool = True) -> str:
+    """With three digits that count, and never in powers of ten."""
+    decimals = min(max(2 - math.floor(math.log10(abs(value))), 0), 6) if abs(value) > 1e-9 else 0
+    return f"{value:{'+' if signed else ''}.{decimals}f}".replace("-", "−")

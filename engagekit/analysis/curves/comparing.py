@@ -1,0 +1,164 @@
+"""Each person's value in each condition, for the curves' measures, the quizzes and the questionnaires."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import TypeAlias
+
+from engagekit.analysis.curves.baselines import PooledMeasure
+from engagekit.analysis.curves.contrasts import adjusted, contrast_of
+from engagekit.analysis.curves.measures import ESTIMATE, PERCENT, label_rule, label_value
+from engagekit.analysis.curves.timelines import StudyLayout
+from engagekit.analysis.curves.values import Contrast, Measure
+from engagekit.analysis.report.learning import normalised_gain
+from engagekit.analysis.tables.columns import Cells, Column, factor_of
+from engagekit.analysis.tables.people import add_scores
+from engagekit.analysis.tables.sessions import SessionRows
+
+ByLevel: TypeAlias = dict[str, dict[str, float]]
+"""By level, then by participant."""
+_Terms: TypeAlias = tuple[str, str, float, float]
+"""The level, the participant, and what a row adds above and below the line of that person's mean."""
+
+_AS_SCORED = "Nothing is subtracted."
+_GAIN = Measure("gain", "Quiz gain", "", "It is the share that was learnt of what was left to learn.")
+_QUIZZES = {
+    "post": Measure("post_percent", "Quiz afterwards", PERCENT, _AS_SCORED),
+    "delayed": Measure("delayed_percent", "Quiz in a later session", PERCENT, _AS_SCORED),
+}
+
+
+def contrasts_of(
+    layout: StudyLayout, measures: Sequence[PooledMeasure], rows: Sequence[SessionRows]
+) -> list[Contrast]:
+    """Every later level of a factor against every earlier one."""
+    people: dict[str, list[SessionRows]] = {}
+    for session in rows:
+        people.setdefault(session.cells["participant"], []).append(session)
+    for sessions in people.values():
+        add_scores(sessions)
+    contrasts = []
+    for factor, levels in layout.factors.items():
+        pairs = {
+            (level, other): _is_paired(layout, factor, level, other)
+            for other, level in combinations(levels, 2)
+        }
+        found = [
+            _of_curve(layout, factor, pooled)
+            for pooled in measures
+            if not _is_circular(layout, factor, pooled)
+        ]
+        found += [*_of_quizzes(layout, factor, rows), *_of_forms(layout, factor, rows)]
+        for measure, values in found:
+            for (level, other), paired in pairs.items():
+                # A form that is asked once says nothing of a factor within people.
+                if (
+                    level in values
+                    and other in values
+                    and (not paired or values[level].keys() & values[other])
+                ):
+                    contrasts.append(contrast_of(measure, factor, level, other, paired, values))
+    return adjusted(contrasts)
+
+
+def _is_paired(layout: StudyLayout, factor: str, level: str, other: str) -> bool:
+    """Whether the design gives people both levels. Dropouts with only one do not change that."""
+    met: dict[str, set[str]] = {}
+    for (participant, _), session in layout.sessions.items():
+        met.setdefault(participant, set()).update(layout.levels_in(factor, session) & {level, other})
+    both = sum(len(its) == 2 for its in met.values())
+    alone = [sum(its == {name} for its in met.values()) for name in (level, other)]
+    return both > 0 and both >= min(alone)
+
+
+def _is_circular(layout: StudyLayout, factor: str, pooled: PooledMeasure) -> bool:
+    """A model that learnt a factor is tested on it by ``evaluate``, which allows for the shared training."""
+    targets = (session.target for session in layout.sessions.values())
+    learnt = any(target and target.kind == "factor" and target.holder == factor for target in targets)
+    return learnt and pooled.rule.measure.name == ESTIMATE
+
+
+def _means(terms: Iterable[_Terms]) -> ByLevel:
+    sums: dict[tuple[str, str], tuple[float, float]] = {}
+    for level, who, above, below in terms:
+        if level and math.isfinite(above):
+            before = sums.get((level, who), (0.0, 0.0))
+            sums[level, who] = before[0] + above, before[1] + below
+    found: ByLevel = {}
+    for (level, who), (above, below) in sums.items():
+        if below:
+            found.setdefault(level, {})[who] = above / below
+    return found
+
+
+def _of_curve(layout: StudyLayout, factor: str, pooled: PooledMeasure) -> tuple[Measure, ByLevel]:
+    offsets = pooled.offsets(layout, factor)
+    terms = []
+    for who, offset in offsets.by_session.items():
+        is_group = factor in (layout.sessions[who].info.levels or {})
+        for track in pooled.by_session[who].tracks:
+            # A rest comes before a person's group can have had an effect.
+            if not (is_group and layout.facts(track).start.baseline):
+                total, weight = float((track.values - offset) @ track.weights), float(track.weights.sum())
+                terms.append((layout.level_of(factor, track), who[0], total, weight))
+    return offsets.measure, _means(terms)
+
+
+def _level_in(layout: StudyLayout, factor: str, column: Column, cells: Cells) -> str:
+    return layout.level(factor, cells.get("stimulus") or "", {factor: cells.get(column) or ""})
+
+
+def _of_quizzes(
+    layout: StudyLayout, factor: str, rows: Sequence[SessionRows]
+) -> Iterator[tuple[Measure, ByLevel]]:
+    column = factor_of(factor, ())
+    trials = [
+        (_level_in(layout, factor, column, trial.cells), session.cells["participant"], trial.cells)
+        for session in rows
+        for trial in session.trials
+    ]
+    yield _GAIN, _gains(trials)
+    for phase, measure in _QUIZZES.items():
+        right, asked = f"{phase}_right", f"{phase}_asked"
+        yield (
+            measure,
+            _means((level, who, 100 * c[right], c[asked]) for level, who, c in trials if c.get(asked)),
+        )
+
+
+def _gains(trials: Sequence[tuple[str, str, Cells]]) -> ByLevel:
+    """Over the questions that were asked both before and after."""
+    counts: dict[tuple[str, str], list[tuple[int, int, int]]] = {}
+    for level, who, cells in trials:
+        if level and cells.get("pre_asked") and cells["pre_asked"] == cells.get("post_asked"):
+            own = cells["pre_right"], cells["post_right"], cells["post_asked"]
+            counts.setdefault((level, who), []).append(own)
+    found: ByLevel = {}
+    for (level, who), its in counts.items():
+        if (gain := normalised_gain(*map(sum, zip(*its, strict=True)))) is not None:
+            found.setdefault(level, {})[who] = gain
+    return found
+
+
+def _of_forms(
+    layout: StudyLayout, factor: str, rows: Sequence[SessionRows]
+) -> Iterator[tuple[Measure, ByLevel]]:
+    """The scores of the questionnaires that are steps, and an item of one if it is the label."""
+    terms: dict[Measure, list[_Terms]] = {}
+    column = factor_of(factor, ())
+    for session in rows:
+        who, target = session.cells["participant"], session.target
+        for form in session.forms:
+            if form.asked_in != "questionnaire" or not form.submitted:
+                continue
+            values = {_score(f"{form.name}.{name}"): score for name, score in form.scores.items()}
+            if target and target.kind == "item" and target.is_in_form(form.name):
+                values[label_rule(target).measure] = label_value(target, form.answers.get(target.name))
+            level = _level_in(layout, factor, column, form.place)
+            for measure, value in values.items():
+                terms.setdefault(measure, []).append((level, who, value, 1.0))
+    return ((measure, _means(its)) for measure, its in terms.items())
+
+
+def _score(name: str) -> Measure:
+    return Measure(name, name, "", _AS_SCORED)
