@@ -17,6 +17,7 @@ from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.channels import describe_streams
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.channels.screen import settle_gaze
+from engagekit.sync.clock.saved import apply_saved
 from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.finding.claims import read_journals
 from engagekit.sync.finding.parts import Part
@@ -54,8 +55,8 @@ def read_recording(
 
     Args:
         path: The file or folder. It must hold one recording only.
-        refit: Fit our own streams' clocks again with hindsight, and repair other programs' stamps. Without
-            it, times are the stored stamps plus any clock offsets.
+        refit: Fit our own streams' clocks again with hindsight, repair other programs' stamps, and apply
+            what ``align --save`` stored. Without it, times are the stored stamps plus any clock offsets.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
         participant: A regular expression that finds the participant in the path of another recorder's file.
@@ -150,6 +151,8 @@ def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
     recording.problems += session.parts[0].notes
     if recording.info.sources is None:  # not an export of ours, which may be of any study
         recording.events = with_session_info(recording.events, probe_question=to_builtins(EDUGAGE_QUESTION))
+    if alignment != "published" and session.corrections.saved:
+        apply_saved(recording, session.parts[0])
     describe_streams(recording, session.corrections)
     settle_gaze(recording)
     return recording
@@ -177,6 +180,8 @@ def _read_part(
     if part.place and unfinished(recording.events, entries, number):
         recording.origin = replace(part.origin, dropout=True)
     tell_versions_apart(recording, session.search)
+    if refit and session.corrections.saved:
+        apply_saved(recording, part)
     describe_streams(recording, session.corrections)
     settle_gaze(recording)
     recording.path = part.path

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QWidget
 from engagekit.app.console.panels import Lines
 from engagekit.app.widgets import button, card, column, label, open_path, row, scrolling, table
 from engagekit.core.catalog import signal_title
-from engagekit.core.text import clock_text
+from engagekit.core.text import clock_text, counted
 from engagekit.probes.session.conditions import places_of
 from engagekit.probes.session.endcheck import EndCheck
 from engagekit.probes.session.session import Session
@@ -38,6 +38,8 @@ class EndPage(QWidget):
         if usable:
             self.cards.addWidget(card(label("Usable windows", "heading"), windows))
             windows.show_lines(usable)
+        if check.pairs:
+            self.cards.addWidget(_alignment(check))
         rows = [
             (signal_title(c.stream), f"{c.samples:,}", clock_text(c.seconds), str(c.gaps))
             for c in check.captured
@@ -76,6 +78,20 @@ def _verdict(check: EndCheck) -> str:
     if len(check.copies) < 2:
         return "Recorded, but not backed up"
     return "Backed up, but on the same disk" if check.on_one_disk else "The recording is safe"
+
+
+def _alignment(check: EndCheck) -> QWidget:
+    """Pairs that could not be compared are only counted: sensors that hardly moved are the rule."""
+    told = [(part + str(pair), pair.raised) for part, pair in check.pairs if pair.verdict != "unknown"]
+    lines = [label(text, "bad" if raised else "", wrap=True) for text, raised in told]
+    if untold := len(check.pairs) - len(told):
+        why = "had too few clean heartbeats or movements in common to compare"
+        lines.append(label(f"{counted(untold, 'pair')} of signals {why}.", "muted", wrap=True))
+    if any(raised for _, raised in told):
+        heading = "The devices do not line up"
+    else:
+        heading = "The devices line up" if told else "Whether the devices line up is not known"
+    return card(label(heading, "heading"), *lines, spacing=6)
 
 
 def _copies(check: EndCheck) -> QWidget:

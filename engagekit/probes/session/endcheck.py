@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyxdf
 
+from engagekit.analysis.alignment import Pair, align_parts
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import DeviceState, QuestionnaireAnswers, QuizAnswers, SessionEnd
@@ -34,6 +35,8 @@ from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_recording
 
 _WHEN = {"pre": "beforehand", "post": "afterwards", "delayed": "after the delay"}
+_MOST_ALIGNED_S = 1800.0  # of each part, in pieces from all through it
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,8 @@ class EndCheck:
     problems: list[str] = field(default_factory=list)
     copies: list[Path] = field(default_factory=list)
     """Each folder that holds the whole recording."""
+    pairs: list[tuple[str, Pair]] = field(default_factory=list)
+    """Whether the devices line up, each with its part if there are several."""
 
     @property
     def on_one_disk(self) -> bool:
@@ -101,7 +106,25 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     said = check.findings if session_info_of(events).simulated else check.problems
     said += [f"Nothing was recorded from the LSL stream {name}." for name in absent]
     _back_up(study, check, whole)
+    _align(check, _parts(whole.files))  # last, so that the backup never waits for it
     return check
+
+
+def _align(check: EndCheck, paths: Sequence[Path]) -> None:
+    for path in paths:
+        part = f"Part {part_number(path)}: " if len(paths) > 1 else ""
+        try:
+            [alignment] = align_parts("", [read_recording(path)], _MOST_ALIGNED_S)
+        except (EngagekitError, OSError):  # it is among the problems already
+            continue
+        except Exception:  # a fault of ours must not hide that the recording is safe
+            _log.exception("The devices in %s could not be aligned", path)
+            check.findings.append(f"{part}Whether the devices line up could not be checked.")
+            continue
+        check.pairs += [(part, pair) for pair in alignment.pairs]
+        check.problems += [part + concern for concern in alignment.concerns]
+        if any(pair.verdict in ("implausible", "steps", "drifts") for pair in alignment.pairs):
+            check.problems.append(f'{part}No data is lost. To correct it: engagekit align "{path}" --save')
 
 
 def _quiz_results(events: Sequence[Event], *, concealed: bool) -> Iterator[str]:

@@ -111,6 +111,8 @@ class Corrections:
 
     signals: tuple[StatedSignal, ...] = ()
     shifts: tuple[StatedShift, ...] = ()
+    saved: bool = True
+    """Whether those that ``align --save`` stored beside a recording apply too."""
 
     @classmethod
     def given(cls, signal: SignalsGiven = None, shift: ShiftsGiven = None) -> Self:

@@ -24,6 +24,7 @@ switched on for the session.
 UNIX_S = 1e9
 """A later time counts from 1970, not from when a computer was switched on as LSL's does."""
 _ENOUGH_STAMPS = 100
+_LONGEST_SILENCE_S = 6 * 3600.0  # of one stream, which may be taken off for much of a day
 
 
 def is_unix(times_s: Floats) -> bool:
@@ -65,6 +66,14 @@ def last_on_clock(times_s: Floats, from_s: float) -> float:
     later_s = np.append(from_s, times_s[np.searchsorted(times_s, from_s) :])
     leaps = np.flatnonzero(np.diff(later_s) > UNRELATED_S)
     return float(later_s[leaps[0] if len(leaps) else -1])
+
+
+def longest_on_one_clock(times_s: Floats) -> slice:
+    """The most samples in a row without a leap to another clock."""
+    edges = np.flatnonzero(np.abs(np.diff(times_s)) > _LONGEST_SILENCE_S) + 1
+    edges = np.concatenate([[0], edges, [len(times_s)]])
+    longest = int(np.diff(edges).argmax())
+    return slice(int(edges[longest]), int(edges[longest + 1]))
 
 
 def _span(stream: Stream) -> Span:

@@ -1,0 +1,164 @@
+"""What the body left in each stream: the times of its clean heartbeats, or its movements."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from engagekit.analysis.features.ecg import ecg_beats, ecg_intervals
+from engagekit.analysis.features.motion import sensors_of
+from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, both_ends
+from engagekit.analysis.features.pulse import clearest_first, timed_pulses
+from engagekit.core.recording import Stream
+from engagekit.core.streams import Array, Floats
+from engagekit.sync.clock.movements import Activity
+from engagekit.sync.clock.spans import longest_on_one_clock
+from engagekit.sync.quality.gaps import spacing_of
+from engagekit.sync.windows.modalities import Modality, columns_for, modalities_of
+
+HEART_KINDS = ("ecg", "rr", "ppg")
+"""The most exact first."""
+_PIECE_S, _OVERLAP_S = 120.0, 3.0  # a beat is judged against the others of its piece
+_SHORTEST_PIECE_S = 10.0
+_SLOWEST_HZ, _FASTEST_HZ = 10.0, 250.0
+_ECG_HZ = 100.0  # a slower ECG is interpolated up to this
+_CHANNELS_TRIED, _PIECES_TRIED = 4, 3
+_CLEAN_ENOUGH = 0.5  # the share of a piece's intervals. Below it, those that look clear may be noise too.
+_USUAL_SHAPE = 0.95
+_FLOOR_BEATS = 61
+
+
+@dataclass(frozen=True, slots=True)
+class Heartbeats:
+    key: str
+    kind: str
+    times_s: Floats
+    """Of the clean beats: an R wave, a pulse's steepest rise, or the end of an interval."""
+
+
+def signals_of(streams: Iterable[Stream], kinds: Iterable[str]) -> list[tuple[Modality, Stream]]:
+    """In the order of ``kinds``. A stream that has several of them comes once, with the first."""
+    found = modalities_of(streams).items()
+    signals: dict[str, tuple[Modality, Stream]] = {}
+    for kind in kinds:
+        for modality, stream in found:
+            if modality.kind == kind and len(stream.times_s):
+                signals.setdefault(stream.key, (modality, stream))
+    return list(signals.values())
+
+
+def heartbeats_of(streams: Iterable[Stream], most_s: float = math.inf, fewest: int = 1) -> list[Heartbeats]:
+    """Nothing unless ``fewest`` streams show a heart.
+
+    Of a recording longer than ``most_s``, waves are searched for about that long, in evenly spread pieces.
+    """
+    if len(signals := signals_of(streams, HEART_KINDS)) < fewest:
+        return []
+    longest_s = max((np.ptp(s.times_s[longest_on_one_clock(s.times_s)]) for _, s in signals), default=0.0)
+    every = max(1, math.ceil(longest_s / most_s))
+    return [Heartbeats(s.key, modality.kind, _beats_s(modality, s, every)) for modality, s in signals]
+
+
+def activity_of(modality: Modality, stream: Stream) -> Activity | None:
+    """None for a motion sensor without acceleration."""
+    columns, rows = columns_for(modality, stream), longest_on_one_clock(stream.times_s)
+    axes = [column for row in sensors_of(modality).get("acc", []) if (column := columns[row]) is not None]
+    if not axes or all(label.startswith("mag") for label in modality.channels):
+        return None
+    times_s, vectors = np.maximum.accumulate(stream.times_s[rows]), stream.values[rows][:, axes]
+    known_s = times_s[np.isfinite(vectors).all(axis=1)]
+    return Activity.of(times_s, vectors, 2 * spacing_of(known_s, stream.rate_hz).gap_s)
+
+
+def _beats_s(modality: Modality, stream: Stream, every: int) -> Floats:
+    columns = [column for column in columns_for(modality, stream) if column is not None]
+    rows = longest_on_one_clock(stream.times_s)
+    times_s, values = np.maximum.accumulate(stream.times_s[rows]), stream.values[rows]
+    if modality.kind == "rr":
+        return np.unique(_ends_of_intervals_s(times_s, values[:, columns[0]].astype(np.float64)))
+    spacing = spacing_of(times_s, stream.rate_hz)
+    if 1 / spacing.period_s < _SLOWEST_HZ * 0.95:
+        return np.empty(0)
+    pieces = list(_pieces(times_s, every))
+
+    def beats_in(piece: tuple[float, float], column: int) -> Floats:
+        own = slice(*np.searchsorted(times_s, [piece[0] - _OVERLAP_S, piece[1] + _OVERLAP_S]))
+        found_s = _beats_of_wave_s(modality.kind, times_s[own], values[own, column], *spacing)
+        return np.asarray(found_s[(piece[0] <= found_s) & (found_s < piece[1])])
+
+    # One channel throughout, since each colour of light and each lead times a beat a little differently.
+    trials = pieces[len(pieces) // (2 * _PIECES_TRIED) :: max(1, len(pieces) // _PIECES_TRIED)]
+    if len(columns) > _CHANNELS_TRIED and trials:
+        own = slice(*np.searchsorted(times_s, trials[0]))
+        columns = _most_promising(values[own], columns, 1 / spacing.period_s)
+    tried = {column: {piece: beats_in(piece, column) for piece in trials} for column in columns}
+    best = max(columns, key=lambda column: sum(map(len, tried[column].values())))
+    found = [tried[best][piece] if piece in trials else beats_in(piece, best) for piece in pieces]
+    return np.unique(np.concatenate([np.empty(0), *found]))
+
+
+def _most_promising(values: Array, columns: list[int], rate_hz: float) -> list[int]:
+    channels = values[:, columns].T.astype(np.float64)
+    varying = [row for row in channels if len(np.unique(row[np.isfinite(row)])) > 1]
+    clearest = clearest_first(np.array(varying), rate_hz)[:_CHANNELS_TRIED] if varying else channels[:1]
+    return [
+        column
+        for column, row in zip(columns, channels, strict=True)
+        if any(np.array_equal(row, each, equal_nan=True) for each in clearest)
+    ]
+
+
+def _pieces(times_s: Floats, every: int) -> Iterator[tuple[float, float]]:
+    """Where some are skipped, streams on one clock keep the same ones."""
+    first_s, last_s = float(times_s[0]), float(times_s[-1])
+    if every == 1:
+        edges_s = np.linspace(first_s, last_s, max(1, round((last_s - first_s) / _PIECE_S)) + 1)
+        yield from zip(edges_s[:-1].tolist(), edges_s[1:].tolist(), strict=True)
+    else:
+        size_s = 2 * _PIECE_S
+        for number in range(int(first_s // size_s), int(last_s // size_s) + 1):
+            if number % every == 0:
+                yield number * size_s, (number + 1) * size_s
+
+
+def _beats_of_wave_s(kind: str, times_s: Floats, wave: Array, period_s: float, gap_s: float) -> Floats:
+    if len(times_s) * period_s < _SHORTEST_PIECE_S:
+        return np.empty(0)
+    # Samples are taken as evenly spaced, with NaN for each gap, and their own stamps then time the beats.
+    gaps = np.flatnonzero(np.diff(times_s) > gap_s) + 1
+    wave, times_s = np.insert(wave.astype(np.float64), gaps, np.nan), np.insert(times_s, gaps, times_s[gaps])
+    wave[np.isinf(wave)] = np.nan
+    if len(np.unique(wave[np.isfinite(wave)][::7])) < 3:
+        return np.empty(0)
+    rate_hz = float(round(1 / period_s))
+    if (factor := int(rate_hz // _FASTEST_HZ)) > 1:
+        count, rate_hz = len(wave) // factor * factor, rate_hz / factor
+        wave, times_s = (each[:count].reshape(-1, factor).mean(axis=1) for each in (wave, times_s))
+    places, clear = _r_waves(wave, rate_hz) if kind == "ecg" else timed_pulses(wave, rate_hz)
+    if not len(clear) or clear.mean() < _CLEAN_ENOUGH:
+        return np.empty(0)
+    clean = np.append(clear, False) | np.append(False, clear)
+    return np.asarray(np.interp(places[clean], np.arange(len(times_s)), times_s))
+
+
+def _r_waves(ecg: Floats, rate_hz: float) -> tuple[Floats, Array]:
+    """Each one's place in samples, and whether each interval between them is clear."""
+    if (factor := math.ceil(_ECG_HZ / rate_hz)) > 1:
+        known, fine = np.isfinite(ecg), np.arange(len(ecg) * factor) / factor
+        ecg = ndimage.map_coordinates(np.where(known, ecg, np.median(ecg[known])), [fine], mode="mirror")
+        ecg[~known.repeat(factor)] = np.nan
+    intervals, matches = ecg_intervals(ecg, ecg_beats(ecg, factor * rate_hz), factor * rate_hz)
+    # A tall P or T wave casts doubt on an interval, but not on the times of two beats of the usual shape.
+    return matches.positions / factor, intervals.clear | both_ends(matches.likeness > _USUAL_SHAPE)
+
+
+def _ends_of_intervals_s(stamps_s: Floats, intervals_ms: Floats) -> Floats:
+    """Intervals may be sent late and in bunches. They are laid end to end, along the earliest stamps."""
+    possible = (intervals_ms >= SHORTEST_MS) & (intervals_ms <= LONGEST_MS)
+    stamps_s, ends_s = stamps_s[possible], np.cumsum(intervals_ms[possible]) / 1000
+    if len(ends_s) < 2 or ends_s[-1] > 1.5 * (stamps_s[-1] - stamps_s[0]):  # one interval, sent over and over
+        return np.empty(0)
+    # An opening follows the floor of a series, and keeps the step that a lost interval makes in it.
+    return np.asarray(ends_s + ndimage.grey_opening(stamps_s - ends_s, _FLOOR_BEATS))
