@@ -1,8 +1,8 @@
 """Every table, chart and page. ``write_report`` makes one page from recordings, studies and saved results.
 
-``signals``, ``answers``, ``evaluations``, ``ablations`` and ``camera`` set what they know out as the
-``blocks`` of sections. ``page`` turns sections into HTML, and ``result`` holds what an evaluation returns.
-For a paper, ``tidy`` gives its numbers and ``methods`` its words.
+The modules that ``recorded`` lists, and ``evaluations``, ``ablations`` and ``camera``, set what they know out
+as the ``blocks`` of sections. ``page`` turns sections into HTML, and ``result`` holds what an evaluation
+returns. For a paper, ``tidy`` gives its numbers and ``methods`` its words.
 """
 
 import re
@@ -10,13 +10,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from engagekit.analysis.report import answers, signals
 from engagekit.analysis.report.blocks import Section
-from engagekit.analysis.report.digest import Digest, digest_session
+from engagekit.analysis.report.digest import Digest
 from engagekit.analysis.report.page import render_page
 from engagekit.analysis.report.result import Result, read_result
 from engagekit.analysis.report.result_folder import FIELDS
-from engagekit.analysis.session_cache import map_cached
 from engagekit.core.errors import InputError
 from engagekit.core.folder import DERIVED, STUDY_FILE
 from engagekit.core.progress import Progress, no_progress
@@ -52,6 +50,8 @@ def write_report(
         jobs: How many processes read the sessions; 0 chooses.
         progress: Called with ``(done, total, what)``.
     """
+    from engagekit.analysis.report import recorded  # loads SciPy
+
     paths, out = given_paths(inputs), Path(out)
     if out.suffix.lower() not in {".html", ".htm"}:
         raise InputError(f"{out} must end in .html. For a PDF, print the page from a browser.")
@@ -61,10 +61,11 @@ def write_report(
             raise InputError(f"{path} holds windows. Give the recordings, or results saved by `evaluate`.")
     saved = [path for path in paths if path.suffix.lower() == ".json"]
     results = {path.resolve(): read_result(path) for path in saved}
-    recorded = [path for path in paths if path not in saved]
-    sessions = find_sessions(recorded, Corrections.given(signal, shift), participant)
+    recordings = [path for path in paths if path not in saved]
+    sessions = find_sessions(recordings, Corrections.given(signal, shift), participant)
     failures = list(sessions.failures)
-    digests = [digest for _, digest in map_cached(digest_session, sessions, failures, jobs, progress)]
+    read = recorded.digest_all(sessions, failures, jobs, progress)
+    digests = [digest for _, digest in read]
     for path in _derived_results(paths):
         try:
             results[path.resolve()] = read_result(path)
@@ -73,7 +74,8 @@ def write_report(
     simulated = [(digest.participant, digest.simulated) for digest in digests]
     simulated += [(path.name, result.simulated) for path, result in results.items()]
     refuse_mixing(simulated, "Report on one kind at a time.")
-    sections = [*_sections(digests, failures, sessions.notes), *_told_apart(results)]
+    sections = recorded.sections(read, failures, sessions.notes, jobs, progress) if read else []
+    sections += _told_apart(results)
     page = render_page(_title(digests, paths), sections, _subtitle(digests), any(s for _, s in simulated))
     with output(out, "report", paths, force=force) as draft:
         draft.expect(len(page))
@@ -96,18 +98,6 @@ def _derived_results(paths: list[Path]) -> list[Path]:
         (file for study in studies for name in names for file in (study / DERIVED).glob(name)), key=str
     )
     return [file for file in found if _SAVED_RESULT.search(file.read_bytes())]
-
-
-def _sections(digests: list[Digest], failures: list[str], notes: list[str]) -> list[Section]:
-    if not digests:
-        return []
-    return [
-        signals.overview(digests, failures, notes),
-        signals.usable_windows(digests),
-        *answers.sections(digests),
-        signals.clocks(digests),
-        signals.timelines(digests),
-    ]
 
 
 def _title(digests: list[Digest], paths: list[Path]) -> str:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from engagekit.analysis.session_cache.entries import Entry, clear_out, entry_of
+from engagekit.analysis.session_cache.entries import CacheEntry, clear_out, entry_of
 from engagekit.analysis.session_cache.stamps import Stamps
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.inputs import Attempt, SessionFiles, attempt, attempt_each, outcomes_of
@@ -86,7 +86,7 @@ def _afresh(session: SessionFiles) -> SessionFiles:
     return replace(session, failures=[])
 
 
-def _keep(entry: Entry, result: Attempt[Any]) -> bool:
+def _keep(entry: CacheEntry, result: Attempt[Any]) -> bool:
     """False if the cache cannot be written. A failure that may pass, such as a locked file, is not kept."""
-    outcomes, errors = result
-    return not outcomes or any(map(_SYSTEM_ERROR.search, errors)) or entry.write(result)
+    _, errors = result
+    return any(map(_SYSTEM_ERROR.search, errors)) or entry.write(result)

@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CacheEntry:
     path: Path
     session_stamp: str
     """Empty if the session has none, and nothing may then be kept."""
@@ -82,10 +82,10 @@ def _checksum(content: bytes) -> bytes:
     return hashlib.sha256(content).hexdigest().encode()
 
 
-def entry_of(function: Callable[..., Any], session: SessionFiles, stamp: str) -> Entry:
+def entry_of(function: Callable[..., Any], session: SessionFiles, stamp: str) -> CacheEntry:
     person = _person(session.parts[0].origin.participant) if session.study else _UNTRACED
     work = digest_of(_described(function), absolute(session.paths[0]), session.corrections)[:24]
-    return Entry(cache_folder(SESSIONS) / person / f"{_study(session.study)}-{work}", stamp)
+    return CacheEntry(cache_folder(SESSIONS) / person / f"{_study(session.study)}-{work}", stamp)
 
 
 def _described(function: Callable[..., Any]) -> object:

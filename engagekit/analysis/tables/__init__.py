@@ -2,6 +2,7 @@
 
 ``sessions`` turns each session into rows, from its ``probes``, ``forms`` and ``signals``. ``people`` adds
 what takes all of a person's sessions, and ``columns`` lays the rows out and describes them.
+``pooled`` gathers the tables of curves and of gaze.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from engagekit.analysis.session_cache import map_cached
+from engagekit.analysis.session_cache import map_cached, work_ahead
 from engagekit.analysis.tables import items, people
-from engagekit.analysis.tables.columns import Cells, Column, codebook, laid_out, merged
+from engagekit.analysis.tables.columns import Cells, Column, LaidOut, codebook, laid_out, merged
 from engagekit.analysis.tables.forms import FilledForm, answer_rows
 from engagekit.analysis.tables.sessions import SessionRows, read_rows
 from engagekit.analysis.tables.signals import SignalColumns, signal_cells, usable_column
@@ -52,7 +53,8 @@ def write_tables(
 ) -> WrittenTables:
     """Write probes.csv, answers.csv, trials.csv, participants.csv and codebook.csv into a folder.
 
-    The result has them as data frames under ``tables``, and also ``notes`` and ``failures``.
+    The group's curves.csv, moments.csv and contrasts.csv go with them, and areas.csv if the study has areas
+    of interest. The result has them as data frames under ``tables``, and also ``notes`` and ``failures``.
 
     Args:
         inputs: A study, or some of its participants' folders.
@@ -63,24 +65,29 @@ def write_tables(
         jobs: How many processes read the sessions; 0 chooses.
         progress: Called with ``(done, total, what)``.
     """
+    from engagekit.analysis.tables import pooled  # its modules build on those of this package
+
     paths, out = given_paths(inputs), Path(out)
     if out.is_file() or (out.suffix.lower() in {".csv", ".parquet", ".xlsx"} and not out.is_dir()):
-        raise OutputError(f"{out} names a file, but there are five tables. Give the name of a folder.")
+        raise OutputError(f"{out} names a file, but there are several tables. Give the name of a folder.")
     check_target(out, force=force)
     found = find_sessions(paths, Corrections.given(signal, shift))
     failures = list(found.failures)
-    sessions = [rows for _, rows in map_cached(read_rows, found, failures, jobs, progress)]
+    work_ahead([read_rows, *pooled.work_on(found)], found, jobs, progress)
+    read = list(map_cached(read_rows, found, failures, jobs, progress))
+    sessions = [rows for _, rows in read]
     refuse_mixing([(s.name, s.cells["simulated"]) for s in sessions], "Make tables of one kind at a time.")
     by_person = _by_person(sessions)
     _refuse_unlike(sessions)
-    tables = _tables(by_person)
+    more, more_notes = pooled.pooled_tables([files for files, _ in read], jobs, progress)
+    tables = _tables(by_person, more)
     with output(out, "tables", paths, force=force) as draft:
         draft.participants = set(tables["participants"]["participant"])
         draft.path.mkdir()
         for name, table in tables.items():
             write_table(table, draft.path / f"{name}.csv")
     problems = merged_notes((session.name, note) for session in sessions for note in session.notes)
-    notes = [*found.notes, *problems, *_typed_text(sessions), *draft.notes]
+    notes = [*found.notes, *problems, *more_notes, *_typed_text(sessions), *draft.notes]
     return WrittenTables(tables, sessions[0].cells["simulated"], notes, failures)
 
 
@@ -112,7 +119,7 @@ def _forms(session: SessionRows) -> list[FilledForm]:
     return [*(form for row in session.probes if not row.probe.practice for form in row.forms), *session.forms]
 
 
-def _tables(by_person: Sequence[Sequence[SessionRows]]) -> dict[str, pd.DataFrame]:
+def _tables(by_person: Sequence[Sequence[SessionRows]], more: dict[str, LaidOut]) -> dict[str, pd.DataFrame]:
     sessions = [session for its in by_person for session in its]
     for its in by_person:
         people.add_scores(its)
@@ -130,11 +137,10 @@ def _tables(by_person: Sequence[Sequence[SessionRows]]) -> dict[str, pd.DataFram
         "participants": [people.participant_row(its, once) for its in by_person],
     }
     label = next((items.label_columns(session.target) for session in sessions if session.target), [])
-    tables, columns = {}, {}
-    for name, its_rows in rows.items():
-        tables[name], columns[name] = laid_out(name, its_rows, label)
+    laid = {name: laid_out(name, its_rows, label) for name, its_rows in rows.items()} | more
     asked = merged(column for session in sessions for column in _asked(session))
-    return tables | {"codebook": codebook(columns, asked)}
+    book = codebook({name: columns for name, (_, columns) in laid.items()}, asked)
+    return {name: table for name, (table, _) in laid.items()} | {"codebook": book}
 
 
 def _modalities(sessions: Sequence[SessionRows]) -> Iterator[Modality]:

@@ -39,6 +39,7 @@ class Column:
 
 Cells: TypeAlias = dict[str | Column, Any]
 """One row. A fixed column goes by its name, and None is a missing value."""
+LaidOut: TypeAlias = tuple[pd.DataFrame, list[Column]]
 
 _PHASES = {"pre": "before the stimulus", "post": "after the stimulus", "delayed": "in a later session"}
 _CLOCK = "on the clock of its part's recording"
@@ -162,9 +163,7 @@ def factor_of(factor: str, levels: Sequence[str]) -> Column:
     return Column(name, "category", f"The level of the factor {factor}.", tuple(levels), "", Group.FACTORS)
 
 
-def laid_out(
-    table: str, rows: Sequence[Cells], fixed: Iterable[Column] = ()
-) -> tuple[pd.DataFrame, list[Column]]:
+def laid_out(table: str, rows: Sequence[Cells], fixed: Iterable[Column] = ()) -> LaidOut:
     """The table and its columns. ``fixed`` are fixed columns as this study words them."""
     worded = FIXED | {column.name: column for column in fixed}
     found = merged(key for row in rows for key in row if isinstance(key, Column))

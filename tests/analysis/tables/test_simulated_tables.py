@@ -47,7 +47,7 @@ def test_every_probe_and_showing_is_one_row_with_what_was_planted(tmp_path, desi
         assert shown["levels"] == {factor: row[factor] for factor in shown["levels"]}
 
     book = written.tables["codebook"]
-    for name in ("probes", "answers", "trials", "participants"):
+    for name in ("probes", "answers", "trials", "participants", "curves", "moments", "contrasts"):
         assert list(book.column[(book.table == name) & (book["item"] == "")]) == list(written.tables[name])
     assert all(book.description)
     assert (written.failures, written.simulated) == ([], True)

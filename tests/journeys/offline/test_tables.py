@@ -4,7 +4,7 @@ import shutil
 import pandas as pd
 import pytest
 
-FILES = ["answers.csv", "codebook.csv", "participants.csv", "probes.csv", "trials.csv"]
+FILES = ["answers", "codebook", "contrasts", "curves", "moments", "participants", "probes", "trials"]
 
 
 def people_in(folder):
@@ -19,7 +19,7 @@ def test_the_tables_hold_the_planted_ratings_and_the_straps_heart_rate(
     probes = pd.read_csv(tmp_path / "tables/probes.csv")
 
     assert "3 simulated participants" in said
-    assert sorted(path.name for path in (tmp_path / "tables").glob("*.csv")) == FILES
+    assert sorted(path.stem for path in (tmp_path / "tables").glob("*.csv")) == FILES
     for name, its in probes.groupby("participant"):
         truth = json.loads((short_study / "data" / name / "1/truth.json").read_text(encoding="utf-8"))
         given = ["X" if pd.isna(rating) else str(int(rating)) for rating in its.rating]
