@@ -11,9 +11,10 @@ from engagekit.app.application import application, run_until_closed
 from engagekit.app.equipment import check_computer
 from engagekit.app.home import HomePage, remember_study
 from engagekit.app.tasks import run_with_progress
-from engagekit.app.widgets import size_to_fit
+from engagekit.app.widgets import every, size_to_fit
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.core.errors import EngagekitError
+from engagekit.core.folder import STUDY_FILE, study_around
 from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -23,11 +24,17 @@ if TYPE_CHECKING:
     from engagekit.probes.study.starters import Starter
 
 _UNSAVED = "Your last changes could not be saved."
+_LOOK_EVERY_MS = 1000
 
 
 def _documents() -> Path:
     folder = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
     return folder if folder.is_dir() else Path.home()
+
+
+def _is_erased(recording: Path, study: Path) -> bool:
+    """As by a withdrawal. A drive that is away takes the study file with it."""
+    return not recording.exists() and (study / STUDY_FILE).exists()
 
 
 class MainWindow(QMainWindow):
@@ -70,6 +77,7 @@ class MainWindow(QMainWindow):
         workspace.left.connect(self.close_study)
         workspace.run.connect(self._run)
         workspace.replay.connect(self.open_replay)
+        workspace.replay_at.connect(lambda path, step, place: self.open_replay(path, (step, place)))
         self._stack.addWidget(workspace)
         self._stack.setCurrentWidget(workspace)
         self.setWindowTitle(f"{workspace.state.folder.name} – engagekit")
@@ -89,13 +97,16 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("engagekit")
         self.home.refresh()
 
-    def open_replay(self, path: Path) -> None:
+    def open_replay(self, path: Path, at: tuple[str, float] | None = None) -> None:
+        """``at`` is a showing's step key and a place on its stimulus."""
         from engagekit.app.replay.window import ReplayWindow
 
-        window = ReplayWindow(path)
+        window = ReplayWindow(path, at=at)
         window.closed.connect(lambda: self.replays.remove(window))
         self.replays.append(window)
         window.show()
+        if (study := study_around(path.resolve())) and path.exists():
+            every(_LOOK_EVERY_MS, lambda: _is_erased(path, study) and window.close(), window)
 
     def changeEvent(self, event: QEvent | None) -> None:
         activated = event and event.type() == QEvent.Type.ActivationChange and self.isActiveWindow()

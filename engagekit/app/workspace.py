@@ -9,10 +9,9 @@ from PyQt6.QtGui import QKeySequence
 from PyQt6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from engagekit.app.designer.notice import ChangeNotice
-from engagekit.app.equipment import check_computer
+from engagekit.app.equipment import check_computer, try_devices
 from engagekit.app.open_study import OpenStudy
-from engagekit.app.results import ResultsPage, reveal
-from engagekit.app.widgets import button, column, label, on_key, row
+from engagekit.app.widgets import button, column, label, on_key, reveal, row
 from engagekit.app.widgets.dialogs import show_error
 from engagekit.core.folder import session_folders
 
@@ -24,6 +23,7 @@ _EDITORS = PAGES[:2]
 class Workspace(QWidget):
     run = pyqtSignal(str, bool, int)
     replay = pyqtSignal(Path)
+    replay_at = pyqtSignal(Path, str, float)
     left = pyqtSignal()
 
     def __init__(self, path: Path) -> None:
@@ -41,6 +41,7 @@ class Workspace(QWidget):
         self._name.setContentsMargins(8, 10, 8, 16)
         state.checked.connect(lambda: self._name.setText(state.study.name))
         tools = (
+            button("Try out devices", lambda: try_devices(self, state.folder, state.study)),
             button("Check this computer", lambda: check_computer(self, state.folder, state.study.adapter)),
             button("Show the folder", lambda: reveal(state.folder)),
             button("Close the study", self.left.emit),
@@ -96,4 +97,9 @@ class Workspace(QWidget):
             page.run.connect(self.run)
             page.replay.connect(self.replay)
             return page
-        return ResultsPage(self.state)
+        from engagekit.app.results.page import ResultsPage
+
+        results = ResultsPage(self.state)
+        results.replay.connect(self.replay)
+        results.replay_at.connect(self.replay_at)
+        return results

@@ -83,7 +83,7 @@ def test_a_study_with_a_mistake_cannot_be_started(user, window, study):
 
 def test_results_are_made_and_a_withdrawal_takes_them_with_it(user, window, study):
     window.open_study(study)
-    results = window.workspace.show_page("Results")
+    results = window.workspace.show_page("Results").show_tab("Files")
     for file, (made, make, _) in results.rows.items():
         make.click()
         user.wait(lambda: not user.sees(window, ProgressDialog))

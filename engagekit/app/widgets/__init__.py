@@ -65,7 +65,7 @@ def size_to_fit(window: QWidget, width: int, height: int) -> None:
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """Roles: title, heading, strong, muted, hint, good, warn, bad."""
+    """Roles: title, heading, strong, muted, hint, small, good, warn, bad, badge."""
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
@@ -163,3 +163,8 @@ def fill_table(target: QTreeWidget, rows: Iterable[Sequence[str]]) -> list[QTree
 
 def open_path(path: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+
+
+def reveal(path: Path) -> None:
+    """Open a page in the browser, and anything else's folder in the file manager."""
+    open_path(path if path.is_dir() or path.suffix == ".html" else path.parent)

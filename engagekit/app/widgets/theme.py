@@ -23,9 +23,12 @@ QLabel[role="heading"] {{ font-size: 12pt; font-weight: 600; }}
 QLabel[role="strong"] {{ font-weight: 600; }}
 QLabel[role="muted"] {{ color: {MUTED}; }}
 QLabel[role="hint"] {{ color: {MUTED}; font-size: 9pt; }}
+QLabel[role="small"] {{ color: {MUTED}; font-size: 8pt; }}
 QLabel[role="good"] {{ color: {GOOD}; }}
 QLabel[role="warn"] {{ color: {WARN}; }}
 QLabel[role="bad"] {{ color: {BAD}; }}
+QLabel[role="badge"] {{
+    background: #fdf0dc; color: {WARN}; font-weight: 600; border-radius: 6px; padding: 0 8px; }}
 QFrame[role="card"] {{ background: {CARD}; border: 1px solid {LINE}; border-radius: 10px; }}
 QPushButton {{ background: {CARD}; border: 1px solid #c5ccd5; border-radius: 6px; padding: 7px 14px; }}
 QPushButton:hover, QPushButton:checked {{ background: {ACCENT_SOFT}; }}
@@ -53,6 +56,11 @@ QHeaderView {{ background: transparent; }}
 QHeaderView::section {{
     background: transparent; color: {MUTED}; border: none; border-bottom: 1px solid {LINE}; padding: 7px; }}
 QScrollArea {{ border: none; }}
+QScrollArea[role="on-card"], QScrollArea[role="on-card"] > QWidget > QWidget {{ background: {CARD}; }}
+QListWidget[role="on-card"] {{ border: none; }}
+QListWidget[role="on-card"]::item {{ padding: 3px 0; }}
+QListWidget[role="on-card"]::item:hover {{ background: {PAPER}; }}
+QAbstractScrollArea::corner {{ background: transparent; border: none; }}
 QScrollBar:vertical {{ background: transparent; width: 10px; }}
 QScrollBar:horizontal {{ background: transparent; height: 10px; }}
 QScrollBar::handle {{

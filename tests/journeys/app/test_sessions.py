@@ -230,6 +230,7 @@ def test_a_dropout_keeps_their_data_and_a_withdrawal_erases_it(engagekit, study)
         assert digests_of(study / "data") == before
 
         app.press("Results")
+        app.choose("Files")
         app.press("Make", beside="Windows")
         app.wait_to_show("Make again")
         assert (study / "derived" / "windows.h5").exists()

@@ -4,33 +4,29 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QComboBox, QWidget
 
-from engagekit.app.open_study import OpenStudy
 from engagekit.app.tasks import run_with_progress
-from engagekit.app.widgets import button, card, column, label, open_path, row, say, scrolling
+from engagekit.app.widgets import button, card, column, label, reveal, row, say, scrolling
 from engagekit.app.widgets.dialogs import show_dialog, text_box
 from engagekit.core.folder import session_folders
-from engagekit.core.text import counted
 from engagekit.probes.data.derived import DERIVED_FILES, DerivedFile, is_stale
 
 _MODELS = ("ridge", "forest", "svm", "lightgbm", "gated")
 
 
-def reveal(path: Path) -> None:
-    """Open a page in the browser, and anything else's folder in the file manager."""
-    open_path(path if path.is_dir() or path.suffix == ".html" else path.parent)
+class FilesTab(QWidget):
+    made = pyqtSignal()
 
-
-class ResultsPage(QWidget):
-    def __init__(self, state: OpenStudy) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
-        self._folder = state.folder
+        self._folder = folder
         self.model = QComboBox()
         self.model.addItems(_MODELS)
         self.model.currentIndexChanged.connect(self.refresh)
+        self.made.connect(self.refresh)
         self.rows = {}
-        self._tally = label("", "muted")
         cards = []
         for group, files in DERIVED_FILES.items():
             heading = row(label(group, "heading"), None, spacing=12)
@@ -45,14 +41,10 @@ class ResultsPage(QWidget):
                 about = column(label(file.title, "strong"), label(file.about, "muted"), spacing=1)
                 lines.append(row(about, None, made, show, make, spacing=12))
             cards.append(card(*lines, spacing=12))
-        heading = row(label("Results", "title"), None, self._tally)
-        self.setLayout(column(heading, scrolling(column(*cards, None, spacing=12)), spacing=12))
+        self.setLayout(column(scrolling(column(*cards, None, spacing=12))))
 
     def refresh(self) -> None:
         sessions = len(session_folders(self._folder))
-        self._tally.setText(
-            f"From {counted(sessions, 'session')}" if sessions else "Run a participant first."
-        )
         for file, (made, make, show) in self.rows.items():
             path = self._path(file)
             exists = path.exists()
@@ -79,4 +71,4 @@ class ResultsPage(QWidget):
                 show_dialog(self, f"{file.title}: made, with notes", text_box("\n\n".join(notes)))
 
         work = partial(file.make, self._folder, self.model.currentText())
-        run_with_progress(self, file.title, work, done).finished.connect(self.refresh)
+        run_with_progress(self, file.title, work, done).finished.connect(self.made)

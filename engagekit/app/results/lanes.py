@@ -1,0 +1,131 @@
+"""A lane for each measure: what it is, its curves, and their values at the cursor."""
+
+from collections.abc import Mapping, Sequence
+
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
+
+from engagekit.analysis.curves.values import Curve, HardMoment, Timeline
+from engagekit.app.results.plots import CurvePlot, MomentRuler
+from engagekit.app.results.reading import estimate_text, measure_title, number_text, point_at
+from engagekit.app.widgets import Part, column, label, panel, row, scrolling, theme
+
+_NAME_PX, _READOUT_PX = 184, 220
+_SCROLL_BAR_PX = 10
+_LOWEST_LANE_PX = 84
+
+
+def _coloured(text: str, colour: str) -> QLabel:
+    made = label(text)
+    made.setStyleSheet(f"color: {colour}; font-size: 9pt;")
+    return made
+
+
+def _beside(width_px: int, *parts: Part) -> QWidget:
+    side = panel(column(None, *parts, None, spacing=1))
+    side.setFixedWidth(width_px)
+    return side
+
+
+def _group_text(curve: Curve, place: float) -> str:
+    point = point_at(curve, place)
+    if point is None or not curve.people[point]:
+        return "no value here"
+    return (
+        f"{estimate_text(curve.mean[point], curve.low[point], curve.high[point])}, n = {curve.people[point]}"
+    )
+
+
+def _own_text(curves: Sequence[Curve], participant: str, place: float) -> str:
+    values = [
+        number_text(person.values[point]) if (point := point_at(curve, place)) is not None else "–"
+        for curve in curves
+        for person in curve.individuals
+        if person.participant == participant
+    ]
+    return f"{participant}: {', '.join(values) or 'not measured'}"
+
+
+class MeasureLane(QWidget):
+    def __init__(
+        self, plot: CurvePlot, curves: Sequence[Curve], colours: Sequence[str], participant: str
+    ) -> None:
+        super().__init__()
+        self.plot, self._curves, self._participant = plot, curves, participant
+        measure = curves[0].measure
+        self._values = [_coloured("", colour) for colour in colours]
+        self._own = _coloured("", theme.INK)
+        title = label(measure_title(measure), "strong", wrap=True)
+        name = _beside(_NAME_PX, title, label(measure.baseline, "small", wrap=True))
+        plot.setMinimumHeight(_LOWEST_LANE_PX)
+        plot.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setLayout(row(name, plot, _beside(_READOUT_PX, *self._values, self._own), spacing=0))
+        self._own.setVisible(bool(participant))
+
+    def set_place(self, place: float) -> None:
+        self.plot.set_playhead(place)
+        for value, curve in zip(self._values, self._curves, strict=True):
+            value.setText(_group_text(curve, place))
+        if self._participant:
+            self._own.setText(_own_text(self._curves, self._participant, place))
+
+
+class CurveLanes(QWidget):
+    """The lanes scroll, and the ruler stays."""
+
+    sought = pyqtSignal(float)
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        moments: Sequence[HardMoment],
+        curves: Sequence[Curve],
+        colours: Mapping[tuple[str, str], str],
+        participant: str,
+        absent: Mapping[str, str],
+    ) -> None:
+        super().__init__()
+        self.ruler = MomentRuler(timeline, moments)
+        self.ruler.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.lanes = []
+        for name in dict.fromkeys(curve.measure.name for curve in curves):
+            own = [curve for curve in curves if curve.measure.name == name]
+            plot = CurvePlot(timeline, moments, own, colours, participant)
+            tints = [colours[curve.factor, curve.level] for curve in own]
+            self.lanes.append(MeasureLane(plot, own, tints, participant))
+        for axis in (self.ruler, *(lane.plot for lane in self.lanes)):
+            axis.sought.connect(self.sought)
+
+        levels = dict.fromkeys((curve.factor, curve.level) for curve in curves)
+        legend = [_coloured(f"━ {key[1] or 'Everyone'}", colours[key]) for key in levels]
+        theirs = (c.level for c in curves if any(one.participant == participant for one in c.individuals))
+        if participant:
+            within = ", ".join(filter(None, dict.fromkeys(theirs)))
+            legend.append(_coloured(f"━ {participant}" + (f" ({within})" if within else ""), theme.INK))
+        key = _beside(_READOUT_PX + _SCROLL_BAR_PX, label("Mean (95% interval), people", "hint"))
+        heading = row(_beside(_NAME_PX, *legend), self.ruler, key, spacing=0)
+
+        reasons = [label(f"{title}: {reason}", "hint", wrap=True) for title, reason in absent.items()]
+        body = column(*self.lanes, *([label("Not shown", "strong")] if reasons else []), *reasons, spacing=2)
+        for number in range(len(self.lanes)):
+            body.setStretch(number, 1)
+        if not self.lanes:
+            body.addStretch(1)
+        self.area = scrolling(body)
+        self.area.setProperty("role", "on-card")
+        self.area.setVerticalScrollBarPolicy(
+            Qt.ScrollBarPolicy.ScrollBarAlwaysOn
+        )  # to line up with the ruler
+        self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setLayout(column(heading, self.area, spacing=2))
+
+    def scroll_like(self, other: "CurveLanes") -> None:
+        mine, theirs = self.area.verticalScrollBar(), other.area.verticalScrollBar()
+        if mine and theirs:
+            mine.setMaximum(theirs.maximum())  # its own range is known only once it is laid out
+            mine.setValue(theirs.value())
+
+    def set_place(self, place: float) -> None:
+        self.ruler.set_playhead(place)
+        for lane in self.lanes:
+            lane.set_place(place)
