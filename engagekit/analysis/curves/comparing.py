@@ -9,6 +9,7 @@ from engagekit.analysis.curves.baselines import PooledMeasure
 from engagekit.analysis.curves.contrasts import adjusted, contrast_of
 from engagekit.analysis.curves.measures import ESTIMATE, PERCENT, label_rule, label_value
 from engagekit.analysis.curves.timelines import StudyLayout
+from engagekit.analysis.curves.tracks import Track
 from engagekit.analysis.curves.values import Contrast, Measure
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.analysis.tables.columns import Cells, Column, factor_of
@@ -93,15 +94,27 @@ def _means(terms: Iterable[_Terms]) -> ByLevel:
 
 def _of_curve(layout: StudyLayout, factor: str, pooled: PooledMeasure) -> tuple[Measure, ByLevel]:
     offsets = pooled.offsets(layout, factor)
+    tracks = [track for who in offsets.by_session for track in pooled.by_session[who].tracks]
+    if any(factor in (session.info.levels or {}) for session in layout.sessions.values()):
+        tracks = _alike_for_groups(layout, factor, tracks)
     terms = []
-    for who, offset in offsets.by_session.items():
-        is_group = factor in (layout.sessions[who].info.levels or {})
-        for track in pooled.by_session[who].tracks:
-            # A rest comes before a person's group can have had an effect.
-            if not (is_group and layout.facts(track).start.baseline):
-                total, weight = float((track.values - offset) @ track.weights), float(track.weights.sum())
-                terms.append((layout.level_of(factor, track), who[0], total, weight))
+    for track in tracks:
+        total = float((track.values - offsets.by_session[track.who]) @ track.weights)
+        terms.append((layout.level_of(factor, track), track.who[0], total, float(track.weights.sum())))
     return offsets.measure, _means(terms)
+
+
+def _alike_for_groups(layout: StudyLayout, factor: str, tracks: list[Track]) -> list[Track]:
+    """Without the rest, which comes before a person's group can have had an effect.
+
+    Where all groups share a medium, one that only some had is left out: eyes move otherwise in reading.
+    """
+    tracks = [track for track in tracks if not layout.facts(track).start.baseline]
+    media: dict[str, set[str]] = {}
+    for track in tracks:
+        media.setdefault(layout.level_of(factor, track), set()).add(layout.facts(track).start.medium)
+    shared = set.intersection(*media.values()) if media else set()
+    return [track for track in tracks if not shared or layout.facts(track).start.medium in shared]
 
 
 def _level_in(layout: StudyLayout, factor: str, column: Column, cells: Cells) -> str:

@@ -73,5 +73,4 @@ def _opening_words(text: str, width_px: int) -> Image.Image:
 def _font_file() -> Path:
     """That of the charts, without the time that importing matplotlib takes."""
     spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
+    return Path((spec and spec.origin) or "").parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from engagekit.analysis.curves.measures import LABEL, PRESSES, RATING, label_value
 from engagekit.analysis.curves.sensing import sense
-from engagekit.analysis.curves.stretches import PlayedStretch, span_of_window, stretches_of
+from engagekit.analysis.curves.stretches import PlayedStretch, long_enough, span_of_window, stretches_of
 from engagekit.analysis.curves.tracks import (
     LabelledWindow,
     SessionTracks,
@@ -37,11 +38,9 @@ def measure_session(session: SessionFiles) -> SessionTracks | None:
         return None
     first = next((part for part in parts if part.session_info), parts[0])
     info, target = first.info, None
-    try:
+    with suppress(InputError):  # its signals are still worth having, and the tables say what is wrong
         info = info_with_todays_label(first, [], session.study)
         target = target_of(info)
-    except InputError:  # its signals are still worth having, and the tables say what is wrong
-        target = None
     who, window_s = (first.participant, first.session), CutOptions().seconds_for(first)
     stimuli = stimuli_shown(parts)
     stretches = {step: list(stretches_of(whole.pieces)) for step, whole in stimuli.items()}
@@ -53,6 +52,9 @@ def measure_session(session: SessionFiles) -> SessionTracks | None:
         PRESSES: [one for step, whole in stimuli.items() for one in _presses(whole, stretches[step], info)],
     }
     measures = {name: [SourceTracks("", tracks_of(who, values))] for name, values in said.items() if values}
+    windows = [
+        its for step, whole in stimuli.items() for its in long_enough(stretches[step], whole.start.medium)
+    ]
     return SessionTracks(
         who,
         info,
@@ -60,7 +62,7 @@ def measure_session(session: SessionFiles) -> SessionTracks | None:
         session_is_simulated(parts),
         window_s,
         {step: _facts(whole, stretches[step]) for step, whole in stimuli.items()},
-        measures | sense(who, parts, [one for its in stretches.values() for one in its], window_s),
+        measures | sense(who, parts, windows, window_s),
         list(_labelled(parts, info, window_s)) if target else [],
         any(probe.paused and probe.trigger in _SELF_CHOSEN for _, probe in answered),
     )
@@ -70,7 +72,8 @@ def _facts(whole: ShownStimulus, stretches: Sequence[PlayedStretch]) -> ShowingF
     start, reached = whole.start, max((one.span.end for one in stretches), default=0.0)
     stated = start.pages if start.medium == "pages" else start.duration_s
     conditions = {tuple(sorted(one.span.levels.items())) for one in stretches}
-    return ShowingFacts(start, float(stated or reached), [dict(levels) for levels in sorted(conditions)])
+    own = any(probe.trigger in ("interval", "marker") for _, shown in whole.pieces for probe in shown.probes)
+    return ShowingFacts(start, float(stated or reached), [dict(levels) for levels in sorted(conditions)], own)
 
 
 def _answered(stimuli: Sequence[ShownStimulus], window_s: float) -> Iterator[tuple[TimelineSpan, Probe]]:

@@ -47,7 +47,7 @@ def _evenly(length: float, step: float, least: float) -> _Points:
     return _Points(starts, np.append(starts[1:], length), starts[1:])
 
 
-def _at_probes(timeline: Timeline, tracks: Sequence[Track]) -> _Points:
+def _at_probes(timeline: Timeline, tracks: Sequence[Track], own_times: bool) -> _Points:
     """A point for each probe that people share, and otherwise even steps that hold about one each."""
     ends = np.sort(np.concatenate([track.ends for track in tracks]))
     if timeline.medium == "pages":
@@ -58,7 +58,7 @@ def _at_probes(timeline: Timeline, tracks: Sequence[Track]) -> _Points:
     firsts = [0]
     while (after := int(np.searchsorted(ends, ends[firsts[-1]] + _SAME_PROBE_S, side="right"))) < len(ends):
         firsts.append(after)
-    if len(ends) / len(firsts) < max(_SHARED_BY * showings, min(showings, 1.5)):
+    if own_times or len(ends) / len(firsts) < max(_SHARED_BY * showings, min(showings, 1.5)):
         step = _ROUND_S * math.ceil(max(window, timeline.length * showings / len(ends)) / _ROUND_S)
         return _evenly(timeline.length, step, step / 2)
     places = np.array([np.median(group) for group in np.split(ends, firsts[1:])]).round(3)
@@ -68,7 +68,7 @@ def _at_probes(timeline: Timeline, tracks: Sequence[Track]) -> _Points:
 
 def _points(layout: StudyLayout, timeline: Timeline, rule: MeasureRule, tracks: Sequence[Track]) -> _Points:
     if rule.at_probes:
-        return _at_probes(timeline, tracks)
+        return _at_probes(timeline, tracks, any(layout.facts(track).own_probes for track in tracks))
     if timeline.medium == "pages":
         return _evenly(timeline.length, 1.0, 0.0)
     return _evenly(timeline.length, layout.step_s(timeline), SHORTEST_S)

@@ -8,7 +8,7 @@ import numpy as np
 
 from engagekit.analysis.baseline import resting_median
 from engagekit.analysis.curves.measures import BLINKS, EEG_INDEX, GAZE, HEART_RATE, SKIN
-from engagekit.analysis.curves.stretches import SHORTEST_S, PlayedStretch
+from engagekit.analysis.curves.stretches import PlayedStretch
 from engagekit.analysis.curves.tracks import SessionKey, SourceTracks, tracks_of
 from engagekit.analysis.features import signal_features
 from engagekit.core.arrays import within
@@ -32,7 +32,7 @@ _FEATURES = {kind: {HEART_RATE: feature} for kind, feature in _HEART.items()} | 
     "gaze": {BLINKS: "blinks_per_min", GAZE: GAZE},
 }
 _ENOUGH_HEART = 0.8
-"""A source that gives a rate for this share of the stretches spares the work on the lesser ones."""
+"""A source that gives a rate for this share of the windows spares the work on the lesser ones."""
 
 
 class _Wanted(NamedTuple):
@@ -43,21 +43,20 @@ class _Wanted(NamedTuple):
 
 
 def sense(
-    who: SessionKey, parts: Sequence[Recording], stretches: Sequence[PlayedStretch], window_s: float
+    who: SessionKey, parts: Sequence[Recording], windows: Sequence[Sequence[PlayedStretch]], window_s: float
 ) -> dict[str, list[SourceTracks]]:
     """By measure. A session's heart rate is all from one source, so that its rest is from the same."""
-    stretches = [one for one in stretches if one.end_s - one.start_s >= SHORTEST_S]
-    wanted = [_Wanted(one.part, one.end_s, one.end_s - one.start_s, None) for one in stretches]
+    wanted = [_Wanted(its[0].part, its[-1].end_s, its[-1].end_s - its[0].start_s, None) for its in windows]
     wanted += _rest_windows(parts, window_s)
     found: dict[str, list[SourceTracks]] = {}
     most_rates = -1
     for modality, streams in _signals(parts).items():
         is_heart = modality.kind in _HEART
-        if is_heart and most_rates >= _ENOUGH_HEART * len(stretches):
+        if is_heart and most_rates >= _ENOUGH_HEART * len(windows):
             continue
         for name, values in _read(modality, streams, wanted).items():
-            along, at_rest = values[: len(stretches)], values[len(stretches) :]
-            tracks = tracks_of(who, zip((one.span for one in stretches), along.tolist(), strict=True))
+            along, at_rest = values[: len(windows)], values[len(windows) :]
+            tracks = tracks_of(who, ((one.span, along[n]) for n, its in enumerate(windows) for one in its))
             own = SourceTracks(modality.source, tracks, float(resting_median(at_rest[:, None])[0]))
             if not is_heart:
                 found.setdefault(name, []).append(own)
@@ -112,7 +111,7 @@ def _on_screen(gaze: Stream, part: Recording) -> Floats | None:
     columns = screen.point_columns(gaze, screen.UNBOUNDED_POINT) or screen.point_columns(gaze, screen.POINT)
     size_px = np.array(screen.screen_size_px(gaze, part.info), np.float64)
     is_ours = screen.is_beam(gaze) or gaze.name == screen.WEBCAM
-    if not (columns and is_ours and np.isfinite(size_px).all()) or screen.lies_elsewhere(gaze, part.info):
+    if not (columns and is_ours and np.isfinite(size_px).all()) or screen.is_unplaced(gaze):
         return None
     points = gaze.values[:, columns].astype(np.float64)
     # A tracker may hold its point at the edge while the person looks past it, so the edge is outside.

@@ -88,6 +88,35 @@ def _on_pages(part: int, shown: Showing, playing: Playing) -> Iterator[PlayedStr
                 yield PlayedStretch(part, start_s, end_s, span)
 
 
+def long_enough(stretches: Sequence[PlayedStretch], medium: str) -> list[list[PlayedStretch]]:
+    """Those of one showing, as the windows in which signals are measured.
+
+    A page that was read quickly shares a window with its neighbours. Leaving it out would keep only the slow
+    readers and the hard pages.
+    """
+    windows: list[list[PlayedStretch]] = []
+    for one in stretches:
+        if medium == "pages" and windows and _is_short(windows[-1]) and _follows(one, windows[-1][-1]):
+            windows[-1].append(one)
+        else:
+            windows.append([one])
+    kept: list[list[PlayedStretch]] = []
+    for window in windows:
+        if not _is_short(window):
+            kept.append(window)
+        elif medium == "pages" and kept and _follows(window[0], kept[-1][-1]):
+            kept[-1] += window
+    return kept
+
+
+def _is_short(window: Sequence[PlayedStretch]) -> bool:
+    return window[-1].end_s - window[0].start_s < SHORTEST_S
+
+
+def _follows(one: PlayedStretch, before: PlayedStretch) -> bool:
+    return (one.part, one.start_s, one.span.levels) == (before.part, before.end_s, before.span.levels)
+
+
 def span_of_window(place: Place, seconds: float) -> TimelineSpan | None:
     """Of a probe's window or a labelled one. None if it has no place."""
     if (shown := place.shown) is None:

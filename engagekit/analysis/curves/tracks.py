@@ -54,6 +54,8 @@ class ShowingFacts:
     """Of the stimulus, or as far as this person came if it has none."""
     conditions: list[Mapping[str, str]]
     """Each set of levels that held in it."""
+    own_probes: bool
+    """Its probes came at this person's own times: at intervals, or from another program."""
 
 
 class LabelledWindow(NamedTuple):

@@ -69,7 +69,7 @@ class PersonCurve:
 
 @dataclass(frozen=True, slots=True)
 class Curve:
-    """One measure along one timeline, for the people in one condition. Arrays have an entry for each point."""
+    """One measure along one timeline, for the people in one condition. Arrays have an entry a point."""
 
     timeline: str
     measure: Measure

@@ -31,7 +31,8 @@ _MOMENT = Markup(
     "<small>{}</small></p></div>"
 )
 _FRAME = Markup(
-    '<img alt="{}" style="flex: none; width: 200px; border: 1px solid #dfe3e8" src="data:image/jpeg;base64,{}">'
+    '<img alt="{}" style="flex: none; width: 200px; border: 1px solid #dfe3e8" '
+    'src="data:image/jpeg;base64,{}">'
 )
 
 
@@ -106,7 +107,7 @@ def _contrasts(findings: Findings) -> Section:
         finding = f"{len(clear) or 'None'} of {counted(tested, 'comparison')} showed a clear difference."
     lead = (
         "Each person gives one value for each condition. The test is a paired t test where people had both "
-        "conditions, and otherwise Welch's. Intervals are 95%, and the adjusted p is Holm's, over all of them."
+        "conditions, and otherwise Welch's. Intervals are 95%, and the adjusted p is Holm's, over all tests."
     )
     blocks: list[Block] = [bullets(one.finding for one in clear)] if clear else []
     blocks += [block for contrasts in pairs.values() for block in _pair(contrasts)]
