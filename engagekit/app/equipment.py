@@ -1,4 +1,4 @@
-"""Checking this computer, and keeping its LSL streams from the network."""
+"""Checking this computer and its devices, and keeping its LSL streams from the network."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +18,7 @@ from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
     from engagekit.acquisition.doctor import Finding
+    from engagekit.probes.study.model import Study
 
 ADD_RULE = "Add the firewall rule"
 
@@ -42,6 +43,13 @@ def add_rule(parent: QWidget, done: Callable[[Doubt | None], object]) -> Task:
         return add_firewall_rule()
 
     return run_with_progress(parent, "Adding the firewall rule", work, done, cancellable=False)
+
+
+def try_devices(parent: QWidget, folder: Path | None = None, study: "Study | None" = None) -> None:
+    """Open the pilot, with a study's devices chosen. Nothing else may take those devices meanwhile."""
+    from engagekit.app.pilot.window import PilotWindow
+
+    PilotWindow(parent, folder, study).open()
 
 
 def check_computer(parent: QWidget, folder: Path, adapter: str = "") -> None:

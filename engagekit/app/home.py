@@ -7,6 +7,7 @@ from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from engagekit import __version__
+from engagekit.app.equipment import try_devices
 from engagekit.app.widgets import button, card, column, fill_table, label, panel, row, table
 from engagekit.core.folder import STUDY_FILE
 
@@ -48,6 +49,7 @@ class HomePage(QWidget):
         name = label("engagekit", "brand")
         tools = row(
             button("Replay a recording…", actions["replay"], "link"),
+            button("Try out devices", lambda: try_devices(self), "link"),
             button("Check this computer", actions["doctor"], "link"),
             None,
             label(f"Version {__version__}", "hint"),

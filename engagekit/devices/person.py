@@ -35,6 +35,11 @@ def _bell(x: Floats, width: float) -> Floats:
     return np.exp(-0.5 * (x / width) ** 2)
 
 
+def _eased(share: Floats) -> Floats:
+    """From 0 to 1 as ``share`` does, starting and ending gently."""
+    return (1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2
+
+
 class Person:
     """Whom the simulated devices measure.
 
@@ -54,6 +59,9 @@ class Person:
         self._load: tuple[Floats, Floats] = np.array([0.0, _FOREVER_S]), np.zeros(2)
         self._nods: list[float] = []
         self._taps: list[float] = []
+        self._blinks: list[float] = []
+        self._held_breaths: list[tuple[float, float]] = []
+        self._turns: list[tuple[float, float, int, float, float]] = []
         self._off: list[tuple[str, float, float]] = []
         self._looks: list[tuple[float, float, tuple[float, float, float, float]]] = []
         self.screen_origin_px = (0, 0)
@@ -71,6 +79,22 @@ class Person:
 
     def tap(self, at_s: float) -> None:
         self._taps.append(at_s)
+
+    def blink(self, at_s: float) -> None:
+        self._blinks.append(at_s)
+
+    def hold_breath(self, start_s: float, end_s: float) -> None:
+        """After a deep breath in, to which the skin responds."""
+        self._held_breaths.append((start_s, end_s))
+
+    def turn_sensors(
+        self, start_s: float, end_s: float, axis: int, degrees: float, *, until_s: float
+    ) -> None:
+        """Turn every motion sensor about its own x (0), y or z axis. At ``until_s`` it is back as it was.
+
+        Give the turns in order of time.
+        """
+        self._turns.append((start_s, end_s, axis, degrees, until_s))
 
     def look_at(self, area: tuple[float, float, float, float], start_s: float, end_s: float) -> None:
         """``area`` is left, top, width and height, in widths and heights of the screen."""
@@ -108,7 +132,11 @@ class Person:
 
     def breath(self, times_s: Floats) -> Floats:
         """From -1 (out) to 1 (in)."""
-        return np.sin(2 * np.pi * self._breaths_per_s * times_s)
+        breath: Floats = np.sin(2 * np.pi * self._breaths_per_s * times_s)
+        for start_s, end_s in self._held_breaths:
+            held = _eased((times_s - start_s) / 2) - _eased((times_s - end_s) / 2)
+            breath = breath + held * (1 - breath)
+        return breath
 
     def _beat_phase(self, times_s: Floats) -> Floats:
         """Beats so far. It passes a whole number at each R wave."""
@@ -156,7 +184,10 @@ class Person:
 
     def _from_blink_s(self, times_s: Floats) -> Floats:
         slot = np.floor(times_s / 4.5)
-        return np.asarray(times_s - 4.5 * (slot + 0.5 + 0.35 * np.tanh(self._wander(slot, 1, 8))))
+        from_s = times_s - 4.5 * (slot + 0.5 + 0.35 * np.tanh(self._wander(slot, 1, 8)))
+        for at_s in self._blinks:
+            from_s = np.where(np.abs(times_s - at_s) < np.abs(from_s), times_s - at_s, from_s)
+        return np.asarray(from_s)
 
     def blinking(self, times_s: Floats) -> NDArray[np.bool_]:
         return np.asarray(np.abs(self._from_blink_s(times_s)) < 0.08)
@@ -168,6 +199,9 @@ class Person:
         since_s = times_s[:, None] - onsets
         responses = np.maximum(chance, 0).reshape(onsets.shape) * (np.exp(-since_s / 4) - np.exp(-since_s))
         level = 1 + 0.04 * self._wander(times_s, 0.01, 10) + 0.15 * self.difficulty(times_s)
+        for start_s, _ in self._held_breaths:
+            after_s = np.maximum(times_s - start_s - 1.5, 0)
+            level = level + 0.4 * (np.exp(-after_s / 4) - np.exp(-after_s))
         result: Floats = self._eda_level * (level + 0.2 * responses.sum(axis=1))
         return result
 
@@ -193,6 +227,11 @@ class Person:
         pitch, roll = angles[:, 0], angles[:, 2]
         gravity = -np.sin(pitch), np.sin(roll) * np.cos(pitch), np.cos(roll) * np.cos(pitch)
         motion = np.column_stack([*gravity, turning[:, [2, 0, 1]]])
+        for start_s, end_s, axis, degrees, until_s in self._turns:
+            if (turned := (times_s > start_s) & (times_s < until_s)).any():
+                motion[turned] = _turned(
+                    motion[turned], times_s[turned] - start_s, end_s - start_s, axis, degrees
+                )
         motion += self.noise(times_s, 50, 6, 13) * np.array([0.003] * 3 + [0.15] * 3)
         for jolt in (*_jolts(self._nods, times_s, NOD_S), *_jolts(self._taps, times_s, TAP_S)):
             motion[:, 2] += 0.6 * jolt
@@ -209,6 +248,21 @@ class Person:
             during = (start_s <= times_s) & (times_s < end_s)
             point[during] = area[:2] + (0.5 + 0.3 * np.tanh(scatter[during])) * area[2:]
         return point + 0.008 * self.noise(times_s, 30, 2, 16)
+
+
+def _turned(motion: Floats, since_s: Floats, seconds: float, axis: int, degrees: float) -> Floats:
+    """The (n, 6) motion as a sensor feels it that is turned by the right-hand rule."""
+    share = np.minimum(since_s / seconds, 1)
+    angle = np.radians(degrees) * _eased(share)
+    cos, sin = np.cos(angle), np.sin(angle)
+    for sensor in (0, 3):
+        a, b = sensor + (axis + 1) % 3, sensor + (axis + 2) % 3
+        motion[:, a], motion[:, b] = (
+            cos * motion[:, a] + sin * motion[:, b],
+            cos * motion[:, b] - sin * motion[:, a],
+        )
+    motion[:, 3 + axis] += degrees * np.pi / 2 * np.sin(np.pi * share) / seconds
+    return motion
 
 
 def _jolts(moments_s: list[float], times_s: Floats, width_s: float) -> Iterator[Floats]:

@@ -1,0 +1,1 @@
+"""Trying out devices: choosing them, the guided steps, and the verdict."""
