@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engagekit.core.arrays import within
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import GazeCalibration, PictureShown, ScreenChange
 from engagekit.core.events import Event, playing_of, timed
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.channels.header import with_kinds
 from engagekit.sync.channels.screen import (
     POINT,
     UNBOUNDED_POINT,
@@ -19,6 +21,8 @@ from engagekit.sync.channels.screen import (
     origins_at,
     point_columns,
 )
+
+LEAST_CONFIDENCE = 0.5  # trackers count it in levels from 0, or from 0 to 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ def gaze_on_picture(gaze: Stream, events: Sequence[Event]) -> PictureGaze:
         gaze: Beam's or the webcam's gaze, such as ``recording["beam_gaze"]``.
         events: The same recording's events.
     """
-    times_s, seen_px = gaze.times_s, _screen_points(gaze, events)
+    times_s, seen_px = gaze.times_s, screen_points(gaze, events)
     count = len(times_s)
     found = PictureGaze(
         np.full((count, 2), np.nan),
@@ -76,8 +80,11 @@ def gaze_on_picture(gaze: Stream, events: Sequence[Event]) -> PictureGaze:
     return found
 
 
-def _screen_points(gaze: Stream, events: Sequence[Event]) -> Floats:
-    """Beam's unbounded point if it is there: the other would put each look away on the picture's edge."""
+def screen_points(gaze: Stream, events: Sequence[Event]) -> Floats:
+    """(n, 2) pixels of the participant's screen. NaN where the eyes were lost or the time is unsure.
+
+    Beam's unbounded point if it is there: the other would put each look away on the picture's edge.
+    """
     columns = point_columns(gaze, UNBOUNDED_POINT) or point_columns(gaze, POINT)
     if not columns or not (is_beam(gaze) or gaze.name == WEBCAM):
         raise InputError(
@@ -85,6 +92,10 @@ def _screen_points(gaze: Stream, events: Sequence[Event]) -> Floats:
             f"Give beam_gaze or {WEBCAM}."
         )
     points: Floats = on_screen(gaze, events).values[:, columns].astype(np.float64)
+    points[within(gaze.times_s, gaze.spoiled_s)] = np.nan
+    for column, channel in enumerate(with_kinds(gaze.info).channels):
+        if channel.name == "gaze_confidence":
+            points[gaze.values[:, column] < LEAST_CONFIDENCE] = np.nan
     if is_beam(gaze):
         points[np.isnan(origins_at(gaze.times_s, events))] = np.nan
         return points

@@ -1,8 +1,10 @@
 """Gaze on a second monitor, and on the picture."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from engagekit import cut_windows, export, feature_table, gaze_on_picture, read_recording, simulate_study
@@ -73,6 +75,40 @@ def test_without_an_origin_nothing_is_guessed_and_gaze_that_is_off_is_flagged(tm
     assert bids_gaze(path)[1]["SampleCoordinateSystem"] == ("custom" if is_off else "gaze-on-screen")
 
 
+def test_gaze_that_is_off_has_no_fixations_and_says_why_but_keeps_its_blinks(tmp_path):
+    def features(origin):
+        gaze = looking(origin)
+        for first in range(100, len(gaze.times_s), 150):
+            gaze.values[first : first + 6, :3] = 0, np.nan, np.nan
+        return feature_table(cut_windows(read_recording(stored(tmp_path / str(origin), gaze))))
+
+    primary, second = features((0, 0)), features((1920, 0))
+    withheld = ["eye_fixations_per_min", "eye_fixation_mean_s", "eye_saccade_mean", "eye_spread"]
+    assert primary[withheld].notna().all(axis=None)
+    assert second[withheld].isna().all(axis=None)
+    assert set(second["withheld"]) == {"eye: the screen's place among the displays was not recorded"}
+    assert second["eye_blinks_per_min"].tolist() == pytest.approx([12] * len(second), abs=1.5)
+
+
+def test_bids_events_say_where_the_picture_lay(tmp_path):
+    gaze = looking()
+    events = opening(**SCREEN, screen_origin_px=[0, 0]) + WATCHED
+    path = save(Recording([gaze], events), tmp_path / "part.xdf")
+    export(path, tmp_path / "bids", "bids", jobs=1)
+    files = sorted(tmp_path.glob("bids/**/*lecture*_events.tsv"))
+    film, text = (pd.read_csv(file, sep="\t").query("trial_type == 'picture'") for file in files)
+    assert film["onset"].tolist() == pytest.approx([2, 10])
+    assert film.filter(regex="^(picture|visible)_").fillna(-1).to_numpy().tolist() == [
+        [240, 0, 1440, 1080] * 2,
+        [-1] * 8,
+    ]
+    assert text[["picture_top", "picture_height", "visible_height"]].to_numpy().tolist() == [
+        [0, 2000, 1000],
+        [-900, 2000, 1000],
+    ]
+    assert json.loads(files[0].with_suffix(".json").read_text())["picture_left"]["Units"] == "pixel"
+
+
 def test_gaze_follows_a_change_of_screen_which_is_reported(tmp_path):
     gaze = looking((1920, 0))
     gaze.values[gaze.times_s >= START_S + 40] = looking().values[gaze.times_s >= START_S + 40]
@@ -107,6 +143,7 @@ def at(time_s, kind, **data):
 def beam(points_by_time):
     """On a screen of 1920 by 1080 at -1920, 0, with nothing left of it."""
     values = np.zeros((len(points_by_time), len(CHANNELS)))
+    values[:, 0] = 3
     values[:, -2:] = np.array(list(points_by_time.values())) - (1920, 0)
     values[:, 1:3] = values[:, -2:].clip((-1920, 0), (1919, 1079))
     return Stream(looking().info, START_S + np.array(list(points_by_time), float), values)

@@ -14,6 +14,7 @@ from engagekit.core.progress import Progress, no_progress
 from engagekit.core.register import output
 from engagekit.core.streams import Array, Floats
 from engagekit.core.tables import check_table_name, write_table
+from engagekit.sync.channels.screen import UNPLACED
 from engagekit.sync.windows import Modality, Signal, Windows, open_windows
 from engagekit.sync.windows.store import batches
 from engagekit.sync.windows.windows import as_windows
@@ -93,6 +94,8 @@ def why_withheld(signal: Signal, row: int, features: Features) -> str:
     """Why a window's signal lacks all its values or its main ones; empty if it has them."""
     if not signal.present[row]:
         return signal.reasons[row] or "not present"
+    if signal.modality.kind == "gaze" and features["valid_share"] > 0 and math.isnan(features["spread"]):
+        return UNPLACED  # the eyes were seen, and their points left out
     for feature, reason in _WITHHELD.get(signal.modality.kind, {}).items():
         if math.isnan(features[feature]):
             return reason

@@ -9,11 +9,11 @@ from engagekit.analysis.features.fixations import find_fixations
 from engagekit.analysis.features.general import channel_features
 from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.picture import LEAST_CONFIDENCE
 from engagekit.sync.windows import Modality
 
 HEAD, EYELIDS = "^head_[xyz]$", "^eye_?blink"
 _BLINK_S = (0.05, 0.5)
-_LEAST_CONFIDENCE = 0.5  # trackers count it in levels from 0, or from 0 to 1
 # A degree of sight is known only roughly without the screen's size and distance, and need be no better.
 _PIXELS_PER_DEGREE = (30.0, 80.0)
 _SCREEN_DEGREES, _CORNER_TO_MIDDLE_DEGREES = 35.0, 22.0
@@ -49,14 +49,22 @@ def _trusted_gaze(modality: Modality, data: Floats) -> Floats:
     """(2, T), with NaN where the eyes were lost. A tracker without a confidence may write 0 or -1."""
     gaze = data[_point_rows(modality)]
     if confidence := rows_matching(modality.channels, "^gaze_confidence$"):
-        lost = data[confidence[0]] < _LEAST_CONFIDENCE
+        lost = data[confidence[0]] < LEAST_CONFIDENCE
     else:
         lost = (gaze == 0).all(axis=0) | (gaze == -1).all(axis=0)
     gaze[:, lost | np.isnan(gaze).any(axis=0)] = math.nan
     return gaze if spread(gaze) > 0 else np.full_like(gaze, math.nan)
 
 
-def _one_degree(gaze: Floats, unit: str) -> float:
+def _eyes_seen(modality: Modality, data: Floats, gaze: Floats) -> Array:
+    """A window from which the points were left out still has the tracker's confidence."""
+    confidence = rows_matching(modality.channels, "^gaze_confidence$")
+    if confidence and np.isnan(data[_point_rows(modality)]).all():
+        return np.asarray(data[confidence[0]] >= LEAST_CONFIDENCE)
+    return np.asarray(np.isfinite(gaze[0]))
+
+
+def one_degree(gaze: Floats, unit: str) -> float:
     """About one degree of sight, in the gaze's own unit.
 
     Screens fill a similar angle whatever their resolution, and gaze gathers round their middle.
@@ -72,7 +80,7 @@ def _one_degree(gaze: Floats, unit: str) -> float:
 
 
 def _fixation_features(gaze: Floats, unit: str, watching_s: float, rate_hz: float) -> Features:
-    degree = _one_degree(gaze, unit)
+    degree = one_degree(gaze, unit)
     found = find_fixations(gaze / degree, rate_hz)
     if found is None:
         return dict.fromkeys(("fixations_per_min", "fixation_mean_s", "saccade_mean"), math.nan)
@@ -86,7 +94,7 @@ def _fixation_features(gaze: Floats, unit: str, watching_s: float, rate_hz: floa
 def gaze_features(modality: Modality, data: Floats) -> Features:
     rate_hz, head = modality.rate_hz, rows_matching(modality.channels, HEAD)
     gaze = _trusted_gaze(modality, data)
-    seen = np.isfinite(gaze[0])
+    seen = _eyes_seen(modality, data, gaze)
     # A tracker that sends nothing during a blink was still tracking, and the person still watching.
     watching = seen.copy()
     for start, stop in _gaps(~seen, seen, rate_hz)[0].tolist():

@@ -20,7 +20,7 @@ from engagekit.analysis.features.basics import length, spread, upper_median
 from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 
-_SHORTEST_FIXATION_S = 0.1
+SHORTEST_FIXATION_S = 0.1
 _LOWEST_RATE_HZ = 14.0  # slower than a webcam in dim light, most fixations have a sample or two
 _LONGEST_DROPOUT_S = 0.05  # the eyes cannot have closed for less, so the fixation goes on
 _QUICK_S, _QUICK_TO_USUAL, _SMALLEST_QUICK_DEGREES = 0.008, 4.0, 0.4
@@ -40,6 +40,8 @@ class Fixations:
     durations_s: Floats
     saccade_degrees: Floats
     """From the middle of each fixation to that of the next, unless the eyes were lost between them."""
+    samples: Array
+    """(n, 2): the first sample of each, and the one after its last."""
 
 
 def find_fixations(degrees: Floats, rate_hz: float) -> Fixations | None:
@@ -62,11 +64,12 @@ def find_fixations(degrees: Floats, rate_hz: float) -> Fixations | None:
     while (shifts := _lasting_shifts(sums, breaks, abrupt, noise, rate_hz)).any():
         breaks |= shifts
     starts, lasts = runs(~breaks).T
-    long_enough = lasts + 1 - starts >= round(_SHORTEST_FIXATION_S * rate_hz)
+    long_enough = lasts + 1 - starts >= round(SHORTEST_FIXATION_S * rate_hz)
     starts, stops = starts[long_enough], lasts[long_enough] + 1
     middles = (sums[:, stops] - sums[:, starts]) / (stops - starts)
     unbroken = np.diff(np.cumsum(lost)[starts]) == 0
-    return Fixations((stops - starts) / rate_hz, length(np.diff(middles))[unbroken])
+    saccades = length(np.diff(middles))[unbroken]
+    return Fixations((stops - starts) / rate_hz, saccades, np.column_stack([starts, stops]))
 
 
 def _without_dropouts(gaze: Floats, rate_hz: float) -> Floats:
@@ -104,7 +107,7 @@ def _lasting_shifts(sums: Floats, breaks: Array, abrupt: Floats, noise: float, r
     stops = np.minimum(np.minimum.accumulate(np.where(breaks, at, count)[::-1])[::-1], at + reach)
     before, after = at - starts, stops - at
     shift = length((sums[:, stops] - sums[:, at]) / after - (sums[:, at] - sums[:, starts]) / before)
-    possible = np.minimum(before, after) >= max(2, round(_SHORTEST_FIXATION_S * rate_hz))
+    possible = np.minimum(before, after) >= max(2, round(SHORTEST_FIXATION_S * rate_hz))
     possible &= (shift > _SMALLEST_SHIFT_DEGREES) & (abrupt >= _ABRUPT_SHARE * shift)
     clarity = np.where(possible, shift * np.sqrt(before * after / (before + after)), 0)
     clearest = clarity == ndimage.maximum_filter1d(clarity, 2 * reach + 1)

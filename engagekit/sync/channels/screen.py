@@ -21,6 +21,8 @@ POINT, UNBOUNDED_POINT = ("gaze_x", "gaze_y"), ("unbounded_x", "unbounded_y")
 WEBCAM = "webcam_gaze"
 _MOVED = "gaze_counted_from"
 """In the header, so that a replay which is recorded again is not moved twice."""
+_ALL_DISPLAYS = "gaze_screen_unknown"
+UNPLACED = "the screen's place among the displays was not recorded"
 _MOST_OUTSIDE = 0.5
 _FEWEST_SAMPLES = 30
 
@@ -74,6 +76,24 @@ def lies_elsewhere(stream: Stream, info: SessionInfo) -> bool:
     return len(points) >= _FEWEST_SAMPLES and bool(outside.mean() > _MOST_OUTSIDE)
 
 
+def is_unplaced(stream: Stream) -> bool:
+    """Whether reading found that its points are not those of the participant's screen."""
+    return _ALL_DISPLAYS in stream.info.meta
+
+
+def unplaced_columns(stream: Stream) -> list[int]:
+    """Those that must not be taken for screen pixels."""
+    if not is_unplaced(stream):
+        return []
+    return point_columns(stream, POINT) + point_columns(stream, UNBOUNDED_POINT)
+
+
+def _marked_if_unplaced(stream: Stream, info: SessionInfo) -> Stream:
+    if not lies_elsewhere(stream, info):
+        return stream
+    return replace(stream, info=replace(stream.info, meta={**stream.info.meta, _ALL_DISPLAYS: "true"}))
+
+
 def screen_size_px(stream: Stream, info: SessionInfo) -> Sequence[float]:
     """A simulated tracker looks at the screen that it is set for, whatever the real one is."""
     if info.screen_px and not stream.info.simulated:
@@ -84,18 +104,19 @@ def screen_size_px(stream: Stream, info: SessionInfo) -> Sequence[float]:
 
 def settle_gaze(recording: Recording) -> None:
     """Move the recording's gaze to the participant's screen, and name what stays in doubt."""
-    recording.streams[:] = [on_screen(stream, recording.events) for stream in recording]
+    events, info = recording.events, recording.info
+    recording.streams[:] = [_marked_if_unplaced(on_screen(stream, events), info) for stream in recording]
     recording.problems += _doubts(recording)
 
 
 def _doubts(recording: Recording) -> Iterator[str]:
-    info = recording.info
     for stream in recording:
-        if lies_elsewhere(stream, info):
+        if is_unplaced(stream):
             yield (
                 f"{stream.key}: most of the gaze lies outside the participant's screen. Beam counts over all "
                 "displays, and this recording does not say where that screen was among them. The gaze was "
-                "left as it is, so do not take it for screen pixels."
+                "left as it is, so do not take it for screen pixels. Windows leave its points out, and have "
+                "no fixations."
             )
     changes = timed(recording.events, ScreenChange)
     if changes and not recording.simulated and any(is_beam(s) or s.name == WEBCAM for s in recording):

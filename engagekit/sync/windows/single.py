@@ -13,6 +13,7 @@ from engagekit.core.arrays import within
 from engagekit.core.events import Playing
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
+from engagekit.sync.channels.screen import unplaced_columns
 from engagekit.sync.quality import Quality, assess, assess_samples
 from engagekit.sync.quality.kinds import NOT_WAVEFORMS
 from engagekit.sync.quality.verdict import UNSURE_TIMING
@@ -113,6 +114,8 @@ def cut_signal(
                 i for i, label in enumerate(labels) if label == "locked" or label.endswith("confidence")
             ],
         )
+    if unplaced := unplaced_columns(stream):
+        data[[row for row in rows if columns[row] in unplaced]] = np.nan
     if playing is not None:
         data[:, ~within(start_s + np.arange(count) / modality.rate_hz, spans)] = np.nan
     if playing_s < min(_LEAST_PLAYING_S, seconds / 2) or not count:

@@ -9,6 +9,7 @@ from engagekit.core.event_kinds import (
     Answer,
     LevelsSet,
     PageTurn,
+    PictureShown,
     ProbeBegun,
     ProbeText,
     SessionInfo,
@@ -18,7 +19,7 @@ from engagekit.core.event_kinds import (
     VideoResume,
     VideoStart,
 )
-from engagekit.core.events import EVENTS, RATING_PROBE, Event, Probe, all_of, probes_of
+from engagekit.core.events import EVENTS, RATING_PROBE, Event, Probe, all_of, probes_of, timed
 from engagekit.core.recording import Recording, Stream
 from engagekit.sync.formats.bids.answers import (
     PLACE_COLUMNS,
@@ -67,6 +68,22 @@ _TRIAL_TYPES_IN_DESIGN = {
     "page": "A page was turned; see page.",
     "levels": "Another program's marker set the conditions.",
 }
+_PICTURE_TYPE = {
+    "picture": "From now on the picture lies as the picture_ and visible_ columns say; n/a if it is hidden."
+}
+_SIDES = {"left": "left edge", "top": "top edge", "width": "width", "height": "height"}
+_RECTANGLES = {
+    "picture": "the whole video or page, with what is scrolled out of sight",
+    "visible": "the part of the video or page that can be seen",
+}
+_PICTURE_COLUMNS: dict[str, Row] = {
+    f"{rectangle}_{side}": {
+        "Description": f"The {measure} of {what}, in pixels of the participant's screen from its top left.",
+        "Units": "pixel",
+    }
+    for rectangle, what in _RECTANGLES.items()
+    for side, measure in _SIDES.items()
+}
 _TRIGGERS = {
     "cues": "A planned time, or leaving a planned page.",
     "interval": "A time that was drawn for this participant.",
@@ -102,6 +119,8 @@ class EventTables:
     rated: bool
     """The ``[probe]`` rating was asked."""
     showings: Mapping[Recording, Sequence[Showing]]
+    pictured: bool
+    """Where the picture lay was recorded."""
 
     @classmethod
     def of(cls, parts: Sequence[Recording]) -> "EventTables":
@@ -111,7 +130,8 @@ class EventTables:
         for part in parts:
             earlier = [showing for its in showings.values() for showing in its]
             showings[part] = showings_of(part.events, span_of(part)[1], earlier)
-        return cls(designed, not designed or any(given.answer for given in all_of(events, Answer)), showings)
+        rated = not designed or any(given.answer for given in all_of(events, Answer))
+        return cls(designed, rated, showings, bool(all_of(events, PictureShown)))
 
     def columns(self, part: Recording) -> dict[str, Row]:
         """Each with its description, in the words that this session asked."""
@@ -124,13 +144,16 @@ class EventTables:
             for changed in all_of(part.events, LevelsSet):  # a marker may send a level that is not listed
                 factors |= {f: (*factors.get(f, ()), scrub(level)) for f, level in changed.levels.items()}
             columns |= _COLUMNS_IN_DESIGN | factor_columns(factors) | _answer_columns(info)
+        if self.pictured:
+            types = columns["trial_type"]
+            columns |= {"trial_type": types | {"Levels": types["Levels"] | _PICTURE_TYPE}} | _PICTURE_COLUMNS
         return {
             name: about for name, about in columns.items() if self.rated or name not in ("rating", "answer")
         }
 
     def rows(self, part: Recording, run: Run) -> list[Row]:
         """Onsets count from the start of the run."""
-        happened = [*_playback(run.events), *self._probes(run.events)]
+        happened = [*_playback(run.events), *self._probes(run.events), *self._pictures(part, run)]
         if self.designed and (starts := all_of(run.events, VideoStart)):
             start = starts[0]
             showing = next((each for each in self.showings[part] if each.step == start.step), None)
@@ -139,6 +162,20 @@ class EventTables:
             ]
         happened += _markers(part, run)
         return [{"onset": at_s - run.start_s, "duration": 0.0, **row} for at_s, row in happened]
+
+    def _pictures(self, part: Recording, run: Run) -> Iterator[tuple[float, Row]]:
+        """The picture may have been placed just before its stimulus began."""
+        for start_s, start in timed(run.events, VideoStart)[:1]:
+            earlier = [each for at_s, each in timed(part.events, PictureShown) if at_s <= start_s]
+            later = [(at_s, each) for at_s, each in timed(run.events, PictureShown) if at_s > start_s]
+            for at_s, picture in [*((start_s, each) for each in earlier[-1:]), *later]:
+                if picture.video != start.video:
+                    continue
+                row: Row = {"trial_type": picture.kind, "video": picture.video}
+                if picture.rect_px:
+                    rectangles = *picture.rect_px, *(picture.visible_px or picture.rect_px)
+                    row |= dict(zip(_PICTURE_COLUMNS, rectangles, strict=True))
+                yield at_s, row | ({"page": picture.page} if self.designed else {})
 
     def _probes(self, events: Sequence[Event]) -> Iterator[tuple[float, Row]]:
         for probe, begun in zip(probes_of(events), all_of(events, ProbeBegun), strict=True):
