@@ -26,6 +26,7 @@ _PUBLIC = {
     "write_tables": "analysis.tables",
     "study_overview": "probes.data.overview",
     "update_all": "probes.data.derived",
+    "area_table": "analysis.tables.areas",
     "Windows": "sync.windows",
     "WindowDataset": "sync.windows.dataset",
     "probes_of": "core.events",

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from engagekit.core.errors import OutputError
-from engagekit.core.folder import EDUGAGE_LOG, JOURNAL, STUDY_FILE
+from engagekit.core.folder import AREAS, EDUGAGE_LOG, JOURNAL, STUDY_FILE
 from engagekit.core.space import disk_full, says_full, size_bytes
 
 SCRATCH_PREFIX = ".engagekit-"
-_IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", JOURNAL, STUDY_FILE)
+_IRREPLACEABLE = (".xdf", ".xdfz", ".xdf.gz", ".packets.txt", JOURNAL, STUDY_FILE, AREAS)
 _WAITS_FOR_READERS_S = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 """Windows cannot replace a file while it is open, as it is for a moment in a virus scanner or in a thread."""
 

@@ -18,6 +18,7 @@ from engagekit.app.application import application
 from engagekit.app.equipment import ask_how_to_publish
 from engagekit.app.replay.annotator import Annotator
 from engagekit.app.replay.estimate import EstimateView
+from engagekit.app.replay.gaze import GazeSwitch
 from engagekit.app.replay.overview import Overview
 from engagekit.app.replay.places import time_of_place
 from engagekit.app.tasks import Task, in_background
@@ -64,7 +65,7 @@ class Player(QWidget):
         self._shown: object = None
         self._sought: tuple[float, float] = (-1.0, -1.0)
         self.seen, self.traces = SeenView(), TracesView(self._recent, replay.start_s)
-        self.video = self.seen.video
+        self.video, self.gaze = self.seen.video, GazeSwitch(review, self.seen)
         self.traces.plot.marks = [(m.time_s, m.text[:80]) for m in review.moments if m.marked]
         self.overview = Overview(review, replay.start_s, replay.end_s)
         self.overview.sought.connect(self.seek)
@@ -107,9 +108,9 @@ class Player(QWidget):
         about = label(" · ".join(facts), "muted")
         tools = self.estimate, button("Own video…", self._ask_video), self._annotate
         heading = row(label(recording.participant, "title"), about, None, *tools, spacing=10)
-        left = column(self.seen, self.caption, self.moments)
+        left = column(self.seen, self.caption, self.gaze, self.moments)
         left.setStretch(0, 3)
-        left.setStretch(2, 2)
+        left.setStretch(3, 2)
         middle = row(left, traces := card(self.traces, margin=8), spacing=12)
         middle.setStretch(0, 2 if self.review.seen else 1)
         middle.setStretch(1, 3)
@@ -208,6 +209,7 @@ class Player(QWidget):
         notes = [replay.problem, *replay.notes, *self.review.problems[:3]]
         say(self.note, " ".join(filter(None, notes)), "warn")
         self._follow_screen(time_s)
+        self.gaze.follow(None if self._own_video else time_s)
         if self.annotator:
             self.annotator.follow()
 

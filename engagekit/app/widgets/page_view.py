@@ -28,6 +28,8 @@ _MARKDOWN = QTextDocument.MarkdownFeature.MarkdownDialectGitHub | QTextDocument.
 _LINE_EM = 38
 """About 70 letters, past which the eye loses its line."""
 _HEIGHT_EM = 28
+_SHARPER = 3
+"""How many times larger than on the screen text is drawn for a figure."""
 _TALLEST = 4
 """The most that a PDF's page is drawn high, in widths of the column."""
 
@@ -138,6 +140,18 @@ class _TextColumn(QTextEdit):
             margins.leftMargin() + margins.rightMargin(), margins.topMargin() + margins.bottomMargin()
         )
         return QRectF(room.topLeft() + corner, self._sheet_size or self._document.size() - around), room
+
+    def whole(self) -> QImage:
+        """All of the column, dark on white."""
+        place, frame = self.place()[0], self._document.rootFrame()
+        image = QImage((place.size() * _SHARPER).toSize(), QImage.Format.Format_RGB32)
+        image.fill(Qt.GlobalColor.white)
+        if frame and not image.isNull():
+            with QPainter(image) as painter:
+                painter.scale(_SHARPER, _SHARPER)
+                painter.translate(-frame.frameFormat().leftMargin(), -frame.frameFormat().topMargin())
+                self._document.drawContents(painter)
+        return image
 
     def _embed(self, image: QImage, size: QSizeF, number: int) -> QTextImageFormat:
         picture = QTextImageFormat()

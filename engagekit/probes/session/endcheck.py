@@ -19,6 +19,7 @@ from engagekit.core.journal import JournalEntry
 from engagekit.core.recording import Recording
 from engagekit.core.xdf import read_xdf
 from engagekit.devices.registry import get_device
+from engagekit.probes.data.areas_backup import back_up_areas
 from engagekit.probes.data.backup import checksums_of, copy_session, files_of, write_checksums
 from engagekit.probes.data.drives import backup_of, note_backup, open_backup
 from engagekit.probes.data.finishing import finish_pending
@@ -217,6 +218,10 @@ def _back_up(study: Study, check: EndCheck, whole: WholeSession) -> None:
             )
     except (EngagekitError, OSError) as error:
         check.problems.append(f"The session could not be marked as checked. {error}")
+    try:
+        back_up_areas(study)
+    except (EngagekitError, OSError) as error:
+        check.findings.append(f"The areas of interest could not be copied to the backup. {error}")
 
 
 def _parts(files: Mapping[str, Path]) -> list[Path]:

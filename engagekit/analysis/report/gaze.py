@@ -1,0 +1,116 @@
+"""The report's section on where people looked."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engagekit.analysis.gaze.areas import AreaShape
+from engagekit.analysis.gaze.areas_file import read_areas
+from engagekit.analysis.gaze.group import GazeStimulus, StudyGaze, study_gaze
+from engagekit.analysis.gaze.heat import TRAILING_S, heat_map
+from engagekit.analysis.gaze.pictures import is_markdown, still_of
+from engagekit.analysis.gaze.summary import (
+    HEADINGS,
+    HOW_TO_READ,
+    absence_text,
+    accuracy_text,
+    measure_topic,
+    summary_rows,
+)
+from engagekit.analysis.report.blocks import Block, Chart, Details, Section, Table
+from engagekit.analysis.report.charts import short_label
+from engagekit.analysis.report.gaze_charts import HeatPanel, heat_figure
+from engagekit.analysis.report.page import note, small_print
+from engagekit.core.errors import InputError
+from engagekit.core.progress import Progress, no_progress
+from engagekit.core.text import clock_text
+from engagekit.sync.inputs import SessionFiles
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PLACES = 3
+"""How many pages or moments of each stimulus are shown. The app has all."""
+_STILL_PX = 400
+_TITLE = "Gaze"
+
+
+def sections(
+    sessions: Sequence[SessionFiles], jobs: int = 0, progress: Progress = no_progress
+) -> list[Section]:
+    """One for each study in which anyone has gaze on a picture."""
+    studies = dict.fromkeys(session.study for session in sessions)
+    found = []
+    for study in studies:
+        gaze = study_gaze([each for each in sessions if each.study == study], [], jobs, progress)
+        if not any(stimulus.has_gaze for stimulus in gaze.stimuli):
+            continue
+        try:
+            shapes = read_areas(study) if study else []
+            problems = list(gaze.unmeasured(shapes))
+        except (InputError, OSError) as error:
+            shapes, problems = [], [f"No area of interest is shown. {error}"]
+        viewings = [viewing for stimulus in gaze.stimuli for viewing in stimulus.viewings]
+        lead = " ".join(filter(None, [accuracy_text(viewings), absence_text(viewings)]))
+        title = f"{_TITLE} in {study.name}" if study and len(studies) > 1 else _TITLE
+        found.append(Section(title, [*map(note, problems), *_blocks(gaze, shapes)], lead))
+    return found
+
+
+def _blocks(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Block]:
+    yield from _area_table(gaze, shapes)
+    for number, stimulus in enumerate(each for each in gaze.stimuli if each.has_gaze):
+        window = "on a page" if stimulus.medium == "pages" else f"in the {TRAILING_S:g} s up to a frame"
+        caption = (
+            f"Where people looked {window}, from purple for a little to yellow for the most. Each person "
+            "weighs the same, and the conditions of one place share a scale."
+        )
+        blocks: list[Block] = [Chart(partial(_figure, gaze, stimulus, shapes), caption)]
+        if stimulus.path is None:
+            blocks.append(small_print("The file that people saw is not in the study, so it is not shown."))
+        elif is_markdown(stimulus.path, stimulus.medium):
+            blocks.append(small_print("The app shows the text under the heat map, and can save that figure."))
+        yield Details(stimulus.title, blocks, "heat maps", opened=not number)
+
+
+def _area_table(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Table]:
+    rows, cautions = [], []
+    for stimulus in {each.topic: each for each in gaze.stimuli}.values():
+        results = measure_topic(gaze.versions_of(stimulus), shapes)
+        cautions += [result.caution for result in results]
+        rows += [[stimulus.topic, *row] for row in summary_rows(gaze, results)]
+    if rows:
+        columns = ["Stimulus", *HEADINGS]
+        yield Table(columns, rows, HOW_TO_READ, "Areas of interest", " ".join(filter(None, cautions)))
+
+
+def _places(stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> list[float]:
+    """Those that have areas first, and then others from all through it."""
+    its = [shape for area in stimulus.areas_of(shapes).values() for shape in area]
+    if stimulus.medium == "pages":
+        wanted = [shape.page - 1.0 for shape in its if shape.page]
+        others = np.linspace(0, stimulus.length - 1, _PLACES).round().tolist()
+    else:
+        wanted = [(shape.from_s + min(shape.to_s, stimulus.length)) / 2 for shape in its]
+        others = [(a + b) / 2 for a, b in pairwise(np.linspace(0, stimulus.length, _PLACES + 1).tolist())]
+    return sorted(list(dict.fromkeys([*wanted, *others]))[:_PLACES])
+
+
+def _figure(gaze: StudyGaze, stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> "Figure":
+    """By the first factor that varies among its showings."""
+    groups = gaze.by_level(stimulus.viewings, next(iter(gaze.factors_in(stimulus.viewings)), ""))
+    drawn = []
+    for place in _places(stimulus, shapes):
+        page = int(place) + 1 if stimulus.medium == "pages" else 0
+        picture = still_of(stimulus.path, stimulus.medium, place, _STILL_PX)
+        outlined = [shape for shape in stimulus.shapes_of(shapes) if shape.is_on_show(place, page)]
+        where = f"Page {page}" if page else clock_text(place)
+        for level, viewings in groups.items():
+            heat = heat_map(viewings, stimulus.aspect, place - TRAILING_S, place, page)
+            title = f"{where}, {short_label(level)}" if len(groups) > 1 else where
+            drawn.append(HeatPanel(title, heat, picture, outlined))
+    across = min(len(groups), 4) if len(groups) > 1 else _PLACES
+    return heat_figure(drawn, stimulus.aspect, across, len(groups))
