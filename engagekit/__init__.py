@@ -24,6 +24,7 @@ _PUBLIC = {
     "feature_table": "analysis.features",
     "write_report": "analysis.report",
     "write_tables": "analysis.tables",
+    "study_findings": "analysis.curves",
     "study_overview": "probes.data.overview",
     "update_all": "probes.data.derived",
     "area_table": "analysis.tables.areas",
