@@ -17,6 +17,7 @@ INTEL_MAC_LACKS = {
     "webcam": "the webcam tracker",
     "train": "the neural networks",
     "pretrained": "the frozen encoders",
+    "speech": "transcribing lectures",
     "vision": "most of the camera methods",
 }
 # What Qt, MediaPipe and LightGBM load on Linux, and the Debian package that holds each.
