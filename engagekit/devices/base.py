@@ -143,6 +143,8 @@ class Device:
             have sent.
         reconnects: False for a listener: cancelling it cannot end a silence, and would hang up on the sender.
         advertised: A regular expression that the Bluetooth names of such units match.
+        fitted: For a device whose streams depend on its settings: gives the device as those settings make it.
+        why_unnamed: For a device with its own way to name a unit: what the settings still lack, or nothing.
     """
 
     name: str
@@ -158,3 +160,5 @@ class Device:
     optional_silence_s: Mapping[str, float] = field(default_factory=dict)
     reconnects: bool = True
     advertised: str = ""
+    fitted: Callable[[DeviceSettings], "Device"] | None = None
+    why_unnamed: Callable[[DeviceSettings], str] | None = None

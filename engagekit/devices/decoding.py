@@ -13,7 +13,7 @@ from engagekit.core.errors import PacketError
 from engagekit.core.streams import Array, Block, Channel, ChannelFormat, Floats, StreamInfo
 from engagekit.devices.base import CONNECTED, INFO, DeviceSettings, Packet
 
-_FACTS = ("model", "firmware", "hardware")
+_FACTS = ("manufacturer", "model", "firmware", "hardware")
 
 
 class ShortPacketError(PacketError):

@@ -1,5 +1,6 @@
 """Finds devices by name, and checks a study's settings for them. A device is imported when asked for."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -19,9 +20,13 @@ MAX_DELAY_S = 10.0
 
 _BUILT_IN = {
     name: EntryPoint(name, f"engagekit.devices.{name.replace('-', '_')}:DEVICE", GROUP)
-    for name in ("muse", "muse-osc", "polar", "esense", "ring", "band", "beam", "webcam")
+    for name in (
+        *("muse", "muse-osc", "polar", "verity", "heart-rate"),
+        *("esense", "ring", "band", "beam", "webcam", "brainflow"),
+    )
 }
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_OPTION = re.compile(r",\s*(?=[a-z_]+=)")
 _ADDRESS = re.compile(r".*:.*|[0-9.]+|localhost|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 """A Bluetooth address, a host with or without its port, or the UUID by which macOS knows a unit."""
 
@@ -63,21 +68,40 @@ def get_device(name: str) -> Device:
     return device
 
 
+def device_for(settings: DeviceSettings) -> Device:
+    """The device, with the streams that it must send under these settings."""
+    device = get_device(settings.device)
+    return device.fitted(settings) if device.fitted else device
+
+
 def choose_devices(typed: Iterable[str], known: Iterable[DeviceSettings] = ()) -> list[DeviceSettings]:
     """Devices as a command line names them: ``polar``, or ``polar=Polar H10 1A2B3C4D`` for one unit.
 
-    One that is among ``known`` keeps the settings it has there.
+    Options follow after commas: ``brainflow,board=cyton,serial_port=COM3``. A device that is among ``known``
+    keeps the other settings that it has there.
     """
     by_name = {settings.device: settings for settings in known}
     chosen = []
     for text in dict.fromkeys(typed):
-        name, _, unit = (part.strip() for part in text.partition("="))
+        device, *options = _OPTION.split(text)
+        name, _, unit = (part.strip() for part in device.partition("="))
         settings = by_name.get(name.lower(), DeviceSettings(name.lower()))
         if unit:
             is_address = _ADDRESS.fullmatch(unit)
             settings = replace(settings, name="" if is_address else unit, address=unit if is_address else "")
+        for option, _, value in (each.partition("=") for each in options):
+            default = get_device(settings.device).options.get(option, "")
+            settings = replace(settings, options={**settings.options, option: _typed(value.strip(), default)})
         chosen.append(settings)
     return chosen
+
+
+def _typed(text: str, default: Any) -> Any:
+    """An option's value. Text that is no number or truth value stays text, which the check then names."""
+    try:
+        return text if isinstance(default, str) else json.loads(text)
+    except ValueError:
+        return text
 
 
 def check_settings(settings: DeviceSettings) -> None:

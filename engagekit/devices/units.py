@@ -1,6 +1,6 @@
 """Whose unit gets recorded. An unnamed one could be the one worn next door, so none is ever assumed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.devices.base import ANY_UNIT, DeviceSettings
@@ -15,8 +15,17 @@ def is_bluetooth(settings: DeviceSettings) -> bool:
         return False
 
 
+def _own_rule(settings: DeviceSettings) -> Callable[[DeviceSettings], str] | None:
+    try:
+        return get_device(settings.device).why_unnamed
+    except EngagekitError:
+        return None
+
+
 def is_unnamed(settings: DeviceSettings) -> bool:
     """Whether it would take any Bluetooth unit, or any sender on a network, without being told to."""
+    if own_rule := _own_rule(settings):
+        return bool(own_rule(settings))
     named = settings.name.strip() or settings.address.strip()
     return not named and (is_bluetooth(settings) or hears_the_network(settings))
 
@@ -30,8 +39,9 @@ def why_unnamed(devices: Iterable[DeviceSettings]) -> str:
     advice = [f"So that nobody else is recorded, first say which unit is yours: {titles}."]
     if any(map(is_bluetooth, unnamed)):
         advice.append("Switch it on, and scan to find its name.")
-    if not all(map(is_bluetooth, unnamed)):
+    if any(map(hears_the_network, unnamed)):
         advice.append("For one that sends over the network, give the sender's IP address as its address.")
+    advice += [rule(settings) for settings in unnamed if (rule := _own_rule(settings))]
     return " ".join(advice)
 
 

@@ -13,6 +13,7 @@ from tests.support.devices import decoder_for, simulator_for
 from tests.support.headbands import SimulatedClassic
 
 KINDS = ["muse", "classic", "muse-osc", "polar", "esense", "ring", "band", "beam"]
+KINDS += ["heart-rate", "verity", "brainflow"]
 
 
 @cache

@@ -4,8 +4,9 @@ import pytest
 from engagekit.acquisition.offline import OfflineDevice
 from engagekit.core.errors import DeviceError
 from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
+from engagekit.devices.heart_rate.protocol import HEART_RATE
 from engagekit.devices.polar import protocol
-from engagekit.devices.polar.protocol import ACC, DATA, ECG, HeartRateMeasurement, PmdFrame
+from engagekit.devices.polar.protocol import ACC, DATA, ECG, PmdFrame
 from engagekit.sync.clock import refit
 from tests.support.devices import decode, decoder_for, drive_simulator, simulator_for, values
 
@@ -50,28 +51,6 @@ def test_acceleration_is_in_g():
 def test_start_commands():
     assert protocol.encode_start(ECG).hex(" ") == "02 00 00 01 82 00 01 01 0e 00"
     assert protocol.encode_start(ACC, 200, 8).hex(" ") == "02 02 00 01 c8 00 01 01 10 00 02 01 08 00"
-
-
-@pytest.mark.parametrize(
-    ("text", "rate", "rr_ms", "contact"),
-    [
-        ("10 4b 34 03", 75, [800.8], None),
-        ("10 4b 3b 03 59 03", 75, [807.6, 836.9], None),
-        ("1f 2c 01 10 00 00 04", 300, [1000], True),
-        ("04 00", 0, [], False),
-    ],
-)
-def test_heart_rate(text, rate, rr_ms, contact):
-    reading = protocol.decode_heart_rate(bytes.fromhex(text))
-    assert (reading.beats_per_minute, reading.contact) == (rate, contact)
-    assert reading.rr_ms == pytest.approx(rr_ms, abs=0.05)
-
-
-def test_no_beat_is_not_a_heart_rate_of_zero():
-    (block,) = decoder_for("polar").feed(
-        Packet(0, protocol.HEART_RATE, protocol.encode_heart_rate(HeartRateMeasurement(0)))
-    )
-    assert np.isnan(block.values).all()
 
 
 def real_frames():
@@ -164,7 +143,7 @@ def test_a_strap_that_wants_pairing_is_paired():
 
 def test_old_software_is_named_as_the_cause():
     strap = simulator_for("polar")
-    strap.characteristics = {protocol.HEART_RATE: "notify"}
+    strap.characteristics = {HEART_RATE: "notify"}
     with pytest.raises(DeviceError, match="software 3 or later"):
         drive_simulator(strap, 3)
 

@@ -29,10 +29,10 @@ BLUETOOTH = {
     "athena-new": partial(
         simulator_for, "muse", make=partial(SimulatedAthena, new_firmware=True), preset="p1041"
     ),
-    **{name: partial(simulator_for, name) for name in ("polar", "esense", "ring")},
+    **{name: partial(simulator_for, name) for name in ("polar", "verity", "esense", "ring")},
 }
 CLASSIC = {"classic": partial(simulator_for, "muse", make=SimulatedClassic)}
-OTHERS = {name: partial(simulator_for, name) for name in ("band", "beam", "muse-osc")}
+OTHERS = {name: partial(simulator_for, name) for name in ("band", "beam", "muse-osc", "brainflow")}
 
 
 def each(simulators):
@@ -160,6 +160,7 @@ def test_driver_records_through_its_socket_or_child_process(make):
         for device, stream in (
             ("muse", "muse_imu"),
             ("polar", "polar_acc"),
+            ("verity", "verity_acc"),
             ("esense", "esense_imu"),
             ("ring", "ring_imu"),
         )

@@ -18,6 +18,7 @@ from bleak.exc import (
 )
 
 from engagekit.core.errors import DeviceError, EngagekitError
+from engagekit.devices.heart_rate.protocol import SERVICE as HEART_RATE_SERVICE
 from engagekit.devices.registry import device_names, get_device
 
 _Reason = BleakBluetoothNotAvailableReason
@@ -72,10 +73,18 @@ class UnitFilter:
     name: str = ""
     address: str = ""
 
-    def matches(self, name: str, address: str) -> bool:
+    def matches(self, name: str, address: str, *, is_of_kind: bool = False) -> bool:
+        """``is_of_kind`` says that the unit is of the wanted kind, whatever it is called."""
         if self.address:
             return _plain(address) == _plain(self.address)
-        return _plain(name) == _plain(self.name) if self.name else bool(re.search(self.pattern, name))
+        if self.name:
+            return _plain(name) == _plain(self.name)
+        return is_of_kind or bool(re.search(self.pattern, name))
+
+
+def _offers_heart_rate(advert: AdvertisementData | None) -> bool:
+    """Straps have all sorts of names, but each advertises the standard service."""
+    return advert is not None and HEART_RATE_SERVICE in advert.service_uuids
 
 
 def _plain(text: str) -> str:
@@ -111,7 +120,10 @@ async def find(radio: BleakSetup, wanted: UnitFilter, service: str) -> list[BLED
     answered = asyncio.Event()
 
     def consider(unit: BLEDevice, advert: AdvertisementData | None = None) -> None:
-        if wanted.matches((advert and advert.local_name) or unit.name or "", unit.address):
+        is_strap = service == HEART_RATE_SERVICE and _offers_heart_rate(advert)
+        if wanted.matches(
+            (advert and advert.local_name) or unit.name or "", unit.address, is_of_kind=is_strap
+        ):
             found[unit.address] = unit
             answered.set()
 
@@ -144,7 +156,8 @@ async def scan(seconds: float = 5.0, adapter: str = "", radio: BleakSetup | None
     for address, (unit, advert) in seen.items():
         if name := advert.local_name or unit.name:
             fitting = (device for device, pattern in patterns.items() if pattern and re.search(pattern, name))
-            sightings.append(Sighting(next(fitting, ""), name, address, advert.rssi))
+            otherwise = "heart-rate" if _offers_heart_rate(advert) else ""
+            sightings.append(Sighting(next(fitting, otherwise), name, address, advert.rssi))
     return sorted(sightings, key=lambda sighting: (not sighting.device, -sighting.rssi))
 
 

@@ -1,8 +1,8 @@
-"""The Polar H10's measurement service (PMD) and the standard heart rate service. All is little-endian."""
+"""Polar's measurement service (PMD), and the H10's use of it. All is little-endian."""
 
-import math
 import struct
 from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,26 +10,27 @@ import numpy as np
 
 from engagekit.core import catalog
 from engagekit.core.errors import PacketError
-from engagekit.core.streams import Array, Block, Channel
+from engagekit.core.streams import Array, Block
 from engagekit.devices.base import DeviceSettings, Packet
-from engagekit.devices.ble import standard_uuid
 from engagekit.devices.ble.peripheral import Profile
-from engagekit.devices.decoding import BaseDecoder, ShortPacketError, StampedFrames, require_length
+from engagekit.devices.decoding import ShortPacketError, StampedFrames
+from engagekit.devices.heart_rate.protocol import HeartRateDecoder
 
 SERVICE, CONTROL, DATA = (f"fb005c8{i}-02e7-f387-1cad-8acd2d8df0c8" for i in range(3))
-HEART_RATE, BATTERY, SOFTWARE = map(standard_uuid, ("2a37", "2a19", "2a28"))
 PROFILE = Profile(
     "Polar H10",
     r"^Polar H10",
     SERVICE,
     # After a crash it hangs until it is taken off: https://github.com/fsmeraldi/bleakheart/issues/5
     "It wakes only when worn with moist electrodes. If it is worn, unclip it for a minute.",
+    may_pair=True,
 )
 OPTIONS: dict[str, Any] = {"acc": True, "acc_rate_hz": 50, "acc_range_g": 8}
 ACC_RATES_HZ, ACC_RANGES_G = (25, 50, 100, 200), (2, 4, 8)
 ECG_HZ = 130
 
-ECG, ACC = 0, 2
+ECG, PPG, ACC, PPI, GYRO = 0, 1, 2, 3, 5
+MEASUREMENTS = {ECG: "ECG", PPG: "PPG", ACC: "acceleration", PPI: "pulse intervals", GYRO: "rotation"}
 GET_SETTINGS, START, STOP = 1, 2, 3
 REPLY, STOPPED_ITSELF = 0xF0, 0x01
 SUCCESS, ALREADY_SO = 0, 6
@@ -49,13 +50,15 @@ REFUSALS = {
     13: "on its charger",
     14: "storage full",
 }
-RATE, RESOLUTION, RANGE = 0, 1, 2
+RATE, RESOLUTION, RANGE, CHANNELS, FACTOR = 0, 1, 2, 4, 5
 
-_HEADER = struct.Struct("<BQB")  # measurement, the last sample's time in nanoseconds, frame type
-_SETTING = struct.Struct("<BBH")  # type, count, value
-_COMPRESSED = 0x80
-_SAMPLE_BYTES = {(ECG, 0): 3, (ACC, 0): 1, (ACC, 1): 2, (ACC, 2): 3}
-_RR_PER_S = 1024
+HEADER = struct.Struct("<BQB")  # measurement, the last sample's time in nanoseconds, frame type
+COMPRESSED = 0x80
+H10_LAYOUTS = {(ECG, 0): (3, 1), (ACC, 0): (1, 3), (ACC, 1): (2, 3), (ACC, 2): (3, 3)}
+H10_LAYOUTS |= {(measurement, kind | COMPRESSED): size for (measurement, kind), size in H10_LAYOUTS.items()}
+"""By measurement and frame type: the bytes in a value, and the values in a sample."""
+_SETTING_FORMATS = {RATE: "H", RESOLUTION: "H", RANGE: "H", CHANNELS: "B", FACTOR: "f"}
+_REPLY_HEADER_BYTES = 5  # the mark, the command, the measurement, the status, and whether more follows
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,15 +66,43 @@ class PmdFrame:
     measurement: int
     last_sample_ns: int
     codes: Array
-    """(n, 1) microvolts or (n, 3) thousandths of a g."""
-    compressed: bool = False
+    """(n, channels). From an H10, microvolts or thousandths of a g."""
+    frame_type: int = 0
+
+    @property
+    def compressed(self) -> bool:
+        return bool(self.frame_type & COMPRESSED)
 
 
-@dataclass(frozen=True, slots=True)
-class HeartRateMeasurement:
-    beats_per_minute: int
-    rr_ms: tuple[float, ...] = ()
-    contact: bool | None = None
+def encode_settings(settings: Mapping[int, Sequence[float]]) -> bytes:
+    """Each setting is its type, a count, and that many values."""
+    return b"".join(
+        struct.pack(f"<BB{len(values)}{_SETTING_FORMATS[kind]}", kind, len(values), *values)
+        for kind, values in settings.items()
+    )
+
+
+def decode_settings(data: bytes) -> dict[int, tuple[Any, ...]]:
+    """A single byte at the end is no setting: an H10 ends its reply to a start with one."""
+    settings, start = {}, 0
+    while start + 1 < len(data):
+        kind, count = data[start : start + 2]
+        if kind not in _SETTING_FORMATS or not count:
+            raise PacketError(f"Setting {kind} with {count} values is not known.")
+        layout = struct.Struct(f"<{count}{_SETTING_FORMATS[kind]}")
+        if start + 2 + layout.size > len(data):
+            raise ShortPacketError("The settings end within a value.")
+        settings[kind] = layout.unpack_from(data, start + 2)
+        start += 2 + layout.size
+    return settings
+
+
+def reply_parameters(reply: bytes) -> bytes:
+    return reply[_REPLY_HEADER_BYTES:]
+
+
+def start_command(measurement: int, settings: Mapping[int, int]) -> bytes:
+    return bytes([START, measurement]) + encode_settings({kind: [value] for kind, value in settings.items()})
 
 
 def encode_start(measurement: int, rate_hz: int = ECG_HZ, range_g: int = 0) -> bytes:
@@ -79,19 +110,19 @@ def encode_start(measurement: int, rate_hz: int = ECG_HZ, range_g: int = 0) -> b
         settings = {RATE: rate_hz, RESOLUTION: 14}
     else:
         settings = {RATE: rate_hz, RESOLUTION: 16, RANGE: range_g}
-    fields = (_SETTING.pack(kind, 1, value) for kind, value in settings.items())
-    return bytes([START, measurement]) + b"".join(fields)
+    return start_command(measurement, settings)
 
 
 def decode_start(command: bytes) -> dict[int, int] | None:
-    """The settings of a start command, or None if they do not divide evenly."""
-    if (len(command) - 2) % _SETTING.size:
+    """The settings of a start command, or None if they cannot be read."""
+    try:
+        return {kind: values[0] for kind, values in decode_settings(command[2:]).items()}
+    except PacketError:
         return None
-    return {kind: value for kind, _, value in _SETTING.iter_unpack(command[2:])}
 
 
 def _integers(data: bytes, size: int) -> Array:
-    if size < 3:
+    if size != 3:
         return np.frombuffer(data, f"<i{size}")
     # Each 24-bit value is the top of the 32-bit word that begins a byte before it.
     words: Array = np.ndarray((len(data) // 3,), "<i4", b"\0" + data, strides=(3,))
@@ -114,56 +145,40 @@ def _expand(body: bytes, size: int, channels: int) -> Array:
     return np.cumsum(np.reshape(steps, (-1, channels)), axis=0)
 
 
-def decode_frame(packet: bytes) -> PmdFrame:
-    if len(packet) <= _HEADER.size:
+def decode_frame(packet: bytes, layouts: Mapping[tuple[int, int], tuple[int, int]] = H10_LAYOUTS) -> PmdFrame:
+    if len(packet) <= HEADER.size:
         raise ShortPacketError(f"{len(packet)} bytes cannot hold a sample.")
-    measurement, stamp_ns, frame_type = _HEADER.unpack_from(packet)
-    measurement, compressed, body = measurement & 0x3F, bool(frame_type & _COMPRESSED), packet[_HEADER.size :]
-    if (size := _SAMPLE_BYTES.get((measurement, frame_type & ~_COMPRESSED))) is None:
+    measurement, stamp_ns, frame_type = HEADER.unpack_from(packet)
+    measurement, compressed, body = measurement & 0x3F, bool(frame_type & COMPRESSED), packet[HEADER.size :]
+    if (measurement, frame_type) not in layouts:
         raise PacketError(f"Measurement {measurement} with frame type {frame_type} is not known.")
-    channels = 1 if measurement == ECG else 3
+    size, channels = layouts[measurement, frame_type]
     if len(body) < size * channels or (not compressed and len(body) % (size * channels)):
         raise ShortPacketError("The frame ends within a sample.")
     codes = _expand(body, size, channels) if compressed else _integers(body, size).reshape(-1, channels)
-    return PmdFrame(measurement, stamp_ns, codes, compressed)
+    return PmdFrame(measurement, stamp_ns, codes, frame_type)
+
+
+def encode_integers(codes: Array, size: int) -> bytes:
+    return codes.astype("<i4").reshape(-1, 1).view(np.uint8)[:, :size].tobytes()
 
 
 def encode_frame(frame: PmdFrame) -> bytes:
     """As an H10 does it: 24-bit ECG and 16-bit acceleration, uncompressed."""
     frame_type, size = (0, 3) if frame.measurement == ECG else (1, 2)
-    body = frame.codes.astype("<i4").reshape(-1, 1).view(np.uint8)[:, :size]
-    return _HEADER.pack(frame.measurement, frame.last_sample_ns, frame_type) + body.tobytes()
+    return HEADER.pack(frame.measurement, frame.last_sample_ns, frame_type) + encode_integers(
+        frame.codes, size
+    )
 
 
-def decode_heart_rate(packet: bytes) -> HeartRateMeasurement:
-    flags = packet[0] if packet else 0
-    rate_end = 3 if flags & 0x01 else 2
-    rr_start = rate_end + (2 if flags & 0x08 else 0)
-    if len(packet) < rr_start or (len(packet) - rr_start) % 2:
-        raise ShortPacketError("The heart rate ends within a field.")
-    if flags & 0xE0 or (len(packet) > rr_start and not flags & 0x10):
-        raise PacketError("The heart rate's flags do not fit its fields.")
-    rr_ms = tuple(ticks * 1000 / _RR_PER_S for (ticks,) in struct.iter_unpack("<H", packet[rr_start:]))
-    contact = bool(flags & 0x02) if flags & 0x04 else None
-    return HeartRateMeasurement(int.from_bytes(packet[1:rate_end], "little"), rr_ms, contact)
-
-
-def encode_heart_rate(reading: HeartRateMeasurement) -> bytes:
-    flags = (0x10 if reading.rr_ms else 0) | {None: 0, False: 0x04, True: 0x06}[reading.contact]
-    ticks = [round(rr_ms * _RR_PER_S / 1000) for rr_ms in reading.rr_ms]
-    return struct.pack(f"<BB{len(ticks)}H", flags, reading.beats_per_minute, *ticks)
-
-
-_RR = (Channel("rr", "milliseconds", "RR"),)
-
-
-class PolarDecoder(BaseDecoder):
+class PolarDecoder(HeartRateDecoder):
     """Frames have no counter, so their stamps reveal any loss.
 
     The stamps can also jump: https://github.com/polarofficial/polar-ble-sdk/issues/387
     """
 
     manufacturer = "Polar"
+    prefix = "polar"
 
     def __init__(self, settings: DeviceSettings) -> None:
         super().__init__(settings)
@@ -172,6 +187,7 @@ class PolarDecoder(BaseDecoder):
         self._lengths: dict[int, deque[int]] = {}
 
     def restart(self) -> None:
+        super().restart()
         for frames in self._frames.values():
             frames.restart()
 
@@ -179,14 +195,9 @@ class PolarDecoder(BaseDecoder):
         if packet.channel == DATA:
             frame = decode_frame(packet.payload)
             return [] if self.is_repeat(packet.payload) else [self._place(frame, packet.arrival_s)]
-        if packet.channel == HEART_RATE:
-            return self._heart_rate(decode_heart_rate(packet.payload))
-        if packet.channel == BATTERY:
-            require_length(packet.payload, 1)
-            return [self.battery("polar_battery", packet.payload[0])]
         if packet.channel == CONTROL:
             self._note_start(packet.payload)
-        return []
+        return super().decode(packet)
 
     def _note_start(self, command: bytes) -> None:
         """The driver keeps its start commands, so that a capture decodes without the study's settings."""
@@ -214,13 +225,3 @@ class PolarDecoder(BaseDecoder):
             info = self.stream("polar_acc", "Accelerometer", catalog.ACCELERATION, self._rates_hz[ACC])
             values /= 1000
         return frames.place(info, values, stamp_s, arrival_s)
-
-    def _heart_rate(self, reading: HeartRateMeasurement) -> list[Block]:
-        # A strap that finds no beat reports 0.
-        row = [reading.beats_per_minute or math.nan, math.nan if reading.contact is None else reading.contact]
-        info = self.stream("polar_hr", "HeartRate", catalog.HEART_RATE)
-        blocks = [Block(info, np.array([row], np.float32))]
-        if reading.rr_ms:
-            info = self.stream("polar_rr", "RR", _RR)
-            blocks.append(Block(info, np.array(reading.rr_ms, np.float32)[:, None]))
-        return blocks

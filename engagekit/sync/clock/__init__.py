@@ -52,6 +52,7 @@ Who does what
 ``stored``      takes the streams of an XDF file through all that follows; start here for reading
 ``offsets``     applies the clock offsets that LSL measured for another program's stream
 ``own``         refits one of our streams from its companion
+``beats``       times a strap's beats from the sum of their intervals
 ``regular``     chooses the treatment for another program's regular stream
 ``strays``      finds single wild stamps
 ``steps``       finds and undoes steps of the sender's clock

@@ -11,6 +11,7 @@ from engagekit.core.xdf import XdfStream
 from engagekit.sync.channels.bridges import is_ours
 from engagekit.sync.channels.kinds import OTHER
 from engagekit.sync.clock import TIMING_TYPE
+from engagekit.sync.clock.beats import RATE_STREAMS, time_beats
 from engagekit.sync.clock.checks import held_up, pressed_in_order
 from engagekit.sync.clock.faults import Kind, TimingFault, sentence, spoiled_spans
 from engagekit.sync.clock.file_order import recorder_marks, shared_shifts, shift_by_order, written_by
@@ -25,6 +26,7 @@ from engagekit.sync.clock.strays import strays_among_markers
 from engagekit.sync.quality.kinds import is_signal, kind_of
 
 _ENOUGH_CODES = 1000
+_DAY_S = 86_400
 _SPARSE = 10  # declared periods
 
 
@@ -51,7 +53,7 @@ def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool)
     irregular = []
     for stored, stream in filled:
         name, timing = names[stream], timings.get(stream)
-        if stream.name == EVENTS.name:
+        if stream.name == EVENTS.name or (stream.name in RATE_STREAMS and _is_sound_and_ours(stream)):
             continue
         if timing is not None and len(timing.stamps_s):
             if (found := refit_own(stream, timing)) is not None:
@@ -74,7 +76,14 @@ def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool)
         problems += [
             f"{names[stream]}: {sentence(fault, stream.times_s)}" for fault in found if len(fault.rows)
         ]
+    time_beats([stream for _, stream in pairs])
     return [stream for _, stream in pairs]
+
+
+def _is_sound_and_ours(stream: Stream) -> bool:
+    """Intervals come in bunches and say themselves how long they last, so a bunch is no fault to mend."""
+    steps_s = np.diff(stream.times_s)
+    return is_ours(stream.info) and bool(((steps_s >= 0) & (steps_s < _DAY_S)).all())
 
 
 def _mend_regular(stored: XdfStream, stream: Stream, name: str, problems: list[str]) -> Timed | None:

@@ -4,7 +4,8 @@ The intervals are laid end to end, and each sample holds the one that was runnin
 is a staircase whose steps are as long as they are high, so a longer step is several equal intervals.
 
 A strap sends its intervals late and in bunches, so the stamps only place a stretch of intervals as a whole,
-and show where some were lost. There the staircase has NaN.
+and show where some were lost. There the staircase has NaN. Our own straps' intervals have the times of their
+beats once a recording is read, and those are used as they are.
 """
 
 import itertools
@@ -12,6 +13,7 @@ import itertools
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.clock.beats import SHORTEST_S, are_beats, has_beat_times
 
 RATE_HZ = 16.0
 """The rate of every ``rr`` modality."""
@@ -29,11 +31,19 @@ def intervals_to_grid(
     staircase = np.full((1, count), np.nan, np.float32)
     lengths_s = intervals_ms[:, 0].astype(np.float64) / 1000
     possible = np.isfinite(lengths_s) & (lengths_s >= _FEWEST_SAMPLES / rate_hz)
+    if at_beats := has_beat_times(times_s, intervals_ms[:, 0]):
+        possible = are_beats(times_s, intervals_ms[:, 0])
     stamps_s, lengths_s = times_s[possible] - start_s, lengths_s[possible]
     if not len(stamps_s) or _repeats_itself(stamps_s, lengths_s):
         return staircase
+    if at_beats:
+        firsts = np.flatnonzero(np.diff(stamps_s) > lengths_s[1:] + SHORTEST_S / 2) + 1
+    else:
+        disowned = np.cumsum(_disowned(times_s, intervals_ms[:, 0]))[possible]
+        firsts = np.union1d(_after_losses(stamps_s, lengths_s), np.flatnonzero(np.diff(disowned)) + 1)
+    stretches = itertools.starmap(slice, itertools.pairwise([0, *firsts.tolist(), len(stamps_s)]))
     grid_s, latest_s = np.arange(count) / rate_hz, np.inf
-    for stretch in reversed(_between_losses(stamps_s, lengths_s)):
+    for stretch in reversed(list(stretches)):
         beats_s = np.append(0, np.cumsum(lengths_s[stretch]))
         # As late as can be, if no beat comes after its own stamp and a gap stays visible.
         beats_s += min((stamps_s[stretch] - beats_s[1:]).min(), latest_s - beats_s[-1])
@@ -63,8 +73,14 @@ def _repeats_itself(stamps_s: Floats, lengths_s: Floats) -> bool:
     return bool(lengths_s[later].sum() > _SURPLUS * (stamps_s[-1] - stamps_s[0]) + _SURPLUS_S)
 
 
-def _between_losses(stamps_s: Floats, lengths_s: Floats) -> list[slice]:
-    """The stretches in which no interval is missing.
+def _disowned(times_s: Floats, intervals_ms: Array) -> Array:
+    """NaN within a bunch is a beat whose interval the sensor does not trust. Alone, it means no new beat."""
+    close = np.diff(times_s) < _BUNCH_S
+    return np.asarray(np.isnan(intervals_ms) & (np.append(close, False) | np.append(False, close)))
+
+
+def _after_losses(stamps_s: Floats, lengths_s: Floats) -> Array:
+    """The intervals before which some are missing.
 
     The lag of a stamp behind the sum of the intervals wanders within a band, as beats wait for the next
     notification. A loss begins with a silence, and lifts both edges of that band for good. After a slow beat
@@ -73,7 +89,7 @@ def _between_losses(stamps_s: Floats, lengths_s: Floats) -> list[slice]:
     steps_s = np.diff(stamps_s)
     between_bunches_s = steps_s[steps_s > _BUNCH_S]
     if not len(between_bunches_s):
-        return [slice(0, len(stamps_s))]
+        return np.empty(0, int)
     after_silence = np.flatnonzero(steps_s > _SILENCE * np.quantile(between_bunches_s, 0.25)) + 1
     lags_s, least_s = stamps_s - np.cumsum(lengths_s), _LOSS * np.median(lengths_s)
     firsts = [0]
@@ -82,4 +98,4 @@ def _between_losses(stamps_s: Floats, lengths_s: Floats) -> list[slice]:
         floor_rose = lags_s[first:].min() > before_s.min() + least_s
         if floor_rose and lags_s[first:stop].max() > np.quantile(before_s, 0.75) + least_s:
             firsts.append(first)
-    return [slice(first, stop) for first, stop in itertools.pairwise([*firsts, len(stamps_s)])]
+    return np.array(firsts[1:], int)

@@ -52,7 +52,7 @@ _STANDARD = (  # each with the streams that can fill it, best first
     (_fixed("eye", 30.0, catalog.GAZE, "gaze"), ("beam_gaze", "webcam_gaze")),
     (_fixed("imu_muse", 52.0, catalog.IMU, "motion"), ("muse_imu",)),
     (_fixed("imu_esense", 50.0, catalog.IMU, "motion"), ("esense_imu",)),
-    (_fixed("hr", 1.0, catalog.HEART_RATE, "hr"), ("band_hr", "polar_hr")),
+    (_fixed("hr", 1.0, catalog.HEART_RATE, "hr"), ("band_hr", "polar_hr", "heart_hr", "verity_hr")),
     (_fixed("ring_ppg", 25.0, catalog.RING_PPG, "ppg"), ("ring_ppg",)),
     (_fixed("ring_temp", 25.0, catalog.RING_TEMPERATURE, "temperature"), ("ring_temp",)),
     (_fixed("ring_imu", 25.0, catalog.RING_IMU, "motion"), ("ring_imu",)),

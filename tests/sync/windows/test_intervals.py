@@ -52,10 +52,16 @@ def test_a_sample_holds_the_interval_that_was_running():
     np.testing.assert_array_equal(staircase[:: int(RATE_HZ / 2)], [1000, 500, 500, 1000, 1000, np.nan])
 
 
-@pytest.mark.parametrize("false_ms", [0, 52, -1, np.nan, np.inf])
+@pytest.mark.parametrize("false_ms", [0, 52, -1, np.inf])
 def test_a_value_that_is_no_interval_is_left_out(false_ms):
     stamps_s, intervals_ms = sent(75)
     staircase = stored(np.insert(stamps_s, 30, stamps_s[29]), np.insert(intervals_ms, 30, false_ms))
+    assert stretches(staircase) == [intervals_ms.tolist()]
+
+
+def test_nan_by_itself_only_says_that_there_was_no_new_beat():
+    stamps_s, intervals_ms = sent(50)
+    staircase = stored(np.insert(stamps_s, 30, stamps_s[29] + 0.5), np.insert(intervals_ms, 30, np.nan))
     assert stretches(staircase) == [intervals_ms.tolist()]
 
 

@@ -15,6 +15,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
 from engagekit.sync.channels.units import GRAVITY_M_S2, MICROVOLTS
+from engagekit.sync.clock.beats import are_beats, has_beat_times
 from engagekit.sync.formats.bids.events import marker_text
 from engagekit.sync.formats.bids.files import distinct, write_json, write_tsv
 from engagekit.sync.formats.bids.runs import Run
@@ -48,7 +49,7 @@ _UNITS = {  # ours -> BIDS's, and the factor between them
     "": ("n/a", 1.0),
 }
 _COLUMN_NAMES = {"ecg": "cardiac", "ppg": "cardiac", "respiration": "respiratory"}
-_WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest"}
+_WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest", "verity": "arm"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,14 +239,18 @@ def write_physio(signal: Gridded, stem: Path, facts: Row, *, timed: bool) -> Pat
 def write_beats(stream: Stream, run: Run, stem: Path) -> None:
     """Beat intervals have no rate to put on a grid, so they are events of the heart rate's recording."""
     inside = (stream.times_s >= run.start_s) & (stream.times_s <= run.end_s)
+    description = "The strap's beat intervals, each at the time when it arrived."
+    if has_beat_times(stream.times_s, stream.values[:, 0]):
+        inside &= are_beats(stream.times_s, stream.values[:, 0])
+        description = (
+            "The strap's beat intervals, each at the beat that ended it. Those times come from the sum of "
+            "the intervals, and are late by the strap's own constant lag unless that was corrected."
+        )
     if inside.any():
         unit, _ = _UNITS.get(stream.units[0], (stream.units[0], 1.0))
         onsets_s = np.round(stream.times_s[inside] - run.start_s, 6)
         columns = {"onset": (onsets_s, "s"), "beat_interval": (stream.values[inside, 0], unit)}
-        sidecar = {
-            "OnsetSource": "timestamp",
-            "Description": "The strap's beat intervals, as it reported them.",
-        }
+        sidecar = {"OnsetSource": "timestamp", "Description": description}
         _write_columns(stem.with_name(f"{stem.name}_physioevents"), columns, sidecar)
 
 
