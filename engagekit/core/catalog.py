@@ -45,6 +45,20 @@ _TITLES = {
     "Chest motion": ("polar_acc",),
     "Chest heart rate": ("polar_hr",),
     "Beat intervals": ("polar_rr",),
+    "Strap heart rate": ("heart_hr",),
+    "Strap intervals": ("heart_rr",),
+    "Arm PPG": ("verity_ppg",),
+    "Arm motion": ("verity_acc",),
+    "Arm rotation": ("verity_gyro",),
+    "Arm heart rate": ("verity_hr",),
+    "Pulse intervals": ("verity_ppi",),
+    "Board EEG": ("brainflow_eeg",),
+    "Board ECG": ("brainflow_ecg",),
+    "Board EMG": ("brainflow_emg",),
+    "Board PPG": ("brainflow_ppg",),
+    "Board EDA": ("brainflow_eda",),
+    "Board motion": ("brainflow_imu",),
+    "Board temperature": ("brainflow_temp",),
     "Ear motion": ("esense_imu", "imu_esense"),
     "Ring PPG": ("ring_ppg",),
     "Ring motion": ("ring_imu",),
@@ -55,7 +69,9 @@ _TITLES = {
     "Webcam gaze": ("webcam_gaze",),
     "Gaze calibration": ("webcam_calibration",),
     "Face": ("webcam_face", "face"),
-    "Battery": ("muse_battery", "polar_battery", "esense_battery", "ring_battery"),
+    "Battery": tuple(
+        f"{device}_battery" for device in ("muse", "polar", "esense", "ring", "heart", "verity", "brainflow")
+    ),
     "Estimate": ("engagekit_estimate",),
 }
 _TITLE_OF = {name: title for title, names in _TITLES.items() for name in names}
