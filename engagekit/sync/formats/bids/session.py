@@ -14,6 +14,7 @@ from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording
 from engagekit.core.text import counted
 from engagekit.sync.channels.screen import lies_elsewhere
+from engagekit.sync.clock.beats import RATE_STREAMS
 from engagekit.sync.formats.bids import signals
 from engagekit.sync.formats.bids.events import EventTables, exported_markers
 from engagekit.sync.formats.bids.files import write_json, write_tsv
@@ -111,8 +112,10 @@ def _write_run(
     part: Recording, run: Run, folder: Path, session: str, name: _RunName, happened: EventTables
 ) -> list[Path]:
     """Every file starts at the same instant, so one table of events fits them all."""
+    beats = {rate: part[name] for name, rate in RATE_STREAMS.items() if name in part and rate in part}
+    as_events = {stream.name for stream in beats.values()}
     found = {
-        modality: stream for modality, stream in modalities_of(part).items() if stream.name != "polar_rr"
+        modality: stream for modality, stream in modalities_of(part).items() if stream.name not in as_events
     }
     gridded = [
         signal for modality, stream in found.items() if (signal := signals.on_grid(stream, modality, run))
@@ -148,11 +151,11 @@ def _write_run(
             write_events(stem)
         elif signal.modality.kind != "eeg":
             stem = main.with_name(f"{main.name}_recording-{label}")
-            has_beats = signal.stream.name == "polar_hr" and "polar_rr" in part
+            has_beats = signal.stream.name in beats
             described = _gaze_space(signal, part.info) if signal.modality.kind == "gaze" else {}
             written.append(signals.write_physio(signal, stem, described | task, timed=has_beats))
             if has_beats:
-                signals.write_beats(part["polar_rr"], run, stem)
+                signals.write_beats(beats[signal.stream.name], run, stem)
     return written
 
 
