@@ -11,7 +11,7 @@ from engagekit.probes.study.allocation import Allocator, Assignment, Scheduled, 
 from engagekit.probes.study.model import Study, topic_key
 
 CAMERAS = frozenset({"webcam", "beam"})
-_MOTION_DEVICES = frozenset({"muse", "muse-osc", "polar", "esense", "ring"})
+_MOTION_DEVICES = frozenset({"muse", "muse-osc", "polar", "verity", "esense", "ring"})
 MEDIUM_WORDS = {"video": "Video", "pages": "Reading", "activity": "Activity"}
 PHASE_WORDS = {"pre": "Pre-quiz", "post": "Post-quiz", "delayed": "Delayed quiz"}
 
