@@ -15,8 +15,8 @@ from engagekit.sync.windows.places import Place
 
 WindowKey: TypeAlias = tuple[str, int, str | None]
 
-_DERIVED = {"polar_hr", "polar_rr"}
-"""The strap works these out from its ECG, so they would only repeat that verdict."""
+_DERIVED = {"polar_hr", "polar_rr", "verity_hr", "verity_ppi"}
+"""The sensor works these out from its ECG or PPG, so they would only repeat that verdict."""
 
 
 @dataclass(frozen=True, slots=True)
