@@ -7,7 +7,7 @@ from engagekit.acquisition.health import Health
 from engagekit.core.events import Event
 from engagekit.core.streams import Chunk
 from engagekit.devices.base import CONNECTED, DeviceSettings, Packet
-from engagekit.devices.registry import get_device
+from engagekit.devices.registry import device_for
 
 _CHECK_EVERY_S = 0.25
 _LONGEST_WATCH_S = 120.0
@@ -18,7 +18,7 @@ class OfflineDevice:
     """The packets' arrival times are the clock. A reconnection is the ``CONNECTED`` packet among them."""
 
     def __init__(self, settings: DeviceSettings, *, simulated: bool = False) -> None:
-        device = get_device(settings.device)
+        device = device_for(settings)
         self.feed = Feed(device, settings, simulated=simulated)
         self._health = Health.of(device)
         self._reporter = CountReporter(device.name)
