@@ -95,7 +95,7 @@ def decode_capture(
 
 
 def _recorded_delay_s(streams: list[XdfStream], device: str) -> float:
-    own = get_device(device).silence_s
+    own = {**get_device(device).silence_s, **get_device(device).optional_silence_s}
     timing = (stream.info.meta for stream in streams if stream.info.type == TIMING_TYPE)
     return next((float(meta.get("delay_s", 0)) for meta in timing if meta.get("stream") in own), 0.0)
 
