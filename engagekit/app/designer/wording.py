@@ -80,6 +80,16 @@ OPTION_HELP = {
     "camera": "0 is the first camera.",
     "video": "A video to play in place of a camera. Empty: the camera.",
     "models": "A folder of model files. Empty: the usual one.",
+    "ppi": "The time between pulses. With this on, heart rate changes only every 5 s.",
+    "board": "EmotiBit, Crown, Notion, Galea, BioListener and the WiFi boards use the network, unencrypted.",
+    "serial_port": "For a board with a dongle or cable, such as COM3.",
+    "inputs": "What the amplifier's inputs are wired to.",
+    "electrodes": "Where each input's electrode is, in order, such as Fp1, Fp2, O1, O2.",
+    "ppg_rate_hz": "100 for an EmotiBit with the faster firmware.",
+    "ip_port": "A free port on this computer, for a WiFi board.",
+    "file": "The full path of a BrainFlow file to play in place of the board. Empty: the board.",
+    "file_aux": "The same for its auxiliary signals, such as an EmotiBit's PPG.",
+    "file_anc": "The same for its ancillary signals, such as an EmotiBit's EDA.",
     "keep_frames_hz": "0 stores no pictures of the participant.",
 }
 _HELP = {
