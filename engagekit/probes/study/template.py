@@ -57,7 +57,7 @@ _EXAMPLES = """\
 #   probes_s = [20, 40]
 #
 #   [[devices]]
-#   device = "polar"              # muse, muse-osc, polar, esense, ring, band, beam or webcam
+#   device = "polar"              # or muse, verity, heart-rate, brainflow, webcam and others
 #   name = "Polar H10 1A2B3C4D"   # "engagekit scan" lists the units in range
 #
 #   [[questionnaires]]
