@@ -9,6 +9,7 @@ from engagekit.devices.beam import protocol, stand_in, tracker
 from engagekit.devices.beam.simulator import SimulatedBeam
 from engagekit.devices.child import run_child
 from engagekit.devices.simulation import DeviceSimulator
+from engagekit.devices.standing_in import run_stand_in
 
 _TITLE = "The Beam eye tracker's process"
 
@@ -22,23 +23,7 @@ async def drive(link: Link) -> None:
         await run_child(link, _TITLE, tracker.track, *screen)
         return
 
-    frames: asyncio.Queue[bytes] = asyncio.Queue()
-    listening = asyncio.Event()
-
-    async def play() -> None:
-        await listening.wait()
-        link.started()
-        await simulator.play(link.clock, lambda _, frame: frames.put_nowait(frame))
-
-    child = run_child(replace(link, started=listening.set), _TITLE, stand_in.track, *screen, commands=frames)
-    tasks = asyncio.create_task(child), asyncio.create_task(play())
-    try:
-        await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            if not task.cancelling():
-                task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+    await run_stand_in(link, simulator, protocol.FRAME, _TITLE, stand_in.track, *screen)
 
 
 DEVICE = Device(
