@@ -39,6 +39,7 @@ _PUBLIC = {
     "Result": "analysis.report.result",
     "train": "analysis.trained",
     "predict": "analysis.trained",
+    "align": "probes.data.aligning",
     "check_study": "probes.study.check",
     "plan_probes": "probes.plan.lecture",
     "simulate_study": "probes.simulate",
