@@ -1,8 +1,5 @@
 """The Beam eye tracker, through its vendor's package: gaze and head pose from a webcam."""
 
-import asyncio
-from dataclasses import replace
-
 from engagekit.core.errors import require_extra
 from engagekit.devices.base import Device, Link
 from engagekit.devices.beam import protocol, stand_in, tracker
