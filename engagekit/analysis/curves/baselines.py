@@ -13,10 +13,7 @@ from engagekit.core.text import in_natural_order
 
 _REST = "Less each person's median over the resting baseline of that session."
 _OWN_MEAN = "Less each person's mean over the session's stimuli, as there is no resting baseline."
-_NOTHING = (
-    "Nothing is subtracted. There is no resting baseline, and a person's own mean would take the difference "
-    "between the conditions with it."
-)
+_NOTHING = "Nothing is subtracted: there is no resting baseline, and own means would hide the condition."
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,7 +85,7 @@ def _estimates(result: Mapping[str, Any], sessions: Mapping[SessionKey, SessionT
             by_session[who] = SourceTracks(model, tracks)
     if not by_session:
         raise _UnfitEvaluationError("has no estimate for these sessions")
-    name = f"{model}, which is also told the place in the stimulus" if result["context"] else model
+    name = f"{model} with the place in the stimulus" if result["context"] else model
     return PooledMeasure(estimate_rule(name, levels), by_session)
 
 

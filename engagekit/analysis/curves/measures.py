@@ -69,6 +69,6 @@ def label_value(target: Target, answer: object) -> float:
 
 def estimate_rule(model: str, levels: int) -> MeasureRule:
     """It is made from the signals and from other people's labels, so it adds no evidence to theirs."""
-    about = f"Nothing is subtracted. It is from {model}, fitted without the person whom it estimates."
+    about = f"Nothing is subtracted. From {model}, fitted without that person."
     measure = Measure(ESTIMATE, ESTIMATE_TITLE, f"class, 1 to {levels}", about)
     return MeasureRule(measure, 0, at_probes=True, bounds=(1, levels))

@@ -115,7 +115,7 @@ def _on_screen(gaze: Stream, part: Recording) -> Floats | None:
         return None
     points = gaze.values[:, columns].astype(np.float64)
     # A tracker may hold its point at the edge while the person looks past it, so the edge is outside.
-    inside: Floats = ((points > 0) & (points < size_px - 1)).all(axis=1).astype(np.float64)
+    inside: Floats = np.where(((points > 0) & (points < size_px - 1)).all(axis=1), 1.0, 0.0)
     changed_s = min((time_s for time_s, _ in timed(part.events, ScreenChange)), default=math.inf)
     inside[np.isnan(points).any(axis=1) | (gaze.times_s >= changed_s)] = math.nan
     return inside

@@ -45,7 +45,7 @@ class CurveLane(NamedTuple):
 
 
 def _x(timeline: Timeline, places: Floats | float) -> Floats:
-    return np.round(_LEFT + (_RIGHT - _LEFT) * np.clip(np.divide(places, timeline.length), 0, 1), 1)
+    return np.asarray(_LEFT + (_RIGHT - _LEFT) * np.clip(np.divide(places, timeline.length), 0, 1)).round(1)
 
 
 def _points(x: Floats, y: Floats) -> str:
