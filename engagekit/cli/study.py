@@ -120,6 +120,23 @@ def plan(
         Path | None,
         typer.Option(help="An SRT or VTT file. Default: the study's, or one named like the video."),
     ] = None,
+    transcribe: Annotated[
+        bool,
+        typer.Option(
+            "--transcribe",
+            help="Without subtitles, find sentence ends with Whisper. Its model is downloaded once (290 MB).",
+        ),
+    ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Transcribe with this model: a folder or a Hugging Face name. Default: openai/whisper-base.",
+        ),
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The lecture's, such as de or zh. Default: detected.")
+    ] = None,
     save: Annotated[
         bool, typer.Option("--save", help="Put the probes in the study that holds VIDEO.")
     ] = False,
@@ -132,13 +149,24 @@ def plan(
     from engagekit.probes.plan.lecture import plan_in_study
 
     with progress_bar() as progress:
-        made = plan_in_study(video, every, window, subtitles, save=save, force=force, progress=progress)
+        made = plan_in_study(
+            video,
+            every,
+            window,
+            subtitles,
+            save=save,
+            force=force,
+            transcribe=transcribe if model is None else model,
+            language=language,
+            progress=progress,
+        )
     if as_json:
         reasons = [stop.reason for stop in made.stops]
         print_json(
             {
                 "probes_s": made.probes_s,
                 "reasons": reasons,
+                "sentences": [stop.sentence for stop in made.stops],
                 "duration_s": made.duration_s,
                 "notes": made.notes,
             }
@@ -146,7 +174,11 @@ def plan(
         return
     if made.stops:
         rows = [(n, clock_text(stop.time_s, 2), stop.reason) for n, stop in enumerate(made.stops, 1)]
-        print_table(["Probe", "At", "Why there"], rows)
+        if any(stop.sentence for stop in made.stops):
+            said = [(*cells, stop.sentence) for cells, stop in zip(rows, made.stops, strict=True)]
+            print_table(["Probe", "At", "Why there", "Said before it"], said)
+        else:
+            print_table(["Probe", "At", "Why there"], rows)
     typer.echo(f"probes_s = {made.probes_s}")
     for note in made.notes:
         warn(note)

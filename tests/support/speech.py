@@ -131,3 +131,25 @@ def write_sound(path, samples):
         file.setparams((1, 2, RATE_HZ, 0, "NONE", ""))
         file.writeframes((samples.clip(-1, 1) * 32767).astype(np.int16).tobytes())
     return path
+
+
+def read_sound(path):
+    """Mono samples at ``RATE_HZ``."""
+    resampler = av.AudioResampler("flt", "mono", RATE_HZ)
+    with av.open(str(path)) as file:
+        frames = [each for frame in file.decode(audio=0) for each in resampler.resample(frame)]
+    return np.concatenate([frame.to_ndarray()[0] for frame in frames])
+
+
+PRINTING = "data/reference/speech/printing.ogg"
+
+
+def printing_lecture(path, recording):
+    """Half a minute of the real recording, in which a hesitation is made the longest pause.
+
+    By its subtitles, sentences end at 10.8 s ("has never been surpassed.") and at 19.6 s ("by means of
+    movable types."). The hesitation is at 16.4 to 17.2 s, after "the art of making books".
+    """
+    samples = read_sound(recording)[round(42.3 * RATE_HZ) : 71 * RATE_HZ]
+    samples = np.insert(samples, round(16.4 * RATE_HZ), np.zeros(round(0.8 * RATE_HZ)))
+    return write_video(path, 29.5, samples, fps=2)

@@ -1,5 +1,6 @@
 """Placing a lecture's probes: propose, listen, drag, add and remove."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -7,19 +8,22 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QSpinBox, QWidget
 
+from engagekit.app.editor.lectures import LectureShelf
+from engagekit.app.editor.probe_list import ProbeList
 from engagekit.app.editor.timeline import ProbeTimeline
+from engagekit.app.editor.transcribing import TranscribeDialog
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.tasks import Task, in_background, run_with_progress
-from engagekit.app.widgets import button, card, column, fill_table, label, on_key, row, say, table
+from engagekit.app.widgets import button, card, column, label, on_key, row, say
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.video import VideoView
 from engagekit.core.errors import EngagekitError
-from engagekit.core.progress import Progress
 from engagekit.core.sections import Stimulus
 from engagekit.core.text import clock_text, counted
-from engagekit.probes.plan.choose import describe
-from engagekit.probes.plan.lecture import Lecture, analyse, propose
+from engagekit.probes.plan.lecture import Lecture, propose, transcribed
 from engagekit.probes.plan.lists import read_probe_list
+from engagekit.probes.plan.transcribe import Transcriber, require_speech, stored_transcript
+from engagekit.probes.plan.transcript import Transcript
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.rules import placed_stimuli
 from engagekit.probes.study.variants import sharing_with
@@ -35,7 +39,7 @@ class ProbesPage(QWidget):
         super().__init__()
         self._state = state
         self._task: Task | None = None
-        self._analysed: dict[object, Lecture] = {}
+        self._shelf = LectureShelf()
         self.lecture: Lecture | None = None
         self.selected = -1
         self.chooser = QComboBox()
@@ -51,9 +55,8 @@ class ProbesPage(QWidget):
         self.video = VideoView()
         self.video.moved.connect(self._follow)
         self.video.failed.connect(lambda reason: self._say(f"The video cannot be played: {reason}", "bad"))
-        self.table = table(["Probe", "At", "Why there"])
-        self.table.setFixedWidth(380)
-        self.table.itemSelectionChanged.connect(lambda: self.select(self.table.currentIndex().row()))
+        self.probes = ProbeList()
+        self.probes.picked.connect(self.select)
         self.overview, self.close_up = ProbeTimeline(overview=True), ProbeTimeline(overview=False)
         for timeline in (self.overview, self.close_up):
             timeline.sought.connect(self.video.seek)
@@ -75,13 +78,14 @@ class ProbesPage(QWidget):
             button("Add here", lambda: self._add(self.video.position_s)),
             button("Propose", self._propose, "primary"),
             button("Propose for all", self._propose_for_all),
+            button("Transcribe…", self._choose_model),
             button("Import…", self._import),
         ]
         heading = row(
             label("Probes", "title"), self.chooser, None, self.every, *self._need_lecture[2:], spacing=10
         )
         controls = row(self._play, self._clock, None, self.shared, self._need_lecture[1], *self._need_probe)
-        middle = row(self.video, self.table, spacing=12)
+        middle = row(self.video, self.probes, spacing=12)
         timelines = card(self.overview, self.close_up, margin=8)
         self.setLayout(layout := column(heading, middle, controls, timelines, self.note, spacing=10))
         layout.setStretch(1, 1)
@@ -133,14 +137,6 @@ class ProbesPage(QWidget):
         if self.isVisible():
             self.refresh()
 
-    def _analyse(self, video: Stimulus, progress: Progress) -> Lecture:
-        study = self._state.study
-        path, subtitles = study.path(video.file), study.path(video.subtitles) if video.subtitles else None
-        key = path, subtitles, path.exists() and path.stat().st_mtime_ns
-        if key not in self._analysed:
-            self._analysed[key] = analyse(path, subtitles, progress)
-        return self._analysed[key]
-
     def _open(self) -> None:
         if self._task:
             self._task.cancel()
@@ -150,7 +146,7 @@ class ProbesPage(QWidget):
         if not self._current[1].file:
             self._say("This page places probes in videos. Add one under Design first.")
             return
-        work = partial(self._analyse, self._current[1])
+        work = partial(self._shelf.open, self._state.study, self._current[1])
         self._task = in_background(self, work, self._show_lecture, lambda error: self._say(str(error), "bad"))
         self._task.progressed.connect(lambda done, total, what: self._say(f"{what}… {done / total:.0%}"))
 
@@ -166,20 +162,14 @@ class ProbesPage(QWidget):
         self._show_probes()
 
     def _show_probes(self) -> None:
-        stops = describe(self._probes_s, self.lecture.hints) if self.lecture else []
+        probes_s = self._probes_s if self.lecture else []
         place = self._current[0]
         self.shared.setVisible(bool(place[1:] and sharing_with(self._state.study, int(place[1]), "probes_s")))
         self.shared.setChecked(bool(self._linked(place)))
-        self.table.blockSignals(True)
-        items = fill_table(
-            self.table, ([str(n), clock_text(s.time_s, 2), s.reason] for n, s in enumerate(stops, 1))
-        )
-        chosen = 0 <= self.selected < len(items)
-        if chosen:
-            self.table.setCurrentItem(items[self.selected])
-        self.table.blockSignals(False)
+        self.probes.show_probes(self.lecture, probes_s, self.selected)
+        chosen = 0 <= self.selected < len(probes_s)
         for timeline in (self.overview, self.close_up):
-            timeline.probes_s, timeline.selected = [stop.time_s for stop in stops], self.selected
+            timeline.probes_s, timeline.selected = list(probes_s), self.selected
             timeline.window_s = self._window_s
             timeline.update()
         for tool in self._need_lecture + self._need_probe:
@@ -249,7 +239,64 @@ class ProbesPage(QWidget):
         else:
             replace()
 
+    def _choose_model(self) -> None:
+        if not self.lecture:
+            return
+        if self.lecture.why_not_transcribe:
+            self._say(self.lecture.why_not_transcribe, "warn")
+            return
+        try:
+            require_speech()
+        except EngagekitError as error:
+            show_error(self, error)
+            return
+        last = self._shelf.transcriber or self.lecture.transcript
+        TranscribeDialog(self, last.model, last.language, partial(self._transcribe, then=self._offer)).open()
+
+    def _offer(self) -> None:
+        if self._probes_s:
+            self._say("Transcribed. The probes have not moved: Propose places them at the ends of sentences.")
+        else:
+            self._place()
+
+    def _transcribe(self, transcriber: Transcriber, then: Callable[[], object]) -> None:
+        if not (lecture := self.lecture):
+            return
+
+        def done(heard: Lecture) -> None:
+            self._shelf.transcriber = transcriber
+            if self.lecture and self.lecture.video == heard.video:
+                self._show_transcript(heard.transcript)
+                then()
+
+        work = partial(transcribed, lecture, transcriber, self.every.value(), self._window_s, self._probes_s)
+        run_with_progress(self, "Transcribing", work, done).finished.connect(self._catch_up)
+
+    def _catch_up(self) -> None:
+        """With what a task transcribed, even if it was then cancelled."""
+        if lecture := self.lecture:
+
+            def done(transcript: Transcript) -> None:
+                if self.lecture is lecture:
+                    self._show_transcript(transcript)
+
+            in_background(self, lambda _: stored_transcript(lecture.video), done)
+
+    def _show_transcript(self, transcript: Transcript) -> None:
+        if self.lecture and transcript != self.lecture.transcript:
+            self.lecture = self.lecture.with_transcript(transcript)
+            for timeline in (self.overview, self.close_up):
+                timeline.set_lecture(self.lecture)
+            if not (self.overview.dragging or self.close_up.dragging):
+                self._show_probes()
+
     def _propose(self) -> None:
+        if self._shelf.transcriber and self.lecture and not self.lecture.why_not_transcribe:
+            self._transcribe(self._shelf.transcriber, self._place)
+        else:
+            self._place()
+
+    def _place(self) -> None:
         if self.lecture:
             plan = propose(self.lecture, self.every.value(), self._window_s)
             self._replace(plan.probes_s, " ".join([*plan.notes, _HELP]))
@@ -261,16 +308,6 @@ class ProbesPage(QWidget):
         for number, others in linked.items():
             if not (study.stimuli[number].probes_s or empty.keys() & others):
                 empty[number] = study.stimuli[number]
-
-        def work(progress: Progress) -> dict[int, list[float]]:
-            plans = {}
-            for count, (number, video) in enumerate(empty.items()):
-
-                def part(done: float, total: float, _: str, count: int = count, name: str = video.id) -> None:
-                    progress(count + done / total, len(empty), name)
-
-                plans[number] = propose(self._analyse(video, part), every_s, study.window_s).probes_s
-            return plans
 
         def store(plans: dict[int, list[float]]) -> None:
             with self._state.editing() as document:
@@ -284,7 +321,8 @@ class ProbesPage(QWidget):
                 told += f" No probe fits in {', '.join(none)}: shorten the interval or the window."
             self._say(f"{told} Those that had some were left alone.")
 
-        run_with_progress(self, "Proposing probes", work, store)
+        work = partial(self._shelf.propose_for, study, empty, every_s)
+        run_with_progress(self, "Proposing probes", work, store).finished.connect(self._catch_up)
 
     def _import(self) -> None:
         kinds = "Probe lists (*.csv *.tsv *.txt *.json);;All files (*)"

@@ -78,7 +78,7 @@ class ProbeTimeline(TimeAxis):
             painter.setPen(QColor(theme.SERIES[3]))
             for name, times_s, y in (
                 ("▏slide", hints.slides_s, wave.top() + 10),
-                ("▏sentence", hints.sentence_ends_s, wave.bottom() - 3),
+                ("▏sentence", hints.likely_ends_s, wave.bottom() - 3),
             ):
                 for time_s in times_s:
                     if self.start_s <= time_s <= self.end_s:

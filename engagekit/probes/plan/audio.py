@@ -1,6 +1,6 @@
 """Pauses in a lecture's speech, found against its own background: level, hiss and music matter little."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def listen(path: Path, duration_s: float, progress: Progress = no_progress) -> S
     # The lead-in centres each compared pair of frames on its step.
     pending = np.zeros((_FRAME + _LAG * _STEP) // 2, np.float32)
     with open_video(path) as container:
-        for block in _blocks(container):
+        for block in _blocks(container, _RATE_HZ):
             pending = np.concatenate([pending, block])
             if len(pending) < _FRAME + _LAG * _STEP:
                 continue
@@ -54,7 +54,26 @@ def listen(path: Path, duration_s: float, progress: Progress = no_progress) -> S
     return Sound(np.concatenate(peaks), np.concatenate(changes))
 
 
-def _blocks(container: InputContainer) -> Iterator[Array]:
+class ClipReader:
+    """Stretches of a lecture's sound, asked for in order. Only the last minute that was decoded is kept."""
+
+    def __init__(self, container: InputContainer, rate_hz: int) -> None:
+        self._blocks, self._rate_hz = _blocks(container, rate_hz), rate_hz
+        self._kept: Array = np.empty(0, np.float32)
+        self._decoded = 0
+
+    def read(self, start_s: float, end_s: float, working: Callable[[], object]) -> Array:
+        start, end = round(start_s * self._rate_hz), round(end_s * self._rate_hz)
+        while self._decoded < end and (block := next(self._blocks, None)) is not None:
+            working()
+            self._kept = np.concatenate([self._kept[-60 * self._rate_hz :], block])
+            self._decoded += len(block)
+        first = self._decoded - len(self._kept)
+        assert first <= start
+        return self._kept[start - first : end - first]
+
+
+def _blocks(container: InputContainer, rate_hz: int) -> Iterator[Array]:
     """Mono samples on the video's time line: a late start and holes in the track are filled with silence."""
     if not container.streams.audio:
         return
@@ -63,11 +82,11 @@ def _blocks(container: InputContainer) -> Iterator[Array]:
     graph = av.filter.Graph()
     graph.link_nodes(
         graph.add_abuffer(template=stream),
-        graph.add("aresample", f"{_RATE_HZ}:async=1:first_pts={round(start_of(container) * stream.rate)}"),
+        graph.add("aresample", f"{rate_hz}:async=1:first_pts={round(start_of(container) * stream.rate)}"),
         graph.add("aformat", "sample_fmts=flt:channel_layouts=mono"),
         graph.add("abuffersink"),
     ).configure()
-    graph.set_audio_frame_size(10 * _RATE_HZ)
+    graph.set_audio_frame_size(10 * rate_hz)
 
     def ready() -> Iterator[Array]:
         try:

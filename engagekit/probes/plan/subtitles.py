@@ -1,4 +1,4 @@
-"""Where sentences end, according to an SRT or VTT file."""
+"""What is said and where sentences end, according to an SRT or VTT file."""
 
 import glob
 import re
@@ -7,12 +7,10 @@ from pathlib import Path
 import pysubs2
 
 from engagekit.core.errors import InputError
+from engagekit.core.punctuation import ends_sentence, split_words
+from engagekit.probes.plan.transcript import Word
 
 MAX_BYTES = 10 * 2**20
-_ENDS = re.compile(
-    r"""(?<!\.)[.?!\u3002\uff1f\uff01\u061f\u0964][\s"')\]\u00bb\u2019\u201c\u201d\u300d\ufffd]*$"""
-)
-_TITLE = re.compile(r"\b(?:Dr|Prof|Mrs?|Ms|St|Fig|Eq|vs|e\.g|i\.e)\.$")
 
 
 def subtitles_beside(video: Path) -> Path | None:
@@ -25,22 +23,42 @@ def subtitles_beside(video: Path) -> Path | None:
 
 def sentence_ends(path: Path) -> list[float]:
     """A moment just after each caption that ends a sentence."""
+    ends = []
+    for caption, following in _captions(path):
+        if ends_sentence(caption.plaintext.strip()):
+            gap_ms = max(following.start - caption.end, 0) if following else 600
+            ends.append((caption.end + min(gap_ms / 2, 300)) / 1000)
+    return ends
+
+
+def caption_words(path: Path) -> list[Word]:
+    """In order. Subtitles do not time single words, so each caption's are spread over it by their length."""
+    words, shown = [], ""
+    for caption, following in _captions(path):
+        lines = caption.plaintext.strip().splitlines()
+        # Captions that roll upwards begin with the line that the one before ended with.
+        new, shown = lines[1:] if lines[0] == shown else lines, lines[-1]
+        pieces = split_words(" ".join(new))
+        end_ms = min(caption.end, following.start) if following else caption.end
+        letter_ms, letters = max(end_ms - caption.start, 0) / max(sum(map(len, pieces)), 1), 0
+        for piece in pieces:
+            words.append(Word(piece, (caption.start + letter_ms * (letters + len(piece) / 2)) / 1000))
+            letters += len(piece)
+    return words
+
+
+def _captions(path: Path) -> list[tuple[pysubs2.SSAEvent, pysubs2.SSAEvent | None]]:
+    """Each with the one that follows it."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(
             f"{path} is over {MAX_BYTES >> 20} MB, the limit for subtitles. Is it the right file?"
         )
     try:
-        # Only the punctuation matters, so letters in another encoding may be lost.
+        # The punctuation matters most, so letters in another encoding may be lost.
         captions = list(pysubs2.load(str(path), encoding="utf-8-sig", errors="replace"))
     except (pysubs2.Pysubs2Error, ValueError):
         captions = []
     if not captions:
         raise InputError(f"{path} has no captions that can be read. Save it as SRT or VTT, in UTF-8.")
     captions = sorted(caption for caption in captions if caption.plaintext.strip())
-    ends = []
-    for caption, following in zip(captions, [*captions[1:], None], strict=False):
-        text = caption.plaintext.strip()
-        if _ENDS.search(text) and not _TITLE.search(text):
-            gap_ms = max(following.start - caption.end, 0) if following else 600
-            ends.append((caption.end + min(gap_ms / 2, 300)) / 1000)
-    return ends
+    return list(zip(captions, [*captions[1:], None], strict=False))

@@ -1,7 +1,11 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtWidgets import QLabel
 
+from engagekit.probes.plan.transcribe import transcript_path
 from engagekit.probes.study.document import save_study
 
 LEFT = Qt.MouseButton.LeftButton
@@ -32,7 +36,7 @@ def test_probes_are_proposed_dragged_added_auditioned_and_removed(user, window, 
     qtbot.mouseRelease(editor.overview, LEFT, pos=at(25.6))
     qtbot.mouseDClick(editor.overview, LEFT, pos=at(1))
     assert probes_s() == pytest.approx([1, 9.45, 25.45], abs=0.1)
-    assert "pause" in editor.table.topLevelItem(2).text(2)
+    assert "pause" in editor.probes.table.topLevelItem(2).text(2)
 
     with qtbot.waitSignal(editor.video.reached, timeout=60_000) as stopped:
         user.click(editor, "Audition")
@@ -91,3 +95,21 @@ def test_variants_get_the_same_probes_until_unlinked_and_only_videos_are_offered
     assert counts() == [0, 1, 2]
     editor.shared.click()
     assert counts() == [0, 2, 2]
+
+
+def test_a_stored_transcript_shows_each_probes_own_sentence(user, window, editor, lecture, tmp_path):
+    (path := transcript_path(lecture)).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(Path(__file__).parents[2] / "stored/transcript-format-1.json", path)
+    try:
+        save_study(tmp_path, {"window_s": 5, "videos": [{"file": str(lecture), "probes_s": [8.3]}]})
+        window.workspace.catch_up()
+        user.wait(lambda: editor.lecture)
+    finally:
+        path.unlink()
+    editor.select(0)
+    assert editor.probes.sentence.text() == "“Ice flows.”"
+
+    editor.overview.dropped.emit(0, 28)
+
+    assert editor.probes.table.topLevelItem(0).text(3) == ""
+    assert "not been transcribed" in editor.probes.sentence.text()
