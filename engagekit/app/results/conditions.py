@@ -1,20 +1,19 @@
 """The conditions compared, by people: every measure at a glance, and one of them person by person."""
 
 import math
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from engagekit.analysis.curves.values import Contrast, Findings
-from engagekit.app.results.contrast_plots import EffectBars, PeoplePlot, is_clear
+from engagekit.analysis.report.curve_charts import draw_contrasts
+from engagekit.analysis.report.people_chart import draw_people
+from engagekit.app.results.contrast_plots import EffectBars, PeoplePlot
 from engagekit.app.results.reading import estimate_text, level_colours, measure_title
 from engagekit.app.widgets import button, card, column, fill_table, label, row, table
 from engagekit.app.widgets.figures import save_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _HEADERS = "Measure", "Difference (95%)", "Effect size (95%)", "Adjusted p", ""
 _BARS = len(_HEADERS) - 1
@@ -23,7 +22,7 @@ _NAME_PX = 240
 
 
 def _comparison(contrast: Contrast) -> str:
-    return f"{contrast.factor}: {contrast.level} less {contrast.other}"
+    return f"{contrast.factor}: {contrast.level} minus {contrast.other}"
 
 
 def _p_text(p: float) -> str:
@@ -34,7 +33,9 @@ def _cells(contrast: Contrast) -> list[str]:
     return [
         f"{contrast.measure.title}\n{contrast.measure.unit}".strip(),
         estimate_text(contrast.difference, *contrast.interval, signed=True, gap="\n"),
-        estimate_text(contrast.effect_size, *contrast.effect_interval, signed=True, gap="\n"),
+        estimate_text(
+            contrast.effect_size, *contrast.effect_interval, most_decimals=2, signed=True, gap="\n"
+        ),
         _p_text(contrast.p_adjusted),
     ]
 
@@ -57,14 +58,16 @@ class ConditionsTab(QWidget):
         self._title, self._baseline = label("", "heading", wrap=True), label("", "hint", wrap=True)
         self._finding, self.people = label(wrap=True), PeoplePlot()
         self.people.chosen.connect(self.person_chosen)
-        hint = label(
-            "A dot is a person, and the bar is the mean. Click a dot for their curves.", "hint", wrap=True
-        )
-        detail = card(self._title, self._finding, self._baseline, self.people, hint, spacing=6)
-        body = row(column(self.table, self._method), detail, spacing=12)
+        hint = label("The bar is the mean. Click a dot for that person's curves.", "hint", wrap=True)
+        foot = row(hint, button("Save figure…", self._save_people))
+        foot.setStretch(0, 1)
+        detail = card(self._title, self._finding, self._baseline, self.people, foot, spacing=6)
+        method = row(self._method, button("Save figure…", self._save_effects))
+        method.setStretch(0, 1)
+        body = row(column(self.table, method), detail, spacing=12)
         body.setStretch(0, 2)
         body.setStretch(1, 1)
-        controls = row(self.comparison, self._design, None, button("Save figure…", self._save_figure))
+        controls = row(self.comparison, self._design, None)
         self.setLayout(column(controls, body))
         self._show_comparison()
 
@@ -81,7 +84,7 @@ class ConditionsTab(QWidget):
         items = fill_table(self.table, map(_cells, shown))
         for item, contrast in zip(items, shown, strict=True):
             font = item.font(0)
-            font.setBold(is_clear(contrast))
+            font.setBold(contrast.is_clear)
             item.setFont(0, font)
         self.table.resizeColumnToContents(0)
         self.table.setColumnWidth(0, min(self.table.columnWidth(0), _NAME_PX))
@@ -92,7 +95,7 @@ class ConditionsTab(QWidget):
             "its interval around zero. p is adjusted for all the comparisons in this study, and bold rows "
             "are under 0.05. The intervals are not adjusted."
         )
-        self.table.setCurrentItem(items[next((n for n, each in enumerate(shown) if is_clear(each)), 0)])
+        self.table.setCurrentItem(items[next((n for n, each in enumerate(shown) if each.is_clear), 0)])
 
     def _show_selected(self) -> None:
         for item in self.table.selectedItems():
@@ -102,12 +105,12 @@ class ConditionsTab(QWidget):
             self._finding.setText(contrast.finding)
             self.people.show_contrast(contrast, self._colours)
 
-    def _save_figure(self) -> None:
-        findings, factor = self._findings, self._bars.contrasts[0].factor
+    def _save_effects(self) -> None:
+        factor = self._bars.contrasts[0].factor
+        draw = partial(draw_contrasts, self._findings, factor)
+        save_figure(self, draw, f"{factor} effect sizes", self._study, self._findings.simulated)
 
-        def draw() -> "Figure":
-            from engagekit.analysis.report.curve_charts import draw_contrasts
-
-            return draw_contrasts(findings, factor)
-
-        save_figure(self, draw, f"{factor} compared", self._study, findings.simulated)
+    def _save_people(self) -> None:
+        contrast = self._bars.contrasts[self.table.currentIndex().row()]
+        name = f"{contrast.measure.title} by {contrast.factor}"
+        save_figure(self, partial(draw_people, contrast), name, self._study, self._findings.simulated)

@@ -10,20 +10,13 @@ from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QSizePolicy, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from engagekit.analysis.curves.values import Contrast
+from engagekit.analysis.report.people_chart import dot_offsets, values_by_level
 from engagekit.app.results.reading import number_text, padded_range, people_text, round_values, tick_text
 from engagekit.app.widgets import theme
 from engagekit.app.widgets.time_axis import tinted
 
 _REACH_PX = 9
 _SCATTER_PX = 22
-_GOLDEN = 0.618
-"""Steps of this share keep dots of like value apart, however many there are."""
-_ALPHA = 0.05
-
-
-def is_clear(contrast: Contrast) -> bool:
-    """Whether the difference holds once the number of comparisons is allowed for."""
-    return contrast.p_adjusted < _ALPHA
 
 
 class EffectBars(QStyledItemDelegate):
@@ -47,9 +40,9 @@ class EffectBars(QStyledItemDelegate):
         painter.drawLine(QLineF(x, box.top(), x, box.bottom()))
         low, high = contrast.effect_interval
         if all(map(math.isfinite, (low, high, contrast.effect_size))):
-            colour = QColor(theme.ACCENT if is_clear(contrast) else theme.MUTED)
-            painter.setPen(QPen(colour, 2 if is_clear(contrast) else 1.2))
-            painter.setBrush(colour if is_clear(contrast) else QColor(theme.CARD))
+            colour = QColor(theme.ACCENT if contrast.is_clear else theme.MUTED)
+            painter.setPen(QPen(colour, 2 if contrast.is_clear else 1.2))
+            painter.setBrush(colour if contrast.is_clear else QColor(theme.CARD))
             painter.drawLine(QLineF(x + low * px, y, x + high * px, y))
             painter.drawEllipse(QPointF(x + contrast.effect_size * px, y), 3.5, 3.5)
         painter.restore()
@@ -84,7 +77,7 @@ class PeoplePlot(QWidget):
 
     def _draw(self, painter: QPainter, contrast: Contrast) -> None:
         area = QRectF(self.rect()).adjusted(48, 8, -8, -42)
-        levels = {name: contrast.by_person.get(name, {}) for name in (contrast.other, contrast.level)}
+        levels = values_by_level(contrast)
         low, high = padded_range(np.array([value for each in levels.values() for value in each.values()]))
 
         def y_of(value: float) -> float:
@@ -101,17 +94,15 @@ class PeoplePlot(QWidget):
         for number, (level, values) in enumerate(levels.items()):
             x = area.left() + area.width() * (0.25 + 0.5 * number)
             colour = QColor(self._colours[contrast.factor, level])
-            known = {name: value for name, value in values.items() if math.isfinite(value)}
-            for rank, name in enumerate(sorted(known, key=known.__getitem__)):
-                aside_px = _SCATTER_PX * (2 * ((0.5 + rank * _GOLDEN) % 1) - 1)
-                self.dots[level, name] = QPointF(x + aside_px, y_of(known[name]))
-            mean = float(np.mean(list(known.values()))) if known else math.nan
+            for name, aside in dot_offsets(values).items():
+                self.dots[level, name] = QPointF(x + _SCATTER_PX * aside, y_of(values[name]))
+            mean = float(np.mean(list(values.values()))) if values else math.nan
             painter.setPen(QPen(colour, 3))
-            if known:
+            if values:
                 painter.drawLine(QLineF(x - 2 * _SCATTER_PX, y_of(mean), x + 2 * _SCATTER_PX, y_of(mean)))
             room = QRectF(x - area.width() / 4, area.bottom() + 4, area.width() / 2, 38)
             name = painter.fontMetrics().elidedText(level, Qt.TextElideMode.ElideRight, int(room.width()))
-            words = f"{name}\n{number_text(mean)}, {people_text(len(known))}"
+            words = f"{name}\n{number_text(mean)}, {people_text(len(values))}"
             painter.drawText(room, Qt.AlignmentFlag.AlignCenter, words)
         self._draw_people(painter, contrast)
 

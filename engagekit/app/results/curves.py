@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QComboBox, QMenu, QSplitter, QWidget
 
 from engagekit.analysis.curves.values import EVERYONE, Curve, Findings, HardMoment, PersonCurve
+from engagekit.analysis.report.curve_charts import draw_curves
 from engagekit.app.results import choice as choosing
 from engagekit.app.results.choice import CurveChoice
 from engagekit.app.results.lanes import CurveLanes
@@ -20,10 +20,8 @@ from engagekit.app.widgets.dialogs import ask
 from engagekit.app.widgets.figures import save_figure
 from engagekit.app.widgets.stage import Stage
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _STEP_S = 5
+_LEGIBLE_PX = 14
 
 
 def _offer(box: QComboBox, choices: Mapping[str, str], chosen: str | None) -> str:
@@ -57,6 +55,7 @@ class CurvesTab(QWidget):
         measures.setMenu(self._measures)
         self._save = button("Save figure…", self._save_figure)
         self.stage, self.moments = Stage(), MomentList()
+        self.stage.seen.pages.text.least_em_px = _LEGIBLE_PX
         self.stage.controls.addWidget(self.version)
         self.stage.moved.connect(self._follow)
         self.moments.chosen.connect(self.show_moment)
@@ -162,7 +161,8 @@ class CurvesTab(QWidget):
         names = {name: file.title if len(titles) == len(files) else name for name, file in files.items()}
         file = files[_offer(self.version, names, choice.stimulus)]
         self.version.setHidden(len(files) < 2)
-        words = file.title if timeline.medium == "activity" else f"The file of “{file.title}” is not at hand."
+        missing = f"The file of “{file.title}” is missing, or has changed since it was shown."
+        words = file.title if timeline.medium == "activity" else missing
         if self.isVisible():
             self.stage.show_file(file.path, timeline.medium, timeline.length, choice.place, words)
 
@@ -186,6 +186,7 @@ class CurvesTab(QWidget):
             self.lanes.hide()
             self.lanes.deleteLater()
         self.lanes = lanes
+        lanes.show()
         self._replay.setEnabled(bool(choice.participant))
         self._save.setEnabled(bool(curves))
 
@@ -214,11 +215,7 @@ class CurvesTab(QWidget):
     def _save_figure(self) -> None:
         findings, timeline, factor = self._findings, self._timeline.id, self.split.currentData()
         measures = list(dict.fromkeys(curve.measure.name for curve in self._shown_curves()))
-        participant = self._choice.participant
-
-        def draw() -> "Figure":
-            from engagekit.analysis.report.curve_charts import draw_curves
-
-            return draw_curves(findings, timeline, factor, measures, participant=participant)
-
+        draw = partial(
+            draw_curves, findings, timeline, factor, measures, participant=self._choice.participant
+        )
         save_figure(self, draw, f"{timeline} {factor}", self._study, findings.simulated)

@@ -46,6 +46,15 @@ def _own_text(curves: Sequence[Curve], participant: str, place: float) -> str:
     return f"{participant}: {', '.join(values) or 'not measured'}"
 
 
+def _absent_lines(absent: Mapping[str, str]) -> list[QLabel]:
+    """Measures that are absent for one reason share a line."""
+    titles = {reason: [title for title in absent if absent[title] == reason] for reason in absent.values()}
+    heading = label("Not shown", "strong")
+    heading.setContentsMargins(0, 10, 0, 0)
+    lines = [label(f"{', '.join(names)}: {reason}", "hint", wrap=True) for reason, names in titles.items()]
+    return [heading, *lines] if lines else []
+
+
 class MeasureLane(QWidget):
     def __init__(
         self, plot: CurvePlot, curves: Sequence[Curve], colours: Sequence[str], participant: str
@@ -105,8 +114,7 @@ class CurveLanes(QWidget):
         key = _beside(_READOUT_PX + _SCROLL_BAR_PX, label("Mean (95% interval), people", "hint"))
         heading = row(_beside(_NAME_PX, *legend), self.ruler, key, spacing=0)
 
-        reasons = [label(f"{title}: {reason}", "hint", wrap=True) for title, reason in absent.items()]
-        body = column(*self.lanes, *([label("Not shown", "strong")] if reasons else []), *reasons, spacing=2)
+        body = column(*self.lanes, *_absent_lines(absent), spacing=2)
         for number in range(len(self.lanes)):
             body.setStretch(number, 1)
         if not self.lanes:
@@ -117,7 +125,9 @@ class CurveLanes(QWidget):
             Qt.ScrollBarPolicy.ScrollBarAlwaysOn
         )  # to line up with the ruler
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setLayout(column(heading, self.area, spacing=2))
+        layout = column(heading, self.area, spacing=2)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
 
     def scroll_like(self, other: "CurveLanes") -> None:
         mine, theirs = self.area.verticalScrollBar(), other.area.verticalScrollBar()

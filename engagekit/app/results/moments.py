@@ -7,7 +7,7 @@ from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from engagekit.analysis.curves.values import HardMoment, Timeline
-from engagekit.app.results.reading import moment_title
+from engagekit.app.results.reading import NO_MOMENT, moment_title
 from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import column, label, theme
 from engagekit.core.progress import Progress
@@ -53,12 +53,7 @@ class MomentList(QWidget):
         self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.itemClicked.connect(lambda item: self.chosen.emit(self._moments[self.list.row(item)]))
-        self._none = label("No stretch stands out from the rest by more than chance.", "muted", wrap=True)
-        self._none.setAlignment(Qt.AlignmentFlag.AlignTop)
-        layout = column(label("Hardest moments", "heading"), self.list, self._none, spacing=6)
-        layout.setStretch(1, 1)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(column(label("Hardest moments", "heading"), self.list, spacing=6))
 
     def show_moments(self, timeline: Timeline, moments: Sequence[HardMoment]) -> None:
         if self._framing:
@@ -70,12 +65,14 @@ class MomentList(QWidget):
         for number, moment in enumerate(moments, 1):
             text = f"{number}.  {moment_title(timeline, moment)}\n{moment.evidence}"
             self.list.addItem(QListWidgetItem(_icon(blank), text))
-        self.list.setVisible(bool(moments))
-        self._none.setHidden(bool(moments))
+        self.list.setEnabled(bool(moments))
         if moments:
             self._framing = in_background(
                 self, lambda progress: _frames(timeline, moments, progress), self._show_frames
             )
+        else:
+            self.list.addItem(none := QListWidgetItem(NO_MOMENT))
+            none.setForeground(QColor(theme.MUTED))
 
     def _show_frames(self, images: list[QImage | None]) -> None:
         for number, image in enumerate(images):

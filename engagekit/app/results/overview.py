@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QColor
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QTreeWidgetItem, QWidget
 
 from engagekit.analysis.curves.values import Findings
-from engagekit.app.results.contrast_plots import is_clear
-from engagekit.app.results.reading import moment_title
+from engagekit.app.results.reading import NO_MOMENT, moment_title
 from engagekit.app.results.sensors import SensorTrouble, percent_text, person_text, sensor_troubles
 from engagekit.app.widgets import button, card, column, fill_table, label, row, table, theme
 from engagekit.app.widgets.dialogs import show_dialog, text_box
@@ -41,6 +40,7 @@ class LinkList(QListWidget):
         super().__init__()
         self._actions: list[Callable[[], object] | None] = []
         self.setProperty("role", "on-card")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.setWordWrap(True)
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -103,8 +103,8 @@ class OverviewTab(QWidget):
         actions = row(self._about, self._curves, self._replay)
         actions.setStretch(0, 1)
         layout = column(cards, self.table, actions, spacing=10)
-        layout.setStretch(0, 2)
-        layout.setStretch(1, 3)
+        layout.setStretch(0, 1)
+        layout.setStretch(1, 2)
         self.setLayout(layout)
         self._fill_people(sensors)
         self._fill_attention(overview.failures, troubles)
@@ -130,8 +130,8 @@ class OverviewTab(QWidget):
             text = f"A hard moment in “{timeline.title}”: {moment_title(timeline, moment)}"
             self.headlines.add(text, theme.INK, partial(self.moment_chosen.emit, moment))
         if not findings.moments:
-            self.headlines.add("No stretch of a stimulus stands out as harder so far.", theme.MUTED)
-        clear = sorted(filter(is_clear, findings.contrasts), key=lambda contrast: contrast.p_adjusted)
+            self.headlines.add(NO_MOMENT, theme.MUTED)
+        clear = sorted((one for one in findings.contrasts if one.is_clear), key=lambda one: one.p_adjusted)
         for contrast in clear:
             self.headlines.add(contrast.finding, theme.INK, partial(self.contrast_chosen.emit, contrast))
         if findings.contrasts and not clear:

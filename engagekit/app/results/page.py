@@ -9,7 +9,6 @@ from PyQt6.QtWidgets import QProgressBar, QTabBar, QWidget
 
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.results.choice import CurveChoice
-from engagekit.app.results.conditions import ConditionsTab
 from engagekit.app.results.files import FilesTab
 from engagekit.app.results.loading import StudyResults
 from engagekit.app.results.overview import OverviewTab
@@ -29,7 +28,10 @@ _WAITING = "A session is being recorded. The results wait for it to end, so as n
 
 
 class ResultsPage(QWidget):
-    """A tab is built when it is first shown, and thrown away when what it shows is no longer true."""
+    """A tab is built when it is first shown, and thrown away when what it shows is no longer true.
+
+    Most are imported only then, by when the task thread has loaded the analysis code that they share.
+    """
 
     replay = pyqtSignal(Path)
     replay_at = pyqtSignal(Path, str, float)
@@ -63,7 +65,7 @@ class ResultsPage(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.results.forgot.connect(self._forget)
-        self.results.overview_came.connect(lambda: self._drop(OVERVIEW))
+        self.results.overview_came.connect(lambda: self._drop(OVERVIEW, GAZE))
         self.results.findings_came.connect(lambda: self._drop(CURVES, CONDITIONS))
         self.results.settled.connect(self._show_state)
         self.results.progressed.connect(self._show_progress)
@@ -140,12 +142,13 @@ class ResultsPage(QWidget):
         self._empty.setText(self._why_empty())
         if shown is None:
             return
+        was_hidden = not shown.isVisibleTo(self)
         shown.show()
         if name == OVERVIEW and self.results.findings:
             shown.show_findings(self.results.findings)
         elif name == OVERVIEW:
             shown.show_no_findings(self.results.problem or "Working it out…")
-        elif name == FILES or (name == GAZE and not self.results.waiting):
+        elif name == FILES or (name == GAZE and was_hidden and not self.results.waiting):
             shown.refresh()
 
     def _why_empty(self) -> str:
@@ -178,6 +181,8 @@ class ResultsPage(QWidget):
             curves.replay.connect(self.replay_at)
             return curves
         if name == CONDITIONS and results.findings and results.findings.contrasts:
+            from engagekit.app.results.conditions import ConditionsTab
+
             conditions = ConditionsTab(results.findings, folder)
             conditions.person_chosen.connect(self._show_person)
             return conditions

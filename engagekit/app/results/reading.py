@@ -18,22 +18,26 @@ from engagekit.analysis.curves.values import (
 from engagekit.app.widgets import theme
 from engagekit.core.streams import Floats
 
+NO_MOMENT = (
+    "No stretch is clearly harder than the rest. With few people, even a large difference cannot show."
+)
 _TOUCHING = 1e-6
-_MOST_DECIMALS = 4
-_WIDEST_INTERVALS = 0.05
-"""The share of intervals that may leave a plot. Two people's is so wide that it would flatten the rest."""
+_PEOPLE_FOR_RANGE = 4
+"""The interval of fewer is so wide that it would flatten the rest, so it may leave the plot."""
 
 
 def number_text(value: float) -> str:
     return amount_text(value, signed=False) if math.isfinite(value) else "–"
 
 
-def estimate_text(value: float, low: float, high: float, *, signed: bool = False, gap: str = " ") -> str:
+def estimate_text(
+    value: float, low: float, high: float, *, most_decimals: int = 4, signed: bool = False, gap: str = " "
+) -> str:
     """A value and its interval, if it has one, all to the same decimal."""
     if not math.isfinite(value):
         return "–"
     known = [number for number in (value, low, high) if math.isfinite(number)]
-    decimals = min(len(number_text(max(map(abs, known))).partition(".")[2]), _MOST_DECIMALS)
+    decimals = min(len(number_text(max(map(abs, known))).partition(".")[2]), most_decimals)
     texts = [f"{number:{'+' if signed else ''}z.{decimals}f}".replace("-", "−") for number in known]
     return f"{texts[0]}{gap}({texts[1]} to {texts[2]})" if len(texts) == 3 else texts[0]
 
@@ -86,12 +90,10 @@ def unbroken_runs(curve: Curve, values: Floats) -> list[list[int]]:
 
 
 def plotted_range(curves: Sequence[Curve], others: Iterable[Floats]) -> tuple[float, float]:
-    """Holds every mean, all of ``others``, and nearly every interval."""
-    bounds = np.concatenate([[], *(curve.low for curve in curves), *(curve.high for curve in curves)])
-    bounds = bounds[np.isfinite(bounds)]
-    shares = _WIDEST_INTERVALS / 2, 1 - _WIDEST_INTERVALS / 2
-    usual = np.quantile(bounds, shares, method="nearest") if bounds.size else []
-    return padded_range(np.concatenate([usual, *(curve.mean for curve in curves), *others]))
+    """Holds every mean, all of ``others``, and the intervals that have enough people behind them."""
+    enough = min(_PEOPLE_FOR_RANGE, max(curve.people.max(initial=0) for curve in curves))
+    bounds = (bound[curve.people >= enough] for curve in curves for bound in (curve.low, curve.high))
+    return padded_range(np.concatenate([*bounds, *(curve.mean for curve in curves), *others]))
 
 
 def padded_range(values: Floats) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Saving a figure as SVG or PNG. It may show individuals, so it is an output that a withdrawal erases."""
+"""Saving a figure as SVG or PNG. It may show individuals, so a withdrawal must be able to find it."""
 
 import re
 from collections.abc import Callable

@@ -102,6 +102,8 @@ class _TextColumn(QTextEdit):
         self._sheet_size: QSizeF | None = None
         self._document = _SealedDocument(self)
         self._document.setUndoRedoEnabled(False)
+        self.least_em_px = 0
+        """In a low view, Markdown scrolls rather than have smaller type than this."""
         self.setDocument(self._document)
         QScroller.grabGesture(self.viewport(), QScroller.ScrollerGestureType.TouchGesture)
 
@@ -109,7 +111,7 @@ class _TextColumn(QTextEdit):
         """Returns what is wrong with its pictures, if anything."""
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self._sheet_size = None
-        em = _em_px(room)
+        em = _em_px(QSize(room.width(), max(room.height(), self.least_em_px * _HEIGHT_EM)))
         font = QFont(self.font())
         font.setPixelSize(em)
         self._document.setDefaultFont(font)
