@@ -41,7 +41,7 @@ def write_report(
 
     Args:
         inputs: Studies, recordings, and saved results, which end in ``.json``. A study's own results, in
-            its ``derived`` folder, are added.
+            its ``derived`` folder, are added, except an ``evaluation-*.json`` with its page beside it.
         out: The page to write, ending in ``.html``.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
@@ -97,7 +97,12 @@ def _derived_results(paths: list[Path]) -> list[Path]:
     found = sorted(
         (file for study in studies for name in names for file in (study / DERIVED).glob(name)), key=str
     )
-    return [file for file in found if _SAVED_RESULT.search(file.read_bytes())]
+    return [file for file in found if not _has_own_page(file) and _SAVED_RESULT.search(file.read_bytes())]
+
+
+def _has_own_page(result: Path) -> bool:
+    """The app saves an evaluation twice: as a page, and for the curves. Its figures take seconds to draw."""
+    return result.match("evaluation-*.json") and result.with_suffix(".html").exists()
 
 
 def _title(digests: list[Digest], paths: list[Path]) -> str:

@@ -25,7 +25,7 @@ def pooled_tables(
 ) -> tuple[dict[str, LaidOut], list[str]]:
     """By name, and the notes on them. These ``sessions`` have all given their own rows."""
     findings = findings_in(sessions, jobs, progress)
-    tables, failures = tidy_tables(findings), []
+    tables, failures = tidy_tables(findings), list[str]()
     rows, notes = area_rows(sessions, jobs, progress, failures)
     if rows:
         tables["areas"] = laid_out("areas", rows)

@@ -8,7 +8,7 @@ from pathlib import Path
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.folder import AREAS, DATA, DERIVED, STUDY_FILE, session_folders
 from engagekit.core.progress import Progress, no_progress
-from engagekit.core.provenance.folders import INCOMPLETE, MANIFEST
+from engagekit.core.provenance.folders import INCOMPLETE, MANIFEST, read_manifest
 from engagekit.core.roster import ROSTER
 from engagekit.core.study_data import path_in
 from engagekit.probes.study.file import load_study, study_file
@@ -54,6 +54,8 @@ class Updated:
 
 def is_stale(path: Path, study: Path) -> bool:
     """Whether anything that it was made from was changed or removed since."""
+    if path.name in (REPORT, TABLES) and _has_lost_its_areas(study):
+        return True
     made = path / MANIFEST if (path / MANIFEST).exists() else path
     made_ns = made.stat().st_mtime_ns
     return (path / INCOMPLETE).exists() or any(_changed_ns(each) > made_ns for each in _sources(path, study))
@@ -69,6 +71,11 @@ def _sources(path: Path, study: Path) -> Iterator[Path]:
         yield study / AREAS
         for pattern in ("*.json", "*/results.json"):
             yield from (study / DERIVED).glob(pattern)
+
+
+def _has_lost_its_areas(study: Path) -> bool:
+    """A deleted file has no date, but the tables show that there was one."""
+    return not (study / AREAS).exists() and "areas.csv" in (read_manifest(study / DERIVED / TABLES) or ())
 
 
 def _changed_ns(path: Path) -> int:
@@ -107,9 +114,10 @@ def update_all(study: Path | str, model: str = DEFAULT_MODEL, progress: Progress
     folder = study_file(Path(study)).parent
     if not session_folders(folder):
         raise InputError(f"The study {folder} has no recordings yet. Run a participant first.")
-    updated = Updated([], [], [], [])
+    updated, due_at_first = Updated([], [], [], []), outdated(folder, model)
     for file in _in_order_of_making():
-        if not _is_due(path := file.path(folder, model), folder):
+        path = file.path(folder, model)
+        if file not in due_at_first and not _is_due(path, folder):  # as it is after a new evaluation
             updated.current.extend([path] if path.exists() else [])
             continue
         if _is_live_model(path, folder):

@@ -111,6 +111,10 @@ def test_saved_results_are_reported(cli, tmp_path):
     read_result(tmp_path / "e.json").save(tmp_path / "study/derived/paper")
     write_report(tmp_path / "study", tmp_path / "study.html", jobs=1)
     assert "Models compared" in Page(tmp_path / "study.html").text
+    (tmp_path / "study/derived/paper/results.json").rename(tmp_path / "study/derived/evaluation-mean.json")
+    (tmp_path / "study/derived/evaluation-mean.html").touch()  # as the app saves one
+    write_report(tmp_path / "study", tmp_path / "study.html", force=True, jobs=1)
+    assert "Models compared" not in Page(tmp_path / "study.html").text
     with pytest.raises(InputError, match=r"must end in \.html"):
         write_report(str(tmp_path / "e.json"), tmp_path / "r.pdf")
     (tmp_path / "other.json").write_text(json.dumps([1]), encoding="utf-8")
