@@ -19,7 +19,6 @@ from engagekit.sync.clock.spans import clock_groups
 from engagekit.sync.quality.kinds import kind_of
 
 _COARSENESS = {"ecg": 0, "motion": 1, "ppg": 2, "rr": 5}
-_SAME_R_WAVE_S = 0.02  # two leads of one heart differ by up to this
 _AROUND_STEP_S = 5.0
 _TOGETHER_S = 5.0  # one device's streams begin and end within this of each other
 _DECIMALS = 6
@@ -111,7 +110,7 @@ def _from_fixed(recording: Recording, fixed: list[str], pairs: Sequence[Pair]) -
 def _needs_moving(pair: Pair, fit: LagFit) -> bool:
     if pair.verdict in ("implausible", "steps", "drifts") or drifts_by(fit, pair.expected.step_s):
         return True
-    return pair.kinds == ("ecg", "ecg") and abs(fit.lag_s) > _SAME_R_WAVE_S + fit.uncertainty_s
+    return pair.kinds == ("ecg", "ecg") and abs(fit.lag_s) > fit.uncertainty_s
 
 
 def _wanted_lag_s(pair: Pair, fit: LagFit) -> tuple[float, str]:
@@ -149,6 +148,9 @@ def _move(stream: Stream, known: Stream, known_move: Move | None, pair: Pair, fi
     unsure_s = [
         (start - _AROUND_STEP_S, end + _AROUND_STEP_S) for start, end in places_s[1:-1].reshape(-1, 2)
     ]
+    if pair.partly:  # nothing says that the lag holds before the first match, or after the last
+        matched_s = np.interp([fit.stretches[0].start_s, fit.stretches[-1].end_s], a_s, places_s)
+        unsure_s += [(places_s[0], matched_s[0]), (matched_s[1], places_s[-1])]
     if known_move:
         known_places_s = known_s - known.times_s[0]
         more_s = np.interp(known_move.places_s, known_places_s, places_s)

@@ -19,9 +19,12 @@ Verdict: TypeAlias = Literal["plausible", "implausible", "steps", "drifts", "par
 MOTION_TOLERANCE_S = 0.15
 """Two parts of a body do not move more exactly together than this."""
 _STEADY_BEATS, _STEADY_MOVEMENTS = 20, 3
+_BEAT_BIAS_S, _MOVEMENT_BIAS_S = 0.025, 0.01  # the middle of a QRS complex is not its peak
+_WANDER_S = {"ecg": 0.005, "rr": 0.03, "ppg": 0.04, "motion": 0.01}
+"""How much the lag may change with no drift at all: a pulse travels faster under stress."""
 _OTHER_HEART_S = 60.0  # of clean beats that are out of step
 _MOSTLY = 0.75
-_PARTLY_S = 120.0
+_PARTLY_S = 100.0
 
 
 class Expected(NamedTuple):
@@ -63,6 +66,8 @@ class Pair:
     """Why there is no lag."""
     start_s: float = 0.0
     """Of ``a``, from which the times of steps are told."""
+    partly: bool = False
+    """For minutes on end, both had clean beats that fit no lag."""
 
     @property
     def by(self) -> str:
@@ -104,7 +109,7 @@ class Pair:
 
     @property
     def titles(self) -> tuple[str, str]:
-        return signal_title(self.a), signal_title(self.b)
+        return _title(self.a), _title(self.b)
 
     def __str__(self) -> str:
         a, b = self.titles
@@ -114,7 +119,8 @@ class Pair:
         how = f"{abs(lag_s):,.3f} ± {self.fit.uncertainty_s:.3f} s {'after' if lag_s >= 0 else 'before'}"
         said = f"{b} shows the same {'movements' if self.by == 'motion' else 'heartbeats'} {how} {a}"
         if self.verdict == "implausible":
-            return f"{said}, where a lag of {least_s:+g} to {most_s:+g} s is expected."
+            when = " for part of the time" if self.partly else ""
+            return f"{said}{when}, where a lag of {least_s:+g} to {most_s:+g} s is expected."
         if self.verdict == "steps":
             steps = [f"{size_s:+,.2f} s near {clock_text(at_s)}" for at_s, size_s in self.steps]
             more = f", and {len(steps) - 3} more times" if len(steps) > 3 else ""
@@ -123,8 +129,13 @@ class Pair:
             first_s, last_s = ends_s(self.fit)
             return f"The lag of {b} behind {a} drifts from {first_s:+.2f} to {last_s:+.2f} s."
         if self.verdict == "partly":
-            return f"{said}, but for minutes they are out of step. Was one of them on someone else?"
+            return f"{said}, but not for minutes on end. A clock may have jumped, or a device changed wearer."
         return f"{said}."
+
+
+def _title(key: str) -> str:
+    """Another lab's stream that is just called ``ppg`` is not our headband's."""
+    return key if key.isalpha() else signal_title(key)
 
 
 def _ppm(share: float | None) -> float | None:
@@ -168,13 +179,21 @@ def compare_streams(streams: Iterable[Stream], most_s: float = math.inf) -> list
 def _by_heartbeats(a: Heartbeats, b: Heartbeats) -> Pair:
     paired, kinds = pair_beats(a.times_s, b.times_s), (a.kind, b.kind)
     if len(paired.times_s):
-        fit = fit_lag(paired.times_s, paired.lags_s, EXPECTED[kinds].step_s, _STEADY_BEATS)
+        step_s, wander_s = EXPECTED[kinds].step_s, max(_WANDER_S[kind] for kind in kinds)
+        fit = fit_lag(paired.times_s, paired.lags_s, step_s, _STEADY_BEATS, _BEAT_BIAS_S, wander_s)
         verdict = _judged(fit, EXPECTED[kinds])
-        partly = verdict == "plausible" and paired.longest_astray_s >= _PARTLY_S
-        return Pair(a.key, b.key, kinds, "partly" if partly else verdict, fit)
+        partly = paired.longest_astray_s >= _PARTLY_S
+        return Pair(
+            a.key,
+            b.key,
+            kinds,
+            "partly" if partly and verdict == "plausible" else verdict,
+            fit,
+            partly=partly,
+        )
     if paired.astray_s >= max(_OTHER_HEART_S, _MOSTLY * (paired.astray_s + paired.in_step_s)):
         return Pair(a.key, b.key, kinds, "different", why_not="clean beats, but not of the same heart")
-    if few := [signal_title(each.key) for each in (a, b) if len(each.times_s) < FEWEST_BEATS]:
+    if few := [_title(each.key) for each in (a, b) if len(each.times_s) < FEWEST_BEATS]:
         why_not = f"too few clean beats in {'either' if len(few) > 1 else few[0]} to compare"
     elif paired.in_step_s > paired.astray_s:
         why_not = "the rhythm is too even to tell one beat from the next"
@@ -187,7 +206,9 @@ def _by_motion(a: str, first: Activity, b: str, second: Activity) -> Pair:
     (times_s, lags_s), kinds = pair_movements(first, second), ("motion", "motion")
     if not len(times_s):
         return Pair(a, b, kinds, "unknown", why_not="too few movements in common to compare")
-    fit = fit_lag(times_s, lags_s, EXPECTED[kinds].step_s, _STEADY_MOVEMENTS)
+    fit = fit_lag(
+        times_s, lags_s, EXPECTED[kinds].step_s, _STEADY_MOVEMENTS, _MOVEMENT_BIAS_S, _WANDER_S["motion"]
+    )
     return Pair(a, b, kinds, _judged(fit, EXPECTED[kinds]), fit)
 
 
@@ -217,7 +238,7 @@ def concerns_of(pairs: Sequence[Pair]) -> Iterator[str]:
     different = [{pair.a, pair.b} for pair in pairs if pair.verdict == "different"]
     for groups in combinations(linked([pair for pair in pairs if pair.by == "heartbeats"]), 2):
         if any(all(keys & set(group) for group in groups) for keys in different):
-            one, other = (" and ".join(map(signal_title, group)) for group in sorted(groups, key=len))
+            one, other = (" and ".join(map(_title, group)) for group in sorted(groups, key=len))
             yield (
                 f"The heartbeats in {one} are clean, but are not those in {other}. One device may be on "
                 "someone else, such as a neighbour's strap: check which units were connected."

@@ -9,10 +9,11 @@ from scipy import ndimage
 
 from engagekit.analysis.features.ecg import ecg_beats, ecg_intervals
 from engagekit.analysis.features.motion import sensors_of
-from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, both_ends
+from engagekit.analysis.features.normal_beats import both_ends
 from engagekit.analysis.features.pulse import clearest_first, timed_pulses
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
+from engagekit.sync.clock.beats import are_beats, beat_times, has_beat_times
 from engagekit.sync.clock.movements import Activity
 from engagekit.sync.clock.spans import longest_on_one_clock
 from engagekit.sync.quality.gaps import spacing_of
@@ -27,7 +28,7 @@ _ECG_HZ = 100.0  # a slower ECG is interpolated up to this
 _CHANNELS_TRIED, _PIECES_TRIED = 4, 3
 _CLEAN_ENOUGH = 0.5  # the share of a piece's intervals. Below it, those that look clear may be noise too.
 _USUAL_SHAPE = 0.95
-_FLOOR_BEATS = 61
+_SURPLUS = 1.5  # intervals that last so much longer than their stream are one, sent over and over
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,10 +156,8 @@ def _r_waves(ecg: Floats, rate_hz: float) -> tuple[Floats, Array]:
 
 
 def _ends_of_intervals_s(stamps_s: Floats, intervals_ms: Floats) -> Floats:
-    """Intervals may be sent late and in bunches. They are laid end to end, along the earliest stamps."""
-    possible = (intervals_ms >= SHORTEST_MS) & (intervals_ms <= LONGEST_MS)
-    stamps_s, ends_s = stamps_s[possible], np.cumsum(intervals_ms[possible]) / 1000
-    if len(ends_s) < 2 or ends_s[-1] > 1.5 * (stamps_s[-1] - stamps_s[0]):  # one interval, sent over and over
+    """Ours have their beats' times already. Another program's are mostly stamped on arrival."""
+    if len(stamps_s) < 2 or np.nansum(intervals_ms[1:]) / 1000 > _SURPLUS * np.ptp(stamps_s):
         return np.empty(0)
-    # An opening follows the floor of a series, and keeps the step that a lost interval makes in it.
-    return np.asarray(ends_s + ndimage.grey_opening(stamps_s - ends_s, _FLOOR_BEATS))
+    beats_s = stamps_s if has_beat_times(stamps_s, intervals_ms) else beat_times(stamps_s, intervals_ms)
+    return np.asarray(beats_s[are_beats(beats_s, intervals_ms)])

@@ -5,7 +5,9 @@ devices agree on it to a few milliseconds. One beat to either side they agree le
 stay in step at all. A match must be both: in step, and clearly better than at any other lag.
 """
 
+import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +23,12 @@ _LAG_STEP_S, _STRIDE = 0.1, 4  # beats are looked up on a grid that is so many t
 _PAIRED_S = 0.11  # from where the lag puts it
 _RUNS = (1, 4, 12)  # the lengths, in beats, of the runs whose durations are compared
 _CLOSE_S, _FAR_S = 0.012, 0.08  # a difference within the first is noise, and past the second no evidence
-_JUMP_COST = 45.0
+_JUMP_COST = 20.0
 _RIVAL_STEPS = 4  # a lag this far off pairs other beats
-_LEAST_MARGIN = 0.9  # of evidence over the best rival, per square root of the beats
+_LEAST_LEAD, _LEAST_LEAD_EACH = 14.0, 0.65  # over the best rival: in all, and per square root of the beats
+_PER_CHOICE, _PER_FAR_CHOICE = 20.0, 6.0
 _IN_STEP_S, _LEAST_IN_STEP = 0.04, 0.6
+_LEAST_FITTING = 0.85
 _LONGEST_INTERVAL_S = 2.0
 _FASTEST_DRIFT = 2e-3
 _ANCHORS, _ANCHOR_BEATS, _FAR_TRIES = 8, 64, 3
@@ -48,7 +52,8 @@ class _Run(NamedTuple):
     lags_s: Floats
     """For each row; NaN where the second device has no such beat."""
     in_step: bool
-    margin: float
+    is_clear: bool
+    """No other lag comes near."""
 
 
 class _Lookup:
@@ -85,11 +90,16 @@ def pair_beats(first_s: Floats, second_s: Floats) -> PairedBeats:
     for centre_s in _centres_s(first_s, lookup, settled):
         for run in _runs_around(first_s, np.flatnonzero(~settled), lookup, centre_s):
             in_step[run.rows] |= run.in_step
-            if run.in_step and run.margin >= _LEAST_MARGIN:
+            if run.in_step and run.is_clear:
                 settled[run.rows], lags_s[run.rows] = True, run.lags_s
     paired = np.isfinite(lags_s)
-    expected_s = np.interp(first_s, first_s[paired], lags_s[paired]) if paired.any() else 0.0
-    both = _among(first_s + expected_s, second_s)
+    expected_s = first_s
+    if paired.any():  # where the rhythm was too even to tell, the beats must at least fit the lag beside them
+        usual_s = ndimage.median_filter(lags_s[paired], _BLOCK + 1, mode="mirror")
+        expected_s = first_s + np.interp(first_s, first_s[paired], usual_s)
+        fits = nearest_rows(second_s, expected_s, _PAIRED_S)[1] | ~_among(expected_s, second_s)
+        in_step = settled | (ndimage.uniform_filter1d(fits.astype(float), 2 * _BLOCK) > _LEAST_FITTING)
+    both = _among(expected_s, second_s)
     astray_s = [clean_s(first_s[start:stop][both[start:stop]]) for start, stop in runs(~in_step)]
     return PairedBeats(
         first_s[paired], lags_s[paired], sum(astray_s), max(astray_s, default=0.0), clean_s(first_s[in_step])
@@ -150,7 +160,7 @@ def _runs_around(first_s: Floats, rows: Array, lookup: _Lookup, centre_s: float)
         [lookup.gains(beats_s[i : i + _BLOCK + _RUNS[-1]], _BLOCK, lowest_s, count) for i in starts]
     )
     reaches = np.ceil(np.diff(beats_s[::_BLOCK], prepend=beats_s[0]) * _FASTEST_DRIFT / _LAG_STEP_S)
-    for blocks, path in best_path(gains, _JUMP_COST, reaches.astype(int)):
+    for blocks, path in _between_slips(best_path(gains, _JUMP_COST, reaches.astype(int)), reaches):
         own = slice(blocks.start * _BLOCK, blocks.stop * _BLOCK)
         own_s = beats_s[own]
         expected_s = own_s + np.repeat(lowest_s + _LAG_STEP_S * path, _BLOCK)[: len(own_s)]
@@ -159,9 +169,28 @@ def _runs_around(first_s: Floats, rows: Array, lookup: _Lookup, centre_s: float)
         counted = near | _among(expected_s, lookup.beats_s)
         if np.count_nonzero(counted) < FEWEST_BEATS:
             continue
-        lead = _lead(gains[blocks], path)
-        margin = float(lead / np.sqrt(np.count_nonzero(counted)))
-        yield _Run(rows[own], lags_s, _share_in_step(lags_s[counted]) >= _LEAST_IN_STEP, margin)
+        needed = _needed_lead(np.count_nonzero(counted), len(first_s), len(lookup.beats_s), bool(centre_s))
+        yield _Run(
+            rows[own],
+            lags_s,
+            _share_in_step(lags_s[counted]) >= _LEAST_IN_STEP,
+            _lead(gains[blocks], path) >= needed,
+        )
+
+
+def _between_slips(paths: list[tuple[slice, Array]], reaches: Array) -> Iterator[tuple[slice, Array]]:
+    """Cut where the lag moves faster than a drift. That may be a step of some beats and a little more."""
+    for blocks, path in paths:
+        slips = (np.abs(path[2:] - path[:-2]) > 1) & (reaches[blocks][2:] + reaches[blocks][1:-1] <= 2)
+        for start, stop in pairwise([0, *(np.flatnonzero(slips) + 1).tolist(), len(path)]):
+            yield slice(blocks.start + start, blocks.start + stop), path[start:stop]
+
+
+def _needed_lead(beats: int, first: int, second: int, is_far: bool) -> float:
+    """Two hearts at one rate keep step for half a minute somewhere, so a wide choice takes more."""
+    choice = _PER_CHOICE * math.log(max(1.0, min(first, second) / beats))
+    far = _PER_FAR_CHOICE * math.log1p(max(first, second) / beats) if is_far else 0.0
+    return max(_LEAST_LEAD + choice + far, _LEAST_LEAD_EACH * math.sqrt(beats))
 
 
 def _lead(gains: Array, path: Array) -> float:

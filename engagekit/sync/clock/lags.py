@@ -17,10 +17,8 @@ from engagekit.core.streams import Array, Floats
 REACH_S = 90.0
 """How far around an expected lag the search goes."""
 _GROUPS = 8  # few and long, because neighbouring errors are alike: a pulse's travel time changes slowly
-_LEAST_UNCERTAINTY_S = 0.004  # two sensors never see quite the same wave, and that does not average out
 _UNSEEN_DRIFT = 1e-4  # what may build up, unnoticed, while there are no events
 _MOST_CORRELATED = 0.6
-_WIDENING = 1.5  # chosen so that intervals on real pulses cover the truth
 
 
 class Stretch(NamedTuple):
@@ -70,8 +68,14 @@ def best_path(gains: Array, jump_cost: float, reaches: Array) -> list[tuple[slic
     return [(slice(start, stop), path[start:stop]) for start, stop in pairwise([0, *reversed(edges)])]
 
 
-def fit_lag(times_s: Floats, lags_s: Floats, least_step_s: float, steady: int) -> LagFit:
-    """From paired events in order of time. A step counts once ``steady`` events on each side show it."""
+def fit_lag(
+    times_s: Floats, lags_s: Floats, least_step_s: float, steady: int, bias_s: float, wander_s: float
+) -> LagFit:
+    """From paired events in order of time. A step counts once ``steady`` events on each side show it.
+
+    Two sensors never see quite the same wave, and that does not average out. It may put the lag off by
+    ``bias_s``, and change it by ``wander_s`` from the first event to the last.
+    """
     edges = _steps(times_s, lags_s, least_step_s, steady)
     parts = [slice(start, stop) for start, stop in pairwise([0, *edges, len(times_s)])]
     main = max(parts, key=lambda part: part.stop - part.start)
@@ -93,20 +97,25 @@ def fit_lag(times_s: Floats, lags_s: Floats, least_step_s: float, steady: int) -
     return LagFit(
         at_s,
         stretches[parts.index(main)].lag_s,
-        float(np.hypot(width_s * np.sqrt(leverage), _LEAST_UNCERTAINTY_S)),
+        float(np.hypot(width_s * np.sqrt(leverage), bias_s)),
         drift if has_drift else None,
-        float(np.hypot(width_s, _LEAST_UNCERTAINTY_S / 2) / np.sqrt(spread)) if has_drift else None,
+        float(np.hypot(width_s / np.sqrt(spread), wander_s / np.ptp(times_s))) if has_drift else None,
         stretches,
         len(times_s),
     )
 
 
 def _groups(times_s: Floats, lags_s: Floats, drift: float, total: int) -> Floats:
-    """(2, groups): the median time and lag of each, so that a mispaired event does no harm."""
+    """(2, groups): the mean time and lag of each. The lag is trimmed, so a mispaired event does no harm."""
     count = min(len(times_s), max(1, round(_GROUPS * len(times_s) / total)))
     pieces = np.array_split(np.array([times_s, lags_s - drift * times_s]), count, axis=1)
-    middles_s, levels_s = np.array([np.median(piece, axis=1) for piece in pieces]).T
+    middles_s, levels_s = np.array([(piece[0].mean(), _trimmed_mean(piece[1])) for piece in pieces]).T
     return np.array([middles_s, levels_s + drift * middles_s])
+
+
+def _trimmed_mean(values: Floats) -> float:
+    cut = (len(values) + 7) // 10
+    return float(np.sort(values)[cut : len(values) - cut].mean())
 
 
 def _width_s(errors_s: Floats, freedom: int) -> float:
@@ -115,7 +124,7 @@ def _width_s(errors_s: Floats, freedom: int) -> float:
         return 0.0
     alike = float(np.clip(errors_s[1:] @ errors_s[:-1] / squares, 0, _MOST_CORRELATED))
     variance = squares / freedom * (1 + alike) / (1 - alike)
-    return float(_WIDENING * special.stdtrit(freedom, 0.975) * np.sqrt(variance))
+    return float(special.stdtrit(freedom, 0.975) * np.sqrt(variance))
 
 
 def _rough_drift(times_s: Floats, lags_s: Floats, steady: int) -> float:

@@ -26,7 +26,11 @@ _LONGEST_S = 8.0
 _MOST_MOVEMENTS = 240
 _LEAST_MATCH = 0.6  # the correlation at which two sensors have seen the same movement
 _RIVAL_S = 0.7
-_JUMP_COST = 2.2  # more than two perfect matches
+_BEST_MATCH = 0.97
+_WEAKEST_HIT = 0.3  # of the best one's evidence
+_CONTEXT_S = 0.7
+_JUMP_COST = 4.0
+_MOST = 0.55  # of all movement, by its energy
 _FASTEST_DRIFT = 1e-3
 _CLEAR_LEAD, _SOME_LEAD = 2.5, 1.4  # over the best rival; the second is enough if most movements agree
 _ANCHORS = 6
@@ -133,25 +137,26 @@ def _centres_s(first: Activity, second: Activity) -> Iterator[float]:
 
 def _paired_around(first: Activity, second: Activity, centre_s: float) -> list[tuple[float, float]]:
     offset = round((first.start_s + centre_s - REACH_S - second.start_s) / _STEP_S)
-    count, movements = round(2 * REACH_S / _STEP_S) + 1, first.movements
-    likeness = np.array(
-        [second.likeness(first.values[a:b], a + offset, count) for a, b in movements.tolist()]
-    )
-    gains = np.where(likeness >= _LEAST_MATCH, likeness**2, 0)
-    reaches = 1 + np.ceil(np.diff(movements[:, 0], prepend=movements[0, 0]) * _FASTEST_DRIFT).astype(int)
+    count, context = round(2 * REACH_S / _STEP_S) + 1, round(_CONTEXT_S / _STEP_S)
+    spans = np.maximum(first.movements + np.array([-context, context]), 0)
+    likeness = np.array([second.likeness(first.values[a:b], a + offset, count) for a, b in spans.tolist()])
+    # A correlation's evidence grows steeply as it nears 1.
+    gains = np.log((1 - _LEAST_MATCH**2) / (1 - np.clip(likeness, _LEAST_MATCH, _BEST_MATCH) ** 2)).clip(0)
+    sizes = np.array([np.square(first.values[a:b]).sum() for a, b in first.movements.tolist()])
+    reaches = np.ceil(np.diff(spans[:, 0], prepend=spans[0, 0]) * _FASTEST_DRIFT).astype(int).clip(1)
     paired = []
-    for rows, path in best_path(gains, _JUMP_COST + np.sqrt(len(gains)) / 2, reaches):
+    for rows, path in best_path(gains, _JUMP_COST + np.sqrt(len(gains)), reaches):
         own = gains[rows][np.arange(len(path)), path]
-        hits = np.flatnonzero(own)
+        hits = np.flatnonzero(own > _WEAKEST_HIT * own.max())
         others = np.where(np.abs(np.arange(count) - path[:, None]) * _STEP_S < _RIVAL_S, 0, gains[rows])
         [(_, next_best)] = best_path(others, np.inf, reaches[rows])
-        rival = max(1.0, others[np.arange(len(path)), next_best].sum())
-        most_agree = 2 * len(hits) >= min(len(movements), len(second.movements))
+        rival = max(own.max(), others[np.arange(len(path)), next_best].sum())
+        most_agree = sizes[rows][hits].sum() >= _MOST * sizes.sum()
         if len(hits) >= 2 and own.sum() >= (_SOME_LEAD if most_agree else _CLEAR_LEAD) * rival:
             for hit in hits:
                 row = rows.start + hit
                 lag_s = second.time_s(offset + _top(likeness[row], int(path[hit]))) - first.start_s
-                paired.append((first.time_s(movements[row].mean()), lag_s))
+                paired.append((first.time_s(first.movements[row].mean()), lag_s))
     return paired
 
 

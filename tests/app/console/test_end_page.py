@@ -1,6 +1,7 @@
 import pytest
 from PyQt6.QtWidgets import QLabel
 
+from engagekit.analysis.alignment import Pair
 from engagekit.app.console.end_page import EndPage
 from engagekit.probes.session.endcheck import EndCheck
 from tests.support.studies import make_study
@@ -28,3 +29,14 @@ def test_two_copies_are_safe_only_on_two_disks(qtbot, tmp_path, monkeypatch, one
     page = EndPage("P1", EndCheck(tmp_path, copies=[tmp_path, tmp_path.parent]), [], print, print)
     qtbot.addWidget(page)
     assert verdict in [each.text() for each in page.findChildren(QLabel)]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "heading"),
+    [("different", "The devices do not line up"), ("unknown", "Whether the devices line up is not known")],
+)
+def test_devices_that_could_not_be_compared_are_not_said_to_line_up(qtbot, tmp_path, verdict, heading):
+    pair = Pair("polar_ecg", "ring_ppg", ("ecg", "ppg"), verdict)
+    page = EndPage("P1", EndCheck(tmp_path, pairs=[("", pair)]), [], print, print)
+    qtbot.addWidget(page)
+    assert heading in [each.text() for each in page.findChildren(QLabel)]
