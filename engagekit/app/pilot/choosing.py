@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QWidget
 
 from engagekit.acquisition.rig import RigSettings
 from engagekit.app.tasks import run_with_progress
@@ -32,18 +32,30 @@ class _DeviceChoice:
         self.device = device
         self.tick = QCheckBox(device.title.replace("&", "&&"))
         self.tick.setChecked(in_study is not None)
-        self.unit = QComboBox()
-        self.unit.setEditable(True)
-        self.unit.setAccessibleName(f"{device.title} unit")
         self._given = in_study.address or in_study.name if in_study else ""
-        self.unit.setEditText(self._given)
-        if line := self.unit.lineEdit():
-            line.setPlaceholderText("The name of your unit" if device.advertised else _example(device))
-        self.unit.activated.connect(lambda _: self.tick.setChecked(True))
+        self.line = QLineEdit()
+        self.units: QComboBox | None = None
+        """Of a Bluetooth device, those that were found in range."""
+        if device.advertised:
+            self.units = QComboBox()
+            self.units.setLineEdit(self.line)
+            self.units.activated.connect(lambda _: self.tick.setChecked(True))
+        self.line.setText(self._given)
+        self.line.setAccessibleName(f"{device.title} unit")
+        self.line.setPlaceholderText("The name of your unit" if device.advertised else _example(device))
+        self.line.textEdited.connect(lambda _: self.tick.setChecked(True))
+
+    def offer(self, units: list[str]) -> None:
+        if self.units is not None:
+            typed = self.line.text()
+            self.units.clear()
+            self.units.addItems(units)
+            self.units.setCurrentIndex(-1)
+            self.line.setText(typed)
 
     def typed(self) -> str:
         """As ``--device`` takes it."""
-        text = self.unit.currentText().strip()
+        text = self.line.text().strip()
         if text == self._given:
             return self.device.name
         is_option = "=" in text.partition(",")[0]
@@ -51,7 +63,7 @@ class _DeviceChoice:
 
 
 def _example(device: Device) -> str:
-    first = [f"{name}={value}" for name, value in device.options.items()][:2]
+    first = [f"{name}={'…' if value == '' else value}" for name, value in device.options.items()][:2]
     return f"Options, such as {','.join(first)}" if first else ""
 
 
@@ -76,7 +88,7 @@ class DevicesPage(QWidget):
                 say(self._problem, str(error), "warn")
                 continue
             grid.addWidget(choice.tick, len(self._choices), 0)
-            grid.addWidget(choice.unit, len(self._choices), 1)
+            grid.addWidget(choice.line if choice.units is None else choice.units, len(self._choices), 1)
             self._choices.append(choice)
         self._simulate = QCheckBox("Rehearse with simulated devices")
         heading = row(label("Devices", "heading"), None, button("Look for units in range", self._scan))
@@ -118,11 +130,8 @@ class DevicesPage(QWidget):
         seen = []
         for choice in self._choices:
             units = [unit for unit in found.devices if unit.device == choice.device.name]
-            names, typed = [unit.name for unit in units], choice.unit.currentText()
-            choice.unit.clear()
-            choice.unit.addItems(u.name if u.name and names.count(u.name) == 1 else u.address for u in units)
-            choice.unit.setCurrentIndex(-1)
-            choice.unit.setEditText(typed)
+            names = [unit.name for unit in units]
+            choice.offer([u.name if u.name and names.count(u.name) == 1 else u.address for u in units])
             seen += [choice.device.title] * bool(units)
         if seen:
             say(

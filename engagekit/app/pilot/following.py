@@ -11,6 +11,7 @@ from engagekit.core.recording import Stream
 from engagekit.probes.pilot.guiding import Readiness
 from engagekit.probes.pilot.rigs import DeviceLink
 from engagekit.probes.pilot.steps import PilotStep
+from engagekit.sync.quality import is_signal
 
 _POLL_MS, _TRACES_MS = 40, 120
 _WAITING = "Put the devices on, switch them on, and close their phone apps."
@@ -46,7 +47,7 @@ class _Dot(QWidget):
 
 
 class StepsPage(QWidget):
-    def __init__(self, guide: WindowGuide) -> None:
+    def __init__(self, guide: WindowGuide, *, simulated: bool) -> None:
         super().__init__()
         self._guide, self._shown = guide, PilotMoment()
         self._heading, self._instruction = label("", "heading"), label("", "muted", wrap=True)
@@ -54,7 +55,7 @@ class StepsPage(QWidget):
         self._instruction.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._cue = label("", "brand")
         self._cue.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._cue.setMinimumHeight(72)
+        self._cue.setMinimumSize(1, 72)  # or a long cue would widen the window
         self._bar = QProgressBar()
         self._go = button("Start this step", lambda: self.answer("start"), "primary")
         self._skip = button("Skip this step", lambda: self.answer("skip"))
@@ -65,7 +66,7 @@ class StepsPage(QWidget):
 
         self._traces = TracesView(self._recent)
         self._steps, self._links = column(spacing=6), column(spacing=6)
-        devices = card(label("Devices", "heading"), self._links)
+        devices = card(label("Simulated devices" if simulated else "Devices", "heading"), self._links)
         self._plan = card(label("Steps", "heading"), self._steps)
         side = scrolling(column(devices, self._plan, None, spacing=12))
         side.setFixedWidth(290)
@@ -83,7 +84,7 @@ class StepsPage(QWidget):
         self._guide.answers[self._shown.step] = readiness
 
     def _recent(self, seconds: float) -> list[Stream]:
-        return self._guide.rig.recent(seconds) if self._guide.rig else []
+        return list(filter(is_signal, self._guide.rig.recent(seconds))) if self._guide.rig else []
 
     def _draw(self) -> None:
         if self._guide.rig and not self._dot.isVisible():
@@ -140,8 +141,9 @@ class StepsPage(QWidget):
             state, reason = self._link_labels[link.device] = label(), label(wrap=True)
             self._links.addLayout(column(row(label(link.title, wrap=True), None, state), reason, spacing=0))
         state, reason = self._link_labels[link.device]
-        say(state, *(("Streaming", "good") if link.streaming else ("No data", "warn")))
-        say(reason, "" if link.streaming else link.reason, "hint")
+        text = "No data" if not link.streaming else "Poor signal" if link.reason else "Streaming"
+        say(state, text, "good" if text == "Streaming" else "warn")
+        say(reason, link.reason, "hint")
 
     def _show_plan(self, current: PilotStep | None) -> None:
         self._plan.setVisible(bool(self._guide.steps))
@@ -150,6 +152,6 @@ class StepsPage(QWidget):
                 self._step_labels[step] = label(wrap=True)
                 self._steps.addWidget(self._step_labels[step])
             answer = None if step == current else self._guide.answers.get(step)
-            ending = {"start": "  ✓", "skip": " (skipped)"}.get(answer or "", "")
-            role = "strong" if step == current else "good" if answer == "start" else "muted"
+            ending = {"start": " (done)", "skip": " (skipped)"}.get(answer or "", "")
+            role = "strong" if step == current else "muted"
             say(self._step_labels[step], f"{number}. {step.title}{ending}", role)

@@ -60,7 +60,7 @@ class PilotWindow(QDialog):
 
             return run_pilot(settings, guide, speed=_REHEARSAL_SPEED, screen=place)
 
-        self._show(StepsPage(guide))
+        self._show(StepsPage(guide, simulated=settings.simulate))
         in_background(self, work, self._judged, self._failed)
 
     def _judged(self, piloted: "Piloted") -> None:

@@ -15,8 +15,8 @@ Readiness: TypeAlias = Literal["start", "wait", "skip"]
 
 CONNECT_S = 90.0
 """Devices connect one at a time, and a strap's first data can take 45 s."""
-_SETTLING_S = 4.0
-"""Enough for a device's slower streams to show, and for its first backlog to clear."""
+_SETTLING_S = 7.0
+"""Enough for a device's slower streams to show, and for their quality to be judged."""
 _RETURNING_S = 10.0
 """For a device's other streams to follow its main one."""
 _READING_S = 12.0
@@ -61,6 +61,10 @@ class PrintedGuide(PilotGuide):
         self._brief = brief
         self._steps: Sequence[PilotStep] = ()
         self._told: dict[str, object] = {}
+        self._rig: PilotRig | None = None
+
+    def begin(self, rig: PilotRig) -> None:
+        self._rig = rig
 
     def tell(self, topic: str, state: object, text: str) -> None:
         """Print the text if the topic's state has changed."""
@@ -80,6 +84,9 @@ class PrintedGuide(PilotGuide):
 
     def planned(self, steps: Sequence[PilotStep]) -> None:
         self._steps = steps
+        for link in self._rig.links() if self._rig else ():
+            if link.streaming and link.reason:
+                self.tell(link.device, link.reason, f"  {link.title}: {link.reason}")
 
     def before(self, step: PilotStep, waited_s: float) -> Readiness:
         heading = f"Step {self._steps.index(step) + 1} of {len(self._steps)}. {step.title}"
@@ -95,20 +102,23 @@ class PrintedGuide(PilotGuide):
         return True
 
 
-def connect(rig: PilotRig, guide: PilotGuide, wait_s: float) -> None:
+def connect(rig: PilotRig, guide: PilotGuide, wait_s: float) -> bool:
+    """Whether those that are missing had all their time."""
     guide.begin(rig)
     end_s = rig.now() + wait_s
     while not guide.stopped and guide.connecting(links := rig.links(), left_s := end_s - rig.now()):
         if left_s <= 0 or all(link.streaming for link in links):
             break
         rig.pass_time(min(end_s, rig.now() + _ASK_EVERY_S))
-    end_s = rig.now() + _SETTLING_S
+    waited, end_s = rig.now() >= end_s, rig.now() + _SETTLING_S
     while not guide.stopped and rig.now() < end_s and any(link.streaming for link in rig.links()):
         rig.pass_time(end_s)
+    return waited
 
 
-def take_steps(rig: PilotRig, guide: PilotGuide, taken: list[TakenStep]) -> None:
-    """Add each step that runs to its end to ``taken``, so that an interruption loses only the last."""
+def take_steps(rig: PilotRig, guide: PilotGuide) -> list[TakenStep]:
+    """Gives those that ran to their end."""
+    taken = []
     steps = steps_for({link.device: link.streams for link in rig.links()})
     guide.planned(steps)
     for step in steps:
@@ -119,6 +129,7 @@ def take_steps(rig: PilotRig, guide: PilotGuide, taken: list[TakenStep]) -> None
             _log.info("Pilot step done: %s", step.title)
         else:
             _log.info("Pilot step not done: %s", step.title)
+    return taken
 
 
 def _is_wanted(step: PilotStep, rig: PilotRig, guide: PilotGuide) -> bool:

@@ -15,12 +15,13 @@ REMOVED = "[removed]"
 _ADDRESS = r"(?<![0-9a-f])[0-9a-f]{2}(?:[:_-][0-9a-f]{2}){5}(?![0-9a-f])"
 _SOURCE_FILE = re.compile(r'File "(?:[^"\n]*[\\/])?([^"\\/\n]+)"')
 _PRIVATE = re.compile(
-    rf"""  (?<![\w/])(?:[a-z]:[\\/]|\\\\|~?/(?=[\w.]))[^\n'":,;]*      # a path, which may hold spaces
+    rf"""  (?<![\w/°])(?:[a-z]:[\\/]|\\\\|~?/(?=[\w.]))[^\n'":,;]*      # a path, which may hold spaces
         | (?<!\w)'[^\n]*?'(?!\w) | (?<!File\ )(?<![\w.])"[^"\n]*"       # messages quote names
         | {_ADDRESS}
         | \b[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}\b       # how macOS names a Bluetooth unit
         | \b\d{{1,3}}(?:\.\d{{1,3}}){{3}}\b                             # an IP address
         | (?<![\w:])(?=[0-9a-f:]*::|(?:\w+:){{7}})[0-9a-f:]{{3,}}(?:%\w+)?  # the same, in version 6
+        | \b(?-i:(?=\d*[A-F])[0-9A-F]{{4,}})\b                        # the code in a unit's name
         | \b(?:muse\w*|esense|ganglion)-\w+ | \bbcl\w+                  # units' names
         | (?<![\w.])(?=[a-f]*\d)[0-9a-f]{{6,}}\b | \b[a-z]{{1,4}}-?\d{{6,}}\w*   # a serial number
     """,

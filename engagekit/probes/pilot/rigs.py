@@ -11,6 +11,7 @@ from engagekit.acquisition.offline import OfflineDevice
 from engagekit.acquisition.recent import Recent
 from engagekit.acquisition.recording.files import RecordingFiles, event_chunk
 from engagekit.acquisition.rig import Rig, RigSettings
+from engagekit.acquisition.status import DeviceStatus
 from engagekit.core.errors import OutputError
 from engagekit.core.events import Event
 from engagekit.core.recording import Stream
@@ -34,6 +35,7 @@ class DeviceLink:
     title: str
     streaming: bool
     reason: str
+    """Why it is not streaming, or else what would make its signals better."""
     streams: Sequence[StreamInfo]
     """Those that it has sent so far."""
     unit: str = ""
@@ -59,6 +61,12 @@ class PilotRig(Protocol):
         """Stop the devices, and give the finished recording."""
 
 
+def _advice(device: DeviceStatus) -> str:
+    if any(stream.usable is False for stream in device.streams):
+        return device.why_not_ready
+    return next((stream.advice for stream in device.streams if stream.advice), "")
+
+
 class LiveRig:
     """The rig of a session, recording from the first attempt to connect. Nothing is published."""
 
@@ -82,7 +90,7 @@ class LiveRig:
                 each.name,
                 each.title,
                 each.state == "streaming",
-                each.reason,
+                _advice(each) if each.state == "streaming" else each.reason,
                 [infos[stream.name] for stream in each.streams if stream.name in infos],
                 each.unit,
             )
@@ -97,7 +105,9 @@ class LiveRig:
 
     def close(self) -> Path:
         self._rig.stop()
-        return self._rig.stop_recording().path
+        if (status := self._rig.stop_recording()).problem:
+            raise OutputError(status.problem)
+        return status.path
 
 
 class HurriedRig:

@@ -18,7 +18,6 @@ from engagekit.probes.pilot.privacy import private_words
 from engagekit.probes.pilot.rigs import HurriedRig, LiveRig, PilotRig
 from engagekit.probes.pilot.settings import pilot_settings
 from engagekit.probes.pilot.sharing import PilotFile, gather
-from engagekit.probes.pilot.steps import TakenStep
 from engagekit.probes.pilot.verdict import PilotResult
 from engagekit.probes.session.awake import KeepAwake
 from engagekit.probes.study.file import load_study
@@ -68,16 +67,14 @@ def run_pilot(
     notes = [f"Another program's LSL stream is not tested: {name}." for name in settings.lsl_streams]
     settings = replace(settings, lsl="off", lsl_streams=())
     log: list[str] = []
-    steps: list[TakenStep] = []
     with tempfile.TemporaryDirectory(prefix="engagekit-pilot-") as folder, closing(Log(log.append)):
         path = Path(folder, "pilot.xdf")
         hurried = settings.simulate and speed != 1
         rig: PilotRig = HurriedRig(settings, path, speed) if hurried else LiveRig(settings, path)
         zero_s, awake = math.floor(rig.now() - 1), KeepAwake()
         try:
-            connect(rig, guide, wait_s)
-            waited = not guide.stopped
-            take_steps(rig, guide, steps)
+            waited = connect(rig, guide, wait_s)
+            steps = take_steps(rig, guide)
             stopped, links = guide.stopped, rig.links()
             guide.judging()
         finally:

@@ -1,7 +1,8 @@
 """What the wearer is asked to do, and which of it the connected devices can use."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from engagekit.core.streams import StreamInfo
 from engagekit.devices.registry import get_device
@@ -82,7 +83,7 @@ LOOK = PilotStep(
     "Look around",
     "Keep your head still, and move only your eyes: to the middle of each edge of the screen, twice.",
     (
-        PilotCue("Look at the centre of the screen", 2, target=(0.5, 0.5)),
+        PilotCue("Look at the centre", 2, target=(0.5, 0.5)),
         *(
             PilotCue(f"Look at the {edge} edge", 2.5, "look", _TARGETS[edge])
             for edge in ("left", "right", "top", "bottom", "right", "left", "bottom", "top")
@@ -108,32 +109,48 @@ WALK = PilotStep(
     "then come straight back and sit down.",
     (PilotCue("Walk away", 20, "leave"), PilotCue("Come back", 20)),
 )
-COMING_BACK = PilotCue("Sit down. Waiting for the devices to return", 75)
+COMING_BACK = PilotCue("Sit down, and wait", 75)
 """After ``WALK``, for as long as a device is missing. A strap's first data can take 45 s."""
 
-TURN = "turn"
-_TURN_CUES = (
-    PilotCue("Hold it still", 3),
-    PilotCue("Slowly turn it upside down", 4, "over"),
-    PilotCue("Hold it still", 3),
-    PilotCue("Slowly turn it onto its side", 3, "side"),
-    PilotCue("Hold it still", 3),
+
+class _Turning(NamedTuple):
+    instruction: str
+    over: str
+    side: str
+
+
+_IN_THE_HAND = _Turning(
+    "Take it off, and rest it on the table. You will turn it upside down, and then onto its side.",
+    "Slowly turn it upside down",
+    "Slowly turn it onto its side",
+)
+# These stop sending when they leave the skin.
+_ON_THE_CHEST = _Turning(
+    "Keep it on, and sit upright. You will lean far forward, and then far to one side.",
+    "Slowly lean far forward",
+    "Slowly lean far to one side",
+)
+_ON_THE_ARM = _Turning(
+    "Keep it on, and rest your arm on the table, palm down. You will turn the palm up, then point upwards.",
+    "Slowly turn your palm up",
+    "Slowly point at the ceiling",
 )
 
 
-def turn_step(device: str, title: str) -> PilotStep:
-    instruction = (
-        "Take it off and rest it on the table. You will turn it upside down, and then onto its side. "
-        "Keep a ring or a watch on, and turn your hand. Keep a chest strap on, and lean far forward, then "
-        "far to one side."
-    )
-    return PilotStep(TURN, f"Turn over: {title}", instruction, _TURN_CUES, device)
+def turn_step(device: str, kinds: Collection[str] = ()) -> PilotStep:
+    """What else the device measures tells where it is worn."""
+    way = _IN_THE_HAND
+    if "eeg" not in kinds:
+        way = _ON_THE_CHEST if "ecg" in kinds else _ON_THE_ARM if {"ppg", "eda"} & {*kinds} else way
+    rest = PilotCue("Hold still", 3)
+    cues = rest, PilotCue(way.over, 4, "over"), rest, PilotCue(way.side, 4, "side"), rest
+    return PilotStep("turn", f"Turn over: {get_device(device).title}", way.instruction, cues, device)
 
 
 def steps_for(streams: Mapping[str, Sequence[StreamInfo]]) -> list[PilotStep]:
     """The steps that these streams, by device, can use. Turning is last, since devices come off for it."""
     sending = {device: infos for device, infos in streams.items() if infos}
-    kinds = {kind for infos in sending.values() for info in infos for kind in signal_columns(info)}
+    kinds = _kinds([info for infos in sending.values() for info in infos])
     wanted = {
         STILL: bool(sending),
         BLINK: bool(kinds & {"eeg", "face"}),
@@ -142,13 +159,18 @@ def steps_for(streams: Mapping[str, Sequence[StreamInfo]]) -> list[PilotStep]:
         WALK: any(map(is_wireless, sending)),
     }
     turned = [device for device, infos in sending.items() if any(map(_has_accelerometer, infos))]
-    turns = [turn_step(device, get_device(device).title) for device in turned]
+    turns = [turn_step(device, _kinds(sending[device])) for device in turned]
     return [step for step, is_wanted in wanted.items() if is_wanted] + turns
 
 
 def is_wireless(device: str) -> bool:
-    """Whether this computer holds its radio link, and so has to win it back."""
-    return bool(get_device(device).advertised)
+    """Whether this computer holds its radio link, and so has to win it back. Such a unit has to be named."""
+    found = get_device(device)
+    return bool(found.advertised or found.why_unnamed)
+
+
+def _kinds(infos: Sequence[StreamInfo]) -> set[str]:
+    return {kind for info in infos for kind in signal_columns(info)}
 
 
 def _has_accelerometer(info: StreamInfo) -> bool:

@@ -75,5 +75,6 @@ def check_sensors(sensors: Sequence[Sensed]) -> list[PilotCheck | Untested]:
                 found.append(sensed.untested(f"the values of {title}, whose kind is not known"))
         for device in dict.fromkeys(sensed.device for sensed in readable):
             found += motion.check_motion([s for s in readable if (s.device, s.kind) == (device, "motion")])
-        found += heart.check_heart_rates([sensed for sensed in readable if sensed.kind in heart.KINDS])
+        hearts = [sensed for sensed in readable if sensed.kind in heart.KINDS]
+        found += [*heart.check_heart_rates(hearts), *heart.check_same_heart(hearts)]
     return found

@@ -46,7 +46,7 @@ def _eda_level(sensed: Sensed) -> PilotCheck:
 
 def _eda_response(sensed: Sensed) -> PilotCheck:
     """Some people's skin does not respond, least of all at the wrist, so this cannot fail."""
-    subject = sensed.subject("rises after a deep breath")
+    subject = sensed.subject("response")
     if (taken := sensed.taken(BREATH)) is None:
         return subject.skipped(BREATH)
     cue_s = taken.cues("hold")[0][0]
@@ -60,12 +60,12 @@ def _eda_response(sensed: Sensed) -> PilotCheck:
     if rise > _LEAST_RISE and after.min() >= _SKIN_MICROSIEMENS[0]:
         fastest_up, fastest_down = np.diff(after).max(), -np.diff(after).min()
         if rise > fall or fastest_up > fastest_down:  # sweat comes quickly and dries slowly
-            return subject.passed(f"by {rise:.0%}", rise)
+            return subject.passed(f"rose by {rise:.0%} when a deep breath was asked for", rise)
     advice = (
         f"Some people's skin hardly responds, least of all at the wrist. Wear it for ten minutes, or try "
         f"another wearer. {AGAIN}."
     )
-    return subject.unsure("no clear rise", advice)
+    return subject.unsure("no clear rise after the deep breath", advice)
 
 
 def check_temperature(sensed: Sensed) -> Findings:

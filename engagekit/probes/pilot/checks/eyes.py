@@ -14,6 +14,7 @@ _IRISES = ("iris_left_x", "iris_left_y", "iris_right_x", "iris_right_y")
 _EYELIDS = ("eyelid_left", "eyelid_right")
 _HEAD_M = (0.2, 1.5)
 _EYELID_OPENING = (0.1, 0.6)
+_IRIS_TRAVEL = (0.03, 0.8)
 _FINDING_S = 1.0
 """To read a cue and move the eyes."""
 _FOLLOWED = 0.8
@@ -27,7 +28,7 @@ _LOOK_AGAIN = f"{AGAIN}. Keep the head still, and look at each place until the n
 def check_gaze(sensed: Sensed) -> Findings:
     if sensed.has(_HEAD) and sensed.unit_of("head_z") == "meters":
         yield _head_distance(sensed)
-    if sensed.stream.name == WEBCAM:
+    if sensed.stream.name == WEBCAM and not len(sensed.between(-np.inf, np.inf, POINT)[0]):
         yield sensed.untested("its gaze on the screen, which each session calibrates and measures")
     elif sensed.has(POINT):
         yield _gaze(sensed)
@@ -129,14 +130,14 @@ def _irises(sensed: Sensed) -> PilotCheck:
         return looks
     targets, seen = looks
     # The camera faces the wearer, so a look to the right moves the irises to the picture's left.
-    if (response := _response(targets, (seen[:, :2] + seen[:, 2:]) / 2 * (-1, 1))) is None:
+    eyes = [_response(targets, eye * (-1, 1)) for eye in (seen[:, :2], seen[:, 2:])]
+    if wrong := next(filter(None, (_wrong_way(eye) for eye in eyes if eye is not None)), ""):
+        advice = f"Switch off any mirroring of the camera's picture. If it is off: {DRIVER}"
+        return subject.failed(wrong, advice=advice)
+    if eyes[0] is None or eyes[1] is None:
         return subject.unsure("the irises did not follow the places asked for", _LOOK_AGAIN)
-    if wrong := _wrong_way(response):
-        return subject.failed(
-            wrong, advice=f"Switch off any mirroring of the camera's picture. If it is off: {DRIVER}"
-        )
-    travel = float(response[0, 0])
-    return subject.within(travel, (0.03, 0.8), f"the irises cross {travel:.2f} of an eye's width")
+    travel = float(eyes[0][0, 0] + eyes[1][0, 0]) / 2
+    return subject.within(travel, _IRIS_TRAVEL, f"the irises cross {travel:.2f} of an eye's width")
 
 
 def _blinks(sensed: Sensed) -> PilotCheck:

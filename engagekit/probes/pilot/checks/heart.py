@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engagekit.analysis.alignment import compare_streams
 from engagekit.analysis.features import signal_features
 from engagekit.analysis.features.ecg import ecg_beats
 from engagekit.core.catalog import signal_title
@@ -20,7 +21,7 @@ _HUMAN_BPM = (30.0, 200.0)
 _AGREEMENT = {"ecg": 0.02, "ppg": 0.03, "rr": 0.03, "hr": 0.06}
 """How far each may be from the true rate. A device's own reading trails the heart by many seconds."""
 _MOST_NOISY = 0.2
-_QRS_MV = (0.2, 7.0)
+_QRS_MV, _SMALL_QRS_MV = (0.08, 7.0), 0.25
 _BEFORE_S, _HALF_QRS_S, _T_WAVE_S = 0.14, 0.07, (0.16, 0.36)
 _FEWEST_BEATS = 10
 _CLEAR_T_WAVE = 0.08
@@ -50,7 +51,13 @@ def check_ecg(sensed: Sensed) -> Findings:
     qrs, t_wave = beat[np.abs(from_middle_s) <= _HALF_QRS_S], beat[from_middle_s >= _T_WAVE_S[0]]
     if has_unit:
         height_mv = float(np.ptp(qrs)) / 1000
-        yield size.within(height_mv, _QRS_MV, f"beats of {height_mv:.3g} mV")
+        found = f"beats of {height_mv:.3g} mV"
+        if _QRS_MV[0] <= height_mv < _SMALL_QRS_MV:
+            yield size.unsure(
+                f"{found}, which is small", f"{advice_for('ecg', '')} Try another wearer.", height_mv
+            )
+        else:
+            yield size.within(height_mv, _QRS_MV, found)
     yield _sign(sign, qrs, t_wave)
 
 
@@ -87,9 +94,12 @@ def check_ppg(sensed: Sensed) -> Findings:
 
 def check_intervals(sensed: Sensed) -> Findings:
     """Intervals between beats must add up to the time that has passed."""
-    subject = sensed.subject("sum")
+    subject = sensed.subject("length")
+    all_ms = sensed.between(-math.inf, math.inf, sensed.labels[:1])[1]
     if sensed.units[0] != MILLISECONDS:
         yield sensed.untested("its beat intervals, which come without a unit")
+    elif len(all_ms) >= _FEWEST_BEATS and not _HUMAN_BPM[0] <= 60_000 / np.median(all_ms) <= _HUMAN_BPM[1]:
+        yield subject.failed(f"usually {np.median(all_ms):.4g} ms, as in no human", float(np.median(all_ms)))
     elif (still := sensed.taken(STILL)) is None:
         yield subject.skipped(STILL)
     else:
@@ -98,7 +108,7 @@ def check_intervals(sensed: Sensed) -> Findings:
             yield subject.unsure(f"no clear signal: {NO_HEARTBEAT}", advice_for("rr", ""))
             return
         share = float(np.polyfit(times_s - times_s[0], np.cumsum(values[:, 0]) / 1000, 1)[0])
-        found = f"{share:.0%} of the time that passed"
+        found = f"they add up to {share:.0%} of the time that passed"
         if abs(share - 1) <= 0.06:
             yield subject.passed(found, share)
         elif 0.3 < share < 1:  # a loose strap leaves beats out
@@ -132,6 +142,26 @@ def check_heart_rates(sensors: Sequence[Sensed]) -> Findings:
             each = ", ".join(f"{signal_title(other.stream.key)} {rate:.0f}" for other, rate in others)
             advice = f"Check that this is your own unit, and that one person wears them all. If so: {DRIVER}"
             yield subject.failed(f"{bpm:.0f} bpm, against {each}", bpm, advice)
+
+
+def check_same_heart(sensors: Sequence[Sensed]) -> Findings:
+    """Two devices must see the very same beats, at a lag that the pulse's travel explains."""
+    by_key = {sensed.stream.key: sensed for sensed in sensors if sensed.kind != "hr"}
+    pairs = compare_streams([sensed.stream for sensed in by_key.values()])
+    for key, sensed in by_key.items():
+        others = {other for other in by_key if by_key[other].device != sensed.device}
+        own = [p for p in pairs if p.by == "heartbeats" and key in (p.a, p.b) and others & {p.a, p.b}]
+        subject = sensed.subject("same heartbeats")
+        if sound := [pair for pair in own if pair.verdict == "plausible"]:
+            yield subject.passed(str(sound[0]).rstrip("."), sound[0].lag_s)
+        elif strange := [pair for pair in own if pair.verdict == "different"]:
+            advice = "Check that this is your own unit, and that one person wears them all."
+            yield subject.failed(str(strange[0]).rstrip("."), advice=advice)
+        elif odd := [pair for pair in own if pair.raised]:
+            advice = "Record ten minutes with both devices, and run 'engagekit align' on that."
+            yield subject.unsure(str(odd[0]).rstrip("."), advice, odd[0].lag_s)
+        elif others:
+            yield sensed.untested(f"the timing of {signal_title(key)}, for want of enough clear beats")
 
 
 def _heart_rate(sensed: Sensed) -> float | PilotCheck:

@@ -53,7 +53,7 @@ def _connection(
     reasons = [each.reason for each in all_of(events, DeviceState) if each.device == device.name]
     advice = next(filter(None, reversed(reasons)), "Check that it is on, charged and near the computer.")
     if not waited:
-        return subject.unsure(f"had {found} when the pilot was stopped", advice)
+        return subject.unsure(f"had {found} when the wait was cut short", advice)
     return subject.failed(found, advice=advice)
 
 

@@ -9,12 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from engagekit.core.arrays import runs
 from engagekit.core.catalog import signal_title
-from engagekit.core.streams import Floats
-from engagekit.devices.registry import get_device
+from engagekit.core.streams import Array, Floats
 from engagekit.probes.pilot.checks.evidence import AGAIN, Findings, Sensed, Subject
 from engagekit.probes.pilot.steps import STILL, TakenStep, turn_step
 from engagekit.probes.pilot.verdict import PilotCheck
-from engagekit.sync.channels.units import DEGREES_S, G
+from engagekit.sync.channels.units import COUNTS, DEGREES_S, G
 
 _ACCELERATION, _ROTATION = (tuple(f"{sensor}_{axis}" for axis in "xyz") for sensor in ("acc", "gyro"))
 _GRAVITY_G = (0.88, 1.12)
@@ -25,9 +24,12 @@ _REST_S, _REST_SPREAD = 0.6, 0.04
 _LEAST_TURN_DEG = 35.0
 _TELLING_TURN_DEG = 150.0
 """Half a turn ends in the same place whichever way it went, so a smaller one is needed too."""
-_MISS_DEG, _MISS_SHARE = 4.0, 0.1
+_MISS_DEG, _MISS_SHARE = 3.0, 0.08
 _LONGEST_GAP_S = 0.25
-_CLIPPED_SAMPLES = 4
+_NARROWEST_RANGE = {DEGREES_S: 240.0, COUNTS: 32000.0}
+_MOST_ROUNDABOUT = 2.5
+"""A turn's whole path over its net angle. Errors pile up in one that is more of a shake."""
+_STILL_DEGREES_S = 40.0
 _TURN_AGAIN = f"{AGAIN}. Turn it slowly, and hold it quite still before and after."
 
 
@@ -83,7 +85,7 @@ def _check_accelerometer(sensed: Sensed, gyroscope: Sensed | None) -> Findings:
         subjects.append(gyroscope.subject("gyroscope"))
     else:
         yield sensed.untested("which axis of its accelerometer is which")
-    step = turn_step(sensed.device, get_device(sensed.device).title)
+    step = turn_step(sensed.device)
     if (taken := sensed.taken(step)) is None:
         yield from (subject.skipped(step) for subject in subjects)
         return
@@ -94,7 +96,9 @@ def _check_accelerometer(sensed: Sensed, gyroscope: Sensed | None) -> Findings:
         yield from (subject.unsure(found, _TURN_AGAIN) for subject in subjects)
         return
     yield _gravity_turned(subjects[0], rests, widest_deg, in_g=sensed.unit_of("acc_x") == G)
-    if gyroscope:
+    if gyroscope and (speed := _spinning(gyroscope, taken, rests)) > _STILL_DEGREES_S:
+        yield subjects[1].failed(f"reads {speed:.0f}°/s at rest", speed)
+    elif gyroscope:
         turns = _turns(gyroscope, taken, rests)
         yield _gyroscope(subjects[1], turns, in_degrees=gyroscope.unit_of("gyro_x") == DEGREES_S)
 
@@ -138,22 +142,34 @@ def _gravity_turned(subject: Subject, rests: list[_Rest], widest_deg: float, *, 
     return subject.passed(found, most / least)
 
 
-def _turns(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> list[_Turn]:
-    """Those that the gyroscope saw whole: with no gap, and not too fast for its range."""
+def _at_rest(times_s: Floats, rests: list[_Rest]) -> Array:
+    return np.any([np.abs(times_s - rest.time_s) < _REST_S / 2 for rest in rests], axis=0)
+
+
+def _spinning(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> float:
+    """The degrees a second that the gyroscope reads while gravity stands still; 0 if that is not known."""
     times_s, rotation = sensed.between(taken.start_s, taken.end_s, _ROTATION)
-    at_rest = np.any([np.abs(times_s - rest.time_s) < _REST_S / 2 for rest in rests], axis=0)
-    if not at_rest.any():
+    speeds = np.linalg.norm(rotation[_at_rest(times_s, rests)], axis=1)
+    return float(np.median(speeds)) if len(speeds) and sensed.unit_of("gyro_x") == DEGREES_S else 0.0
+
+
+def _turns(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> list[_Turn]:
+    """Those that the gyroscope saw whole: with no gap or shaking, and not too fast for its range."""
+    times_s, rotation = sensed.between(taken.start_s, taken.end_s, _ROTATION)
+    if not (at_rest := _at_rest(times_s, rests)).any():
         return []
     bias, fastest = np.median(rotation[at_rest], axis=0), np.abs(rotation).max()
+    is_fast = fastest > _NARROWEST_RANGE.get(sensed.unit_of("gyro_x"), np.inf)
+    clips = is_fast and np.count_nonzero(np.abs(rotation) == fastest) > 1
     turns = []
     for before, after in pairwise(rests):
         during = (times_s >= before.time_s) & (times_s <= after.time_s)
         gaps_s = np.diff([before.time_s, *times_s[during], after.time_s])
-        at_limit = np.count_nonzero(np.abs(rotation[during]) >= 0.9995 * fastest)
-        is_clipped = _CLIPPED_SAMPLES <= at_limit < during.sum() and fastest > 200
-        if gaps_s.max() < _LONGEST_GAP_S and not is_clipped:
-            seconds = (gaps_s[1:] + gaps_s[:-1]) / 2
-            turns.append(_Turn(before.gravity, after.gravity, (rotation[during] - bias) * seconds[:, None]))
+        steps = (rotation[during] - bias) * (gaps_s[1:] + gaps_s[:-1])[:, None] / 2
+        is_shaken = np.linalg.norm(steps, axis=1).sum() > _MOST_ROUNDABOUT * np.linalg.norm(steps.sum(axis=0))
+        is_clipped = clips and (np.abs(rotation[during]) == fastest).any()
+        if gaps_s.max() < _LONGEST_GAP_S and not is_clipped and not is_shaken:
+            turns.append(_Turn(before.gravity, after.gravity, steps))
     return [turn for turn in turns if turn.degrees >= _LEAST_TURN_DEG]
 
 

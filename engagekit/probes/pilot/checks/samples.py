@@ -21,8 +21,8 @@ _NOTABLE_LOSS = 0.01
 _LARGEST = 1e12
 """No sensor gives this, in any unit. A float with its bytes reversed often does."""
 _SEGMENT = 64
-_WHITE = 0.85
-"""The spectrum's geometric over its plain mean: 1 for random numbers, and far less for anything alive."""
+_WHITE = 0.48
+"""The spectrum's flatness, which is 1 for random numbers. Real EEG, even unworn, stays under 0.35."""
 _LOUD = {MICROVOLTS: 150.0, COUNTS: 3000.0}
 """A sensor's own noise is white too, but smaller than this."""
 _BYTE = 256
@@ -43,6 +43,8 @@ def check_rate(device: str, stream: Stream, steps: Sequence[TakenStep]) -> Findi
     found = f"{rate_hz:.1f} Hz, declared {declared_hz:g}"
     if abs(rate_hz - declared_hz) <= _RATE_TOLERANCE * declared_hz + 1 / seconds:
         yield subject.passed(found, rate_hz)
+    elif stream.times_s[0] > still.start_s:
+        yield subject.silent()
     elif len(times_s) < 2 or np.ptp(times_s) < 0.8 * seconds:
         advice = "Check that it is charged and near the computer, and run the pilot again."
         yield subject.failed(f"{found}: it fell silent", rate_hz, advice)
