@@ -75,6 +75,10 @@ class Desktop:
         """Type over the field that has this name or placeholder. With "", the only field there is."""
         self._do("fill", name, str(text), beside)
 
+    def drag(self, name, start, end):
+        """Drag over the widget that has this name. The points are in its widths and heights."""
+        self._do("drag", name, start, end)
+
     def key(self, *keys):
         """Press keys, such as "4", "Return" or "Shift+Right", in whatever has the keyboard."""
         for key in keys:

@@ -164,6 +164,17 @@ def fill(name, text, beside):
     return partial(type_over, field) if field and brought_forward(field) else None
 
 
+def drag(name, start, end):
+    def across(widget):
+        first, last = (QPoint(round(x * widget.width()), round(y * widget.height())) for x, y in (start, end))
+        QTest.mousePress(widget, Qt.MouseButton.LeftButton, NO_MODIFIER, first)
+        QTest.mouseMove(widget, last)
+        QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, NO_MODIFIER, last)
+
+    widget = the_one([each for each in reachable(QWidget) if each.accessibleName() == name], "")
+    return partial(across, widget) if widget and brought_forward(widget) else None
+
+
 def key(name):
     if window := QApplication.activeWindow():
         combination = QKeySequence(name)[0]
@@ -218,7 +229,7 @@ class Hands(QObject):
         if name == "texts":
             action, reply = None, [text for widget in visible() for text in texts_of(widget) if text]
         else:
-            finders = {each.__name__: each for each in (press, choose, fill, key, choose_file, close)}
+            finders = {each.__name__: each for each in (press, choose, fill, drag, key, choose_file, close)}
             action = finders[name](*arguments)
             reply = action is not None
         request.with_suffix("").write_text(json.dumps(reply), encoding="utf-8")

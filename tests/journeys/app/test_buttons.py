@@ -11,6 +11,7 @@ MAKE_NOTHING = {
     *("Replay", "Replay a recording", "Own video", "Play", "Audition", "Participant’s screen (F12)"),
     *("Preview", "Preview all", "Previous", "Next", "Zoom in", "Zoom out"),
     *("Measures", "Their curves", "Show the notes", "Analyse now", "Outputs are up to date"),
+    *("Replay one person", "Gaze"),
     # These only move a session to a step, or a device to a state.
     *("Continue anyway", "Show this step again", "Reconnect", "Switch off"),
     *("Simulate a fault", "Show conditions", "Hide conditions", "Show the details"),
