@@ -43,6 +43,7 @@ _PUBLIC = {
     "check_study": "probes.study.check",
     "plan_probes": "probes.plan.lecture",
     "simulate_study": "probes.simulate",
+    "pilot": "probes.pilot.running",
 }
 __all__ = [name for name in _PUBLIC if name != "WindowDataset"]  # `import *` must work without torch
 
