@@ -12,6 +12,7 @@ MAKE_NOTHING = {
     *("Preview", "Preview all", "Previous", "Next", "Zoom in", "Zoom out"),
     *("Measures", "Their curves", "Show the notes", "Analyse now", "Outputs are up to date"),
     *("Replay one person", "Gaze"),
+    *("Look for units in range", "Go on without the rest"),
     # These only move a session to a step, or a device to a state.
     *("Continue anyway", "Show this step again", "Reconnect", "Switch off"),
     *("Simulate a fault", "Show conditions", "Hide conditions", "Show the details"),
