@@ -68,7 +68,10 @@ def noise(random: np.random.Generator, kind: str, people: int) -> np.ndarray:
 
 def curves_of(values: np.ndarray, timeline: str, kind: str) -> Iterator[Curve]:
     """For everyone, and for each half."""
-    rule, starts = MeasureRule(Measure(kind, kind, "", ""), HARDER[kind]), np.arange(float(values.shape[1]))
+    rule, starts = (
+        MeasureRule(Measure(kind, kind, "", ""), HARDER[kind]),
+        np.arange(values.shape[1], dtype=np.float64),
+    )
     people = [PersonCurve(f"P{n}", "1", "", Path(), row) for n, row in enumerate(values)]
     for factor, level, rows in (
         ("", "", slice(None)),
@@ -107,6 +110,22 @@ def null_draws(runs: int) -> Iterator[Figure]:
         yield Figure(f"Any moment listed, {of}", f"{moments:.1%}", target="5%", met=moments <= allowed)
         yield Figure(f"Any clear contrast, {of}", f"{contrasts:.1%}", target="5%", met=contrasts <= allowed)
         yield Figure(f"Intervals that hold the mean, {of}", f"{held:.1%}", target="95%", met=held > 0.94)
+
+
+def found_draws(runs: int) -> Iterator[Figure]:
+    """One of the twelve curves rises by one SD of a person's noise, in five of its thirty points."""
+    for people in (8, 16, 40):
+        found = elsewhere = 0
+        for seed in range(runs):
+            random = np.random.default_rng([seed, people, 1])
+            drawn = {(str(n), kind): noise(random, kind, people) for n in range(2) for kind in HARDER}
+            drawn["0", "drifting"][:, 10:15] += 1
+            curves = [curve for key, values in drawn.items() for curve in curves_of(values, *key)]
+            listed = hardest_moments(curves, HARDER, lambda _: "")
+            right = [one.timeline == "0" and one.start < 15 and one.end > 10 for one in listed]
+            found, elsewhere = found + any(right), elsewhere + (not all(right))
+        result = f"found in {found / runs:.0%}; another listed in {elsewhere / runs:.0%}"
+        yield Figure(f"A stretch of 1 SD in one measure, {runs} draws, {people} people", result)
 
 
 def simulated(folder: Path, case: str, seed: int) -> Path:
@@ -162,3 +181,4 @@ def measure(full: bool = False) -> Iterator[Figure]:
         yield from whole_studies(Path(scratch), 5 if full else 1)
         yield from costs(Path(scratch))
     yield from null_draws(2000 if full else 200)
+    yield from found_draws(500 if full else 50)

@@ -13,8 +13,10 @@ from engagekit.analysis.curves.tracks import Track
 from engagekit.analysis.curves.values import Contrast, Measure
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.analysis.tables.columns import Cells, Column, factor_of
+from engagekit.analysis.tables.forms import FilledForm
 from engagekit.analysis.tables.people import add_scores
 from engagekit.analysis.tables.sessions import SessionRows
+from engagekit.core.labels import Target
 
 ByLevel: TypeAlias = dict[str, dict[str, float]]
 """By level, then by participant."""
@@ -156,22 +158,27 @@ def _gains(trials: Sequence[tuple[str, str, Cells]]) -> ByLevel:
 def _of_forms(
     layout: StudyLayout, factor: str, rows: Sequence[SessionRows]
 ) -> Iterator[tuple[Measure, ByLevel]]:
-    """The scores of the questionnaires that are steps, and an item of one if it is the label."""
+    """Of the questionnaires that are steps."""
     terms: dict[Measure, list[_Terms]] = {}
     column = factor_of(factor, ())
     for session in rows:
-        who, target = session.cells["participant"], session.target
         for form in session.forms:
             if form.asked_in != "questionnaire" or not form.submitted:
                 continue
-            values = {_score(f"{form.name}.{name}"): score for name, score in form.scores.items()}
-            if target and target.kind == "item" and target.is_in_form(form.name):
-                values[label_rule(target).measure] = label_value(target, form.answers.get(target.name))
             level = _level_in(layout, factor, column, form.place)
-            for measure, value in values.items():
-                terms.setdefault(measure, []).append((level, who, value, 1.0))
+            for measure, value in _form_values(form, session.target):
+                terms.setdefault(measure, []).append((level, session.cells["participant"], value, 1.0))
     return ((measure, _means(its)) for measure, its in terms.items())
 
 
-def _score(name: str) -> Measure:
-    return Measure(name, name, "", _AS_SCORED)
+def _form_values(form: FilledForm, target: Target | None) -> Iterator[tuple[Measure, float]]:
+    """Its scores, each scale that counts towards none, and the item that is the label."""
+    values = dict(form.scores)
+    for item in form.items:
+        answer = form.answers.get(item.id)
+        if target and target.kind == "item" and (target.holder, target.name) == (form.name, item.id):
+            yield label_rule(target).measure, label_value(target, answer)
+        elif item.kind in ("scale", "slider") and not item.score and isinstance(answer, int | float):
+            values.setdefault(item.id, answer)
+    for name, value in values.items():
+        yield Measure(f"{form.name}.{name}", f"{form.name}.{name}", "", _AS_SCORED), value

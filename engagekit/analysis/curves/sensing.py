@@ -13,8 +13,8 @@ from engagekit.analysis.curves.tracks import SessionKey, SourceTracks, tracks_of
 from engagekit.analysis.features import signal_features
 from engagekit.core.arrays import within
 from engagekit.core.errors import InputError
-from engagekit.core.event_kinds import ScreenChange
-from engagekit.core.events import Playing, timed
+from engagekit.core.event_kinds import GazeCalibration, ScreenChange
+from engagekit.core.events import Playing, all_of, timed
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Floats
 from engagekit.sync.channels import screen
@@ -109,7 +109,7 @@ def _read(
 def _on_screen(gaze: Stream, part: Recording) -> Floats | None:
     """For each sample 1 or 0, and NaN without a gaze point. None if it is not known where the screen is."""
     columns = screen.point_columns(gaze, screen.UNBOUNDED_POINT) or screen.point_columns(gaze, screen.POINT)
-    size_px = np.array(screen.screen_size_px(gaze, part.info), np.float64)
+    size_px = np.array(_screen_px(gaze, part), np.float64)
     is_ours = screen.is_beam(gaze) or gaze.name == screen.WEBCAM
     if not (columns and is_ours and np.isfinite(size_px).all()) or screen.is_unplaced(gaze):
         return None
@@ -119,6 +119,14 @@ def _on_screen(gaze: Stream, part: Recording) -> Floats | None:
     changed_s = min((time_s for time_s, _ in timed(part.events, ScreenChange)), default=math.inf)
     inside[np.isnan(points).any(axis=1) | (gaze.times_s >= changed_s)] = math.nan
     return inside
+
+
+def _screen_px(gaze: Stream, part: Recording) -> Sequence[float]:
+    """The webcam's gaze is on the screen of its calibration."""
+    if gaze.name != screen.WEBCAM:
+        return screen.screen_size_px(gaze, part.info)
+    calibrated = (one.screen_px for one in all_of(part.events, GazeCalibration) if one.screen_px)
+    return next(calibrated, None) or part.info.screen_px or (math.nan, math.nan)
 
 
 def _percent_in(window: _Wanted, times_s: Floats, inside: Floats) -> float:

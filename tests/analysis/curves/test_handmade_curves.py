@@ -183,7 +183,8 @@ def test_presses_are_a_rate_and_answers_after_them_sample_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("screen", [{"screen_px": [1920, 1080], "screen_origin_px": [0, 0]}, {}])
-def test_gaze_on_the_screen_takes_the_screens_size(tmp_path, screen):
+@pytest.mark.parametrize("tracker", ["beam_gaze", "webcam_gaze"])
+def test_gaze_on_the_screen_takes_the_screens_size(tmp_path, screen, tracker):
     def looks(times_s):
         away = (times_s >= START_S + 40) & (times_s < START_S + 43)
         wobble = np.sin(times_s)
@@ -195,7 +196,7 @@ def test_gaze_on_the_screen_takes_the_screens_size(tmp_path, screen):
             *[wobble] * 3,
         ]
 
-    gaze = handmade.stream("beam_gaze", catalog.GAZE, 30, looks, kind="Gaze")
+    gaze = handmade.stream(tracker, catalog.GAZE, 30, looks, kind="Gaze")
     save(tmp_path, "P1", [*rest(), *played(30, 70)], {}, more=[gaze], **screen)
     findings = engagekit.study_findings(tmp_path)
 

@@ -154,7 +154,7 @@ def test_the_picture_of_a_page(tmp_path):
     assert page(tmp_path / "gone.md", 0.5) is None
 
 
-def test_a_factor_within_people_compares_their_scores_and_quizzes(tmp_path):
+def test_a_factor_within_people_compares_their_scores(tmp_path):
     task = designs.simulated(designs.task_study, tmp_path / "task", 3)
     tables = engagekit.write_tables(task, tmp_path / "tables", jobs=1).tables
 
@@ -164,20 +164,24 @@ def test_a_factor_within_people_compares_their_scores_and_quizzes(tmp_path):
     assert row["p"] == pytest.approx(stats.ttest_rel(scores["2-back"], scores["0-back"]).pvalue)
 
 
-def test_quiz_gain_is_that_of_the_participants_table(tmp_path):
+def test_quiz_gain_and_a_lone_scale_are_those_of_the_participants_table(tmp_path):
     quiz = [{"text": f"{n}?", "options": ["a", "b", "c"], "correct": "b"} for n in range(6)]
     design = {
         "version": 2,
         "factors": [{"id": "pace", "assign": "between", "levels": ["slow", "fast"]}],
         "stimuli": [video(tmp_path / "design", name, 2.5, [], quiz=quiz) for name in ("a", "b")],
+        "questionnaires": [
+            {"id": "end", "when": "after", "items": [{"id": "fun", "text": "Fun?", "levels": 9}]}
+        ],
     }
     save_study(tmp_path / "design", design | designs.SHARED)
     study = engagekit.simulate_study(tmp_path / "study", 6, study=tmp_path / "design", jobs=1)
     tables = engagekit.write_tables(study, tmp_path / "tables", jobs=1).tables
 
-    gains = tables["participants"].groupby("pace")["gain"].mean()
-    row = tables["contrasts"].set_index("measure").loc["gain"]
-    assert [row["mean_level"], row["mean_other"]] == pytest.approx([gains["fast"], gains["slow"]])
+    for name in ("gain", "end.fun"):
+        means = tables["participants"].groupby("pace")[name].mean()
+        row = tables["contrasts"].set_index("measure").loc[name]
+        assert [row["mean_level"], row["mean_other"]] == pytest.approx([means["fast"], means["slow"]])
 
 
 def test_a_resumed_session_of_the_first_release(tmp_path):
