@@ -19,6 +19,7 @@ from engagekit.core.streams import StreamInfo
 from engagekit.devices.base import CONNECTED, Packet, Simulator
 from engagekit.devices.person import Person
 from engagekit.devices.registry import check_devices, device_for, get_device
+from engagekit.probes.session.awake import KeepAwake
 from engagekit.sync.clock import TIMING_TYPE
 
 _POLL_S = 0.05
@@ -76,6 +77,7 @@ class LiveRig:
         rig.start_recording(path, _EXPECTED_S)
         rig.describe_session("pilot")
         rig.start()
+        self._awake = KeepAwake()
 
     def now(self) -> float:
         return self._rig.clock()
@@ -104,6 +106,7 @@ class LiveRig:
         self._rig.emit(event)
 
     def close(self) -> Path:
+        self._awake.release()
         self._rig.stop()
         if (status := self._rig.stop_recording()).problem:
             raise OutputError(status.problem)

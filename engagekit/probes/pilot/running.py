@@ -19,7 +19,6 @@ from engagekit.probes.pilot.rigs import HurriedRig, LiveRig, PilotRig
 from engagekit.probes.pilot.settings import pilot_settings
 from engagekit.probes.pilot.sharing import PilotFile, gather
 from engagekit.probes.pilot.verdict import PilotResult
-from engagekit.probes.session.awake import KeepAwake
 from engagekit.probes.study.file import load_study
 from engagekit.sync.channels.screen import on_screen
 from engagekit.sync.reading import read_recording
@@ -71,14 +70,13 @@ def run_pilot(
         path = Path(folder, "pilot.xdf")
         hurried = settings.simulate and speed != 1
         rig: PilotRig = HurriedRig(settings, path, speed) if hurried else LiveRig(settings, path)
-        zero_s, awake = math.floor(rig.now() - 1), KeepAwake()
+        zero_s = math.floor(rig.now() - 1)
         try:
             waited = connect(rig, guide, wait_s)
             steps = take_steps(rig, guide)
             stopped, links = guide.stopped, rig.links()
             guide.judging()
         finally:
-            awake.release()
             path = rig.close()
         recording = read_recording(path, signal=[signal.text for signal in settings.corrections.signals])
         if screen:

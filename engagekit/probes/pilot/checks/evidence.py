@@ -23,7 +23,7 @@ AGAIN = "Run the pilot again"
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class CheckSubject:
     """What a check is about. It words the three outcomes."""
 
     device: str
@@ -85,8 +85,8 @@ class Sensed:
     def has(self, labels: Sequence[str]) -> bool:
         return set(labels) <= set(self.labels)
 
-    def subject(self, name: str) -> Subject:
-        return Subject(self.device, self.stream.key, name)
+    def subject(self, name: str) -> CheckSubject:
+        return CheckSubject(self.device, self.stream.key, name)
 
     def untested(self, what: str) -> Untested:
         return Untested(self.device, what)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engagekit.core.streams import Floats
-from engagekit.probes.pilot.checks.evidence import AGAIN, DRIVER, Findings, Sensed, Subject
+from engagekit.probes.pilot.checks.evidence import AGAIN, DRIVER, CheckSubject, Findings, Sensed
 from engagekit.probes.pilot.steps import BLINK, LOOK, STILL
 from engagekit.probes.pilot.verdict import PilotCheck
 from engagekit.sync.channels.screen import POINT, WEBCAM
@@ -46,7 +46,7 @@ def check_face(sensed: Sensed) -> Findings:
     yield sensed.untested("the expressions that it reads")
 
 
-def _faceless(subject: Subject) -> PilotCheck:
+def _faceless(subject: CheckSubject) -> PilotCheck:
     return subject.unsure(f"no clear signal: {NO_FACE}", advice_for("face", NO_FACE))
 
 
@@ -69,7 +69,9 @@ def _screen_size(sensed: Sensed) -> Floats | None:
     return np.array(stated, float) if all(map(str.isdecimal, stated)) else None
 
 
-def _looks(sensed: Sensed, subject: Subject, labels: tuple[str, ...]) -> tuple[Floats, Floats] | PilotCheck:
+def _looks(
+    sensed: Sensed, subject: CheckSubject, labels: tuple[str, ...]
+) -> tuple[Floats, Floats] | PilotCheck:
     """The targets (n, 2), and the channels' medians at each."""
     if (taken := sensed.taken(LOOK)) is None:
         return subject.skipped(LOOK)

@@ -10,7 +10,7 @@ from engagekit.analysis.features import signal_features
 from engagekit.analysis.features.ecg import ecg_beats
 from engagekit.core.catalog import signal_title
 from engagekit.core.streams import Floats
-from engagekit.probes.pilot.checks.evidence import DRIVER, Findings, Sensed, Subject
+from engagekit.probes.pilot.checks.evidence import DRIVER, CheckSubject, Findings, Sensed
 from engagekit.probes.pilot.steps import STILL
 from engagekit.probes.pilot.verdict import PilotCheck
 from engagekit.sync.channels.units import MICROVOLTS, MILLISECONDS
@@ -72,7 +72,7 @@ def _usual_beat(ecg: Floats, rate_hz: float) -> Floats | None:
     return np.asarray(np.median(beats - level, axis=0))
 
 
-def _sign(subject: Subject, qrs: Floats, t_wave: Floats) -> PilotCheck:
+def _sign(subject: CheckSubject, qrs: Floats, t_wave: Floats) -> PilotCheck:
     """Across some healthy chests the S wave is the deeper one, so it takes the T wave too to be sure."""
     upward = float(qrs.max() / np.ptp(qrs))
     t_height = t_wave[np.abs(t_wave).argmax()] / np.ptp(qrs)

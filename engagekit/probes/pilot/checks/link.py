@@ -10,7 +10,7 @@ from engagekit.core.events import Event, all_of
 from engagekit.core.recording import Stream
 from engagekit.core.text import counted
 from engagekit.devices.base import Device
-from engagekit.probes.pilot.checks.evidence import AGAIN, DRIVER, Findings, Subject, find_step
+from engagekit.probes.pilot.checks.evidence import AGAIN, DRIVER, CheckSubject, Findings, find_step
 from engagekit.probes.pilot.steps import WALK, TakenStep, is_wireless
 from engagekit.probes.pilot.verdict import PilotCheck, Untested
 
@@ -30,9 +30,9 @@ def check_link(
     yield _connection(device, streams, events, waited=waited)
     if not streams:
         return
-    sent = {stream.name for stream in streams}
-    for absent in sorted(device.optional_silence_s.keys() - sent):
-        yield Untested(name, f"{signal_title(absent)}, which it did not send")
+    absent = sorted(device.optional_silence_s.keys() - {stream.name for stream in streams})
+    if absent and not device.fitted:  # that kind lists every stream that any of its models has
+        yield Untested(name, f"{' and '.join(map(signal_title, absent))}, which it did not send")
     if is_wireless(name):
         yield _return(device, streams, find_step(steps, WALK))
     else:
@@ -42,7 +42,7 @@ def check_link(
 def _connection(
     device: Device, streams: Sequence[Stream], events: Sequence[Event], *, waited: bool
 ) -> PilotCheck:
-    subject = Subject(device.name, "", "connection")
+    subject = CheckSubject(device.name, "", "connection")
     counts = [each for each in all_of(events, PacketCounts) if each.device == device.name]
     if (unreadable := counts[-1].garbled + counts[-1].short if counts else 0) > _MOST_UNREADABLE:
         return subject.failed(f"{counted(unreadable, 'packet')} could not be read", unreadable, DRIVER)
@@ -58,7 +58,7 @@ def _connection(
 
 
 def _return(device: Device, streams: Sequence[Stream], walk: TakenStep | None) -> PilotCheck:
-    subject = Subject(device.name, "", "link returns")
+    subject = CheckSubject(device.name, "", "link returns")
     if walk is None:
         return subject.skipped(WALK)
     limits_s = {**device.optional_silence_s, **device.silence_s}

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from engagekit.core.arrays import runs
 from engagekit.core.catalog import signal_title
 from engagekit.core.streams import Array, Floats
-from engagekit.probes.pilot.checks.evidence import AGAIN, Findings, Sensed, Subject
+from engagekit.probes.pilot.checks.evidence import AGAIN, CheckSubject, Findings, Sensed
 from engagekit.probes.pilot.steps import STILL, TakenStep, turn_step
 from engagekit.probes.pilot.verdict import PilotCheck
 from engagekit.sync.channels.units import COUNTS, DEGREES_S, G
@@ -129,7 +129,9 @@ def _rests(times_s: Floats, acceleration: Floats) -> list[_Rest]:
     return [_Rest(times_s[first + length // 2], means[first]) for first in calmest]
 
 
-def _gravity_turned(subject: Subject, rests: list[_Rest], widest_deg: float, *, in_g: bool) -> PilotCheck:
+def _gravity_turned(
+    subject: CheckSubject, rests: list[_Rest], widest_deg: float, *, in_g: bool
+) -> PilotCheck:
     sizes = [float(np.linalg.norm(rest.gravity)) for rest in rests]
     least, most = min(sizes), max(sizes)
     where = f"in positions up to {widest_deg:.0f}° apart"
@@ -143,7 +145,7 @@ def _gravity_turned(subject: Subject, rests: list[_Rest], widest_deg: float, *, 
 
 
 def _at_rest(times_s: Floats, rests: list[_Rest]) -> Array:
-    return np.any([np.abs(times_s - rest.time_s) < _REST_S / 2 for rest in rests], axis=0)
+    return np.asarray(np.any([np.abs(times_s - rest.time_s) < _REST_S / 2 for rest in rests], axis=0))
 
 
 def _spinning(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> float:
@@ -173,7 +175,7 @@ def _turns(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> list[_Turn]:
     return [turn for turn in turns if turn.degrees >= _LEAST_TURN_DEG]
 
 
-def _gyroscope(subject: Subject, turns: list[_Turn], *, in_degrees: bool) -> PilotCheck:
+def _gyroscope(subject: CheckSubject, turns: list[_Turn], *, in_degrees: bool) -> PilotCheck:
     if not turns:
         return subject.unsure("no turn was slow and unbroken enough to follow", _TURN_AGAIN)
     scale = 1.0 if in_degrees else _best_scale(turns)

@@ -8,7 +8,7 @@ from scipy import signal
 from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Floats
-from engagekit.probes.pilot.checks.evidence import DRIVER, Findings, Sensed, Subject, find_step
+from engagekit.probes.pilot.checks.evidence import DRIVER, CheckSubject, Findings, Sensed, find_step
 from engagekit.probes.pilot.steps import STILL, TakenStep
 from engagekit.probes.pilot.verdict import PilotCheck, Untested
 from engagekit.sync.channels.units import COUNTS, MICROVOLTS
@@ -29,7 +29,7 @@ _BYTE = 256
 
 
 def check_rate(device: str, stream: Stream, steps: Sequence[TakenStep]) -> Findings:
-    kind, subject = kind_of(stream.info), Subject(device, stream.key, "rate")
+    kind, subject = kind_of(stream.info), CheckSubject(device, stream.key, "rate")
     if not (declared_hz := stream.rate_hz):
         if kind not in ("hr", "rr"):
             yield Untested(device, f"the rate of {signal_title(stream.key)}, which declares none")
