@@ -83,7 +83,7 @@ class BrainFlowDecoder(BaseDecoder):
             if stream.type in _NEEDS_UNIT and stream.channels[0].unit == UNKNOWN_UNIT:
                 self.warn(
                     f"The unit of this board's {stream.type} is not known, so it cannot be judged. If its "
-                    f'maker confirms it, add "{stream.name}={_NEEDS_UNIT[stream.type]}" to the study\'s signals.'
+                    f'maker confirms it, add "{stream.name}={_NEEDS_UNIT[stream.type]}" to signals.'
                 )
 
     def _blocks(self, session: BoardSession, rows: BoardRows, arrival_s: float) -> list[Block]:

@@ -21,7 +21,7 @@ _BATTERY_PERCENT = 90
 _LIKE = {"ganglion-native": "ganglion"}
 
 
-def _preset(rate_hz: int, rows: int, counter: int = 0, **signals: Any) -> dict[str, Any]:
+def _preset(rate_hz: int, rows: int, counter: int = 0, /, **signals: Any) -> dict[str, Any]:
     """The timestamp is always the last row but one."""
     described = {"sampling_rate": rate_hz, "num_rows": rows, "timestamp_channel": rows - 2}
     lists = {f"{name}_channels": list(range(first, last + 1)) for name, (first, last) in signals.items()}
@@ -53,6 +53,12 @@ def presets_of(board: str) -> dict[int, dict[str, Any]]:
     if (main := BOARDS[board].main) != "eeg":
         cyton = _preset(250, 24, **{main: (1, 8)})
     return dict(enumerate(known.get(_LIKE.get(board, board), [cyton])))
+
+
+def _eeg_columns(stream: RowStream) -> list[int]:
+    """The person's EEG has the forehead, where blinks are largest, in its two middle columns."""
+    at_forehead = [channel.label.startswith(("Fp", "AF")) for channel in stream.channels]
+    return [((1, 2) if forehead else (0, 3))[i % 2] for i, forehead in enumerate(at_forehead)]
 
 
 class SimulatedBoard(DeviceSimulator):
@@ -109,7 +115,7 @@ class SimulatedBoard(DeviceSimulator):
         )
         match stream.type:
             case "EEG":
-                microvolts = person.eeg(times_s)[:, np.arange(count) % 4] + 2 * noise
+                microvolts = person.eeg(times_s)[:, _eeg_columns(stream)] + 2 * noise
                 values = np.where(worn, microvolts + _ELECTRODE_OFFSET_UV, 187_500)
             case "ECG":
                 values = np.where(worn, person.ecg(times_s)[:, None] + 5 * noise, 187_500)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.outside import WindowsFile, events_in, xdf_streams
 
-DEVICES = ("muse", "polar", "esense", "ring", "band", "beam", "webcam")
+DEVICES = ("muse", "polar", "esense", "ring", "band", "beam", "webcam", "verity", "brainflow")
 POLAR_DATA = "fb005c82-02e7-f387-1cad-8acd2d8df0c8"
 STUDY_WITH_A_DELAY = """
 [[videos]]
