@@ -52,8 +52,12 @@ def change_area(study: Path, old: AreaShape | None, new: AreaShape | None) -> li
                 entry[key] = after[key]
     elif old:
         del entries[shapes.index(old)]
-    elif new:
+    elif new and isinstance(entries, tomlkit.items.Array):  # typed as areas = [{...}]
         entries.append(_entry(new))
+    elif new:
+        added = tomlkit.item(_entry(new))
+        added.trivia.indent = "" if source.endswith("\n\n") else "\n"
+        entries.append(added)
     source = tomlkit.dumps(document)
     shapes = _shapes_in(source, path)
     with rewritten(path) as unfinished:

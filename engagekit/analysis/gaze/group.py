@@ -31,8 +31,6 @@ class GazeStimulus:
     medium: Literal["video", "pages"]
     length: float
     """In seconds, or in pages."""
-    aspect: float
-    """The picture's width over its height."""
     path: Path | None
     """None if the file that people saw is not at hand."""
     viewings: tuple[GazeViewing, ...]
@@ -40,6 +38,11 @@ class GazeStimulus:
     @property
     def has_gaze(self) -> bool:
         return any(viewing.accuracy for viewing in self.viewings)
+
+    def aspect(self, page: int = 0) -> float:
+        """The picture's width over its height, as people saw it."""
+        sizes = [size for viewing in self.viewings if (size := viewing.pictures_px.get(page))]
+        return median(width / height for width, height in sizes) if sizes else _USUAL_ASPECT
 
     def shapes_of(self, shapes: Sequence[AreaShape]) -> list[AreaShape]:
         return [shape for shape in shapes if shape.lies_on(self.id, self.topic)]
@@ -130,14 +133,12 @@ def _stimulus(name: str, shown: Sequence[tuple[SessionFiles, SessionGaze, GazeVi
     files, gaze, first = shown[0]
     viewings = tuple(viewing for *_, viewing in shown)
     title, path = file_shown(files, gaze.info, name)
-    sizes = [viewing.accuracy.picture_px for viewing in viewings if viewing.accuracy]
     return GazeStimulus(
         name,
         title if title and path else name,
         first.start.topic or name,
         "pages" if first.start.medium == "pages" else "video",
         max(map(_length, viewings)),
-        median(width / height for width, height in sizes) if sizes else _USUAL_ASPECT,
         path,
         viewings,
     )

@@ -32,6 +32,11 @@ class HeatMap:
     """(down, across): the mean over people of the share of their gaze in each cell, blurred."""
     people: int
 
+    @property
+    def aspect(self) -> float:
+        down, across = self.shares.shape
+        return float(across / down)
+
     def colours(self, top: float | None = None) -> Array:
         """(down, across, 4) bytes. ``top`` is the share with the hottest colour; by default its highest."""
         scaled = self.shares / (top or self.shares.max() or 1.0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from engagekit.analysis.features.fixations import SHORTEST_FIXATION_S
 from engagekit.analysis.gaze.areas import AreaShape
-from engagekit.analysis.gaze.path import UNKNOWN, Accuracy
+from engagekit.analysis.gaze.path import UNKNOWN
 from engagekit.analysis.gaze.viewings import GazeViewing
 from engagekit.core.arrays import runs, within
 from engagekit.core.streams import Array, Floats
@@ -89,7 +89,7 @@ def measure_area(viewing: GazeViewing, shapes: Sequence[AreaShape]) -> AreaMetri
     first, last, starts_s, ends_s = first[kept], last[kept], starts_s[kept], ends_s[kept]
     is_inside = inside(clock_s[(first + last) // 2], _means(points, first, last))
     is_inside &= _means(on_picture[:, None], first, last)[:, 0] >= 0.5
-    found = replace(found, **_visits(starts_s, ends_s, is_inside, period[first]))
+    found = _with_visits(found, starts_s, ends_s, is_inside, period[first])
     if not is_inside.any():
         return found
     earliest = first[is_inside][0]
@@ -132,30 +132,37 @@ def _means(values: Array, first: Array, last: Array) -> Floats:
     return np.asarray((sums[last + 1] - sums[first]) / (last + 1 - first)[:, None])
 
 
-def _visits(starts_s: Floats, ends_s: Floats, is_inside: Array, period: Array) -> dict[str, float]:
+def _with_visits(
+    found: AreaMetrics, starts_s: Floats, ends_s: Floats, is_inside: Array, period: Array
+) -> AreaMetrics:
     """A visit is a run of fixations inside. One outside ends it, and so does the area's going off show."""
     lengths_s = []
     for number in np.unique(period[is_inside]):
         first, stop = runs(is_inside & (period == number)).T
         lengths_s += (ends_s[stop - 1] - starts_s[first]).tolist()
-    return {
-        "looked": float(is_inside.any()),
-        "fixations": float(is_inside.sum()),
-        "fixation_s": float((ends_s - starts_s)[is_inside].sum()),
-        "visits": float(len(lengths_s)),
-        "visit_s": float(sum(lengths_s)),
-        "revisits": len(lengths_s) - 1.0 if lengths_s else math.nan,
-    }
+    return replace(
+        found,
+        looked=float(is_inside.any()),
+        fixations=float(is_inside.sum()),
+        fixation_s=float((ends_s - starts_s)[is_inside].sum()),
+        visits=float(len(lengths_s)),
+        visit_s=float(sum(lengths_s)),
+        revisits=len(lengths_s) - 1.0 if lengths_s else math.nan,
+    )
 
 
-def is_too_small(shapes: Sequence[AreaShape], accuracy: Accuracy | None) -> bool | None:
+def is_too_small(viewing: GazeViewing, shapes: Sequence[AreaShape]) -> bool | None:
     """Whether a look at its very middle would often be placed outside it.
 
     Where the error was not measured, only an area too small for even a good webcam tracker is known to be.
     """
-    if accuracy is None:
+    sizes = viewing.pictures_px.items()
+    widths_px = [
+        shape.narrowest(*size) for shape in shapes for page, size in sizes if shape.page in (0, page)
+    ]
+    if not (accuracy := viewing.accuracy) or not widths_px:
         return None
-    narrowest_px = min(shape.narrowest(*accuracy.picture_px) for shape in shapes)
+    narrowest_px = min(widths_px)
     if accuracy.error_px is not None:
         return narrowest_px < 2 * accuracy.error_px
     return narrowest_px < 2 * BEST_WEBCAM_ERROR_DEG * accuracy.degree_px or None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engagekit.analysis.features.eyes import one_degree
-from engagekit.analysis.features.fixations import find_fixations
+from engagekit.analysis.features.fixations import SHORTEST_FIXATION_S, find_fixations
 from engagekit.core.event_kinds import GazeCalibration, PictureShown, SessionInfo
 from engagekit.core.events import all_of, playing_of, timed
 from engagekit.core.recording import Recording, Stream
@@ -110,6 +110,8 @@ def _path(
         for rows in np.array_split(np.arange(first, stop), pieces) if pieces else ():
             found = _fixation_numbers(times_s[rows], points_px[rows] / degree_px, spacing)
             fixation[rows] = np.where(found < 0, found, found + rows[0])
+    pictures = timed(part.events, PictureShown)
+    _cut_fixations(fixation, np.searchsorted(times_s, [at_s for at_s, _ in pictures]), spacing)
     return GazePath(
         times_s,
         durations_s[kept],
@@ -118,9 +120,21 @@ def _path(
         fixation,
         "Beam" if is_beam(stream) else "webcam",
         degree_px,
-        timed(part.events, PictureShown),
+        pictures,
         calibrations,
     )
+
+
+def _cut_fixations(numbers: Array, cuts: Array, spacing: Spacing) -> None:
+    """At these rows the picture moved or changed, so eyes that stayed still look at something else."""
+    shortest = round(SHORTEST_FIXATION_S / spacing.period_s)
+    for cut in cuts[(cuts > 0) & (cuts < len(numbers))].tolist():
+        if (first := numbers[cut]) < 0 or first == cut:
+            continue
+        stop = cut + int(np.argmax(np.append(numbers[cut:], MOVING) != first))
+        numbers[cut:stop] = cut if stop - cut >= shortest else MOVING
+        if cut - first < shortest:
+            numbers[first:cut] = MOVING
 
 
 def _degree_px(info: SessionInfo) -> float | None:
@@ -137,7 +151,9 @@ def _fixation_numbers(times_s: Floats, degrees: Floats, spacing: Spacing) -> Arr
     slots = np.concatenate([[0], np.cumsum(steps)])
     even = np.full((2, slots[-1] + 1), math.nan)
     even[:, slots] = degrees.T
-    if (found := find_fixations(even, rate_hz)) is None:
+    with np.errstate(all="ignore"):
+        found = find_fixations(even, rate_hz)
+    if found is None:
         return np.full(len(times_s), UNKNOWN)
     numbers = np.full(len(times_s), MOVING)
     for first, stop in np.searchsorted(slots, found.samples).tolist():

@@ -134,7 +134,7 @@ def group_mean(measure: str, by_person: Sequence[float]) -> GroupMean:
 
 def _caution(name: str, shapes: Mapping[GazeViewing, Sequence[AreaShape]]) -> str:
     tracked = {viewing.participant for viewing in shapes if viewing.accuracy}
-    small = [viewing for viewing, its in shapes.items() if is_too_small(its, viewing.accuracy)]
+    small = [viewing for viewing, its in shapes.items() if is_too_small(viewing, its)]
     if not small:
         return ""
     if all(viewing.accuracy and viewing.accuracy.error_px is None for viewing in small):

@@ -49,6 +49,8 @@ class GazeViewing:
     samples: GazeSamples
     accuracy: Accuracy | None
     """None without any sample. Of several calibrations, that with the largest error."""
+    pictures_px: Mapping[int, tuple[float, float]]
+    """How large each page was, or under 0 the video, where there is a sample."""
     absent: str
     """Why there is no sample, if there is none."""
 
@@ -117,13 +119,13 @@ def _viewing(
 ) -> GazeViewing:
     spans: list[tuple[float, float, float, int]] = []
     taken: list[GazeSamples] = []
-    accuracies: list[Accuracy] = []
+    accuracies: list[tuple[int, Accuracy]] = []
     clock_s, count = 0.0, 0
     for part, shown in pieces:
         path = paths[part]
         for start_s, end_s, position_s, page in _stretches(shown):
             if isinstance(path, GazePath) and len((its := _between(path, start_s, end_s)).clock_s):
-                accuracies.append(path.accuracy_at(float(its.clock_s[-1])))
+                accuracies.append((page, path.accuracy_at(float(its.clock_s[-1]))))
                 # Numbered afresh, so that a page turn ends a fixation and no two parts share a number.
                 begins = np.diff(its.fixation, prepend=its.fixation[0] - 1) != 0
                 fixation = np.where(its.fixation < 0, its.fixation, count + np.cumsum(begins))
@@ -139,7 +141,8 @@ def _viewing(
         tuple((part, replace(shown, playing=[], probes=[])) for part, shown in pieces),
         np.array(spans, np.float64).reshape(-1, 4),
         _joined(taken),
-        max(accuracies, key=lambda each: each.error_px or 0.0, default=None),
+        max((each for _, each in accuracies), key=lambda each: each.error_px or 0.0, default=None),
+        {page: each.picture_px for page, each in accuracies},
         "" if taken else next(iter(reasons), "the eyes were not found in this showing"),
     )
 

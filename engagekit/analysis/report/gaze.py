@@ -21,7 +21,6 @@ from engagekit.analysis.gaze.summary import (
     summary_rows,
 )
 from engagekit.analysis.report.blocks import Block, Chart, Details, Section, Table
-from engagekit.analysis.report.charts import short_label
 from engagekit.analysis.report.gaze_charts import HeatPanel, heat_figure
 from engagekit.analysis.report.page import note, small_print
 from engagekit.core.errors import InputError
@@ -100,17 +99,18 @@ def _places(stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> list[float]:
 
 
 def _figure(gaze: StudyGaze, stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> "Figure":
-    """By the first factor that varies among its showings."""
+    """A row for each level of the first factor that varies among its showings."""
     groups = gaze.by_level(stimulus.viewings, next(iter(gaze.factors_in(stimulus.viewings)), ""))
-    drawn = []
-    for place in _places(stimulus, shapes):
+    by_level: dict[str, list[HeatPanel]] = {level: [] for level in groups}
+    for place in (places := _places(stimulus, shapes)):
         page = int(place) + 1 if stimulus.medium == "pages" else 0
         picture = still_of(stimulus.path, stimulus.medium, place, _STILL_PX)
         outlined = [shape for shape in stimulus.shapes_of(shapes) if shape.is_on_show(place, page)]
         where = f"Page {page}" if page else clock_text(place)
         for level, viewings in groups.items():
-            heat = heat_map(viewings, stimulus.aspect, place - TRAILING_S, place, page)
-            title = f"{where}, {short_label(level)}" if len(groups) > 1 else where
-            drawn.append(HeatPanel(title, heat, picture, outlined))
-    across = min(len(groups), 4) if len(groups) > 1 else _PLACES
-    return heat_figure(drawn, stimulus.aspect, across, len(groups))
+            heat = heat_map(viewings, stimulus.aspect(page), place - TRAILING_S, place, page)
+            by_level[level].append(
+                HeatPanel(where, level if len(groups) > 1 else "", heat, picture, outlined)
+            )
+    drawn = [panel for its in by_level.values() for panel in its]
+    return heat_figure(drawn, max(len(places), 2))

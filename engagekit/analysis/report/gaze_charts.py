@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from engagekit.analysis.gaze.areas import AreaShape
 from engagekit.analysis.gaze.heat import HeatMap
 from engagekit.analysis.report.charts import INK, RULE, panels, short_label
@@ -13,44 +15,57 @@ from engagekit.core.streams import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WIDTH_IN, _TITLE_IN, _TALLEST_PANEL_IN = 10.4, 0.35, 8.0
+_WIDTH_IN, _TITLE_IN, _TALLEST_PANEL_IN = 10.4, 0.3, 8.0
+_BLANK_PX = 400
 _OUTLINE = "#00d2e6"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class HeatPanel:
-    title: str
+    place: str
+    """Panels of one place share a scale of colour."""
+    group: str
     heat: HeatMap
     picture: Array | None
     shapes: Sequence[AreaShape]
 
+    @property
+    def title(self) -> str:
+        people = "1 person" if self.heat.people == 1 else f"{self.heat.people} people"
+        return " · ".join(filter(None, [self.place, short_label(self.group), people]))
 
-def people_text(count: int) -> str:
-    return "1 person" if count == 1 else f"{count} people"
 
-
-def heat_figure(rows: Sequence[HeatPanel], aspect: float, across: int, alike: int = 1) -> "Figure":
-    """Each run of ``alike`` panels is one place in several conditions, and has one scale of colour."""
+def heat_figure(drawn: Sequence[HeatPanel], across: int, *, for_print: bool = False) -> "Figure":
+    """``for_print`` keeps every pixel of the pictures, which on a page are made no larger than they show."""
     from matplotlib.patches import Polygon
 
-    panel_in = min(_WIDTH_IN / across / aspect, _TALLEST_PANEL_IN) + _TITLE_IN
-    with panels(math.ceil(len(rows) / across) * panel_in, len(rows), across) as (figure, grid):
-        figure.set_layout_engine("none")  # the places are known, and finding them costs more than drawing
-        margin = _TITLE_IN / figure.get_figheight()
-        figure.subplots_adjust(0.005, 0.005, 0.995, 1 - margin, 0.03, _TITLE_IN / (panel_in - _TITLE_IN))
-        for number, (axes, panel) in enumerate(zip(grid, rows, strict=True)):
-            first = number - number % alike
-            top = max(float(each.heat.shares.max()) for each in rows[first : first + alike])
-            whole = {"extent": (0, 1, 1, 0), "aspect": 1 / aspect, "interpolation": "none"}
-            if panel.picture is not None:
-                whole["aspect"] = panel.picture.shape[0] / panel.picture.shape[1]
-                axes.imshow(panel.picture, **whole)
-            axes.imshow(panel.heat.colours(top), **whole | {"interpolation": "bilinear"})
+    aspect = min(panel.heat.aspect for panel in drawn)
+    panel_in = min(_WIDTH_IN / across / aspect, _TALLEST_PANEL_IN)
+    height_in = math.ceil(len(drawn) / across) * (panel_in + _TITLE_IN)
+    with panels(height_in, len(drawn), across) as (figure, grid):
+        figure.set_layout_engine(None)  # the places are known, and finding them costs more than drawing
+        figure.subplots_adjust(0.005, 0.005, 0.995, 1 - _TITLE_IN / height_in, 0.03, _TITLE_IN / panel_in)
+        for axes, panel in zip(grid, drawn, strict=True):
+            top = max(float(each.heat.shares.max()) for each in drawn if each.place == panel.place)
+            image = _heated(panel, top)
+            shape_of = {"extent": (0, 1, 1, 0), "aspect": image.shape[0] / image.shape[1]}
+            axes.imshow(image, interpolation="none" if for_print else "bilinear", **shape_of)
             for shape in panel.shapes:
                 axes.add_patch(Polygon(shape.corners, fill=False, edgecolor=_OUTLINE, linewidth=1.2))
                 plate = {"facecolor": _OUTLINE, "edgecolor": "none", "pad": 1}
                 axes.text(*shape.bounds[:2], short_label(shape.name), va="top", size=7, color=INK, bbox=plate)
             axes.add_patch(Polygon([(0, 0), (1, 0), (1, 1), (0, 1)], fill=False, edgecolor=RULE))
             axes.set_axis_off()
-            axes.set_title(f"{panel.title} · {people_text(panel.heat.people)}", size=8.5, y=1, pad=4)
+            axes.set_title(panel.title, size=8.5, y=1, pad=4)
     return figure
+
+
+def _heated(panel: HeatPanel, top: float) -> Array:
+    from PIL import Image
+
+    if panel.picture is None:
+        ground = Image.new("RGBA", (_BLANK_PX, max(round(_BLANK_PX / panel.heat.aspect), 1)), "white")
+    else:
+        ground = Image.fromarray(panel.picture).convert("RGBA")
+    heat = Image.fromarray(panel.heat.colours(top)).resize(ground.size, Image.Resampling.BICUBIC)
+    return np.asarray(Image.alpha_composite(ground, heat).convert("RGB"))

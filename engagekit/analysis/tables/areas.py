@@ -136,7 +136,7 @@ def _place(gaze: StudyGaze, viewing: GazeViewing) -> Cells:
 
 def _figures(viewing: GazeViewing, shapes: Sequence[AreaShape]) -> Cells:
     metrics, accuracy = measure_area(viewing, shapes), viewing.accuracy
-    known = {"area": shapes[0].name, "too_small": is_too_small(shapes, accuracy)}
+    known = {"area": shapes[0].name, "too_small": is_too_small(viewing, shapes)}
     known |= {name: getattr(accuracy, name, None) for name in ("tracker", "error_px", "error_deg")}
     cells: Cells = {}
     for name, column in _COLUMNS.items():

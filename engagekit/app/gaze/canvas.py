@@ -61,6 +61,7 @@ class AreaCanvas(QWidget):
         """Of the shape that is being drawn."""
         self._pointer = QPointF()
         self._drag: _Drag | None = None
+        self.setAccessibleName("Picture")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         seen.lay_over(self)

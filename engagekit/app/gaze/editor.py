@@ -51,6 +51,7 @@ class AreaEditor(QWidget):
         self.list.setMinimumHeight(60)
         self.list.itemClicked.connect(lambda: self.picked.emit(self._shapes[self.list.currentIndex().row()]))
         self.name, self.start, self.end = QLineEdit(), QLineEdit(), QLineEdit()
+        self.name.setPlaceholderText("Name")
         self.name.setMaxLength(LONGEST_NAME)
         self.name.setToolTip("Shapes with the same name count as one area.")
         self.start.setPlaceholderText("start")

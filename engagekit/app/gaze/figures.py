@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QAbstractItemView, QWidget
 
 from engagekit.analysis.gaze.areas import AreaShape
 from engagekit.analysis.gaze.group import GazeStimulus, StudyGaze
@@ -29,7 +30,7 @@ class AreaFigures(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.failures: Sequence[str] = ()
-        self._asked = 0
+        self._asked, self._pointed_out = 0, ""
         self.table = table(HEADINGS)
         self.table.setStyleSheet(
             "QTreeView::item { padding: 3px 6px; } QHeaderView::section { padding: 4px 9px; }"
@@ -63,6 +64,7 @@ class AreaFigures(QWidget):
             fill_table(self.table, rows)
             self.table.setEnabled(True)
             self._fit()
+            self.point_out(self._pointed_out)
             more = [f"And {len(warnings) - _MOST_WARNINGS} more."] if len(warnings) > _MOST_WARNINGS else []
             say(self.warning, " ".join(warnings[:_MOST_WARNINGS] + more), "bad" if problem else "warn")
             how = "Means over people, with 95% intervals; missing gaze is left out." if rows else ""
@@ -71,11 +73,19 @@ class AreaFigures(QWidget):
         self.table.setEnabled(False)  # its figures are of the areas as they were
         in_background(self, work, show, lambda error: say(self.warning, str(error), "bad"))
 
+    def point_out(self, area: str) -> None:
+        self._pointed_out = area
+        first = next(iter(self.table.findItems(area, Qt.MatchFlag.MatchExactly)), None)
+        self.table.setCurrentItem(first)
+        self.table.scrollToItem(first, QAbstractItemView.ScrollHint.PositionAtTop)
+
     def _fit(self) -> None:
         """As high as its rows, while the picture keeps most of the room."""
         rows, header, parent = self.table.topLevelItemCount(), self.table.header(), self.parentWidget()
         self.table.setVisible(rows > 0)
         if rows and header and parent:
+            for number in range(len(HEADINGS)):
+                self.table.resizeColumnToContents(number)
             row_px = self.table.sizeHintForRow(0)
             most = max(round(_SHARE_OF_HEIGHT * parent.height() / row_px) - 1, 3)
             self.table.setFixedHeight(header.sizeHint().height() + min(rows, most) * row_px + 6)

@@ -39,17 +39,18 @@ def figure_drawer(
         from engagekit.analysis.report.gaze_charts import HeatPanel, heat_figure
 
         picture = still_of(stimulus.path, stimulus.medium, place, _STILL_PX) if text is None else text
-        aspect = stimulus.aspect if picture is None else picture.shape[1] / picture.shape[0]
+        aspect = stimulus.aspect(page) if picture is None else picture.shape[1] / picture.shape[0]
         panels = [
             HeatPanel(
-                f"{short_label(stimulus.title)}, {where}, {short_label(name)}",
+                f"{short_label(stimulus.title)}, {where}",
+                name,
                 heat_map(viewings, aspect, *stretch),
                 picture,
                 shapes,
             )
             for name, viewings in groups.items()
         ]
-        return heat_figure(panels, aspect, min(len(panels), 2), len(panels))
+        return heat_figure(panels, min(len(panels), 2), for_print=True)
 
     return draw
 

@@ -87,7 +87,7 @@ class GazeView(QWidget):
 
     def _open(self, place: float) -> None:
         stimulus = next(each for each in self._gaze.stimuli if each.id == self.stimuli.currentData())
-        self._stimulus, self.canvas.aspect, group = stimulus, stimulus.aspect, self.groups.currentText()
+        self._stimulus, group = stimulus, self.groups.currentText()
         if not place and stimulus.medium == "video":
             place = min(TRAILING_S, stimulus.length)  # the first moment with a whole window behind it
         words = "The file that people saw is not in the study any more."
@@ -132,9 +132,11 @@ class GazeView(QWidget):
         return max(place - window_s, 0.0), place, 0
 
     def _follow(self) -> None:
-        picture, shapes = self.canvas.picture(), self._stimulus.shapes_of(self.store.shapes)
-        aspect = picture.width() / picture.height() if self._page else self._stimulus.aspect
-        heat = heat_map(self._viewings, aspect, *self._stretch())
+        self.canvas.aspect, shapes = (
+            self._stimulus.aspect(self._page),
+            self._stimulus.shapes_of(self.store.shapes),
+        )
+        heat = heat_map(self._viewings, self.canvas.aspect, *self._stretch())
         self.canvas.shapes = [shape for shape in shapes if shape.is_on_show(self.stage.place, self._page)]
         self.canvas.set_heat(None if _WINDOWS_S.get(self.windows.currentText()) == 0 else heat.colours())
         everyone = len({viewing.participant for viewing in self._viewings})
@@ -169,6 +171,7 @@ class GazeView(QWidget):
         self.editor.show_areas(
             self._stimulus, shapes, selected, len(self._gaze.versions_of(self._stimulus)) > 1
         )
+        self.figures.point_out(selected.name if selected else "")
         self.strip.show_areas(self._stimulus.length, shapes, selected)
         self._follow()
 
