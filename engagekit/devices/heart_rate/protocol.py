@@ -70,7 +70,7 @@ def encode_heart_rate(reading: HeartRateMeasurement) -> bytes:
     return struct.pack(f"<B{'H' if is_wide else 'B'}{len(words)}H", flags, reading.beats_per_minute, *words)
 
 
-class Repeats:
+class RepeatedPackets:
     """Finds repeated packets, which have no counter. Equal packets a second apart are normal."""
 
     def __init__(self, counts: Counter[str]) -> None:
@@ -99,7 +99,7 @@ class HeartRateDecoder(BaseDecoder):
 
     def __init__(self, settings: DeviceSettings) -> None:
         super().__init__(settings)
-        self._repeats = Repeats(self.counts)
+        self._repeats = RepeatedPackets(self.counts)
         self._rate, self._rate_since_s = 0, 0.0
 
     def restart(self) -> list[Block] | None:
