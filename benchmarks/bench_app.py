@@ -28,7 +28,7 @@ from engagekit.app.main_window import MainWindow, application
 window = MainWindow(); window.open_study(Path({study!r})); window.show(); application().exec()
 """
 _RESULTS = """
-import json, os, sys, time
+import json, sys, time
 from pathlib import Path
 from engagekit.app import tasks
 from engagekit.app.main_window import MainWindow, application
@@ -54,8 +54,8 @@ for step in range(200):
     curves.lanes.ruler.sought.emit(curves.stage.length * step / 200)
     application().processEvents()
     steps_s.append(time.perf_counter() - wall_s)
-print(json.dumps(found | {"steps": sorted(steps_s)}), flush=True)
-os._exit(0)
+print(json.dumps(found | {"steps": sorted(steps_s)}))
+window.close()
 """
 _PEOPLE, _LECTURES, _MINUTES = 40, 2, 5
 
