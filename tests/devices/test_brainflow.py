@@ -1,6 +1,7 @@
 """The decoder and the settings. BrainFlow itself is run by the journeys, in a private network."""
 
 import asyncio
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from engagekit.devices.brainflow import protocol
 from engagekit.devices.brainflow.protocol import BoardRows, BoardSession
 from engagekit.devices.brainflow.settings import parameters
 from engagekit.devices.brainflow.simulator import presets_of
+from engagekit.devices.capture import read_capture
 from engagekit.devices.registry import check_settings, choose_devices, device_for
 from engagekit.devices.units import why_unnamed
 from tests.support.devices import (
@@ -111,6 +113,14 @@ def test_an_emotibit_with_the_faster_firmware_is_noticed():
     decode(decoder := decoder_for("brainflow"), packets)
     (warning,) = decoder.warnings
     assert "not 25. Check the link, and the option ppg_rate_hz" in warning
+
+
+def test_packets_of_the_first_layout_still_decode():
+    capture = read_capture(Path(__file__).parents[1] / "stored" / "brainflow-packets-1.txt")
+    blocks = decode(decoder_for("brainflow"), capture)["brainflow_eeg"]
+    assert blocks[0].info.labels == ["Fp1", "Fp2", "O1", "O2"]
+    assert values(blocks).T.ravel().tolist() == [number + 0.25 for number in range(16)]
+    assert (numbers(blocks).tolist(), blocks[-1].queued_s) == ([0, 1, 4, 5], 3.5)
 
 
 def typed(text):

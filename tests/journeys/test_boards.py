@@ -6,10 +6,24 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from engagekit.devices.brainflow.boards import BOARDS
+from engagekit.devices.brainflow.layout import main_stream, streams_of
+from engagekit.devices.brainflow.protocol import BoardSession
+from engagekit.devices.brainflow.simulator import presets_of
 from tests.support.outside import events_in, xdf_streams
 
 pytestmark = pytest.mark.skipif(not find_spec("brainflow"), reason="the extra brainflow is not installed")
 QUIET = ("--lsl", "off")
+LIST_BOARDS = """
+import json
+from engagekit.devices.brainflow.reader import load_brainflow
+shim = load_brainflow()
+ask = shim.BoardShim
+print(json.dumps({
+    int(i): [i.name, [ask.get_board_descr(i, preset) for preset in sorted(ask.get_board_presets(i))]]
+    for i in shim.BoardIds if i >= -1
+}))
+"""
 
 
 def record_until(computer, device, path, has_enough):
@@ -19,6 +33,19 @@ def record_until(computer, device, path, has_enough):
         running.wait_until(lambda: has_enough(running, capture), "recording enough")
         running.interrupt()
         return running.finish()
+
+
+def test_our_table_and_simulator_agree_with_brainflows_descriptions(isolated):
+    with isolated.start_python("-c", LIST_BOARDS) as listing:
+        listed = json.loads(listing.finish().stdout)
+    for name, board in BOARDS.items():
+        its_name, presets = listed[str(board.id)]
+        assert all(word in its_name.lower() for word in name.split("-")), name
+        layout = streams_of(BoardSession(name, dict(enumerate(presets))))
+        assert main_stream(name, "eeg") in [stream.name for streams in layout.values() for stream in streams]
+        if name in ("cyton", "cyton-daisy", "ganglion", "emotibit", "unicorn", "crown", "shimmer3"):
+            for preset, simulated in presets_of(name).items():
+                assert simulated == {key: presets[preset][key] for key in simulated}, name
 
 
 @pytest.mark.journey("record", "decode")

@@ -140,7 +140,7 @@ class BrainFlowDecoder(BaseDecoder):
         row = session.presets[rows.preset].get("battery_channel")
         if row is None or BOARDS[session.board].units.get("battery") != "percent":
             return []
-        if not (percent := float(rows.values[row, -1])) > 0 or percent == self._battery:
+        if not (percent := float(np.rint(rows.values[row, -1]))) > 0 or percent == self._battery:
             return []
         self._battery = percent
         block = self.battery("brainflow_battery", percent)

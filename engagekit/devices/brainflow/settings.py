@@ -72,11 +72,12 @@ def check(settings: DeviceSettings) -> None:
 
 def _how(board: Board) -> str:
     """How this board's unit is named."""
-    ways = ["its serial number or Bluetooth name as name"] if board.by_name else []
+    known_by = "serial number or Bluetooth name" if board.link in ("bluetooth", "dongle") else "serial number"
+    ways = [f"its {known_by} as the name"] if board.by_name else []
     if board.address and not (
         board.by_name and board.address == IP
     ):  # an EmotiBit's may be a broadcast address
-        ways.append(f"its {'IP' if board.address == IP else 'Bluetooth'} address as address")
+        ways.append(f"its {'IP' if board.address == IP else 'Bluetooth'} address as the address")
     if ways:
         return f"Give {', or '.join(ways)}."
     if board.link == "serial":
