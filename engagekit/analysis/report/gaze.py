@@ -31,8 +31,8 @@ from engagekit.sync.inputs import SessionFiles
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PLACES = 3
-"""How many pages or moments of each stimulus are shown. The app has all."""
+_MOST_STIMULI, _PLACES = 8, 3
+"""How many get heat maps, and at how many pages or moments. Each adds to the report's size and time."""
 _STILL_PX = 400
 _TITLE = "Gaze"
 
@@ -61,7 +61,10 @@ def sections(
 
 def _blocks(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Block]:
     yield from _area_table(gaze, shapes)
-    for number, stimulus in enumerate(each for each in gaze.stimuli if each.has_gaze):
+    seen = sorted(
+        (each for each in gaze.stimuli if each.has_gaze), key=lambda each: not each.shapes_of(shapes)
+    )
+    for number, stimulus in enumerate(seen[:_MOST_STIMULI]):
         window = "on a page" if stimulus.medium == "pages" else f"in the {TRAILING_S:g} s up to a frame"
         caption = (
             f"Where people looked {window}, from purple for a little to yellow for the most. Each person "
@@ -73,6 +76,8 @@ def _blocks(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Block]:
         elif is_markdown(stimulus.path, stimulus.medium):
             blocks.append(small_print("The app shows the text under the heat map, and can save that figure."))
         yield Details(stimulus.title, blocks, "heat maps", opened=not number)
+    if others := [stimulus.title for stimulus in seen[_MOST_STIMULI:]]:
+        yield small_print(f"The app has the heat maps of {', '.join(others)}, under Results > Gaze.")
 
 
 def _area_table(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Table]:

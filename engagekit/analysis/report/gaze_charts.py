@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _WIDTH_IN, _TITLE_IN, _TALLEST_PANEL_IN = 10.4, 0.3, 8.0
 _BLANK_PX = 400
+_ROOM_FOR_NAME = 0.06  # of the picture's height, above an area
 _OUTLINE = "#00d2e6"
 
 
@@ -53,7 +54,9 @@ def heat_figure(drawn: Sequence[HeatPanel], across: int, *, for_print: bool = Fa
             for shape in panel.shapes:
                 axes.add_patch(Polygon(shape.corners, fill=False, edgecolor=_OUTLINE, linewidth=1.2))
                 plate = {"facecolor": _OUTLINE, "edgecolor": "none", "pad": 1}
-                axes.text(*shape.bounds[:2], short_label(shape.name), va="top", size=7, color=INK, bbox=plate)
+                x, y = min(shape.corners, key=lambda corner: corner[::-1])
+                side = "bottom" if y > _ROOM_FOR_NAME else "top"
+                axes.text(x, y, short_label(shape.name), va=side, size=7, color=INK, bbox=plate)
             axes.add_patch(Polygon([(0, 0), (1, 0), (1, 1), (0, 1)], fill=False, edgecolor=RULE))
             axes.set_axis_off()
             axes.set_title(panel.title, size=8.5, y=1, pad=4)
