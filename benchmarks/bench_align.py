@@ -47,7 +47,7 @@ def _half(half: str) -> Iterator[Figure]:
         f"ECG and pulse as recorded, {half}", f"{verdicts}; lags {min(lags_s):.2f} to {max(lags_s):.2f} s"
     )
 
-    shifts_ms, drifts_ppm, covered, steps, far = [], [], [], [], []
+    shifts_ms, drifts_ppm, added_ppm, covered, steps, far = [], [], [], [], [], []
     for name in found:
         (ecg, ppg), lag_s = waves[name], plain[name].lag_s
         for _ in range(TRIALS):
@@ -60,6 +60,9 @@ def _half(half: str) -> Iterator[Figure]:
                 covered.append(abs(pair.drift_ppm - drift_ppm) <= pair.drift_uncertainty_ppm)
             if name.startswith("bidmc"):
                 drifts_ppm.append(abs(pair.drift_ppm - drift_ppm) if pair.fit else np.nan)
+                added_ppm.append(
+                    abs(pair.drift_ppm - plain[name].drift_ppm - drift_ppm) if pair.fit else np.nan
+                )
         pair = _pair(ecg, planted(ppg, 1.7e9))
         far.append(bool(pair.fit) and abs(pair.lag_s - lag_s - 1.7e9) < 0.02)
         for size_s in (0.2, 3.0):
@@ -68,6 +71,7 @@ def _half(half: str) -> Iterator[Figure]:
     for what, errors, unit, most in (
         ("Shifts of up to a minute", np.array(shifts_ms), "ms", 20),
         ("Drifts of up to 500 ppm over eight minutes", np.array(drifts_ppm), "ppm", 50),
+        ("The same, less the drift that the recording has already", np.array(added_ppm), "ppm", 50),
     ):
         result = (
             f"{_share(errors <= most)} within, {np.isnan(errors).sum()} not found; "
@@ -181,17 +185,18 @@ def _cost(hours: float) -> Figure:
         intervals(person.beats(0, seconds)),
         *(_fidgets(name, moments_s, seconds, rng) for name in "defg"),
     ]
-    costs_s = []
-    for most_s in (np.inf, 1800):
-        start_s = time.process_time()
-        pairs = compare_streams(streams, most_s)
-        costs_s.append(time.process_time() - start_s)
-        assert {pair.verdict for pair in pairs} == {"plausible"}, list(map(str, pairs))
+    start_s = time.process_time()
+    pairs = compare_streams(streams)
+    cost_s = time.process_time() - start_s
+    assert {pair.verdict for pair in pairs} == {"plausible"}, list(map(str, pairs))
+    start_s = time.process_time()
+    assert _pair(streams[1], intervals(Person(1).beats(0, seconds))).verdict == "different"
+    stranger_s = time.process_time() - start_s
     tracemalloc.start()
     compare_streams(streams)
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    result = f"{costs_s[0]:.1f} s of CPU and {peak_mb:.0f} MB; {costs_s[1]:.1f} s in the end check"
+    result = f"{cost_s:.1f} s of CPU and {peak_mb:.0f} MB; {stranger_s:.1f} s for a pair that does not match"
     return Figure(f"Twelve pairs of made-up streams, {hours:g} h", result)
 
 

@@ -4,7 +4,6 @@
 lag, and ``moves`` works out the corrections.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,12 +33,12 @@ class PartAlignment:
         return list(concerns_of(self.pairs))
 
 
-def align_parts(name: str, parts: Sequence[Recording], most_s: float = math.inf) -> list[PartAlignment]:
+def align_parts(name: str, parts: Sequence[Recording]) -> list[PartAlignment]:
     return [
         PartAlignment(
             f"{name}, part {part.part}" if len(parts) > 1 else name,
             part.path,
-            tuple(compare_streams(part, most_s)),
+            tuple(compare_streams(part)),
             tuple(problem for problem in part.problems if ALIGNMENT in problem),
         )
         for part in parts

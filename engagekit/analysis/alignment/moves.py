@@ -14,7 +14,7 @@ from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Floats
 from engagekit.sync.channels.bridges import is_ours
 from engagekit.sync.clock.lags import LagFit
-from engagekit.sync.clock.saved import Move
+from engagekit.sync.clock.saved import ClockMove
 from engagekit.sync.clock.spans import clock_groups
 from engagekit.sync.quality.kinds import kind_of
 
@@ -24,10 +24,10 @@ _TOGETHER_S = 5.0  # one device's streams begin and end within this of each othe
 _DECIMALS = 6
 
 
-def plan_moves(recording: Recording, pairs: Sequence[Pair], keep: Collection[str] = ()) -> list[Move]:
+def plan_moves(recording: Recording, pairs: Sequence[Pair], keep: Collection[str] = ()) -> list[ClockMove]:
     """For a recording that was read without saved corrections. The streams in ``keep`` never move."""
     home = _home(recording, keep)
-    moves: dict[str, Move] = {}
+    moves: dict[str, ClockMove] = {}
     placed: list[str] = []
     for group in linked(pairs):
         if len(group) < 2:
@@ -44,7 +44,7 @@ def plan_moves(recording: Recording, pairs: Sequence[Pair], keep: Collection[str
     return list(moves.values())
 
 
-def left_behind(recording: Recording, moves: Sequence[Move], keep: Collection[str] = ()) -> list[str]:
+def left_behind(recording: Recording, moves: Sequence[ClockMove], keep: Collection[str] = ()) -> list[str]:
     """The streams that stay on an unrelated clock."""
     home, moved = _home(recording, keep), {move.stream for move in moves}
     return [s.key for s in recording if len(s.times_s) and s not in home and s.key not in moved]
@@ -93,8 +93,8 @@ def _reference(recording: Recording, group: list[str], pairs: Sequence[Pair], ho
     return max(group, key=claim)
 
 
-def _from_fixed(recording: Recording, fixed: list[str], pairs: Sequence[Pair]) -> dict[str, Move]:
-    settled, moves = list(fixed), dict[str, Move]()
+def _from_fixed(recording: Recording, fixed: list[str], pairs: Sequence[Pair]) -> dict[str, ClockMove]:
+    settled, moves = list(fixed), dict[str, ClockMove]()
     while open_pairs := [pair for pair in pairs if pair.fit and (pair.a in settled) != (pair.b in settled)]:
         pair = min(
             open_pairs,
@@ -130,7 +130,7 @@ def _wanted_lag_s(pair: Pair, fit: LagFit) -> tuple[float, str]:
     return usual_s, f". {usual_s:g} s is left for the pulse's travel, so this is good to about 0.3 s"
 
 
-def _move(stream: Stream, known: Stream, known_move: Move | None, pair: Pair, fit: LagFit) -> Move:
+def _move(stream: Stream, known: Stream, known_move: ClockMove | None, pair: Pair, fit: LagFit) -> ClockMove:
     wanted_s, remark = _wanted_lag_s(pair, fit)
     is_needed = _needs_moving(pair, fit)
     drift = (fit.drift or 0.0) if is_needed and drifts_by(fit, pair.expected.step_s / 2) else 0.0
@@ -182,7 +182,7 @@ def _words(stream: Stream) -> Iterator[str]:
     return (word[0] for word in re.finditer(r"[^\W_]+", stream.name))
 
 
-def _following(stream: Stream, leader: Stream, move: Move) -> Move:
+def _following(stream: Stream, leader: Stream, move: ClockMove) -> ClockMove:
     earlier_s = float(leader.times_s[0] - stream.times_s[0])
     unsure_s = [(start_s + earlier_s, end_s + earlier_s) for start_s, end_s in move.unsure_s]
     reason = f"{leader.key}, whose clock it shares"
@@ -191,8 +191,8 @@ def _following(stream: Stream, leader: Stream, move: Move) -> Move:
 
 def _rounded(
     stream: Stream, places_s: Floats, add_s: Floats, reason: str, unsure_s: Sequence[Sequence[float]]
-) -> Move:
+) -> ClockMove:
     """To the microsecond, so that measuring again gives the very same move."""
     places, add = (tuple(np.round(values, _DECIMALS).tolist()) for values in (places_s, add_s))
     unsure = tuple((round(float(start), 3), round(float(end), 3)) for start, end in unsure_s)
-    return Move(stream.key, places, add, reason, unsure)
+    return ClockMove(stream.key, places, add, reason, unsure)

@@ -1,6 +1,5 @@
 """Each pair of streams that could have seen the same thing, its lag, and whether a body can explain that."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
@@ -13,11 +12,10 @@ from engagekit.core.text import clock_text
 from engagekit.sync.clock.heartbeats import FEWEST_BEATS, pair_beats
 from engagekit.sync.clock.lags import LagFit, fit_lag
 from engagekit.sync.clock.movements import Activity, pair_movements
+from engagekit.sync.clock.spans import MOTION_TOLERANCE_S
 
 Verdict: TypeAlias = Literal["plausible", "implausible", "steps", "drifts", "partly", "different", "unknown"]
 
-MOTION_TOLERANCE_S = 0.15
-"""Two parts of a body do not move more exactly together than this."""
 _STEADY_BEATS, _STEADY_MOVEMENTS = 20, 3
 _BEAT_BIAS_S, _MOVEMENT_BIAS_S = 0.025, 0.01  # the middle of a QRS complex is not its peak
 _WANDER_S = {"ecg": 0.005, "rr": 0.03, "ppg": 0.04, "motion": 0.01}
@@ -116,8 +114,8 @@ class Pair:
         if self.fit is None:
             return f"{a} and {b}: {self.why_not}."
         lag_s, (least_s, most_s, *_) = self.fit.lag_s, self.expected
-        how = f"{abs(lag_s):,.3f} ± {self.fit.uncertainty_s:.3f} s {'after' if lag_s >= 0 else 'before'}"
-        said = f"{b} shows the same {'movements' if self.by == 'motion' else 'heartbeats'} {how} {a}"
+        how = f"{abs(lag_s):,.3f} ± {self.fit.uncertainty_s:.3f} s {'later' if lag_s >= 0 else 'earlier'}"
+        said = f"{'Movements' if self.by == 'motion' else 'Heartbeats'} are {how} in {b} than in {a}"
         if self.verdict == "implausible":
             when = " for part of the time" if self.partly else ""
             return f"{said}{when}, where a lag of {least_s:+g} to {most_s:+g} s is expected."
@@ -129,7 +127,7 @@ class Pair:
             first_s, last_s = ends_s(self.fit)
             return f"The lag of {b} behind {a} drifts from {first_s:+.2f} to {last_s:+.2f} s."
         if self.verdict == "partly":
-            return f"{said}, but not for minutes on end. A clock may have jumped, or a device changed wearer."
+            return f"{said}, but for minutes they do not match. Did a clock jump, or a wearer change?"
         return f"{said}."
 
 
@@ -155,14 +153,11 @@ def drifts_by(fit: LagFit, least_s: float) -> bool:
     return abs(fit.drift) * (fit.stretches[-1].end_s - fit.stretches[0].start_s) > least_s
 
 
-def compare_streams(streams: Iterable[Stream], most_s: float = math.inf) -> list[Pair]:
-    """Every two that show heartbeats, and every two that show motion.
-
-    Of a recording that lasts longer than ``most_s``, only about that much is searched for heartbeats.
-    """
+def compare_streams(streams: Iterable[Stream]) -> list[Pair]:
+    """Every two that show heartbeats, and every two that show motion."""
     streams = list(streams)
     starts_s = {stream.key: float(stream.times_s[0]) for stream in streams if len(stream.times_s)}
-    pairs = [_by_heartbeats(a, b) for a, b in combinations(heartbeats_of(streams, most_s, fewest=2), 2)]
+    pairs = [_by_heartbeats(a, b) for a, b in combinations(heartbeats_of(streams, fewest=2), 2)]
     for group in linked(pairs):  # a third stream that matches both clears them
         pairs = [
             replace(pair, verdict="unknown", why_not="too few beats in common to compare")

@@ -1,8 +1,9 @@
 """What the body left in each stream: the times of its clean heartbeats, or its movements."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -50,16 +51,11 @@ def signals_of(streams: Iterable[Stream], kinds: Iterable[str]) -> list[tuple[Mo
     return list(signals.values())
 
 
-def heartbeats_of(streams: Iterable[Stream], most_s: float = math.inf, fewest: int = 1) -> list[Heartbeats]:
-    """Nothing unless ``fewest`` streams show a heart.
-
-    Of a recording longer than ``most_s``, waves are searched for about that long, in evenly spread pieces.
-    """
+def heartbeats_of(streams: Iterable[Stream], fewest: int = 1) -> list[Heartbeats]:
+    """Nothing unless ``fewest`` streams show a heart."""
     if len(signals := signals_of(streams, HEART_KINDS)) < fewest:
         return []
-    longest_s = max((np.ptp(s.times_s[longest_on_one_clock(s.times_s)]) for _, s in signals), default=0.0)
-    every = max(1, math.ceil(longest_s / most_s))
-    return [Heartbeats(s.key, modality.kind, _beats_s(modality, s, every)) for modality, s in signals]
+    return [Heartbeats(stream.key, modality.kind, _beats_s(modality, stream)) for modality, stream in signals]
 
 
 def activity_of(modality: Modality, stream: Stream) -> Activity | None:
@@ -73,7 +69,7 @@ def activity_of(modality: Modality, stream: Stream) -> Activity | None:
     return Activity.of(times_s, vectors, 2 * spacing_of(known_s, stream.rate_hz).gap_s)
 
 
-def _beats_s(modality: Modality, stream: Stream, every: int) -> Floats:
+def _beats_s(modality: Modality, stream: Stream) -> Floats:
     columns = [column for column in columns_for(modality, stream) if column is not None]
     rows = longest_on_one_clock(stream.times_s)
     times_s, values = np.maximum.accumulate(stream.times_s[rows]), stream.values[rows]
@@ -82,7 +78,10 @@ def _beats_s(modality: Modality, stream: Stream, every: int) -> Floats:
     spacing = spacing_of(times_s, stream.rate_hz)
     if 1 / spacing.period_s < _SLOWEST_HZ * 0.95:
         return np.empty(0)
-    pieces = list(_pieces(times_s, every))
+    count = max(1, round(np.ptp(times_s) / _PIECE_S))
+    pieces: list[tuple[float, float]] = list(
+        pairwise(np.linspace(times_s[0], times_s[-1], count + 1).tolist())
+    )
 
     def beats_in(piece: tuple[float, float], column: int) -> Floats:
         own = slice(*np.searchsorted(times_s, [piece[0] - _OVERLAP_S, piece[1] + _OVERLAP_S]))
@@ -109,19 +108,6 @@ def _most_promising(values: Array, columns: list[int], rate_hz: float) -> list[i
         for column, row in zip(columns, channels, strict=True)
         if any(np.array_equal(row, each, equal_nan=True) for each in clearest)
     ]
-
-
-def _pieces(times_s: Floats, every: int) -> Iterator[tuple[float, float]]:
-    """Where some are skipped, streams on one clock keep the same ones."""
-    first_s, last_s = float(times_s[0]), float(times_s[-1])
-    if every == 1:
-        edges_s = np.linspace(first_s, last_s, max(1, round((last_s - first_s) / _PIECE_S)) + 1)
-        yield from zip(edges_s[:-1].tolist(), edges_s[1:].tolist(), strict=True)
-    else:
-        size_s = 2 * _PIECE_S
-        for number in range(int(first_s // size_s), int(last_s // size_s) + 1):
-            if number % every == 0:
-                yield number * size_s, (number + 1) * size_s
 
 
 def _beats_of_wave_s(kind: str, times_s: Floats, wave: Array, period_s: float, gap_s: float) -> Floats:

@@ -84,13 +84,18 @@ def _alignment(check: EndCheck) -> QWidget:
     """Pairs that could not be compared are only counted: sensors that hardly moved are the rule."""
     told = [(part + str(pair), pair.raised) for part, pair in check.pairs if pair.verdict != "unknown"]
     lines = [label(text, "bad" if raised else "", wrap=True) for text, raised in told]
+    if any(pair.fit and {"ppg", "rr"} & set(pair.kinds) for _, pair in check.pairs):
+        expected = "Some lag is right: a pulse takes time to travel, and a strap sends its intervals late."
+        lines.append(label(expected, "muted", wrap=True))
     if untold := len(check.pairs) - len(told):
         why = "had too few clean heartbeats or movements in common to compare"
         lines.append(label(f"{counted(untold, 'pair')} of signals {why}.", "muted", wrap=True))
     if any(raised for _, raised in told):
         heading = "The devices do not line up"
+    elif told:
+        heading = "The signals that could be compared line up" if untold else "The devices line up"
     else:
-        heading = "The devices line up" if told else "Whether the devices line up is not known"
+        heading = "Whether the devices line up is not known"
     return card(label(heading, "heading"), *lines, spacing=6)
 
 

@@ -18,7 +18,7 @@ from engagekit.probes.data.sessions import starts_of
 from engagekit.probes.session.store import study_lock
 from engagekit.probes.study.file import load_study
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
-from engagekit.sync.clock.saved import Move, save_moves, saved_path
+from engagekit.sync.clock.saved import ClockMove, save_moves, saved_path
 from engagekit.sync.finding.parts import Part
 from engagekit.sync.inputs import Paths, SessionFiles, find_sessions, given_paths, map_sessions
 from engagekit.sync.reading import read_parts
@@ -123,16 +123,16 @@ def align(
     return result
 
 
-def _without_moves(session: SessionFiles) -> list[tuple[PartAlignment, list[Move], list[str]]]:
+def _without_moves(session: SessionFiles) -> list[tuple[PartAlignment, list[ClockMove], list[str]]]:
     return [(alignment, [], []) for alignment in align_session(session)]
 
 
 def _measure(
     session: SessionFiles, keep: tuple[str, ...]
-) -> list[tuple[PartAlignment, list[Move], list[str]]]:
+) -> list[tuple[PartAlignment, list[ClockMove], list[str]]]:
     parts, measured = read_parts(session), []
     keys = [stream.key for part in parts for stream in part]
-    for key in set(keep) - set(keys):
+    if key := next((key for key in keep if key not in keys), None):
         raise InputError(
             f"There is no stream {key!r} to keep, so nothing was saved. {did_you_mean(key, keys)}"
         )
@@ -146,7 +146,7 @@ def _measure(
     return measured
 
 
-def _store(part: Part, moves: list[Move], undo: bool) -> list[str]:
+def _store(part: Part, moves: list[ClockMove], undo: bool) -> list[str]:
     path = saved_path(part)
     if not moves and not path.exists():
         return ["There are no saved corrections." if undo else "Nothing needs correcting."]

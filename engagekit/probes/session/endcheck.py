@@ -36,7 +36,6 @@ from engagekit.sync.quality.gaps import gaps_of
 from engagekit.sync.reading import read_recording
 
 _WHEN = {"pre": "beforehand", "post": "afterwards", "delayed": "after the delay"}
-_MOST_ALIGNED_S = 1800.0  # of each part, in pieces from all through it
 _log = logging.getLogger(__name__)
 
 
@@ -115,7 +114,7 @@ def _align(check: EndCheck, paths: Sequence[Path]) -> None:
     for path in paths:
         part = f"Part {part_number(path)}: " if len(paths) > 1 else ""
         try:
-            [alignment] = align_parts("", [read_recording(path)], _MOST_ALIGNED_S)
+            [alignment] = align_parts("", [read_recording(path)])
         except (EngagekitError, OSError):  # it is among the problems already
             continue
         except Exception:  # a fault of ours must not hide that the recording is safe

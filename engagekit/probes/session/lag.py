@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
+from engagekit.sync.clock.spans import MOTION_TOLERANCE_S
 
 CUES_S = (1.2, 2.9, 5.4)
 """When to nod and tap. Uneven, so that no shift of a whole beat fits as well as the true lag."""
 DURATION_S = 7.0
-TOLERANCE_S = 0.15
-"""People do not nod and tap more exactly together than this."""
 _LONGEST_LAG_S = 1.5
 
 
@@ -23,7 +22,7 @@ class Lag:
 
     @property
     def good(self) -> bool:
-        return self.lag_s is not None and abs(self.lag_s) <= TOLERANCE_S
+        return self.lag_s is not None and abs(self.lag_s) <= MOTION_TOLERANCE_S
 
     def __str__(self) -> str:
         title = signal_title(self.stream)

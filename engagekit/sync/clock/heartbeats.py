@@ -27,6 +27,7 @@ _JUMP_COST = 20.0
 _RIVAL_STEPS = 4  # a lag this far off pairs other beats
 _LEAST_LEAD, _LEAST_LEAD_EACH = 14.0, 0.65  # over the best rival: in all, and per square root of the beats
 _PER_CHOICE, _PER_FAR_CHOICE = 20.0, 6.0
+_SHORT_RUN, _SHORT_RUN_STRENGTH = 100, 1.5
 _IN_STEP_S, _LEAST_IN_STEP = 0.04, 0.6
 _LEAST_FITTING = 0.85
 _LONGEST_INTERVAL_S = 2.0
@@ -47,13 +48,13 @@ class PairedBeats(NamedTuple):
     """For how long they were in step, even if the rhythm was too even to tell which beat is which."""
 
 
-class _Run(NamedTuple):
+class _PairedRun(NamedTuple):
     rows: Array
     lags_s: Floats
     """For each row; NaN where the second device has no such beat."""
     in_step: bool
-    is_clear: bool
-    """No other lag comes near."""
+    strength: float
+    """Its lead over any other lag, where 1 is just enough."""
 
 
 class _Lookup:
@@ -88,9 +89,10 @@ def pair_beats(first_s: Floats, second_s: Floats) -> PairedBeats:
     lags_s = np.full(len(first_s), np.nan)
     settled, in_step = np.zeros((2, len(first_s)), bool)
     for centre_s in _centres_s(first_s, lookup, settled):
-        for run in _runs_around(first_s, np.flatnonzero(~settled), lookup, centre_s):
+        found = _runs_around(first_s, np.flatnonzero(~settled), lookup, centre_s)
+        for run in sorted(found, key=lambda run: -run.strength):
             in_step[run.rows] |= run.in_step
-            if run.in_step and run.is_clear:
+            if run.in_step and run.strength >= 1 and _fits_in(run, first_s, lags_s):
                 settled[run.rows], lags_s[run.rows] = True, run.lags_s
     paired = np.isfinite(lags_s)
     expected_s = first_s
@@ -104,6 +106,18 @@ def pair_beats(first_s: Floats, second_s: Floats) -> PairedBeats:
     return PairedBeats(
         first_s[paired], lags_s[paired], sum(astray_s), max(astray_s, default=0.0), clean_s(first_s[in_step])
     )
+
+
+def _fits_in(run: _PairedRun, first_s: Floats, lags_s: Floats) -> bool:
+    """Whether a run goes with the stronger ones before it. Both devices have the beats in one order."""
+    if np.isnan(lags_s).all():
+        return True
+    if len(run.rows) < _SHORT_RUN and run.strength < _SHORT_RUN_STRENGTH:
+        return False
+    taken_s, own_s = first_s + lags_s, first_s[run.rows] + run.lags_s
+    earlier = np.count_nonzero(taken_s[: run.rows[0]] > np.nanmin(own_s))
+    later = np.count_nonzero(taken_s[run.rows[-1] :] < np.nanmax(own_s))
+    return bool(earlier + later <= _BLOCK)  # the block that holds a step is partly mispaired
 
 
 def clean_s(beats_s: Floats) -> float:
@@ -147,7 +161,7 @@ def _best_anywhere(beats_s: Floats, lookup: _Lookup) -> tuple[float, float]:
     return best
 
 
-def _runs_around(first_s: Floats, rows: Array, lookup: _Lookup, centre_s: float) -> Iterator[_Run]:
+def _runs_around(first_s: Floats, rows: Array, lookup: _Lookup, centre_s: float) -> Iterator[_PairedRun]:
     """The best lag for these beats within reach of ``centre_s``, from one jump to the next."""
     lowest_s, count = centre_s - REACH_S, round(2 * REACH_S / _LAG_STEP_S) + 1
     meets = (first_s[rows] + centre_s + REACH_S > lookup.beats_s[0]) & (
@@ -169,12 +183,12 @@ def _runs_around(first_s: Floats, rows: Array, lookup: _Lookup, centre_s: float)
         counted = near | _among(expected_s, lookup.beats_s)
         if np.count_nonzero(counted) < FEWEST_BEATS:
             continue
-        needed = _needed_lead(np.count_nonzero(counted), len(first_s), len(lookup.beats_s), bool(centre_s))
-        yield _Run(
+        needed = _needed_lead(int(counted.sum()), len(first_s), len(lookup.beats_s), bool(centre_s))
+        yield _PairedRun(
             rows[own],
             lags_s,
             _share_in_step(lags_s[counted]) >= _LEAST_IN_STEP,
-            _lead(gains[blocks], path) >= needed,
+            _lead(gains[blocks], path) / needed,
         )
 
 

@@ -21,7 +21,7 @@ _UNSEEN_DRIFT = 1e-4  # what may build up, unnoticed, while there are no events
 _MOST_CORRELATED = 0.6
 
 
-class Stretch(NamedTuple):
+class SteadyLag(NamedTuple):
     """Between two steps. Times are on the first device's clock."""
 
     start_s: float
@@ -41,10 +41,10 @@ class LagFit:
     drift: float | None
     """Seconds a second. None if the events are too few to tell."""
     drift_uncertainty: float | None
-    stretches: tuple[Stretch, ...]
+    stretches: tuple[SteadyLag, ...]
     events: int
 
-    def lag_at(self, stretch: Stretch, time_s: float) -> float:
+    def lag_at(self, stretch: SteadyLag, time_s: float) -> float:
         return stretch.lag_s + (self.drift or 0.0) * (time_s - self.at_s)
 
 
@@ -89,7 +89,9 @@ def fit_lag(
     errors_s = rises_s - drift * centred_s
     width_s = _width_s(errors_s, freedom if has_drift else freedom + 1)
     stretches = tuple(
-        Stretch(float(times_s[part.start]), float(times_s[part.stop - 1]), float(np.mean(lag - drift * time)))
+        SteadyLag(
+            float(times_s[part.start]), float(times_s[part.stop - 1]), float(np.mean(lag - drift * time))
+        )
         for part, (time, lag) in zip(parts, groups, strict=True)
     )
     own_s = groups[parts.index(main)][0]

@@ -36,7 +36,7 @@ _CLEAR_LEAD, _SOME_LEAD = 2.5, 1.4  # over the best rival; the second is enough 
 _ANCHORS = 6
 
 
-class Shift(NamedTuple):
+class BestLag(NamedTuple):
     lag_s: float
     match: float
     """The correlation at that lag."""
@@ -100,7 +100,7 @@ def _movements(values: Floats, threshold: float) -> Array:
     return np.array(found, int).reshape(-1, 2)
 
 
-def lag_of_all(first: Activity, second: Activity, reach_s: float) -> Shift | None:
+def lag_of_all(first: Activity, second: Activity, reach_s: float) -> BestLag | None:
     """For a short stretch as a whole: how much later the second moved."""
     if not len(first.movements):
         return None
@@ -109,7 +109,7 @@ def lag_of_all(first: Activity, second: Activity, reach_s: float) -> Shift | Non
     if likeness.max() < _LEAST_MATCH:
         return None
     best = int(likeness.argmax())
-    return Shift(second.time_s(cell + _top(likeness, best)) - first.start_s, float(likeness[best]))
+    return BestLag(second.time_s(cell + _top(likeness, best)) - first.start_s, float(likeness[best]))
 
 
 def pair_movements(first: Activity, second: Activity) -> tuple[Floats, Floats]:

@@ -25,7 +25,7 @@ VERSION = 1
 _END_BYTES = 2**20
 
 
-class Move(msgspec.Struct, frozen=True):
+class ClockMove(msgspec.Struct, frozen=True):
     """What to add to one stream's times. Places are in seconds from its first sample."""
 
     stream: str
@@ -58,7 +58,7 @@ class _Saved(_Versioned, frozen=True):
     recording: str
     """Its ``mark``."""
     wall_time: str
-    moves: tuple[Move, ...]
+    moves: tuple[ClockMove, ...]
 
 
 def saved_path(part: Part) -> Path:
@@ -74,7 +74,7 @@ def mark(path: Path) -> str:
         return hashlib.sha256(b"%d " % size + head + file.read()).hexdigest()
 
 
-def saved_moves(part: Part) -> tuple[Move, ...]:
+def saved_moves(part: Part) -> tuple[ClockMove, ...]:
     """Raises ``InputError`` if there are some that cannot be read, or that are another recording's."""
     path = saved_path(part)
     if not path.exists() or not (lines := path.read_bytes().strip().splitlines()):
@@ -91,7 +91,7 @@ def saved_moves(part: Part) -> tuple[Move, ...]:
     return saved.moves
 
 
-def save_moves(part: Part, moves: Sequence[Move]) -> bool:
+def save_moves(part: Part, moves: Sequence[ClockMove]) -> bool:
     """Make these the recording's corrections; none undoes them. Gives whether that changed anything."""
     try:
         if saved_moves(part) == tuple(moves):
@@ -125,7 +125,7 @@ def apply_saved(recording: Recording, part: Part) -> None:
     ]
 
 
-def _moved(stream: Stream, move: Move) -> Stream:
+def _moved(stream: Stream, move: ClockMove) -> Stream:
     first_s = float(stream.times_s[0])
     spans_s = np.array([*stream.spoiled_s, *(np.array(span) + first_s for span in move.unsure_s)])
     spoiled_s = sorted((start_s, end_s) for start_s, end_s in move.moved_s(spans_s, first_s).tolist())

@@ -23,6 +23,8 @@ switched on for the session.
 """
 UNIX_S = 1e9
 """A later time counts from 1970, not from when a computer was switched on as LSL's does."""
+MOTION_TOLERANCE_S = 0.15
+"""Two parts of a body do not move more exactly together than this."""
 _ENOUGH_STAMPS = 100
 _LONGEST_SILENCE_S = 6 * 3600.0  # of one stream, which may be taken off for much of a day
 

@@ -62,11 +62,11 @@ def test_a_step_is_placed_and_sized(patient, size_s):
     assert pair.steps == [(pytest.approx(300, abs=20), pytest.approx(size_s, abs=0.04))]
 
 
-def test_a_long_recording_is_sampled_and_still_shows_its_step():
+def test_an_hour_of_a_drifting_pulse_still_shows_its_step():
     person, times_s = Person(), np.arange(0, 3600, 1 / 25)
     ring = Stream(StreamInfo("ring", "PPG", (Channel("ppg"),), 25), times_s, person.pulse(times_s)[:, None])
-    [pair] = compare_streams([intervals(person.beats(0, 3600)), planted(ring, step=(2000, 5))], most_s=900)
-    assert pair.fit.events < 1500
+    [pair] = compare_streams([intervals(person.beats(0, 3600)), planted(ring, 0, 1500, (2000, 5))])
+    assert pair.drift_ppm == pytest.approx(1500, abs=50)
     assert [size_s for _, size_s in pair.steps] == [pytest.approx(5, abs=0.1)]
 
 

@@ -167,7 +167,7 @@ def late(study, tmp_path):
 def test_corrections_are_backed_up_renamed_and_withdrawn_with_the_session(study, late, end_check, succeed):
     session, backup = late
     raised = [problem for problem in end_check(study, "P1").problems if problem.startswith("Part")]
-    assert raised[0].startswith("Part 2: finger shows the same heartbeats 3.2")
+    assert raised[0].startswith("Part 2: Heartbeats are 3.2")
     assert "--save" in raised[1]
 
     for option in ("--save", "--undo", "--save"):
@@ -190,7 +190,7 @@ def test_the_report_raises_the_lag_until_it_is_corrected(late, succeed, tmp_path
     succeed("align", late[0], "--save")
     succeed("report", late[0], "-o", tmp_path / "after.html")
     before, after = ((tmp_path / f"{name}.html").read_text(encoding="utf-8") for name in ("before", "after"))
-    assert "P1/1, part 2: finger shows the same heartbeats 3.2" in before
+    assert "P1/1, part 2: Heartbeats are 3.2" in before
     assert "implausible lag" in before
     assert "implausible lag" not in after
     assert "finger was moved by" in after
