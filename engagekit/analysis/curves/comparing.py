@@ -9,7 +9,7 @@ from engagekit.analysis.curves.baselines import PooledMeasure
 from engagekit.analysis.curves.contrasts import adjusted, contrast_of
 from engagekit.analysis.curves.measures import ESTIMATE, PERCENT, label_rule, label_value
 from engagekit.analysis.curves.timelines import StudyLayout
-from engagekit.analysis.curves.tracks import Track
+from engagekit.analysis.curves.tracks import PersonTrack
 from engagekit.analysis.curves.values import Contrast, Measure
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.analysis.tables.columns import Cells, Column, factor_of
@@ -106,7 +106,7 @@ def _of_curve(layout: StudyLayout, factor: str, pooled: PooledMeasure) -> tuple[
     return offsets.measure, _means(terms)
 
 
-def _alike_for_groups(layout: StudyLayout, factor: str, tracks: list[Track]) -> list[Track]:
+def _alike_for_groups(layout: StudyLayout, factor: str, tracks: list[PersonTrack]) -> list[PersonTrack]:
     """Without the rest, which comes before a person's group can have had an effect.
 
     Where all groups share a medium, one that only some had is left out: eyes move otherwise in reading.

@@ -13,7 +13,7 @@ from engagekit.analysis.curves.baselines import BaselineOffsets, PooledMeasure
 from engagekit.analysis.curves.measures import MeasureRule
 from engagekit.analysis.curves.stretches import SHORTEST_S
 from engagekit.analysis.curves.timelines import StudyLayout
-from engagekit.analysis.curves.tracks import SessionKey, Track
+from engagekit.analysis.curves.tracks import PersonTrack, SessionKey
 from engagekit.analysis.curves.values import EVERYONE, FEWEST_PEOPLE, Curve, PersonCurve, Timeline
 from engagekit.core.streams import Array, Floats
 
@@ -33,7 +33,7 @@ class _Points:
     by_end: bool = False
     """A value belongs where its stretch ends, and not where its middle is."""
 
-    def sums(self, track: Track) -> Floats:
+    def sums(self, track: PersonTrack) -> Floats:
         """(2, points): the weighted values, and the weights."""
         places = track.ends if self.by_end else (track.starts + track.ends) / 2
         point, count = np.searchsorted(self.borders, places, side="right"), len(self.starts)
@@ -47,7 +47,7 @@ def _evenly(length: float, step: float, least: float) -> _Points:
     return _Points(starts, np.append(starts[1:], length), starts[1:])
 
 
-def _at_probes(timeline: Timeline, tracks: Sequence[Track], own_times: bool) -> _Points:
+def _at_probes(timeline: Timeline, tracks: Sequence[PersonTrack], own_times: bool) -> _Points:
     """A point for each probe that people share, and otherwise even steps that hold about one each."""
     ends = np.sort(np.concatenate([track.ends for track in tracks]))
     if timeline.medium == "pages":
@@ -66,7 +66,9 @@ def _at_probes(timeline: Timeline, tracks: Sequence[Track], own_times: bool) -> 
     return _Points(starts, places, ends[firsts[1:]], by_end=True)
 
 
-def _points(layout: StudyLayout, timeline: Timeline, rule: MeasureRule, tracks: Sequence[Track]) -> _Points:
+def _points(
+    layout: StudyLayout, timeline: Timeline, rule: MeasureRule, tracks: Sequence[PersonTrack]
+) -> _Points:
     if rule.at_probes:
         return _at_probes(timeline, tracks, any(layout.facts(track).own_probes for track in tracks))
     if timeline.medium == "pages":
@@ -79,7 +81,7 @@ def curves_of(
 ) -> Iterator[Curve]:
     """One measure along each timeline: for everyone, and then for each level of each factor."""
     offsets = {factor: pooled.offsets(layout, factor) for factor in (EVERYONE, *layout.factors)}
-    by_stimulus: dict[str, list[Track]] = {}
+    by_stimulus: dict[str, list[PersonTrack]] = {}
     for track in (track for its in pooled.by_session.values() for track in its.tracks):
         by_stimulus.setdefault(layout.facts(track).start.video, []).append(track)
     for timeline in layout.timelines:
@@ -96,7 +98,7 @@ def curves_of(
                 yield Curve(*about, points.starts, points.ends, *summary, individuals)
 
 
-def _splits(layout: StudyLayout, tracks: list[Track]) -> Iterator[tuple[str, str, list[Track]]]:
+def _splits(layout: StudyLayout, tracks: list[PersonTrack]) -> Iterator[tuple[str, str, list[PersonTrack]]]:
     yield EVERYONE, EVERYONE, tracks
     for factor, levels in layout.factors.items():
         own = [layout.level_of(factor, track) for track in tracks]
@@ -105,7 +107,7 @@ def _splits(layout: StudyLayout, tracks: list[Track]) -> Iterator[tuple[str, str
 
 
 def _individuals(
-    sums: Mapping[Track, Floats], offsets: BaselineOffsets, recordings: Mapping[SessionKey, Path]
+    sums: Mapping[PersonTrack, Floats], offsets: BaselineOffsets, recordings: Mapping[SessionKey, Path]
 ) -> tuple[PersonCurve, ...]:
     by_showing: dict[tuple[SessionKey, str], Floats] = {}
     for track, its in sums.items():

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from engagekit.analysis.curves.stretches import step_of
-from engagekit.analysis.curves.tracks import SessionKey, SessionTracks, ShowingFacts, Track
+from engagekit.analysis.curves.tracks import PersonTrack, SessionKey, SessionTracks, ShowingFacts
 from engagekit.analysis.curves.values import ShownFile, Timeline
 from engagekit.core.errors import InputError
 from engagekit.core.folder import STUDY_FILE
@@ -29,7 +29,7 @@ class StudyLayout:
     sessions: Mapping[SessionKey, SessionTracks]
     study: Path | None
 
-    def facts(self, track: Track) -> ShowingFacts:
+    def facts(self, track: PersonTrack) -> ShowingFacts:
         return self.sessions[track.who].showings[track.showing]
 
     @cached_property
@@ -81,7 +81,7 @@ class StudyLayout:
             return stimulus if stimulus in self._variants[factor] else ""
         return levels.get(factor, "")
 
-    def level_of(self, factor: str, track: Track) -> str:
+    def level_of(self, factor: str, track: PersonTrack) -> str:
         return self.level(factor, self.facts(track).start.video, track.levels)
 
     def levels_in(self, factor: str, session: SessionTracks) -> set[str]:

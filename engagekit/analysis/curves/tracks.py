@@ -26,7 +26,7 @@ class TimelineSpan(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Track:
+class PersonTrack:
     """One measure in one showing, while the conditions stayed the same."""
 
     who: SessionKey
@@ -43,7 +43,7 @@ class SourceTracks:
     """One measure from one sensor, through a session."""
 
     source: str
-    tracks: list[Track]
+    tracks: list[PersonTrack]
     resting: float = np.nan
 
 
@@ -83,7 +83,7 @@ class SessionTracks:
     """Some answers were left out, because a key press or an estimate chose their moment."""
 
 
-def tracks_of(who: SessionKey, values: Iterable[tuple[TimelineSpan, float]]) -> list[Track]:
+def tracks_of(who: SessionKey, values: Iterable[tuple[TimelineSpan, float]]) -> list[PersonTrack]:
     """A value that is NaN is left out."""
     groups: dict[tuple[str, tuple[tuple[str, str], ...]], list[tuple[float, ...]]] = {}
     for span, value in values:
@@ -91,12 +91,12 @@ def tracks_of(who: SessionKey, values: Iterable[tuple[TimelineSpan, float]]) -> 
             key = span.showing, tuple(sorted(span.levels.items()))
             groups.setdefault(key, []).append((span.start, span.end, span.weight, value))
     return [
-        Track(who, showing, dict(levels), *np.array(rows, np.float64).T.copy())
+        PersonTrack(who, showing, dict(levels), *np.array(rows, np.float64).T.copy())
         for (showing, levels), rows in groups.items()
     ]
 
 
-def mean_of_tracks(tracks: Iterable[Track]) -> float:
+def mean_of_tracks(tracks: Iterable[PersonTrack]) -> float:
     """Over time, or over answers."""
     total = weight = 0.0
     for track in tracks:

@@ -37,7 +37,7 @@ from engagekit.probes.data.pending import (
     remove_pending,
 )
 from engagekit.probes.data.person import subject_in
-from engagekit.probes.data.search import Findings, Search, links_in, search_study
+from engagekit.probes.data.search import FoundFiles, Search, links_in, search_study
 from engagekit.probes.data.sessions import id_of, sessions_in, starts_of
 from engagekit.probes.data.stored import Versioned, load, store
 from engagekit.probes.session.store import study_lock
@@ -85,7 +85,7 @@ class Renaming:
 
     @property
     def erased(self) -> list[Path]:
-        found = Findings()
+        found = FoundFiles()
         for output in self.outdated:
             found.add_output(output.path, output.files)
         return found.names()

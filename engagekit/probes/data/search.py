@@ -26,7 +26,7 @@ _FOLDER_VIEWS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @dataclass(slots=True)
-class Findings:
+class FoundFiles:
     files: set[Path] = field(default_factory=set)
     """Ours, and to be erased. Links count as files."""
     folders: set[Path] = field(default_factory=set)
@@ -94,7 +94,7 @@ def _is_view(path: Path) -> bool:
 @dataclass(slots=True)
 class Search:
     subject: Subject
-    found: Findings = field(default_factory=Findings)
+    found: FoundFiles = field(default_factory=FoundFiles)
 
     def own(self, path: Path) -> None:
         """Search their own folder, or a place that holds nothing but a session of theirs."""

@@ -24,7 +24,7 @@ from engagekit.probes.data.made import ERASED_ANYWHERE, outputs_of
 from engagekit.probes.data.pending import Away, PendingErasure, add_pending, refuse_half_renamed
 from engagekit.probes.data.person import Subject, folders_of, subject_in
 from engagekit.probes.data.recognition import file_concerns, is_named_after
-from engagekit.probes.data.search import Findings, Search, is_link, search_study
+from engagekit.probes.data.search import FoundFiles, Search, is_link, search_study
 from engagekit.probes.session.rehearsals import REHEARSALS
 from engagekit.probes.session.status import participant_status
 from engagekit.probes.session.store import study_lock
@@ -43,7 +43,7 @@ class Erasure:
     study: Study
     subject: Subject
     folders: list[Path]
-    found: Findings
+    found: FoundFiles
     outputs: list[Output]
     elsewhere: Elsewhere
     moves: dict[Path, Path]
@@ -223,7 +223,9 @@ def _moves(study: Path, enclosed: Iterable[Path]) -> dict[Path, Path]:
     return moves
 
 
-def _look_through(files: Iterable[Path], subject: Subject, found: Findings) -> tuple[list[Path], list[Path]]:
+def _look_through(
+    files: Iterable[Path], subject: Subject, found: FoundFiles
+) -> tuple[list[Path], list[Path]]:
     """Which of the lab's files and folders concern them, and which archives hold them."""
     review, archives = [], []
     for path in sorted(files):

@@ -20,7 +20,7 @@ from engagekit.probes.study.rules import placed_stimuli
 from engagekit.sync.meaning.asking import asked_in, keys_of
 from engagekit.sync.meaning.declarations import block_name, declaration, declared_marks
 from engagekit.sync.meaning.history import Named, StudyHistory
-from engagekit.sync.meaning.sessions import Presented, ShownFile, sessions_in
+from engagekit.sync.meaning.sessions import Presented, PresentedFile, sessions_in
 from engagekit.sync.meaning.versions import NEVER_THE_SAME, Version, differences, quiz_holder, score_of
 
 _ASKING = "probe", "practice", "stimuli", "questionnaires", "probes", "blocks", "sessions"
@@ -140,12 +140,12 @@ def place_of(version: Version, study: Study) -> Place:
     return (*place, keys.get(version.subject, "quiz"))
 
 
-def _showings(study: Study, videos: Sequence[Stimulus], by_length: set[str]) -> Iterator[ShownFile]:
+def _showings(study: Study, videos: Sequence[Stimulus], by_length: set[str]) -> Iterator[PresentedFile]:
     for video in videos:
         with suppress(EngagekitError, OSError, ValueError):  # the check reports a file that cannot be played
             measured = video.file and video.id in by_length
             duration_s = video_info(study.path(video.file)).duration_s if measured else None
-            yield ShownFile(video.id, 1, math.inf, identify_stimulus(video, study.folder), duration_s)
+            yield PresentedFile(video.id, 1, math.inf, identify_stimulus(video, study.folder), duration_s)
 
 
 def _changes_to(named: Named, todays: Sequence[Named], earlier: Sequence[Named]) -> Iterator[Change]:

@@ -21,7 +21,7 @@ _KINDS = tuple(each.kind for each in (SessionInfo, StimulusRead, VideoStart, Qui
 
 
 @dataclass(frozen=True, slots=True)
-class ShownFile:
+class PresentedFile:
     """A stimulus as it was in one part of a session."""
 
     video: str
@@ -42,7 +42,7 @@ class Presented:
     unix_s: float = math.inf
     keys: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each quiz, the option that scored, by question. Only the parts that were taken are here."""
-    showings: Sequence[ShownFile] = ()
+    showings: Sequence[PresentedFile] = ()
     wall_times: frozenset[str | None] = frozenset()
     """Those of its parts, by which a recording is recognised as one of them."""
 
@@ -116,7 +116,7 @@ def _unix_s(info: SessionInfo) -> float:
     return datetime.fromisoformat(info.wall_time).timestamp() if info.wall_time else math.inf
 
 
-def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]) -> list[ShownFile]:
+def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]) -> list[PresentedFile]:
     files = {
         (part, video): file for part, info in starts.items() for video, file in (info.stimuli or {}).items()
     }
@@ -128,6 +128,6 @@ def _showings(entries: Sequence[JournalEntry], starts: Mapping[int, SessionInfo]
             case VideoStart(video=video, duration_s=duration_s) if entry.part in starts:
                 durations_s[entry.part, video] = duration_s
     return [
-        ShownFile(video, part, _unix_s(starts[part]), files.get((part, video)), duration_s)
+        PresentedFile(video, part, _unix_s(starts[part]), files.get((part, video)), duration_s)
         for (part, video), duration_s in durations_s.items()
     ]

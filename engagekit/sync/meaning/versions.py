@@ -16,7 +16,7 @@ from engagekit.core.asked import AskedForm, AskedItem, StimulusFile
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.scoring import CORRECT
 from engagekit.sync.meaning.declarations import mark_of
-from engagekit.sync.meaning.sessions import Presented, ShownFile
+from engagekit.sync.meaning.sessions import Presented, PresentedFile
 from engagekit.sync.wording import scale_labels, scale_range
 
 Subject = Literal["rating", "video", "probes", "item", "question", "quiz", "score", "marker", "level"]
@@ -44,7 +44,7 @@ class Version:
     asked: AskedItem | None = None
     correct: str = ""
     high_from: int = 0
-    showing: ShownFile | None = None
+    showing: PresentedFile | None = None
 
     def title(self, name: str = "") -> str:
         """``name`` takes the place of its id."""
@@ -78,7 +78,7 @@ def named_groups(match: str) -> set[str]:
         return set()
 
 
-def _medium(showing: ShownFile | None) -> str:
+def _medium(showing: PresentedFile | None) -> str:
     file = showing.file if showing else None
     return "reading" if file and file.pages else "activity" if file and file.text is not None else "video"
 
@@ -173,7 +173,7 @@ def _as_scored(name: str, item: AskedItem) -> str:
     return f"{name} (reversed{within})" if item.reverse else name
 
 
-def video_versions(showings: Sequence[ShownFile]) -> tuple[list[Version], list[list[str]]]:
+def video_versions(showings: Sequence[PresentedFile]) -> tuple[list[Version], list[list[str]]]:
     """A version for each showing, given earliest first, and the pairs of marks that are taken to be one file.
 
     A file goes by its sampled hash, which is always known, unless the whole hash shows it to be another.
@@ -208,7 +208,7 @@ def _stimulus_facts(file: StimulusFile, content: str) -> dict[str, str]:
     return {"file": f"{file.size_bytes:,} bytes ({content[:6]})", "pages": str(file.pages or "")}
 
 
-def _as_long(one: ShownFile, other: ShownFile) -> bool:
+def _as_long(one: PresentedFile, other: PresentedFile) -> bool:
     apart_s = abs((one.duration_s or math.nan) - (other.duration_s or math.nan))
     return one.video == other.video and not apart_s > _SAME_LENGTH_S  # an unknown length shows no change
 
