@@ -40,7 +40,7 @@ def _reading(joined: bool) -> tuple[np.ndarray, np.ndarray, float]:
 def _score(name: str, lectures, transcriber: Transcriber, judged: bool = False) -> Figure:
     """``lectures`` are pairs of samples and sentence gaps."""
     found: dict[bool, list[bool]] = {False: [], True: []}
-    called = []
+    called, of_all = [], {False: [], True: []}
     for samples, gaps in lectures:
         with tempfile.TemporaryDirectory() as folder:
             video = speech.write_video(Path(folder, "a.mp4"), len(samples) / HZ, samples, fps=1)
@@ -50,14 +50,17 @@ def _score(name: str, lectures, transcriber: Transcriber, judged: bool = False) 
         for with_model, lecture in ((False, plain), (True, heard)):
             stops = propose(lecture, EVERY_S, WINDOW_S).stops
             hits_s = [stop.time_s for stop in stops if speech.in_gaps([stop.time_s], gaps)[0]]
+            of_all[with_model] += [stop.time_s in hits_s for stop in stops]
             for target_s in np.arange(EVERY_S, len(samples) / HZ, EVERY_S):
                 if np.any(np.abs(gaps - target_s).max(axis=1) <= REACH_S):
                     found[with_model].append(any(abs(time_s - target_s) <= REACH_S for time_s in hits_s))
         called += [stop.time_s in hits_s for stop in stops if stop.sentence_end]
     return Figure(
         f"Probes at a sentence's end where one is in reach, {name}",
-        f"{sum(found[True])} of {len(found[True])}; {sum(called)} of {len(called)} called so are",
-        f"without a transcript: {sum(found[False])} of {len(found[False])}",
+        f"{sum(found[True])} of {len(found[True])} ({sum(of_all[True])} of all {len(of_all[True])} probes; "
+        f"{sum(called)} of the {len(called)} that it calls so)",
+        f"without a transcript: {sum(found[False])} of {len(found[False])} "
+        f"({sum(of_all[False])} of all {len(of_all[False])})",
         "90%" if judged else "",
         bool(np.mean(found[True]) >= 0.9) if judged else None,
     )
@@ -68,9 +71,10 @@ def _parts(tuning: bool, *, joined: bool = False, snr_db: float | None = None):
     if snr_db is not None:
         samples = speech.mixed(samples, speech.noise(len(samples), pink=True), snr_db)
     for shift_s in SHIFTS_S:
-        from_s = shift_s if tuning else split_s - 15 + shift_s
+        from_s = shift_s if tuning else split_s - 14 + shift_s
         to = round((split_s + 5) * HZ) if tuning else None
-        yield samples[round(from_s * HZ) : to], gaps[(gaps[:, 0] < split_s) == tuning] - from_s
+        # The split is itself a sentence's end, and lies outside every target's reach in the reported part.
+        yield samples[round(from_s * HZ) : to], gaps - from_s
 
 
 def _cost(model: str, every_s: int) -> Figure:

@@ -22,7 +22,7 @@ _NAMES = "Give a name on Hugging Face such as openai/whisper-base, or a folder t
 
 def model_folder(model: str, progress: Progress) -> Path:
     """The network is used only for a name that is not a folder and has not been downloaded before."""
-    if (folder := Path(model).expanduser()).is_dir():
+    if (folder := Path(model)).is_dir():
         if missing := [name for name in FILES if not (folder / name).is_file()]:
             raise InputError(f"{folder} lacks {', '.join(missing)}. {_NAMES}")
         _require_whisper(model, folder)

@@ -51,6 +51,7 @@ class TranscribeDialog(QDialog):
             label(_DOWNLOAD, "muted", wrap=True),
         )
         self.setLayout(column(*parts, row(None, button("Cancel", self.reject), start), spacing=12, margin=20))
+        self.setFixedHeight(self.heightForWidth(self.width()))
 
     def _browse(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "A folder with a Whisper model"):

@@ -21,6 +21,7 @@ _TAIL_S = 3.0  # of a clip, in which a full stop may be due to the cut
 _LOOK_BACK_S = 3.0  # for a pause to start in
 _BETWEEN_WORDS_S = 2.0  # of sound from one word's middle to the next; more means that words were skipped
 _HALF_A_WORD_S = 0.8
+_FEWEST_WORDS_PER_S = 0.25  # of sound; a speaker says ten times as many
 
 
 def clip_start_s(time_s: float, pauses_s: Floats) -> float:
@@ -52,6 +53,11 @@ def passage_of(
             ends.append((round(time_s, 2), round(chance, 2)))
     kept = tuple(Word(word.text, word.middle_s) for word in words if word.middle_s <= trusted_s)
     return Passage(start_s, trusted_s, kept, tuple(ends))
+
+
+def believable(heard: Sequence[HeardWord], sound_s: float) -> bool:
+    """A few words for a long stretch of sound are what Whisper makes of music."""
+    return len(heard) >= _FEWEST_WORDS_PER_S * sound_s
 
 
 def unwritten_s(passage: Passage, pauses_s: Floats) -> float:

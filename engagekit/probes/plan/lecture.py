@@ -17,7 +17,7 @@ from engagekit.probes.plan.choose import Hints, Stop, choose_probes, describe, n
 from engagekit.probes.plan.slides import Pictures, watch
 from engagekit.probes.plan.subtitles import caption_words, sentence_ends, subtitles_beside
 from engagekit.probes.plan.transcribe import Transcriber, transcriber_for
-from engagekit.probes.plan.transcript import Transcript, Word, last_sentence
+from engagekit.probes.plan.transcript import Transcript, Word, last_sentence, last_sound_s
 from engagekit.probes.study.document import StudyDocument
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
@@ -50,6 +50,10 @@ class Lecture:
         if self.hints.sentence_ends_s:
             return "Nothing is transcribed, since the subtitles give the sentences."
         return "" if len(self.hints.pauses_s) else "There is no speech to transcribe."
+
+    def has_words_for(self, time_s: float) -> bool:
+        """Whether subtitles or the transcript cover this time, even if nothing is said there."""
+        return bool(self.captions) or self.transcript.knows(last_sound_s(time_s, self.hints.pauses_s))
 
     def stops_at(self, times_s: Sequence[float]) -> list[Stop]:
         """What speaks for each time, and the sentence before it."""
@@ -129,8 +133,8 @@ def transcribed(
     stops = hear([*candidates(targets_s.tolist(), min(reach_s, _NEAR_S)), *probes_s], "Transcribing")
     served = {round(stop.time_s / every_s) for stop in stops if stop.sentence_end}
     others_s = [target_s for number, target_s in enumerate(targets_s.tolist(), 1) if number not in served]
-    stops = hear(candidates(others_s, reach_s), "Transcribing further afield")
-    hear([stop.time_s for stop in stops], "Transcribing the last sentences")
+    stops = hear(candidates(others_s, reach_s), "Looking further")
+    hear([stop.time_s for stop in stops], "Finishing")
     return lecture
 
 

@@ -1,6 +1,7 @@
 """What is said and where sentences end, according to an SRT or VTT file."""
 
 import glob
+import html
 import re
 from pathlib import Path
 
@@ -38,13 +39,18 @@ def caption_words(path: Path) -> list[Word]:
         lines = caption.plaintext.strip().splitlines()
         # Captions that roll upwards begin with the line that the one before ended with.
         new, shown = lines[1:] if lines[0] == shown else lines, lines[-1]
-        pieces = split_words(" ".join(new))
+        pieces = split_words(html.unescape(" ".join(new)))
         end_ms = min(caption.end, following.start) if following else caption.end
         letter_ms, letters = max(end_ms - caption.start, 0) / max(sum(map(len, pieces)), 1), 0
         for piece in pieces:
             words.append(Word(piece, (caption.start + letter_ms * (letters + len(piece) / 2)) / 1000))
             letters += len(piece)
     return words
+
+
+def _only_cues(vtt: str) -> str:
+    """Without cues' names and comments, which pysubs2 would add to the text of the caption before."""
+    return "\n\n".join(["WEBVTT", *re.findall(r"^.*-->.*(?:\n.+)*", vtt, re.MULTILINE)]) + "\n"
 
 
 def _captions(path: Path) -> list[tuple[pysubs2.SSAEvent, pysubs2.SSAEvent | None]]:
@@ -55,7 +61,8 @@ def _captions(path: Path) -> list[tuple[pysubs2.SSAEvent, pysubs2.SSAEvent | Non
         )
     try:
         # The punctuation matters most, so letters in another encoding may be lost.
-        captions = list(pysubs2.load(str(path), encoding="utf-8-sig", errors="replace"))
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        captions = list(pysubs2.SSAFile.from_string(_only_cues(text) if text.startswith("WEBVTT") else text))
     except (pysubs2.Pysubs2Error, ValueError):
         captions = []
     if not captions:

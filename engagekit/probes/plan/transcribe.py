@@ -1,5 +1,6 @@
 """Transcribing the stretches of a lecture that are asked for, each once, and keeping them in the cache."""
 
+import os
 from bisect import insort
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,10 +17,11 @@ from engagekit.core.outputs import rewritten
 from engagekit.core.progress import Progress
 from engagekit.core.stimuli import identify
 from engagekit.core.streams import Floats
+from engagekit.core.text import clock_text
 from engagekit.core.video import open_video
 from engagekit.probes.plan.audio import STEP_S, ClipReader, Sound
-from engagekit.probes.plan.clips import clip_start_s, passage_of, unwritten_s
-from engagekit.probes.plan.transcript import Passage, Transcript, sounding_s
+from engagekit.probes.plan.clips import believable, clip_start_s, passage_of, unwritten_s
+from engagekit.probes.plan.transcript import Passage, Transcript, last_sound_s, sounding_s
 
 DEFAULT_MODEL = "openai/whisper-base"
 _VERSION = 1
@@ -75,7 +77,7 @@ class Transcriber:
     def __init__(self, model: str | Path = DEFAULT_MODEL, language: str | None = None) -> None:
         if not str(model).strip():
             raise InputError(f"Name a speech model, such as {DEFAULT_MODEL}, or its folder.")
-        folder = Path(model).expanduser()
+        folder = Path(os.path.expanduser(model))  # noqa: PTH111 (pathlib's raises for an unknown "~name")
         self.model = str(folder.resolve() if folder.is_dir() or isinstance(model, Path) else model)
         self.language = language or None
         self._hear: Hear | None = None
@@ -94,22 +96,24 @@ class Transcriber:
         if (transcript.model, transcript.language) != (self.model, self.language):
             transcript = Transcript(self.model, self.language)
         length_s = len(sound.change) * STEP_S
-        wanted_s = sorted(time_s for time_s in times_s if time_s <= length_s and not transcript.knows(time_s))
+        asked_s = {min(last_sound_s(time_s, pauses_s), length_s) for time_s in times_s}
+        wanted_s = sorted(time_s for time_s in asked_s if not transcript.knows(time_s))
         with open_video(video) as container:
             reader = ClipReader(container, RATE_HZ)
 
             def hear(start_s: float, working: Callable[[], object]) -> Passage:
                 end_s = min(start_s + CLIP_S, length_s)
-                if sounding_s(start_s, end_s, pauses_s) < _LEAST_SPEECH_S:
-                    return passage_of([], start_s, end_s, pauses_s, sound.change)
-                self._hear = self._hear or load_whisper(self.model, self.language, progress)
-                words = self._hear(reader.read(start_s, end_s, working), working)
+                sound_s, words = sounding_s(start_s, end_s, pauses_s), []
+                if sound_s >= _LEAST_SPEECH_S:
+                    self._hear = self._hear or load_whisper(self.model, self.language, progress)
+                    words = self._hear(reader.read(start_s, end_s, working), working)
+                words = words if believable(words, sound_s) else []
                 return passage_of(words, start_s, end_s, pauses_s, sound.change)
 
             for done, time_s in enumerate(wanted_s):
                 if transcript.knows(time_s):
                     continue
-                working = partial(progress, done, len(wanted_s), what)
+                working = partial(progress, done, len(wanted_s), f"{what} around {clock_text(time_s)}")
                 passage = hear(clip_start_s(time_s, pauses_s), working)
                 if passage.start_s > 0 and unwritten_s(passage, pauses_s) > _SKIPPED_S:
                     again = hear(max(passage.start_s - _EARLIER_S, 0.0), working)

@@ -60,7 +60,7 @@ class Transcript:
 
     def sentence_before(self, time_s: float, pauses_s: Floats) -> str:
         """Empty where nothing was transcribed."""
-        if not (around := self._around(time_s)):
+        if not (around := self._around(time_s := last_sound_s(time_s, pauses_s))):
             return ""
         start_s, words = around[0].start_s, around[0].words
         if earlier := [passage for passage in self._around(start_s) if passage.start_s < start_s]:
@@ -72,6 +72,14 @@ class Transcript:
         first = bisect_left(self.passages, time_s - CLIP_S, key=_START)
         last = bisect_right(self.passages, time_s, key=_START)
         return [passage for passage in self.passages[first:last] if time_s <= passage.end_s]
+
+
+def last_sound_s(time_s: float, pauses_s: Floats) -> float:
+    """The time itself, or if it lies deep in a pause, a moment after that began."""
+    before = int(np.searchsorted(pauses_s[:, 0], time_s, "right")) - 1
+    if before >= 0 and time_s <= pauses_s[before, 1]:
+        return min(time_s, float(pauses_s[before, 0]) + 0.5)
+    return time_s
 
 
 def sounding_s(start_s: float, end_s: float, pauses_s: Floats) -> float:

@@ -116,6 +116,13 @@ def test_sentence_ends_skip_titles_and_trailing_dots(tmp_path, content):
     assert sentence_ends(tmp_path / "a.txt") == [7.3, 18.8]
 
 
+def test_the_names_of_cues_in_real_subtitles_are_not_their_text(shared):
+    ends_s = sentence_ends(shared("data/reference/speech/printing.vtt"))
+
+    assert len(ends_s) == 12
+    assert ends_s[:2] == pytest.approx([11.955 + 0.2, 36.071 + 0.2])
+
+
 def test_unreadable_subtitles_are_refused(tmp_path):
     (tmp_path / "a.srt").write_bytes(SRT.encode("utf-16"))
 
