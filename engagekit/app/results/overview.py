@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QTreeWidgetItem, QWidget
 
 from engagekit.analysis.curves.values import Findings
 from engagekit.app.results.reading import NO_MOMENT, moment_title
@@ -40,7 +40,6 @@ class LinkList(QListWidget):
         super().__init__()
         self._actions: list[Callable[[], object] | None] = []
         self.setProperty("role", "on-card")
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.setWordWrap(True)
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -49,6 +48,10 @@ class LinkList(QListWidget):
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.itemClicked.connect(self._follow)
+
+    def sizeHint(self) -> QSize:
+        """Small, so that the table gets the room."""
+        return self.minimumSizeHint()
 
     def clear(self) -> None:
         self._actions = []

@@ -120,7 +120,7 @@ class ResultsPage(QWidget):
     def _show_progress(self, done: float, total: float, what: str) -> None:
         self._progress.setRange(0, round(total))
         self._progress.setValue(round(done))
-        self._empty.setText(f"{self._why_empty()}\n\n{what}")
+        self._empty.setText(f"{self._why_empty()}\n\n{done:.0f} of {total:.0f}")
 
     def _show_outputs(self) -> None:
         due = outdated(self._state.folder, self.files.model.currentText()) if self.results.sessions else []

@@ -75,6 +75,7 @@ class CurvePlot(StimulusAxis):
     ) -> None:
         super().__init__(timeline, moments)
         self._curves = [(curve, colours[curve.factor, curve.level]) for curve in curves]
+        self._lone = [all(len(run) == 1 for run in unbroken_runs(curve, curve.mean)) for curve in curves]
         self._own = [
             (curve, person.values, colour)
             for curve, colour in self._curves
@@ -105,9 +106,9 @@ class CurvePlot(StimulusAxis):
 
     def _points(self, curve: Curve, values: Floats, run: Sequence[int]) -> list[QPointF]:
         middles = (curve.starts + curve.ends) / 2
-        # Conditions stand side by side at a lone point, where one's interval would hide the other's.
+        # Conditions stand side by side at probes, where one's interval would hide the other's.
         number = next(n for n, (each, _) in enumerate(self._curves) if each is curve)
-        aside_px = _WHISKER_PX * (number - (len(self._curves) - 1) / 2) if len(run) == 1 else 0
+        aside_px = _WHISKER_PX * (number - (len(self._curves) - 1) / 2) if self._lone[number] else 0
         return [QPointF(self.x_of(middles[point]) + aside_px, self._y_of(values[point])) for point in run]
 
     def _draw_grid(self, painter: QPainter) -> None:
