@@ -30,7 +30,7 @@ from engagekit.probes.simulate.faults import (
     places_in,
     plan_faults,
 )
-from engagekit.probes.simulate.planting import Effect, Look
+from engagekit.probes.simulate.planting import Effect, PlantedLook
 from engagekit.probes.simulate.recording import TRUTH_VERSION, record_part
 from engagekit.probes.simulate.wearer import Sitting
 from engagekit.probes.study.model import Study
@@ -63,7 +63,7 @@ class Simulation:
     """It is a lab's study. In the one that ``simulate`` makes up, quizzes take no time, a crash follows the
     middle answer, and the truth is only about ratings and faults."""
     effects: Sequence[Effect] | None
-    looks: Sequence[Look]
+    looks: Sequence[PlantedLook]
 
 
 def simulate_participant(simulation: Simulation, entry: RosterEntry, number: int) -> Path:

@@ -40,7 +40,7 @@ class Effect:
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class PlantedLook:
     """Everyone looks at this area of the picture during the stretch."""
 
     stretch: Stretch
@@ -68,12 +68,14 @@ def parse_effects(
     return effects if typed else None
 
 
-def parse_looks(typed: Iterable[str], study: Study, lengths_s: Mapping[str, Sequence[float]]) -> list[Look]:
+def parse_looks(
+    typed: Iterable[str], study: Study, lengths_s: Mapping[str, Sequence[float]]
+) -> list[PlantedLook]:
     looks = []
     for text in typed:
         place, _, area = text.partition("=")
         try:
-            looks.append(look := Look(_stretch(place.strip(), study, lengths_s), _area(area)))
+            looks.append(look := PlantedLook(_stretch(place.strip(), study, lengths_s), _area(area)))
             if any(study.stimulus(name).medium == "activity" for name in look.stretch.stimuli):
                 raise ValueError("An activity has no picture. Name a video or pages.")
         except ValueError as error:

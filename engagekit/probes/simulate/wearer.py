@@ -30,7 +30,7 @@ from engagekit.probes.session.steps import FORMS, WATCHING, Step, StepKind
 from engagekit.probes.session.triggers import Trigger
 from engagekit.probes.simulate.attention import AT_REST, DrawnShowing, Mind, Moment, Spell
 from engagekit.probes.simulate.faults import AFTER_ANSWER, IN_PROBE, Crashes, place_of
-from engagekit.probes.simulate.planting import Area, Look, area_of_screen
+from engagekit.probes.simulate.planting import Area, PlantedLook, area_of_screen
 from engagekit.probes.study.model import Study
 
 _TAKES_S = {StepKind.START_CHECK: 12.0, StepKind.BREAK: 10.0, StepKind.DEVICES_OFF: 2.0}
@@ -77,7 +77,7 @@ class Sitting:
         study: Study,
         mind: Mind,
         crashes: Crashes,
-        looks: Sequence[Look],
+        looks: Sequence[PlantedLook],
         state: State,
         start_s: float,
         timed_forms: bool,
