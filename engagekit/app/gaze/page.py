@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QWidget
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.tasks import Task, in_background
 from engagekit.app.widgets import column, label, say
-from engagekit.app.widgets.stage import Stage
+from engagekit.app.widgets.stage import StimulusStage
 from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class GazeTab(QWidget):
 
     def __init__(self, state: OpenStudy) -> None:
         super().__init__()
-        self._state, self.stage = state, Stage()
+        self._state, self.stage = state, StimulusStage()
         self.view: GazeView | None = None
         self._reading: Task | None = None
         self.message = label("", "muted", wrap=True)

@@ -11,7 +11,7 @@ from engagekit.analysis.gaze.group import GazeStimulus
 from engagekit.analysis.gaze.heat import heat_map
 from engagekit.analysis.gaze.pictures import is_markdown, still_of
 from engagekit.analysis.gaze.viewings import GazeViewing
-from engagekit.app.widgets.stage import Stage
+from engagekit.app.widgets.stage import StimulusStage
 from engagekit.core.streams import Array
 from engagekit.core.text import clock_text
 
@@ -22,7 +22,7 @@ _STILL_PX = 1600
 
 
 def figure_drawer(
-    stage: Stage,
+    stage: StimulusStage,
     stimulus: GazeStimulus,
     groups: Mapping[str, Sequence[GazeViewing]],
     stretch: tuple[float, float, int],

@@ -22,7 +22,7 @@ from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, column, label, row
 from engagekit.app.widgets.dialogs import show_error
 from engagekit.app.widgets.figures import save_figure
-from engagekit.app.widgets.stage import Stage
+from engagekit.app.widgets.stage import StimulusStage
 
 _WINDOWS_S = {f"Last {seconds:g} s": seconds for seconds in (TRAILING_S, 5.0, 10.0, 30.0)}
 _WINDOWS_S |= {"Whole video": math.inf, "No heat map": 0.0}
@@ -31,7 +31,7 @@ _WINDOWS_S |= {"Whole video": math.inf, "No heat map": 0.0}
 class GazeView(QWidget):
     replay = pyqtSignal(Path, str, float)
 
-    def __init__(self, state: OpenStudy, stage: Stage, gaze: StudyGaze) -> None:
+    def __init__(self, state: OpenStudy, stage: StimulusStage, gaze: StudyGaze) -> None:
         super().__init__()
         self._state, self.stage, self._gaze = state, stage, gaze
         self._stimulus = gaze.stimuli[0]

@@ -17,7 +17,7 @@ from engagekit.core.text import clock_text
 _AT_END_S = 0.2
 
 
-class Stage(QWidget):
+class StimulusStage(QWidget):
     moved = pyqtSignal(float)
     """The place changed, by playing, turning a page or :meth:`seek`."""
 
@@ -128,3 +128,6 @@ class Stage(QWidget):
             self.caption.setText(
                 f"{clock_text(self.place)} / {clock_text(self.length)}" if self.length else ""
             )
+
+
+Stage = StimulusStage

@@ -77,7 +77,8 @@ def test_a_new_area_reads_no_recording_again(study, monkeypatch):
 
 def test_the_report_has_the_areas_by_condition_and_survives_a_bad_file(cli, study, tmp_path):
     def gaze_section():
-        cli("report", study, "-o", tmp_path / "report.html", "--force")
+        done = cli("report", study, "-o", tmp_path / "report.html", "--force")
+        assert done.returncode == 0, done.stderr
         return (tmp_path / "report.html").read_text("utf-8").partition("Gaze</h2>")[2].partition("<h2")[0]
 
     section = gaze_section()
