@@ -82,13 +82,13 @@ def _results(study: Path) -> Iterator[Figure]:
     yield Figure("From that click to the curves and comparisons", f"{cpu_s:.2f} s CPU, {wall_s:.2f} s wall")
     steps_ms = [1000 * step_s for step_s in later[-1]["steps"]]
     result = f"median {steps_ms[len(steps_ms) // 2]:.0f} ms, longest {steps_ms[-1]:.0f} ms"
-    yield Figure("One step of scrubbing, until the cursor and values are drawn", result)
+    yield Figure("One step of scrubbing, until the cursor and values are drawn (no video)", result)
 
 
 def measure() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as settings:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-        os.environ["XDG_CONFIG_HOME"] = os.environ["ENGAGEKIT_STATE"] = settings
+        os.environ.update(dict.fromkeys(("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "ENGAGEKIT_STATE"), settings))
         peer = f"an empty Qt window: {_until_painted(_BARE)[0]:.2f} s CPU"
         study = _STUDY.format(study=str(Path(__file__).parents[1] / "examples" / "edugage"))
         for what, script in {"the first window": _HOME, "the EduGage example in the designer": study}.items():

@@ -18,6 +18,7 @@ INK, MUTED, RULE = "#1c2530", "#5d6875", "#dfe3e8"
 REFERENCE_LINE: dict[str, Any] = {"color": MUTED, "linestyle": ":", "linewidth": 1}
 """The dotted line that marks chance, a baseline or a threshold."""
 _PAGE_WIDTH_IN = 10.4
+_PRINT_DPI = 300
 _DARK_SHADE = 0.55  # above this share, a cell of a confusion matrix needs white text
 
 
@@ -72,22 +73,34 @@ def short_label(text: str) -> str:
     return text if len(text) <= 40 else text[:39] + "…"
 
 
-def to_svg(figure: "Figure", **options: Any) -> bytes:
-    """The same figure always gives the same bytes. The ``options`` go to matplotlib's ``savefig``."""
+def _saved(figure: "Figure", **options: Any) -> bytes:
     from matplotlib import rc_context
 
     buffer = BytesIO()
     with rc_context(_style()), catch_warnings():
         filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None}, **options)
+        figure.savefig(buffer, **options)
     return buffer.getvalue()
 
 
-def to_svg_file(figure: "Figure", *, simulated: bool) -> bytes:
-    """Away from its page, a figure needs no margins, and must say for itself that it shows no people."""
+def to_svg(figure: "Figure", **options: Any) -> bytes:
+    """The same figure always gives the same bytes. The ``options`` go to matplotlib's ``savefig``."""
+    return _saved(figure, format="svg", metadata={"Date": None, "Creator": None}, **options)
+
+
+def _marked(figure: "Figure", simulated: bool) -> "Figure":
+    """Away from its page, a figure must say for itself that it shows no people."""
     if simulated:
         figure.text(0, 1, "Simulated data", va="bottom", color=COLOURS[1], size=9, weight="bold")
-    return to_svg(figure, bbox_inches="tight")
+    return figure
+
+
+def to_svg_file(figure: "Figure", *, simulated: bool) -> bytes:
+    return to_svg(_marked(figure, simulated), bbox_inches="tight")
+
+
+def to_png_file(figure: "Figure", *, simulated: bool) -> bytes:
+    return _saved(_marked(figure, simulated), format="png", dpi=_PRINT_DPI, bbox_inches="tight")
 
 
 def confusion_matrices(matrices: Mapping[str, ArrayLike], classes: Sequence[str]) -> "Figure":

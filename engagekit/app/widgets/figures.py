@@ -16,25 +16,20 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FORMATS = {"SVG drawing (*.svg)": "svg", "PNG picture (*.png)": "png"}
-_PNG_DPI = 300
 _LONGEST_NAME = 80
 
 
 def write_figure(draw: Callable[[], "Figure"], out: Path, study: Path, simulated: bool) -> None:
     """In the format that ``out`` ends in. It replaces an earlier figure, but no file of the user's."""
-    from engagekit.analysis.report.charts import to_svg_file
+    from engagekit.analysis.report.charts import to_png_file, to_svg_file
     from engagekit.core.register import output
 
     ending = out.suffix.lower().removeprefix(".")
     if ending not in _FORMATS.values():
         raise OutputError(f"A figure cannot be saved as {out.name}. End its name in .svg or .png.")
     with output(out, "figure", [study], force=True) as draft:
-        figure = draw()
-        drawing = to_svg_file(figure, simulated=simulated)  # which marks the figure itself as simulated
-        if ending == "svg":
-            draft.path.write_bytes(drawing)
-        else:
-            figure.savefig(draft.path, format="png", dpi=_PNG_DPI, bbox_inches="tight")
+        encode = to_svg_file if ending == "svg" else to_png_file
+        draft.path.write_bytes(encode(draw(), simulated=simulated))
 
 
 def save_figure(
