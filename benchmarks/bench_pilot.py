@@ -36,20 +36,16 @@ def _matrix(typed: str) -> Iterator[Figure]:
     name = typed.partition(",")[0]
     sound = pilot(devices=[typed], simulate=True, guide=PilotGuide()).result
     cells: dict[str, dict[str, str]] = {check.stream: {} for check in sound.checks if check.stream}
-    caught = []
-    for fault, spoil in _DECODING.items():
-        with miswired.decoding_with(name, spoil) as struck:
-            result, _ = miswired.outcomes(typed)
-        for stream, row in cells.items():
-            row[fault] = _cell(result, stream) if stream in struck else "n/a"
-        caught += [fault] * (result.verdict == "fail")
+    for stream, row in cells.items():  # one at a time, or a stream would be blamed for its neighbour's fault
+        for fault, spoil in _DECODING.items():
+            with miswired.decoding_with(name, spoil, stream) as struck:
+                result, _ = miswired.outcomes(typed)
+            row[fault] = _cell(result, stream) if struck else "n/a"
     with miswired.sampling_at(0.9):
         result, outcomes = miswired.outcomes(typed)
     for stream, row in cells.items():
         row["true rate -10%"] = _cell(result, stream) if (stream, "rate") in outcomes else "n/a"
-    caught += ["true rate -10%"] * (result.verdict == "fail")
-    found = f"sound: {sound.verdict}; fails with {', '.join(caught)}"
-    yield Figure(f"pilot, {typed}", found, target="sound passes", met=sound.verdict == "pass")
+    yield Figure(f"pilot, {typed}, with no fault", sound.verdict, target="pass", met=sound.verdict == "pass")
     for stream, row in cells.items():
         yield Figure(f"- {stream}", "; ".join(f"{fault}: {cell}" for fault, cell in row.items()))
 
@@ -58,7 +54,8 @@ def _tally(what: str, all_checks: list[dict]) -> Iterator[Figure]:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for checks in all_checks:
         for key, check in checks.items():
-            if "was not done" not in check.found:
+            made_up_times = key[1] == "rate" and not key[0].startswith("muse")
+            if "was not done" not in check.found and not made_up_times:
                 counts[key][str(check.outcome)] += 1
     for (stream, name), count in counts.items():
         result = ", ".join(f"{number} {outcome}" for outcome, number in count.most_common())
@@ -76,16 +73,16 @@ def _real() -> Iterator[Figure]:
                 steps += [piloted.blinking(*piloted.MUSE_BLINKS_S)] * ("eeg_quality" in capture.name)
                 muse.append(piloted.checked(streams.values(), *steps))
     yield from _tally("Muse captures, worn or not", muse)
-    for what, pattern in (
-        ("BIDMC patients", "ppg_ecg/bidmc_*"),
-        ("MIT-BIH patients", "ectopy/*"),
-        ("Healthy people", "*/neurokit_*"),
-        ("Healthy people, systole", "eda/systole_*"),
+    # The limits were set with the first 145 s of these in view. Only the shortest has nothing later.
+    for what, pattern, starts_s in (
+        ("BIDMC patients", "ppg_ecg/bidmc_*", (200, 300, 400)),
+        ("MIT-BIH patients", "ectopy/*", (200, 800, 1400)),
+        ("NeuroKit, at rest", "ppg_ecg/neurokit_*", (150, 200, 250)),
+        ("NeuroKit, pictures", "eda/neurokit_*", (5, 55, 100)),
+        ("Systole", "eda/systole_*", (200, 800, 1400)),
     ):
         files = map(piloted.heart_streams, sorted((data / "reference").glob(pattern)))
-        yield from _tally(
-            what, [piloted.checked(each, piloted.still(s)) for each in files for s in (5, 55, 100)]
-        )
+        yield from _tally(what, [piloted.checked(each, piloted.still(s)) for each in files for s in starts_s])
     cyton = piloted.cyton_stream(data / "brainflow/cyton_30s.tsv")
     blinks = piloted.blinking(4.3, 5.3, 5.9, 13.9, 15.5, 16.2)  # model-labelled from a plot
     yield from _tally("Cyton", [piloted.checked([cyton], piloted.still(4, 25), blinks)])

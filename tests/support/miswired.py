@@ -86,7 +86,7 @@ def declared_too_fast(device, info, values):
 
 
 @contextmanager
-def decoding_with(name, spoil):
+def decoding_with(name, spoil, only=""):
     """``spoil(device, info, values)`` changes a block in place, or gives it another description.
 
     Yields the streams to which it applied.
@@ -95,7 +95,7 @@ def decoding_with(name, spoil):
     make = device.decoder
 
     def spoiled(block):
-        if not signal_columns(block.info):
+        if not signal_columns(block.info) or only not in ("", block.info.name):
             return block
         values = block.values.copy()
         with np.errstate(all="ignore"):

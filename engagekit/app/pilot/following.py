@@ -139,7 +139,9 @@ class StepsPage(QWidget):
     def _show_link(self, link: DeviceLink) -> None:
         if link.device not in self._link_labels:
             state, reason = self._link_labels[link.device] = label(), label(wrap=True)
-            self._links.addLayout(column(row(label(link.title, wrap=True), None, state), reason, spacing=0))
+            line = row(label(link.title, wrap=True), state)
+            line.setStretch(0, 1)
+            self._links.addLayout(column(line, reason, spacing=0))
         state, reason = self._link_labels[link.device]
         text = "No data" if not link.streaming else "Poor signal" if link.reason else "Streaming"
         say(state, text, "good" if text == "Streaming" else "warn")

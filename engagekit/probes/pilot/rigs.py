@@ -87,12 +87,18 @@ class LiveRig:
 
     def links(self) -> list[DeviceLink]:
         infos = self._rig.streams()
+        alarms = {alarm.key: alarm.message for alarm in self._rig.alarms()}
+
+        def why_silent(device: DeviceStatus) -> str:
+            notice = alarms.get(f"notice:{device.name}", "").removeprefix(f"{device.title}: ")
+            return f"{device.reason} {notice}".strip()
+
         return [
             DeviceLink(
                 each.name,
                 each.title,
                 each.state == "streaming",
-                _advice(each) if each.state == "streaming" else each.reason,
+                _advice(each) if each.state == "streaming" else why_silent(each),
                 [infos[stream.name] for stream in each.streams if stream.name in infos],
                 each.unit,
             )

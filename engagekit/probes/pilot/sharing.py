@@ -136,8 +136,10 @@ def gather(
         if is_built_in(device):
             packets = list(_packets(capture_path(recording.path, device), spans, private))
             lines = (format_line(packet._replace(arrival_s=packet.arrival_s - zero_s)) for packet in packets)
-            seconds = len({int(packet.arrival_s) for packet in packets})
-            about = counted(len(packets), "raw packet") + _contents(own, seconds)
+            if not (filled := [packet for packet in packets if packet.payload]):
+                continue
+            seconds = len({int(packet.arrival_s) for packet in filled})
+            about = counted(len(filled), "raw packet") + _contents(own, seconds)
             text = format_header(device, result.simulated) + "".join(lines)
             parts.append(SharedPart(f"{device}.packets.txt", about, text))
         else:  # we cannot know what else a plug-in's packets hold

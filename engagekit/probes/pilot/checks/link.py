@@ -50,8 +50,9 @@ def _connection(
     if streams and not missing:
         return subject.passed(f"sends {counted(len(streams), 'stream')}", len(streams))
     found = f"sent no {', '.join(map(signal_title, missing))}" if streams else "sent nothing"
-    reasons = [each.reason for each in all_of(events, DeviceState) if each.device == device.name]
-    advice = next(filter(None, reversed(reasons)), "Check that it is on, charged and near the computer.")
+    told = [each for each in all_of(events, DeviceState) if each.device == device.name and each.reason]
+    latest = {each.remark: each.reason for each in told}  # the last failure, and the driver's last remark
+    advice = " ".join(latest.values()) or "Check that it is on, charged and near the computer."
     if not waited:
         return subject.unsure(f"had {found} when the wait was cut short", advice)
     return subject.failed(found, advice=advice)

@@ -29,7 +29,7 @@ _LONGEST_GAP_S = 0.25
 _NARROWEST_RANGE = {DEGREES_S: 240.0, COUNTS: 32000.0}
 _MOST_ROUNDABOUT = 2.5
 """A turn's whole path over its net angle. Errors pile up in one that is more of a shake."""
-_STILL_DEGREES_S = 40.0
+_STILL_DEGREES_S, _MOST_BIAS_DEGREES_S = 20.0, 35.0
 _TURN_AGAIN = f"{AGAIN}. Turn it slowly, and hold it quite still before and after."
 
 
@@ -149,10 +149,12 @@ def _at_rest(times_s: Floats, rests: list[_Rest]) -> Array:
 
 
 def _spinning(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> float:
-    """The degrees a second that the gyroscope reads while gravity stands still; 0 if that is not known."""
+    """The degrees a second that the gyroscope reads while gravity stands still, less a possible bias."""
     times_s, rotation = sensed.between(taken.start_s, taken.end_s, _ROTATION)
-    speeds = np.linalg.norm(rotation[_at_rest(times_s, rests)], axis=1)
-    return float(np.median(speeds)) if len(speeds) and sensed.unit_of("gyro_x") == DEGREES_S else 0.0
+    if not len(resting := rotation[_at_rest(times_s, rests)]) or sensed.unit_of("gyro_x") != DEGREES_S:
+        return 0.0
+    bias = np.clip(np.median(resting, axis=0), -_MOST_BIAS_DEGREES_S, _MOST_BIAS_DEGREES_S)
+    return float(np.median(np.linalg.norm(resting - bias, axis=1)))
 
 
 def _turns(sensed: Sensed, taken: TakenStep, rests: list[_Rest]) -> list[_Turn]:

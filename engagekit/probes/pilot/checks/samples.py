@@ -18,8 +18,8 @@ from engagekit.sync.quality.kinds import kind_of
 _RATE_TOLERANCE = 0.04
 """Sound sensors are up to 2% off: an H10's accelerometer runs at 51 Hz."""
 _NOTABLE_LOSS = 0.01
-_LARGEST = 1e12
-"""No sensor gives this, in any unit. A float with its bytes reversed often does."""
+_SMALLEST, _LARGEST = 1e-30, 1e12
+"""No sensor goes beyond these, in any unit. A float with its bytes reversed often does."""
 _SEGMENT = 64
 _WHITE = 0.48
 """The spectrum's flatness, which is 1 for random numbers. Real EEG, even unworn, stays under 0.35."""
@@ -67,6 +67,8 @@ def find_scrambling(sensed: Sensed) -> PilotCheck | None:
     values = sensed.stream.values[:, list(sensed.columns)].astype(np.float64)
     if (np.abs(values) > _LARGEST).any():
         return subject.failed(f"values beyond {_LARGEST:g}", advice=DRIVER)
+    if ((values != 0) & (np.abs(values) < _SMALLEST)).mean() > 0.2:
+        return subject.failed(f"values below {_SMALLEST:g}", advice=DRIVER)
     if (still := sensed.taken(STILL)) is None:
         return None
     signs = []
