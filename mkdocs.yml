@@ -47,6 +47,7 @@ nav:
       - curves.md
       - gaze.md
       - tables.md
+      - updating.md
   - Analysis:
       - channels.md
       - windows.md
