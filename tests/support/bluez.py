@@ -143,6 +143,9 @@ class FakeBluez:
             self.pump.cancel()
         elif member == "Pair":
             self.unit.paired = True
+            self._change(self.device, Paired=True)
+            if not self.connected:
+                self._connect()
         elif member == "StartNotify":
             self.unit.subscribed |= {uuid}
         elif member == "WriteValue":
