@@ -18,7 +18,7 @@ from engagekit.app.results.reading import level_colours
 from engagekit.app.widgets import Card, button, column, label, on_key, panel, row
 from engagekit.app.widgets.dialogs import ask
 from engagekit.app.widgets.figures import save_figure
-from engagekit.app.widgets.stage import Stage
+from engagekit.app.widgets.stage import StimulusStage
 
 _STEP_S = 5
 _LEGIBLE_PX = 14
@@ -54,7 +54,7 @@ class CurvesTab(QWidget):
         measures = button("Measures")
         measures.setMenu(self._measures)
         self._save = button("Save figure…", self._save_figure)
-        self.stage, self.moments = Stage(), MomentList()
+        self.stage, self.moments = StimulusStage(), MomentList()
         self.stage.seen.pages.text.least_em_px = _LEGIBLE_PX
         self.stage.controls.addWidget(self.version)
         self.stage.moved.connect(self._follow)

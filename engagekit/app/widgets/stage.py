@@ -128,6 +128,3 @@ class StimulusStage(QWidget):
             self.caption.setText(
                 f"{clock_text(self.place)} / {clock_text(self.length)}" if self.length else ""
             )
-
-
-Stage = StimulusStage
