@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from engagekit.core.streams import Channel
+from engagekit.probes.pilot.checks.evidence import Sensed
+from engagekit.probes.pilot.checks.heart import check_same_heart
 from engagekit.probes.pilot.steps import BREATH, TakenStep
+from engagekit.sync.channels.describing import described
 from tests.support import miswired, piloted
 from tests.support.piloted import blinking, checked, still, stream_of, turning
 
@@ -81,3 +84,12 @@ def test_a_breathing_belt_must_pause(held, outcome):
     assert (
         checked([belt], TakenStep(BREATH, 0, 25))["respiration", "stops with the breath"].outcome == outcome
     )
+
+
+@pytest.mark.parametrize(("wearer", "outcome"), [("same", "pass"), ("other", "fail")])
+def test_a_neighbours_pulse_has_other_heartbeats(shared, wearer, outcome):
+    ecg, pulse = piloted.heart_streams(shared("data/reference/ppg_ecg/neurokit_rest.npz"))
+    if wearer == "other":
+        _, pulse = piloted.heart_streams(shared("data/reference/ppg_ecg/bidmc_09.npz"))
+    sensors = [Sensed(each.key, described(each), each.key, [0], []) for each in (ecg, pulse)]
+    assert [check.outcome for check in check_same_heart(sensors)] == [outcome] * 2
