@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from tqdm import tqdm
@@ -67,6 +67,8 @@ def _download(model: str, name: str, progress: Progress, revision: str | None = 
 
     def fetch() -> None:
         try:
+            # This fails at once without a network, where the download would go on trying for half a minute.
+            get_hf_file_metadata(hf_hub_url(model, name, revision=revision))
             result.set_result(hf_hub_download(model, name, revision=revision, tqdm_class=Bar))
         except Exception as error:
             result.set_exception(error)

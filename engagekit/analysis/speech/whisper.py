@@ -55,7 +55,7 @@ class Whisper:
     def __init__(self, folder: Path, language: str | None = None) -> None:
         try:
             self._read_settings(folder)
-            self._language = self._language_token(language)
+            self._language = self._known(language)
             self._read_weights(folder)
         except InputError:
             raise
@@ -76,14 +76,14 @@ class Whisper:
         texts = self._tokenizer.decode_batch([[token] for token in range(self._end)])
         self._full_stops = [token for token, text in enumerate(texts) if ends_sentence(text)]
 
-    def _language_token(self, language: str | None) -> int | None:
-        known = self._languages or {"en": None}  # a model for English alone takes no such token
+    def _known(self, language: str | None) -> str | None:
+        known = self._languages or ["en"]  # a model for English alone lists none
         if language and language.lower() not in known:
             raise InputError(
                 f"This model knows no language {language!r}. Give a code such as en, de or zh. "
                 + did_you_mean(language, known)
             )
-        return known[language.lower()] if language else None
+        return language and language.lower()
 
     def _read_weights(self, folder: Path) -> None:
         given = json.loads((folder / "config.json").read_bytes())
@@ -142,9 +142,11 @@ class Whisper:
         first = self._model.proj_out(opening.last_hidden_state[0, 0]).softmax(-1)
         prompt = [start, self._ids["<|notimestamps|>"]]
         if self._languages:
-            language = self._language or max(self._languages.values(), key=lambda token: float(first[token]))
-            prompt[1:1] = [language, self._ids["<|transcribe|>"]]
-            if example := _PROMPTS.get(self._tokenizer.id_to_token(language).strip("<|>")):
+            language = self._language or max(
+                self._languages, key=lambda code: first[self._languages[code]].item()
+            )
+            prompt[1:1] = [self._languages[language], self._ids["<|transcribe|>"]]
+            if example := _PROMPTS.get(language):
                 words = self._tokenizer.encode(example, add_special_tokens=False).ids
                 prompt[:0] = [self._ids["<|startofprev|>"], *words]
         text: list[int] = []

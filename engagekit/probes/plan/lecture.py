@@ -152,7 +152,9 @@ def propose(lecture: Lecture, every_s: float = 60, window_s: float = 44) -> Plan
             "apart. Shorten the window to have more."
         )
     stops = lecture.stops_at([stop.time_s for stop in choose_probes(lecture.hints, every_s, window_s)])
-    if stops and lecture.transcript.passages:
+    if (passages := lecture.transcript.passages) and not any(passage.words for passage in passages):
+        notes.append("No words were made out. If there is speech, name its language or try a larger model.")
+    elif stops and passages:
         ends = sum(stop.sentence_end for stop in stops)
         notes.append(f"By the transcript, a sentence ends at {ends} of {counted(len(stops), 'probe')}.")
     if not stops:

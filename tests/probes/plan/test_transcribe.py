@@ -108,6 +108,16 @@ def test_a_clip_that_whisper_gives_up_on_is_tried_again(video, clips, monkeypatc
     assert plan_probes(video, 60, 30, transcribe=True).probes_s[0] == pytest.approx(63.15, abs=0.15)
 
 
+def test_a_few_words_for_a_long_sound_are_not_believed(video, clips, monkeypatch):
+    invented = [HeardWord(" Thank", 5, 0), HeardWord(" you.", 5.5, 1)]
+    monkeypatch.setattr(transcribe, "load_whisper", lambda *_: lambda *clip: invented)
+
+    plan = plan_probes(video, 60, 30, transcribe=True)
+
+    assert [stop.sentence for stop in plan.stops] == ["", ""]
+    assert "No words" in plan.notes[-1]
+
+
 def test_subtitles_and_silence_need_no_model(cli, video, clips, tmp_path):
     video.with_suffix(".srt").write_text("1\n00:00:58,000 --> 00:01:03,000\n冰会融化。\n", encoding="utf-8")
 
