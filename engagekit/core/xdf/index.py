@@ -16,6 +16,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.streams import StreamInfo
 from engagekit.core.xdf.chunks import BOUNDARY, MAGIC, STAMPED, VALUE_TYPES, Tag
 from engagekit.core.xdf.headers import MAX_HEADER_BYTES, parse_header
+from engagekit.core.xdf.source import Source
 
 MAX_STREAMS = 4096
 
@@ -43,7 +44,7 @@ class IndexedStream:
 
 @dataclass(slots=True)
 class Index:
-    data: bytes
+    source: Source
     streams: dict[int, IndexedStream] = field(default_factory=dict)
     file_header: bytes = b""
     skipped: list[tuple[int, int]] = field(default_factory=list)
@@ -51,12 +52,12 @@ class Index:
     problems: list[str] = field(default_factory=list)
 
 
-def index_chunks(data: bytes) -> Index:
-    index = Index(data)
+def index_chunks(source: Source) -> Index:
+    index = Index(source)
     position = len(MAGIC)
-    while position < len(data):
+    while position < source.size:
         last, stop = _walk(index, position, trusted=True)
-        if stop == len(data):
+        if stop == source.size:
             break
         # If bytes went missing, the last chunk swallowed the head of the next, so search inside it too.
         position = _next_chunk(index, last + 1)
@@ -73,13 +74,20 @@ def _walk(index: Index, position: int, *, trusted: bool) -> tuple[int, int]:
     Where a chunk is not ``trusted`` to start at ``position``, only test that one and note nothing.
     This loop is a third of the time it takes to read a file, hence its style.
     """
-    data, size, streams, last = index.data, len(index.data), index.streams, position
+    size, streams, last = index.source.size, index.streams, position
     heads, masks, samples_tag = _HEADS, _COUNT_MASKS, int(Tag.SAMPLES)
-    while position < size and (head := heads[width := data[position]]):
+    base = limit = 0
+    while position < size:
+        if position >= limit:
+            base, data = index.source.block_at(position, _LONGEST_HEAD)
+            limit = base + len(data) - _LONGEST_HEAD
+        at = position - base
+        if not (head := heads[width := data[at]]):
+            break
         try:
-            length, tag, stream_id, count_width, count = head(data, position)
+            length, tag, stream_id, count_width, count = head(data, at)
         except struct.error:  # too near the end of the file
-            length, tag, stream_id, count_width, count = head(data[position:] + bytes(_LONGEST_HEAD))
+            length, tag, stream_id, count_width, count = head(data[at:] + bytes(_LONGEST_HEAD))
         end = position + width + length + 1
         if end > size or length < 2:
             break
@@ -110,23 +118,23 @@ def _can_hold(size: int, count: int, value_bytes: int) -> bool:
 
 
 def _other_chunk(index: Index, tag: int, stream_id: int, start: int, end: int, trusted: bool) -> bool:
-    """Whether ``data[start:end]`` is the whole content of a chunk that holds no known stream's samples."""
-    data, stream = index.data, index.streams.get(stream_id)
+    """Whether the bytes up to ``end`` are the whole content of a chunk without a known stream's samples."""
+    read, stream = index.source.read, index.streams.get(stream_id)
     if tag == Tag.CLOCK_OFFSET and end - start == 20 and stream:
         if trusted:
-            time_s, offset_s = struct.unpack_from("<dd", data, start + 4)
+            time_s, offset_s = struct.unpack("<dd", read(start + 4, end))
             stream.offsets.append((start, time_s, offset_s))
         return True
     if tag == Tag.BOUNDARY:
-        return end - start == len(BOUNDARY) and data[start:end] == BOUNDARY
+        return end - start == len(BOUNDARY) and read(start, end) == BOUNDARY
     if tag in (Tag.FILE_HEADER, Tag.STREAM_HEADER, Tag.STREAM_FOOTER):
         start += 0 if tag == Tag.FILE_HEADER else 4
-        if data[start : start + 1] != b"<" or b"</info>" not in data[max(start, end - 32) : end]:
+        if read(start, start + 1) != b"<" or b"</info>" not in read(max(start, end - 32), end):
             return False
         if trusted and tag == Tag.STREAM_HEADER:
-            _add_stream(index, stream_id, data[start : min(end, start + 4 * MAX_HEADER_BYTES)])
+            _add_stream(index, stream_id, read(start, min(end, start + 4 * MAX_HEADER_BYTES)))
         elif trusted and tag == Tag.FILE_HEADER:
-            index.file_header = data[start:end]
+            index.file_header = read(start, end)
         elif trusted and stream:
             stream.has_footer = True
         return True
@@ -153,11 +161,19 @@ def _add_stream(index: Index, stream_id: int, header: bytes) -> None:
 
 def _next_chunk(index: Index, position: int, limit: int | None = None) -> int:
     """Where the next whole chunk starts, or else the end of the search."""
-    limit = min(limit or len(index.data), len(index.data))
-    while found := _LIKE_A_CHUNK.search(index.data, position, limit):
-        if _walk(index, found.start(), trusted=False)[1] > found.start():
-            return found.start()
-        position = found.start() + 1
+    limit = min(limit or index.source.size, index.source.size)
+    while position < limit:
+        base, data = index.source.block_at(position, 2 * _LONGEST_HEAD)
+        end = min(limit, base + len(data))
+        # A head that the block's end may have cut is left for the next block.
+        sure = end if end == limit else end - _LONGEST_HEAD
+        found = _LIKE_A_CHUNK.search(data, position - base, end - base)
+        if not found or (start := base + found.start()) >= sure:
+            position = sure
+        elif _walk(index, start, trusted=False)[1] > start:
+            return start
+        else:
+            position = start + 1
     return limit
 
 

@@ -1,7 +1,7 @@
 """The literal contents of an XDF file: stamps as the senders gave them, and a list of what was skipped."""
 
 import re
-import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,13 +10,13 @@ import numpy as np
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.streams import Array, Floats, StreamInfo
 from engagekit.core.xdf.chunks import FORMAT_VERSION, MAGIC
-from engagekit.core.xdf.index import IndexedStream, index_chunks
-from engagekit.core.xdf.samples import StoredSamples, read_samples
+from engagekit.core.xdf.index import Index, IndexedStream, index_chunks
+from engagekit.core.xdf.samples import StoredSamples, chunks_of, read_samples
+from engagekit.core.xdf.source import Source, opened
 
-MAX_DECOMPRESSED_BYTES = 4 * 2**30
-MAX_COMPRESSION_RATIO = 200
 _MAX_STAMP_S = 1e13
 _LISTED_RANGES = 20
+_MOVED_AT_ONCE = 2**14  # samples
 
 
 @dataclass(slots=True, eq=False)
@@ -42,32 +42,33 @@ class XdfContents:
     """Those of the problems that any crash leaves at the end of a file."""
 
 
-def read_xdf(path: Path | str) -> XdfContents:
-    """Read every whole chunk of a file, which may be gzipped, cut short or damaged."""
-    data = _file_bytes(Path(path))
-    try:
-        index = index_chunks(data)
-    except InputError as error:
-        raise InputError(f"{path} cannot be read: {error}.") from None
-    if version := re.search(rb"<engagekit_format>(\d{1,9})<", index.file_header):
-        require_version(int(version[1]), FORMAT_VERSION, path)
-    if not data.startswith(MAGIC) and not index.streams:
-        what = "is empty" if not data else "is not an XDF file"
-        raise InputError(f"{path} {what}. Give a recording (.xdf), a study or an EduGage folder.")
+def read_xdf(path: Path | str, with_values: Callable[[StreamInfo], bool] = lambda _: True) -> XdfContents:
+    """Read every whole chunk of a file, which may be gzipped, cut short or damaged.
+
+    A numeric stream that ``with_values`` turns down gets its stamps, and zeros that take no memory.
+    """
+    with opened(Path(path)) as source:
+        index = _index_of(source, path)
+        zeros = _zeroed(source, index.skipped)
+        found = read_samples(source, list(index.streams.values()), zeros, with_values)
+        size = source.size
 
     problems, skipped, streams = index.problems, list(index.skipped), []
     left_out: list[str] = []
     for stream_id, stream in index.streams.items():
-        samples = read_samples(data, stream)
-        skipped += samples.bad_chunks
-        streams.append(_whole_samples(data, stream_id, stream, samples, index.skipped, left_out))
-    only_the_end = not problems and all(end == len(data) for _, end in skipped)
+        samples = found.pop(0)
+        bad_chunks = [(start, end) for start, end, _ in chunks_of(stream)[~samples.whole].tolist()]
+        skipped += bad_chunks
+        streams.append(
+            _whole_samples(stream_id, stream, samples, index.skipped + bad_chunks, zeros, left_out)
+        )
+    only_the_end = not problems and all(end == size for _, end in skipped)
     unclean_end = left_out.copy() if only_the_end else []
     problems += left_out
     for start, end in sorted(skipped)[:_LISTED_RANGES]:
-        cause = "the file ends in an unfinished chunk" if end == len(data) else "they are damaged"
+        cause = "the file ends in an unfinished chunk" if end == size else "they are damaged"
         problems.append(f"Skipped {end - start:,} bytes from byte {start:,}: {cause}.")
-        if end == len(data):
+        if end == size:
             unclean_end.append(problems[-1])
     if rest := sorted(skipped)[_LISTED_RANGES:]:
         problems.append(
@@ -82,60 +83,75 @@ def read_xdf(path: Path | str) -> XdfContents:
     return XdfContents(streams, problems, unclean_end)
 
 
-def _file_bytes(path: Path) -> bytes:
-    data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    limit = min(MAX_DECOMPRESSED_BYTES, max(MAX_COMPRESSION_RATIO * len(data), 2**26))
-    try:  # unlike gzip.open, this gives what there is of a file that was cut short
-        data = zlib.decompressobj(wbits=31).decompress(data, limit)
-    except zlib.error as error:
-        raise InputError(f"{path} is a damaged gzip file ({error}). Use another copy of it.") from None
-    if len(data) == limit:
-        raise InputError(
-            f"{path} unpacks to over {limit >> 20:,} MB, the limit for its size. Unpack it first."
-        )
-    return data
+def _index_of(source: Source, path: Path | str) -> Index:
+    try:
+        index = index_chunks(source)
+    except InputError as error:
+        raise InputError(f"{path} cannot be read: {error}.") from None
+    if version := re.search(rb"<engagekit_format>(\d{1,9})<", index.file_header):
+        require_version(int(version[1]), FORMAT_VERSION, path)
+    if source.read(0, len(MAGIC)) != MAGIC and not index.streams:
+        what = "is not an XDF file" if source.size else "is empty"
+        raise InputError(f"{path} {what}. Give a recording (.xdf), a study or an EduGage folder.")
+    return index
 
 
 def _whole_samples(
-    data: bytes,
     stream_id: int,
     stream: IndexedStream,
     samples: StoredSamples,
-    skipped: list[tuple[int, int]],
+    damage: list[tuple[int, int]],
+    zeros: list[tuple[int, int]],
     problems: list[str],
 ) -> XdfStream:
     """Complete the stamps, and leave out samples whose values or times would be guesses."""
-    positions, stamps_s, values, bad_chunks = samples
-    damage = np.array(sorted(start for start, _ in skipped + bad_chunks), np.int64)
+    stamps_s, values, whole, zeroed_rows = samples
+    _, ends, counts = chunks_of(stream).T
+    counted = np.append(0, np.cumsum(counts * whole))
+
+    def before(places: Array | list[int]) -> Array:
+        """How many samples precede each of these bytes, which lie outside the whole chunks."""
+        return np.asarray(counted[np.searchsorted(ends, places, "right")])
+
     with np.errstate(invalid="ignore", over="ignore"):  # damaged stamps can be any bits
-        stamps_s = _fill_stamps(stamps_s, stream.info.rate_hz, np.searchsorted(positions, damage))
+        stamps_s = _fill_stamps(stamps_s, stream.info.rate_hz, before([start for start, _ in damage]))
         keep = (stamps_s > -_MAX_STAMP_S) & (stamps_s < _MAX_STAMP_S)
-    for first, end in _zeroed(data, skipped):
-        if stream.value_bytes:
-            keep[slice(*np.searchsorted(positions, [first - stream.value_bytes + 1, end]))] = False
-        elif (last := np.searchsorted(positions, end) - 1) >= 0 and values[last, -1].endswith("\0"):
-            keep[last] = False
+    keep[zeroed_rows] = False
+    if not stream.value_bytes:
+        for last in before([end for _, end in zeros]) - 1:
+            if last >= 0 and values[last, -1].endswith("\0"):
+                keep[last] = False
     if not keep.all():
         problems.append(f"{stream.info.name}: left out {np.sum(~keep):,} samples that touch damaged bytes.")
-        positions, stamps_s, values = positions[keep], stamps_s[keep], values[keep]
+        counted -= np.searchsorted(np.flatnonzero(~keep), counted)
+        stamps_s, values = _closed_up(stamps_s, keep), _closed_up(values, keep)
     offsets = np.array(stream.offsets, np.float64).reshape(-1, 3)
     with np.errstate(invalid="ignore"):
         offsets = offsets[(np.abs(offsets) < _MAX_STAMP_S).all(axis=1)]
     offset_bytes = offsets[:, 0].astype(np.int64)
-    offsets[:, 0] = np.searchsorted(positions, offset_bytes)
-    ends = np.frombuffer(stream.chunks, np.int64)[1::3]
-    chunk_ends = np.column_stack([ends, np.searchsorted(positions, ends)])
+    offsets[:, 0] = before(offset_bytes)
+    chunk_ends = np.column_stack([ends, counted[1:]])
     return XdfStream(stream_id, stream.info, stream.xml, stamps_s, values, offsets, offset_bytes, chunk_ends)
 
 
-def _zeroed(data: bytes, skipped: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _closed_up(rows: Array, keep: Array) -> Array:
+    """``rows[keep]`` in the same memory, so that a damaged file needs no more than a sound one."""
+    if not rows.flags.writeable:  # the zeros that stand for values which were not read
+        return rows[: np.count_nonzero(keep)]
+    filled = int(keep.argmin())
+    for first in range(filled, len(rows), _MOVED_AT_ONCE):
+        kept = rows[first : first + _MOVED_AT_ONCE][keep[first : first + _MOVED_AT_ONCE]]
+        rows[filled : filled + len(kept)] = kept
+        filled += len(kept)
+    return rows[:filled]
+
+
+def _zeroed(source: Source, skipped: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Zeros that run up to and into damage. A power cut leaves them, and they read as valid samples."""
     found, floor = [], 0
     for start, end in skipped:
-        if data[start] == 0 and data[start - 1] == 0:
-            found.append((floor + len(data[floor:start].rstrip(b"\0")), start))
+        if source.read(start - 1, start + 1) == b"\0\0":
+            found.append((source.start_of_zeros(start, floor), start))
         floor = end
     return found
 

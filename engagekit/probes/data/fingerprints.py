@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -23,6 +24,7 @@ from engagekit.core.xdf import read_xdf
 from engagekit.core.xdf.chunks import MAGIC
 from engagekit.core.xdf.index import index_chunks
 from engagekit.core.xdf.samples import read_samples
+from engagekit.core.xdf.source import Source
 from engagekit.devices.capture import parse_line
 from engagekit.sync.clock import TIMING_TYPE
 from engagekit.sync.finding.peeking import opening_in
@@ -152,9 +154,10 @@ def _arrivals_s(head: bytes) -> Iterator[float]:
 def _head_marks(head: bytes) -> frozenset[str]:
     marks: set[str] = set()
     with suppress(InputError):
-        for stream in index_chunks(head).streams.values():
-            _, stamps_s, values, _ = read_samples(head, stream)
-            marks |= _stream_marks(stream.info, stamps_s, values)
+        source = Source(BytesIO(head))
+        streams = list(index_chunks(source).streams.values())
+        for stream, samples in zip(streams, read_samples(source, streams), strict=True):
+            marks |= _stream_marks(stream.info, samples.stamps_s, samples.values)
     return frozenset(marks)
 
 

@@ -5,7 +5,6 @@ A file that cannot be opened tells nothing here. Its error comes when it is read
 
 import gzip
 import json
-import mmap
 import os
 import zlib
 from pathlib import Path
@@ -14,6 +13,7 @@ from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import decode_event
 from engagekit.core.xdf import XdfContents, read_xdf
+from engagekit.core.xdf.source import GZIP_MAGIC, Source
 
 _OPENING = f'"kind": "{SessionInfo.kind}"'.encode()
 _LONGEST_OPENING_BYTES = 2**20
@@ -24,16 +24,21 @@ _FIRST_SAMPLES = 16
 def opening_of(path: Path) -> SessionInfo | None:
     """The ``session_start`` inside, if it names a participant. It is found as text, even amid damage."""
     try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-            if mapped[:2] != b"\x1f\x8b":
-                return opening_in(mapped, path)
+        with path.open("rb") as file:
+            source = Source(file)
+            if source.read(0, len(GZIP_MAGIC)) != GZIP_MAGIC:
+                if (at := source.find(_OPENING)) is None:
+                    return None
+                return opening_in(
+                    source.read(max(at - _LONGEST_OPENING_BYTES, 0), at + _LONGEST_OPENING_BYTES), path
+                )
         with gzip.open(path) as packed:
             return opening_in(packed.read(_UNPACKED_BYTES), path)
     except (OSError, ValueError, EOFError, RecursionError, zlib.error):
         return None
 
 
-def opening_in(data: bytes | mmap.mmap, path: Path) -> SessionInfo | None:
+def opening_in(data: bytes, path: Path) -> SessionInfo | None:
     if (at := data.find(_OPENING)) < 0:
         return None
     start = data.rfind(b"{", 0, at)
