@@ -1,7 +1,8 @@
 """Face extraction against a bare MediaPipe loop, and the fast paths of the DAiSEE and OPEN methods.
 
 It needs the models that ``python -m tests.support.fetch_models`` fetches. ``--full`` lets CatBoost run
-its published 1000 iterations, which takes many minutes.
+its published 1000 iterations, which takes many minutes. ``--limbs`` measures only extraction with hands,
+body and emotions, on a shorter clip, in under a minute.
 """
 
 import sys
@@ -52,6 +53,20 @@ def extraction(scratch: Path, seconds: int) -> Iterator[Figure]:
         f"bare MediaPipe loop, keeping nothing: {bare_s:.1f} s",
         ">= 3x real time, <= 1.25x",
         seconds / ours_s >= 3 and ours_s <= 1.25 * bare_s,
+    )
+
+
+def extraction_with_limbs(scratch: Path, seconds: int) -> Iterator[Figure]:
+    """One stretch, so one process. The target is in wall time, and needs two free cores."""
+    video = clip(scratch / "limbs.mp4", seconds)
+    command = "-m", "engagekit", "face", "extract", video, "-o", video.with_suffix(".csv"), "--models", FOLDER
+    cpu_s, wall_s, peak_mb = process_cost(*command, "--hands", "--body", "--emotions", "fer")
+    yield Figure(
+        f"`face extract --hands --body --emotions fer`, {seconds} s of 640 x 480, whole command",
+        f"{wall_s:.1f} s wall, {seconds / wall_s:.2f}x real time; {cpu_s:.1f} s CPU, {peak_mb:.0f} MB",
+        "",
+        ">= 1.5x real time on two cores",
+        seconds / wall_s >= 1.5,
     )
 
 
@@ -127,9 +142,14 @@ def measure(full: bool = False) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         for seconds in (10, 60, 300) if full else (60,):
             yield from extraction(Path(scratch), seconds)
+        yield from extraction_with_limbs(Path(scratch), 60)
         yield from daisee(Path(scratch))
     yield from open_models(1000 if full else 20)
 
 
 if __name__ == "__main__":
-    show(measure(full="--full" in sys.argv))
+    if "--limbs" in sys.argv:
+        with tempfile.TemporaryDirectory() as folder:
+            show(extraction_with_limbs(Path(folder), 45))
+    else:
+        show(measure(full="--full" in sys.argv))

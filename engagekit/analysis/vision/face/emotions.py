@@ -88,6 +88,9 @@ class EmotionReader:
         self._colours, self._height, self._width = shape if self._colours_first else (shape[2], *shape[:2])
         if len(model.mean) > self._colours or len(model.std) > self._colours:
             raise InputError(f"{model.path} takes a grey picture. Describe it with one mean and one std.")
+        scaled = (np.arange(256)[:, None] / 255 - model.mean) / model.std
+        self._scaled = np.broadcast_to(scaled, (256, self._colours)).astype(np.float32, order="C")[None]
+        """What each byte of each colour becomes. Looking it up is far quicker than the arithmetic."""
         count = len(self._outputs(np.zeros((8, 8, 3), np.uint8)))
         if count != len(model.outputs):
             raise InputError(
@@ -100,8 +103,8 @@ class EmotionReader:
             face = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)
         shrinking = len(face) > self._height
         how = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-        pixels = np.atleast_3d(cv2.resize(face, (self._width, self._height), interpolation=how))
-        scaled = (pixels / 255 - self._model.mean) / self._model.std
+        pixels = cv2.resize(face, (self._width, self._height), interpolation=how)
+        scaled = np.atleast_3d(cv2.LUT(pixels, self._scaled))
         batch = np.ascontiguousarray(scaled.transpose(2, 0, 1) if self._colours_first else scaled, np.float32)
         return np.concatenate([np.ravel(output) for output in self._run(batch[None])])
 

@@ -1,8 +1,11 @@
 """Measuring frames. Import this only in a child process: it loads MediaPipe and OpenCV."""
 
+from collections import deque
 from collections.abc import Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +22,26 @@ _LEAD_IN_S = 0.3
 """Tracking starts this long before a stretch, so that the trackers have settled when it begins."""
 _FACE = slice(3, 3 + len(FACE))
 _DERIVED = slice(_FACE.stop, _FACE.stop + len(DERIVED))
+_PICTURES_AHEAD = 6
+"""How far decoding may run ahead of the slowest tracker."""
+_THREADS = {part: ThreadPoolExecutor(1, part) for part in ("face", "hands", "body")}
+"""A tracker uses only one core, so they work side by side. One thread each keeps its frames in order, and
+lets all tiles share the emotion model."""
+
+
+class Measuring(NamedTuple):
+    """One picture that the trackers are working on."""
+
+    faces: Future[Array]
+    limbs: Sequence[Future[Array]]
+
+    def rows(self) -> Array:
+        """Waits for them. A row for each face, or one with ``face`` 0. :func:`finish` fills in the rest."""
+        rows = self.faces.result()
+        if self.limbs:
+            limbs = np.concatenate([points.result().ravel() for points in self.limbs])
+            rows[0, -len(limbs) :] = limbs
+        return rows
 
 
 class Measurer(ExitStack):
@@ -29,15 +52,26 @@ class Measurer(ExitStack):
         self._measurements, self._width = measurements, len(measurements.columns)
         self._emotions = emotion_reader(measurements.emotions) if measurements.emotions else None
         self._faces = self.enter_context(closing(FaceTracker(measurements.face, faces=measurements.faces)))
-        self._limbs: list[HandTracker | BodyTracker] = []
+        self._limbs: dict[str, HandTracker | BodyTracker] = {}
         if measurements.hands:
-            self._limbs.append(self.enter_context(closing(HandTracker(measurements.hands))))
+            self._limbs["hands"] = self.enter_context(closing(HandTracker(measurements.hands)))
         if measurements.body:
-            self._limbs.append(self.enter_context(closing(BodyTracker(measurements.body))))
+            self._limbs["body"] = self.enter_context(closing(BodyTracker(measurements.body)))
+        self._latest: list[Future[Array]] = []
+        self.callback(lambda: wait(self._latest))  # before any tracker is closed
+
+    def start(self, rgb: Array, time_s: float) -> Measuring:
+        """Hand the next picture to the trackers, without waiting for them."""
+        rgb = np.ascontiguousarray(rgb)
+        faces = _THREADS["face"].submit(self._face_rows, rgb, time_s)
+        limbs = [_THREADS[part].submit(tracker.find, rgb, time_s) for part, tracker in self._limbs.items()]
+        self._latest = [faces, *limbs]
+        return Measuring(faces, limbs)
 
     def rows(self, rgb: Array, time_s: float) -> Array:
-        """A row for each face, or one with ``face`` 0. :func:`finish` fills in the derived columns."""
-        rgb = np.ascontiguousarray(rgb)
+        return self.start(rgb, time_s).rows()
+
+    def _face_rows(self, rgb: Array, time_s: float) -> Array:
         faces = self._faces.find(rgb, time_s)
         rows = np.full((max(1, len(faces)), self._width), np.nan, np.float32)
         rows[:, :3] = 0, rgb.shape[1], rgb.shape[0]
@@ -49,9 +83,6 @@ class Measurer(ExitStack):
             if parts:
                 further = np.concatenate(parts)
                 rows[number, _DERIVED.stop : _DERIVED.stop + len(further)] = further
-        if self._limbs:
-            limbs = np.concatenate([tracker.find(rgb, time_s).ravel() for tracker in self._limbs])
-            rows[0, -len(limbs) :] = limbs
         return rows
 
 
@@ -67,8 +98,19 @@ def measure_stretch(
     """For each row its ``values``, ``tile``, ``time_s`` and ``frame`` (from 0 in this stretch)."""
     video = VideoReader(path)
     measurers: dict[int, Measurer] = {}
-    rows, places = [np.empty((0, len(measurements.columns)), np.float32)], []
+    rows = [np.empty((0, len(measurements.columns)), np.float32)]
+    places: list[tuple[int, float, int]] = []
     frames, last_s, crowded, next_count_s = 0, 0.0, 0, start_s
+    under_way: deque[tuple[int, float, int, Measuring]] = deque()
+
+    def collect(leaving: int) -> None:
+        while len(under_way) > leaving:
+            index, time_s, frame, measuring = under_way.popleft()
+            found = measuring.rows()
+            if time_s >= start_s:
+                rows.append(found)
+                places.extend([(index, time_s, frame)] * len(found))
+
     with ExitStack() as stack:
         spotter = stack.enter_context(closing(FaceSpotter(measurements.face, least_confidence=0.7)))
         for time_s, rgb in video.frames(max(0.0, start_s - _LEAD_IN_S), end_s):
@@ -78,10 +120,7 @@ def measure_stretch(
                     if index not in measurers:
                         measurers[index] = stack.enter_context(Measurer(measurements))
                     picture = crop(rgb, tile, tiles, time_s)
-                    found = measurers[index].rows(picture, time_s)
-                    if time_s >= start_s:
-                        rows.append(found)
-                        places += [(index, time_s, frames)] * len(found)
+                    under_way.append((index, time_s, frames, measurers[index].start(picture, time_s)))
                     if counting_faces and len(spotter.find(picture)) > measurements.faces:
                         crowded += 1
                 elif index in measurers:
@@ -91,6 +130,8 @@ def measure_stretch(
             if time_s >= start_s:
                 frames += 1
             last_s = time_s
+            collect(leaving=_PICTURES_AHEAD)
+        collect(leaving=0)
     tile_of_row, times_s, frame = np.array(places, float).reshape(-1, 3).T
     return {
         "values": finish(rows),

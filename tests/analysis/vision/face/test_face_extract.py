@@ -14,7 +14,7 @@ from engagekit.analysis.vision.face.tiles import Tile, crop, read_tiles
 from engagekit.analysis.vision.face.workers import read_part, run_parts
 from engagekit.core.errors import InputError
 from engagekit.core.progress import no_progress
-from tests.support.videos import write_video
+from tests.support.videos import frames_of, write_video
 
 TILES = "participant,start_s,end_s,x,y,width,height,consent\n"
 
@@ -68,6 +68,17 @@ def test_hands_and_body_are_found_and_frames_without_a_face_counted(cli, shared,
         assert (signing[f"hand_{side}_0_x"] - signing[f"body_{wrist}_x"]).abs().median() < 20
     assert small.face.sum() == small.yaw_deg.count() == small.AU01_proxy.count() == 0
     assert (small.hand_left_0_x.notna() | small.hand_right_0_x.notna()).sum() == pytest.approx(38, abs=3)
+
+
+def test_trackers_that_work_side_by_side_stay_on_the_same_frame(cli, shared, models, tmp_path):
+    shown = [number not in (3, 9, 10, 15) for number in range(16)]
+    person = frames_of(shared("data/faces/hands_body.mkv"))[0]
+    video = write_video(tmp_path / "a.mp4", [person * on for on in shown])
+    assert cli("face", "extract", video, "-o", tmp_path / "a.csv", "--body").returncode == 0
+    table = pd.read_csv(tmp_path / "a.csv")
+    assert table.frame.tolist() == list(range(16))
+    for column in ("yaw_deg", "body_0_x"):
+        assert table[column].notna().tolist() == shown
 
 
 def test_two_faces_get_a_row_each(cli, shared, models, tmp_path):
