@@ -1,4 +1,7 @@
-"""Speed of training, evaluation and the live estimate, on 715 synthetic windows of eleven modalities."""
+"""Speed of training, evaluation and the live estimate, on 715 synthetic windows of eleven modalities.
+
+``--live`` measures only the live estimate, in under a minute.
+"""
 
 import subprocess
 import sys
@@ -7,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -114,4 +118,5 @@ def measure(full: bool = False) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    show(measure(full="--full" in sys.argv))
+    figures = measure(full="--full" in sys.argv)
+    show(islice(figures, 1) if "--live" in sys.argv else figures)

@@ -9,7 +9,28 @@ from engagekit.core.streams import Array, Floats
 
 def runs(mask: Array) -> Array:
     """(n, 2): where each run of True starts, and the index after its end."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
+
+
+def count_true(mask: Array) -> Array:
+    """Along the last axis. Summing the booleans would first widen each to eight bytes."""
+    return np.asarray(np.add.reduce(np.bitwise_count(np.packbits(mask, axis=-1)), -1, np.intp))
+
+
+def sliding(channels: Array, length: int) -> Array:
+    """(C, n - length + 1, length) from (C, n): every stretch of that length, read-only.
+
+    This is numpy's ``sliding_window_view``, less the checks that take most of its time.
+    """
+    channels = np.ascontiguousarray(channels)
+    shape = len(channels), channels.shape[1] - length + 1, length
+    view: Array = np.ndarray(
+        shape, channels.dtype, channels, 0, (channels.strides[0], *[channels.itemsize] * 2)
+    )
+    view.flags.writeable = False
+    return view
 
 
 def within(times_s: Floats, spans_s: Iterable[Sequence[float]]) -> Array:

@@ -32,7 +32,8 @@ def sd(values: Array) -> float:
 
 def upper_median(values: Array) -> float:
     """Of an even number, the higher of the middle two."""
-    known = np.sort(values[np.isfinite(values)])
+    known = values[np.isfinite(values)]
+    known.sort()
     return float(known[len(known) // 2]) if len(known) else math.nan
 
 
@@ -87,7 +88,7 @@ def rejected_share(data: Floats, used: Array) -> float:
     Moments without any sample, such as a pause, and channels that the device lacks do not count.
     """
     known = np.isfinite(data)
-    recorded = known.any(axis=1).sum() * known.any(axis=0).sum()
+    recorded = np.count_nonzero(known.any(axis=1)) * np.count_nonzero(known.any(axis=0))
     return 1 - ratio(float((used * known).sum(dtype=np.float64)), float(recorded))
 
 
@@ -102,4 +103,5 @@ def spread(vectors: Floats) -> float:
 
 
 def rows_matching(labels: Sequence[str], pattern: str) -> list[int]:
-    return [i for i, label in enumerate(labels) if re.search(pattern, label, re.IGNORECASE)]
+    search = re.compile(pattern, re.IGNORECASE).search
+    return [i for i, label in enumerate(labels) if search(label)]

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from engagekit.analysis.features.basics import (
@@ -16,6 +15,7 @@ from engagekit.analysis.features.basics import (
 )
 from engagekit.analysis.features.eeg_artefacts import SlowWaves
 from engagekit.analysis.features.electrodes import blink_groups, mirrors
+from engagekit.core.arrays import sliding
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.quality import assess
 from engagekit.sync.windows import Modality
@@ -38,7 +38,7 @@ def band_powers(data: Array, weights: Array, rate_hz: float) -> tuple[Floats, Fl
     """
     length = min(data.shape[1], int(_SEGMENT_S * rate_hz))
     segments, clean = (
-        sliding_window_view(values.astype(np.float32, copy=False), length, axis=1)[:, :: length // 2]
+        sliding(values.astype(np.float32, copy=False), length)[:, :: length // 2]
         for values in (data, weights)
     )
     hann = np.hanning(length + 1)[:-1].astype(np.float32)

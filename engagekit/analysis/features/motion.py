@@ -31,7 +31,8 @@ def sensors_of(modality: Modality) -> dict[str, list[int]]:
 
 
 def _peak_hz(vectors: Floats, rate_hz: float) -> float:
-    level = np.nan_to_num(vectors - np.array([mean(axis) for axis in vectors])[:, None])
+    level = vectors - np.array([mean(axis) for axis in vectors])[:, None]
+    level[np.isnan(level)] = 0
     padded = fft.next_fast_len(level.shape[1], real=True)
     power = (np.abs(fft.rfft(level, padded)) ** 2).sum(axis=0)
     hz = fft.rfftfreq(padded, 1 / rate_hz)

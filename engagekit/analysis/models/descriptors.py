@@ -1,5 +1,6 @@
 """Summaries of any channel, whatever it measures. Input is (N, C, T) with NaN for missing samples."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.fft import rfft
 from engagekit.analysis.features.general import distinct_labels
 from engagekit.analysis.models.base import Batch, Encoded
 from engagekit.analysis.models.scaling import finite_mean
+from engagekit.core.arrays import count_true
 from engagekit.core.streams import Array
 
 _BANDS = 6
@@ -59,31 +61,38 @@ def shape_and_summary(data: Array) -> tuple[Array, Array]:
     stepped = known[..., 1:] & known[..., :-1]
     ramp, edges = _ramp_and_band_edges(data.shape[2])
     with np.errstate(all="ignore"):
-        count, step_count = known.sum(2), stepped.sum(2)
-        level = np.where(known, data, 0).sum(2, np.float64) / count
-        shape = np.where(known, data - level[..., None].astype(np.float32), 0)
+        count, step_count = count_true(known), count_true(stepped)
+        level = _zero_unless(known, data).sum(2, np.float64) / count
+        shape = _zero_unless(known, data - level[..., None].astype(np.float32))
         deviation = np.sqrt(np.vecdot(shape, shape) / count)
         shape /= np.where(deviation > 0, deviation, 1)[..., None].astype(np.float32)
-        steps = np.diff(shape) * stepped
+        steps = _zero_unless(stepped, shape[..., 1:] - shape[..., :-1])
         sizes, squares = np.abs(steps), steps * steps
         roughness = np.log(sizes.sum(2) / step_count)
-        local = np.log(_stretch_sums(sizes) / _stretch_sums(stepped) + 1e-2 * np.exp(roughness)[..., None])
+        local_sizes = _stretches(sizes).sum(3) / count_true(_stretches(stepped))
+        local = np.log(local_sizes + 1e-2 * np.exp(roughness)[..., None])
         usual = finite_mean(local, 2)
-        power = np.abs(rfft(shape)) ** 2
+        power, log_sd = np.abs(rfft(shape)) ** 2, np.log(deviation)
         columns = [
             level,
-            np.log(deviation),
+            log_sd,
             shape @ ramp / count,
             np.arcsinh(np.vecdot(shape * shape, shape) / count),
             np.log(np.add.reduceat(power, edges, 2) / power.sum(2, keepdims=True) + 1e-6),
             roughness,
-            roughness + np.log(deviation),
+            roughness + log_sd,
             np.arcsinh(np.vecdot(squares, steps) * step_count**0.5 / squares.sum(2) ** 1.5),
-            usual[..., 0] + np.log(deviation),
+            usual[..., 0] + log_sd,
             np.sqrt(finite_mean((local - usual) ** 2, 2)),
         ]
-    summary = np.dstack(columns).reshape(len(data), -1)
-    return shape, np.where(np.isfinite(summary), summary, np.nan)
+    return shape, by_channel(columns)
+
+
+def by_channel(columns: Sequence[Array]) -> Array:
+    """(N, C * D) from measures that are each (N, C) or (N, C, several), with NaN for what is not finite."""
+    table = np.concatenate([one if one.ndim == 3 else one[..., None] for one in columns], 2)
+    table[np.isinf(table)] = np.nan
+    return table.reshape(len(table), -1)
 
 
 @lru_cache(maxsize=64)
@@ -92,8 +101,10 @@ def _ramp_and_band_edges(samples: int) -> tuple[Array, Array]:
     return np.linspace(-1, 1, samples, dtype=np.float32), edges
 
 
-def _stretch_sums(values: Array) -> Array:
+def _zero_unless(known: Array, values: Array) -> Array:
+    return values if known.all() else np.where(known, values, 0)
+
+
+def _stretches(values: Array) -> Array:
     length = values.shape[2] // _STRETCHES
-    return np.asarray(
-        values[..., : length * _STRETCHES].reshape(*values.shape[:2], _STRETCHES, length).sum(3)
-    )
+    return values[..., : length * _STRETCHES].reshape(*values.shape[:2], _STRETCHES, length)

@@ -17,8 +17,9 @@ import numpy as np
 from scipy.fft import irfft, rfft
 
 from engagekit.analysis.models.base import Encoded, Examples
-from engagekit.analysis.models.descriptors import shape_and_summary
+from engagekit.analysis.models.descriptors import by_channel, shape_and_summary
 from engagekit.analysis.models.trees import leaves_of, pack_trees
+from engagekit.core.arrays import count_true
 from engagekit.core.streams import Array
 
 _LEVEL, _LOG_SD = 0, 1
@@ -47,19 +48,18 @@ def signal_checks(data: Array, shape: Array, summary: Array) -> Array:
 
     These are of samples equal to the one before, of samples at the extremes, and 1 for a flat line.
     """
-    count = np.isfinite(data).sum(2)
+    count = count_true(np.isfinite(data))
     least, most = (way.reduce(data, 2, keepdims=True) for way in (np.fmin, np.fmax))
     squares = shape * shape
     with np.errstate(all="ignore"):
         columns = [
             summary.reshape(*count.shape, -1),
             np.log(np.vecdot(squares, squares) / count),
-            np.count_nonzero(data[..., 1:] == data[..., :-1], 2) / count,
-            np.count_nonzero((data == least) | (data == most), 2) / count,
+            count_true(data[..., 1:] == data[..., :-1]) / count,
+            count_true((data == least) | (data == most)) / count,
             np.where(count > 0, (least == most)[..., 0], np.nan),
         ]
-    checks = np.dstack(columns).reshape(len(data), -1)
-    return np.where(np.isfinite(checks), checks, np.nan)
+    return by_channel(columns)
 
 
 def fit_trust(

@@ -60,7 +60,9 @@ class Encoder(nn.Module):
 
     def forward(self, features: Tensor, series: Tensor | None) -> Tensor:
         """(B, F) and (B, C, T), with 0 for what is missing, to (K, B, E)."""
-        kept = functional.dropout(features * self.relevance, _FEATURE_DROPOUT, self.training)
+        kept = features * self.relevance
+        if self.training:
+            kept = functional.dropout(kept, _FEATURE_DROPOUT)
         embedding: Tensor = self.from_features(kept)
         return embedding if series is None else embedding + self.from_samples(self._pooled(series))
 

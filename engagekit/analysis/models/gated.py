@@ -55,11 +55,9 @@ class Gated(Model):
         encoded = all_features(batch)
         assert encoded.series is not None
         summary = encoded.features[:, len(batch.features.names) :]
-        return replace(
-            encoded,
-            series=encoded.series.clip(-_SAMPLE_LIMIT_SD, _SAMPLE_LIMIT_SD).astype(np.float16),
-            checks=signal_checks(batch.data, encoded.series, summary),
-        )
+        series = encoded.series.clip(-_SAMPLE_LIMIT_SD, _SAMPLE_LIMIT_SD).astype(np.float16)
+        checks = signal_checks(batch.data, encoded.series, summary)
+        return Encoded(encoded.features, series, encoded.names, checks)
 
     def fit(self, examples: Examples) -> None:
         rows = np.arange(len(examples))
@@ -194,7 +192,8 @@ class Gated(Model):
 
     def _forward_pass(self, examples: Examples, blocks: list[Array]) -> Callable[[Indices], Outputs]:
         """Scale the inputs once, and give a function that runs the network on some of their rows."""
-        features = [training.as_tensor(values, self.network) for values in blocks[:-1]]
+        device = self.network.trust.device
+        features = [torch.tensor(values, dtype=torch.float32, device=device) for values in blocks[:-1]]
         present = training.as_tensor(examples.presence(), self.network)
         context = training.as_tensor(scale(examples.context, self.state["context"], 3), self.network)
 
@@ -212,9 +211,9 @@ class Gated(Model):
             return None
         _, channels, samples = series.shape
         _, length = stem_layout(examples.modalities[name].rate_hz, samples)
-        padded = torch.zeros(len(rows), channels, length, device=self.network.trust.device)
-        padded[..., :samples] = torch.from_numpy(series[rows])
-        return padded.nan_to_num_()
+        padded = np.zeros((len(rows), channels, length), series.dtype)
+        padded[..., :samples] = series[rows]
+        return torch.from_numpy(padded).to(self.network.trust.device, torch.float32).nan_to_num_()
 
     def _loss(
         self, examples: Examples, run: Callable[[Indices], Outputs], in_training: Array

@@ -35,13 +35,14 @@ def pack_trees(estimators: Sequence[Any], columns: Sequence[Array] | None = None
 def leaves_of(packed: Mapping[str, Array], features: Array) -> Array:
     """(N, trees): the node at which each row of the finite (N, F) ``features`` ends."""
     values = features.astype(np.float32)  # as scikit-learn compares them
-    nodes = np.tile(packed["roots"], (len(values), 1))
-    while (unfinished := packed["children"][nodes, 0] >= 0).any():  # each row goes down every tree at once
-        rows, trees = np.nonzero(unfinished)
-        at = nodes[rows, trees]
-        right = values[rows, packed["feature"][at]] > packed["threshold"][at]
-        below = packed["children"][at, right.astype(int)]
+    children, trees = packed["children"], len(packed["roots"])
+    nodes = np.tile(packed["roots"], len(values))
+    going = np.arange(len(nodes))  # each row goes down every tree at once
+    while len(going := going[children[nodes[going], 0] >= 0]):
+        at = nodes[going]
+        right = values[going // trees, packed["feature"][at]] > packed["threshold"][at]
+        below = children[at, right.astype(int)]
         if (below <= at).any():
             raise ValueError("A tree loops back on itself.")
-        nodes[rows, trees] = below
-    return nodes
+        nodes[going] = below
+    return nodes.reshape(len(values), trees)

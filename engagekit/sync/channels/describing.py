@@ -61,8 +61,9 @@ def describe(stream: Stream, stated: Mapping[int, StatedSignal]) -> tuple[Stream
             notes.append(_unit_note(stream, columns, kind, unit, found))
         if found.conversion and found.conversion.changes_values:
             values = _converted(values, columns, found.conversion, copy=values is stream.values)
-        for column in columns:
-            channels[column] = replace(channels[column], unit=_settled_unit(unit, kind, found))
+        if (settled := _settled_unit(unit, kind, found)) != unit:
+            for column in columns:
+                channels[column] = replace(channels[column], unit=settled)
     if values is not stream.values:
         info = replace(info, format="float32" if values.dtype == np.float32 else "double64")
     return replace(stream, info=replace(info, channels=tuple(channels)), values=values), notes

@@ -17,8 +17,9 @@ _STRETCHES, _FEWEST_SAMPLES, _MOST_SAMPLES = 12, 8, 256
 
 def _median(values: Array) -> float:
     """Of the values that say something; 0 if there are none."""
-    telling = values[np.isfinite(values) & (values > 0)]
-    return float(np.median(telling)) if telling.size else 0.0
+    telling = np.sort(values[np.isfinite(values) & (values > 0)])
+    middle = len(telling) // 2  # np.median takes longer than all the rest, which a live estimate would feel
+    return float(telling[middle] + telling[-1 - middle]) / 2 if telling.size else 0.0
 
 
 def _swing(stretches: Array) -> float:
@@ -64,9 +65,9 @@ def find_unit(
     conversion, rule = conversion_from(declared, kind), _RULES.get(quantity)
     if rule is None or len(values) < _FEWEST_SAMPLES:
         return FoundUnit(conversion)
-    length = min(len(values), int(np.clip(rate_hz or _MOST_SAMPLES, _FEWEST_SAMPLES, _MOST_SAMPLES)))
+    length = min(len(values), int(min(max(rate_hz or _MOST_SAMPLES, _FEWEST_SAMPLES), _MOST_SAMPLES)))
     starts = np.linspace(0, len(values) - length, _STRETCHES).astype(int)
-    stretches = values[(starts[:, None] + np.arange(length))[..., None], columns].astype(np.float64)
+    stretches = values[starts[:, None] + np.arange(length)][..., columns].astype(np.float64)
     with np.errstate(all="ignore"):
         size = rule.size(stretches)
     if not size:

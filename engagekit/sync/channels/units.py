@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,7 @@ _SCALED = re.compile(r"(\d*\.?\d+(?:e[-+]?\d+)?)[ *]*([^\d .*].*)")
 _SIGNS = str.maketrans({"μ": "u", "ω": "ohm", "²": "2", "°": "deg", " ": None, "-": None, "_": None})
 
 
+@lru_cache(maxsize=1024)  # a live estimate asks for each channel, each time
 def conversion_from(unit: str, kind: str) -> Conversion | None:
     """None if the text is no unit of that kind. It may begin with the size of a step, as ``0.02 uV`` does."""
     known = _SPELLINGS.get(kind, {})

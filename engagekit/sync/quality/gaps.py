@@ -39,14 +39,14 @@ def spacing_of(times_s: Floats, nominal_hz: float) -> Spacing:
 
     On an even stream one lost sample is a gap. Stamps that jitter get the room that most of them need.
     """
-    steps = np.diff(times_s)
+    steps = times_s[1:] - times_s[:-1]
     declared_s = 1 / nominal_hz if nominal_hz > 0 else _SLOWEST_PERIOD_S
     if len(steps) < _FEWEST_STEPS:
         period_s = min(float(np.median(steps)), declared_s) if len(steps) else declared_s
         return Spacing(period_s if period_s > 0 else declared_s, _UNMEASURED_GAP * declared_s)
     longest = float(steps.max())
     if nominal_hz > 0 and longest < _EVEN * steps.min():  # the usual case, which needs no sorting
-        return Spacing(float(steps.mean()), EVEN_GAP * longest)
+        return Spacing(float(steps.sum() / len(steps)), EVEN_GAP * longest)
     short, median, long = np.sort(steps)[[len(steps) // 10, len(steps) // 2, len(steps) * 9 // 10]]
     if nominal_hz <= 0:
         period_s = min(float(median), declared_s) if median > 0 else declared_s

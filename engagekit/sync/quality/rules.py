@@ -129,7 +129,7 @@ def assess(
         reason = verdict.TOO_LITTLE
     elif kind in {"gaze", "face"}:
         reason = _face_reason(finite, channels)
-    elif coverage * finite.any(axis=0).mean() < ENOUGH:
+    elif coverage * (np.count_nonzero(finite.any(axis=0)) / values.shape[1]) < ENOUGH:
         reason = verdict.TOO_LITTLE
     elif kind == "hr":
         reason = _heart_rate_reason(values, channels)
@@ -172,7 +172,7 @@ def assess_samples(
     if kind == "rr":  # they come in bunches, and say themselves how much time they cover
         covered_s = np.nansum(values[0]) / 1000
     else:
-        steps = np.diff(times_s)
+        steps = times_s[1:] - times_s[:-1]
         covered_s = np.where(steps > gap_s, period_s, steps).sum() + period_s
     return assess(kind, values, 1 / period_s, labels, min(1.0, covered_s / seconds))
 

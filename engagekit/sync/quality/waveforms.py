@@ -5,9 +5,11 @@ judged by most of its epochs, so that a blink or a cough does not condemn it.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
+from engagekit.core.arrays import count_true, sliding
 from engagekit.core.streams import Array
 from engagekit.sync.quality.verdict import FLAT, HUM, NO_HEARTBEAT, NOISY, SATURATED
 
@@ -29,22 +31,36 @@ def _epochs(values: Array, rate_hz: float, seconds: float, fewest: int = 1) -> A
     """(C, E, L), spread evenly over the samples. They overlap if ``fewest`` would not fit otherwise."""
     length = min(values.shape[1], max(2, int(seconds * rate_hz)))
     count = max(fewest, round(values.shape[1] / length))
-    starts = np.linspace(0, values.shape[1] - length, count).astype(int)
-    return np.lib.stride_tricks.sliding_window_view(values, length, axis=1)[:, starts]
+    return sliding(values, length)[:, _starts(values.shape[1] - length, count)]
+
+
+@lru_cache(maxsize=256)
+def _starts(last: int, count: int) -> Array:
+    return np.linspace(0, last, count).astype(int)
+
+
+@lru_cache(maxsize=64)
+def _ramp(length: int) -> Array:
+    return np.linspace(0, 1, length, dtype=np.float32)
+
+
+@lru_cache(maxsize=64)
+def _taper(length: int) -> Array:
+    return np.hanning(length + 2)[1:-1].astype(np.float32)
 
 
 def _spectra(epochs: Array, rate_hz: float, taper: Array | float = 1.0) -> tuple[Array, Array]:
     """Frequencies and spectra, after removing the line that joins each epoch's ends."""
     length = epochs.shape[-1]
     level = (epochs - epochs[..., :1]).astype(np.float32)
-    level -= level[..., -1:] * np.linspace(0, 1, length, dtype=np.float32)
+    level -= level[..., -1:] * _ramp(length)
     level -= level.mean(axis=-1, keepdims=True)
     return np.fft.rfftfreq(length, 1 / rate_hz), np.fft.rfft(level * taper)
 
 
 def _signal_and_hum(epochs: Array, rate_hz: float) -> tuple[Array, Array]:
     """RMS of 2 to 40 Hz, and of 50 and 60 Hz."""
-    taper = np.hanning(epochs.shape[-1] + 2)[1:-1].astype(np.float32)
+    taper = _taper(epochs.shape[-1])
     hz, spectra = _spectra(epochs, rate_hz, taper)
     power = np.abs(spectra).astype(np.float64) ** 2 * (2 / (len(taper) * (taper @ taper)))
     mains = (np.abs(hz - 50) <= 2) | (np.abs(hz - 60) <= 2)
@@ -56,13 +72,16 @@ def _flat_and_railed(epochs: Array) -> tuple[Array, Array, Array]:
     highs, lows = epochs.max(axis=-1), epochs.min(axis=-1)
     enough = max(2, _RAIL_SHARE * epochs.shape[-1])
     rails = highs.max(axis=1)[:, None, None], lows.min(axis=1)[:, None, None]
-    top, bottom = (np.count_nonzero(epochs == rail, axis=-1) > enough for rail in rails)
+    top, bottom = (count_true(epochs == rail) > enough for rail in rails)
     return highs == lows, top, bottom
 
 
 def _reasons(faults: Mapping[str, Array], good_share: float = 0.5) -> list[str]:
     """From (C, E) masks in order of precedence: each bad channel's commonest fault."""
-    first = np.stack([*faults.values(), np.ones_like(faults[FLAT])]).argmax(axis=0)
+    masks = np.array(list(faults.values()))
+    if not masks.any():
+        return [""] * masks.shape[1]
+    first = np.where(masks.any(axis=0), masks.argmax(axis=0), len(faults))
     shares = (first[..., None] == np.arange(len(faults) + 1)).mean(axis=1)
     return ["" if row[-1] >= good_share else list(faults)[row[:-1].argmax()] for row in shares]
 

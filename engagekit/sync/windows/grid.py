@@ -6,9 +6,11 @@ there comes from a windowed sinc, whose taps are polynomials in the position's f
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
+from engagekit.core.arrays import sliding
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.quality.gaps import Spacing, spacing_of
 
@@ -19,10 +21,12 @@ _KAISER_BETA = 8.5  # the sinc's window, for ripple of about -85 dB
 _CUTOFF = 0.88  # of the grid's Nyquist frequency, to leave the filter room to fall
 _SAME_SPEED = 1.05  # a source no more than this much faster than the grid needs no low-pass
 _BLOCK_VALUES = 2**18  # worked on at once, to bound the memory
+_MOST_SLIPS = 8
 _TOLERANCE_S = 1e-6
 _PREDICTOR_ORDER = 6
 _PREDICTOR_HISTORY = 48
 _PREDICTOR_STEPS = 256
+_PREDICTOR_RIDGE = 1e-4 * np.eye(_PREDICTOR_ORDER)
 
 
 def to_grid(
@@ -72,14 +76,14 @@ def _positions(times: Floats, holes: Array, grid: Floats, spacing: Spacing) -> t
     ends_a_run = np.ones(len(times), dtype=bool)
     ends_a_run[:-1] = times[1:] - times[:-1] > spacing.gap_s
     ends_a_run[holes] = True
-    lasts = np.flatnonzero(ends_a_run)
+    (lasts,) = ends_a_run.nonzero()
     firsts = np.concatenate([[0], lasts[:-1] + 1])
-    begins = np.searchsorted(grid, times[firsts] - _TOLERANCE_S)
-    ends = np.searchsorted(grid, times[lasts] + _TOLERANCE_S, side="right")
+    begins = grid.searchsorted(times[firsts] - _TOLERANCE_S)
+    ends = grid.searchsorted(times[lasts] + _TOLERANCE_S, side="right")
     if grid[-1] - times[-1] < spacing.period_s:  # the next sample was not yet due, so this is no gap
         ends[-1] = len(grid)
     positions = np.interp(grid, np.append(times, times[-1] + spacing.period_s), np.arange(len(times) + 1.0))
-    return positions, np.column_stack([firsts, lasts, begins, ends])[ends > begins]
+    return positions, np.array([firsts, lasts, begins, ends]).T[ends > begins]
 
 
 def _linear(times: Floats, channels: Array, grid: Floats, spacing: Spacing, stepwise: Sequence[int]) -> Array:
@@ -88,8 +92,8 @@ def _linear(times: Floats, channels: Array, grid: Floats, spacing: Spacing, step
     for _, _, begin, end in runs:
         inside[begin:end] = True
     before = np.minimum(positions.astype(int), len(times) - 1)
-    left = channels[:, before].astype(np.float64)
-    right = channels[:, np.minimum(before + 1, len(times) - 1)]
+    left = channels.take(before, axis=1).astype(np.float64)
+    right = channels.take(before + 1, axis=1, mode="clip")
     nearest = np.where(positions - before < 0.5, left, right)
     with np.errstate(invalid="ignore", over="ignore"):
         result = left + (positions - before) * (right - left)
@@ -116,23 +120,38 @@ def _band_limited(
     positions, runs = _positions(times, holes, grid, spacing)
     taps = kernel.shape[1]
     block = max(1, _BLOCK_VALUES // (taps * len(channels)))
-    for first, last, begin, end in runs:
+    for first, last, begin, end in runs.tolist():
         within = np.maximum(positions[begin:end] - first, 0)
         offset = channels[:, first : first + 1]  # float32 then spends its digits on the signal
         run = _extended(channels[:, first : last + 1] - offset, taps // 2 + 1, within)
         with np.errstate(over="ignore", invalid="ignore"):
-            neighbours = np.lib.stride_tricks.sliding_window_view(run.astype(np.float32), taps, axis=1)
+            neighbours = sliding(run.astype(np.float32), taps)
             for at in range(0, end - begin, block):
                 whole = within[at : at + block].astype(int)
                 weights = _powers(within[at : at + block] - whole - 0.5).T @ kernel
-                summed = np.einsum("ctk,tk->ct", neighbours[:, whole + 2], weights)
+                summed = _weighted_sums(neighbours, whole + 2, weights)
                 result[:, begin + at : begin + at + len(whole)] = summed + offset
     return result
 
 
+def _weighted_sums(neighbours: Array, places: Array, weights: Array) -> Array:
+    """(C, T): the (C, n, taps) ``neighbours`` at each of T places, by that place's row of ``weights``.
+
+    A source at the grid's own rate only slips a sample now and then. Between slips, nothing need be copied.
+    """
+    slips = np.flatnonzero(places[1:] - places[:-1] != 1) + 1
+    if len(slips) > _MOST_SLIPS:
+        return np.asarray(np.einsum("ctk,tk->ct", neighbours[:, places], weights))
+    sums = [
+        np.einsum("ctk,tk->ct", neighbours[:, places[start] : places[stop - 1] + 1], weights[start:stop])
+        for start, stop in pairwise([0, *slips.tolist(), len(places)])
+    ]
+    return np.concatenate(sums, axis=1)
+
+
 def _powers(base: Floats) -> Array:
-    powers = np.ones((_DEGREE + 1, len(base)), np.float32)
-    powers[1] = base
+    powers = np.empty((_DEGREE + 1, len(base)), np.float32)
+    powers[0], powers[1] = 1, base
     for degree in range(2, _DEGREE + 1):
         np.multiply(powers[degree - 1], powers[1], out=powers[degree])
     return powers
@@ -156,9 +175,9 @@ def _continuation(run: Floats, count: int) -> Floats:
     if steps.shape[1] < 4 * order or count > _PREDICTOR_STEPS:
         return np.pad(run[:, -count - 1 :], ((0, 0), (0, count)), "reflect", reflect_type="odd")[:, -count:]
     largest = np.abs(steps).max(axis=1, keepdims=True) + 1e-300
-    lagged = np.lib.stride_tricks.sliding_window_view(steps / largest, order + 1, axis=1)
+    lagged = sliding(steps / largest, order + 1)
     gram = lagged.transpose(0, 2, 1) @ lagged
-    weights = np.linalg.solve(gram[:, :-1, :-1] + 1e-4 * np.eye(order), gram[:, :-1, -1:])[..., 0]
+    weights = np.linalg.solve(gram[:, :-1, :-1] + _PREDICTOR_RIDGE, gram[:, :-1, -1:])[..., 0]
     future = np.concatenate([lagged[:, -1, 1:], np.empty((len(run), count))], axis=1)
     for i in range(count):  # the bound keeps an unstable predictor from running away
         future[:, order + i] = np.minimum(np.maximum(np.vecdot(future[:, i : order + i], weights), -1.5), 1.5)

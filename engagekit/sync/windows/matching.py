@@ -12,11 +12,11 @@ from engagekit.sync.windows.modalities import Modality, columns_for, public_labe
 
 def goes_elsewhere(modality: Modality, wanted: Iterable[Modality], offered: Iterable[Modality]) -> bool:
     """Whether its stream is now in another of the ``wanted`` layouts, which alone it fills offline too."""
-    here = {replace(now, name="") for now in offered}
-    exact = [one for one in wanted if replace(one, name="") in here]
-    return modality not in exact and any(
-        (one.source, one.kind) == (modality.source, modality.kind) for one in exact
-    )
+    origin = modality.source, modality.kind
+    here = {(now.rate_hz, now.channels, now.units) for now in offered if (now.source, now.kind) == origin}
+    rivals = (one for one in wanted if (one.source, one.kind) == origin)
+    exact = [one for one in rivals if (one.rate_hz, one.channels, one.units) in here]
+    return bool(exact) and modality not in exact
 
 
 def stream_for(
@@ -39,7 +39,8 @@ def stream_for(
     stream = found[0]
     labels = public_labels(stream)
     standard = {scrub(label): name for label, name in zip(stream.channels, labels, strict=True)}
-    relabelled = replace(wanted, channels=tuple(standard.get(label, label) for label in wanted.channels))
+    channels = tuple(standard.get(label, label) for label in wanted.channels)
+    relabelled = wanted if channels == wanted.channels else replace(wanted, channels=channels)
     for label, unit, column in zip(
         relabelled.channels, wanted.units, columns_for(relabelled, stream), strict=True
     ):

@@ -5,7 +5,7 @@ estimate gets the very array that is cut offline.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -73,7 +73,8 @@ def cut_window(
         check_size(modality, seconds)
         elsewhere = goes_elsewhere(modality, wanted, offered)
         stream, now = (None, modality) if elsewhere else stream_for(modality, offered, streams)
-        cuts[modality.name] = replace(cut_signal(stream, now, onset_s, seconds, playing), modality=modality)
+        cut = cut_signal(stream, now, onset_s, seconds, playing)
+        cuts[modality.name] = Cut(modality, cut.data, cut.quality)
     return cuts
 
 
@@ -94,7 +95,7 @@ def cut_signal(
     if stream is None or not rows:
         return Cut(modality, data, assess(modality.kind, data[:, :0], modality.rate_hz))
 
-    first, last = np.searchsorted(stream.times_s, [start_s - HISTORY_S, onset_s])
+    first, last = stream.times_s.searchsorted([start_s - HISTORY_S, onset_s])
     times_s = stream.times_s[first:last]
     used = [column for column in columns if column is not None]
     values = stream.values[first:last].T[used]
