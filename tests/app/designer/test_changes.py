@@ -85,7 +85,7 @@ def test_moving_a_probe_asks_too(user, window, study):
     user.wait(notice.isVisible)
     assert "seconds: 1, 2 before, 1 now" in notice.text.text()
     user.click(notice, "Cancel the change")
-    user.wait(lambda: page.table.topLevelItemCount() == 2)
+    user.wait(lambda: page.probes.table.topLevelItemCount() == 2)
     assert load_study(study).stimuli[0].probes_s == [1, 2]
 
 
