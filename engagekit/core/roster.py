@@ -9,7 +9,7 @@ from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import DATA
 from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.numbers import parse_number
-from engagekit.core.tables import read_table
+from engagekit.core.tables import read_rows
 from engagekit.core.tables.layout import plain_name
 from engagekit.core.text import in_natural_order
 
@@ -85,7 +85,7 @@ def listed_in_roster(folder: Path) -> list[RosterEntry]:
 def _read(path: Path) -> list[RosterEntry]:
     if not path.exists():
         return []
-    rows = read_table(path, required=["participant"], text=True).to_dict("records")
+    rows = read_rows(path, required=["participant"])
     people = (
         row for row in rows if row["participant"].casefold() not in {"total", "sum"} or row.get("videos")
     )

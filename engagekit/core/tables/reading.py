@@ -12,6 +12,7 @@ import io
 import lzma
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -78,6 +79,19 @@ def read_table(
     return table
 
 
+def read_rows(path: Path | str, required: Sequence[str] = ()) -> list[dict[str, str]]:
+    """A short CSV as ``read_table`` gives it with ``text=True``, row by row, without pandas or Arrow."""
+    request = _TableRequest(Path(path), required, spellings_of(required, {}), text=True)
+    data = _file_bytes(request.path)
+    with _as_utf8(request.path):
+        header = _header_of(data, request)
+        rows, _ = _typed_rows(data, header, request)
+    return [
+        {name: from_text(cell) for name, cell in zip(header.names, row, strict=False) if name}
+        for row in rows.values()
+    ]
+
+
 def read_arrow(
     path: Path | str,
     required: Sequence[str] = (),
@@ -122,15 +136,25 @@ def _read_parquet(request: _TableRequest) -> "pd.DataFrame":
 def _read_csv(request: _TableRequest) -> tuple[Any, int]:
     """The Arrow table, and how many of a log's rows were cut short."""
     data = _file_bytes(request.path)
-    try:
-        first_lines = list(islice(_lines(data), HEADER_WITHIN_LINES))
-        header = find_header(first_lines, request.required, request.spellings, request.path)
+    with _as_utf8(request.path):
+        header = _header_of(data, request)
         is_large = request.is_log or len(data) >= _LARGEST_TYPED_BYTES
         if is_large and (found := _read_large_log(data, header, request)):
             return found
         return _read_typed_sheet(data, header, request)
+
+
+@contextmanager
+def _as_utf8(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError:
-        raise InputError(f'{request.path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+
+
+def _header_of(data: bytes, request: _TableRequest) -> Header:
+    first_lines = list(islice(_lines(data), HEADER_WITHIN_LINES))
+    return find_header(first_lines, request.required, request.spellings, request.path)
 
 
 def _lines(data: bytes, first: int = 0) -> "islice[str]":
@@ -224,6 +248,14 @@ def _without_surplus_fields(data: bytes, header: Header) -> bytes:
 def _read_typed_sheet(data: bytes, header: Header, request: _TableRequest) -> tuple[Any, int]:
     import pyarrow as pa
 
+    rows, cut_rows = _typed_rows(data, header, request)
+    cells = {name: [row[i] for row in rows.values()] for i, name in enumerate(header.names) if name}
+    columns = _converted(cells, request, "line", list(rows), comma_is_likely=header.separator != ",")
+    return pa.table(columns), cut_rows
+
+
+def _typed_rows(data: bytes, header: Header, request: _TableRequest) -> tuple[dict[int, list[str]], int]:
+    """The rows by their line, none narrower than the header, and how many of a log's were cut short."""
     width, cut_rows = len(header.names), 0
     rows: dict[int, list[str]] = {}
     for line, row in _data_rows(data, header, request.path):
@@ -236,10 +268,7 @@ def _read_typed_sheet(data: bytes, header: Header, request: _TableRequest) -> tu
             cut_rows += 1
         else:
             rows[line] = row + [""] * (width - len(row))
-    cells = {name: [row[i] for row in rows.values()] for i, name in enumerate(header.names) if name}
-    return pa.table(
-        _converted(cells, request, "line", list(rows), comma_is_likely=header.separator != ",")
-    ), cut_rows
+    return rows, cut_rows
 
 
 def rows_of_text(text: str, header: Header, where: str) -> list[tuple[int, list[str]]]:
