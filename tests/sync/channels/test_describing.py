@@ -12,8 +12,8 @@ from engagekit.core.errors import InputError
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.sync.channels.describing import described
+from engagekit.sync.formats.bids.gridded import on_grid
 from engagekit.sync.formats.bids.runs import Run
-from engagekit.sync.formats.bids.signals import on_grid
 from engagekit.sync.quality import assess_stream
 from engagekit.sync.windows import MODALITIES, Modality, cut_window
 from tests.support import handmade

@@ -1,9 +1,12 @@
 """The files of one session: for each run its signals and events, and then the forms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from engagekit.sync.formats.bids import signals
 from engagekit.sync.formats.bids.events import EventTables, exported_markers
 from engagekit.sync.formats.bids.files import write_json, write_tsv
 from engagekit.sync.formats.bids.forms import phenotype_rows, write_questionnaires, write_quizzes
+from engagekit.sync.formats.bids.gridded import Gridded, on_grid
 from engagekit.sync.formats.bids.runs import NO_PROTOCOL, TASKS, TASKS_IN_DESIGN, Run, runs_of
 from engagekit.sync.formats.wallclock import on_unix_time
 from engagekit.sync.formats.writer import ExportedSession, Naming, Row, is_dropout, labels_for, problems_of
@@ -63,13 +67,15 @@ def entities_of(naming: Naming) -> list[str]:
 
 def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment: str) -> ExportedSession:
     parts = on_unix_time(read_parts(session))
-    folder, name = folder.joinpath(*entities_of(naming)), "_".join(entities_of(naming))
+    scratch, folder, name = folder, folder.joinpath(*entities_of(naming)), "_".join(entities_of(naming))
     notes = problems_of(parts)
     scans: list[tuple[Path, float]] = []
     runs = {part: runs_of(part) for part in parts}
     happened = EventTables.of(parts)
     for part, run, run_name in _named_runs(runs):
-        scans += [(path, run.start_s) for path in _write_run(part, run, folder, name, run_name, happened)]
+        with _scratch_files(scratch) as scratch_file:
+            written = _write_run(part, run, folder, name, run_name, happened, scratch_file)
+        scans += [(path, run.start_s) for path in written]
     for part in parts:
         notes += _unplaced_markers(part, runs[part])
     events = [event for part in parts for event in part.events]
@@ -93,6 +99,13 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
     )
 
 
+@contextmanager
+def _scratch_files(folder: Path) -> Iterator[Callable[[], IO[bytes]]]:
+    """Inside the unfinished export, so that no signal is left elsewhere on the computer."""
+    with ExitStack() as files:
+        yield lambda: files.enter_context(TemporaryFile(dir=folder))
+
+
 def _named_runs(runs: dict[Recording, list[Run]]) -> Iterator[tuple[Recording, Run, _RunName]]:
     """A run keeps the number in its file's name if that is free. The others are counted within their task."""
     origins = {part: part.origin or Origin(part.participant) for part in runs}
@@ -109,7 +122,13 @@ def _named_runs(runs: dict[Recording, list[Run]]) -> Iterator[tuple[Recording, R
 
 
 def _write_run(
-    part: Recording, run: Run, folder: Path, session: str, name: _RunName, happened: EventTables
+    part: Recording,
+    run: Run,
+    folder: Path,
+    session: str,
+    name: _RunName,
+    happened: EventTables,
+    scratch_file: Callable[[], IO[bytes]],
 ) -> list[Path]:
     """Every file starts at the same instant, so one table of events fits them all."""
     beats = {rate: part[name] for name, rate in RATE_STREAMS.items() if name in part and rate in part}
@@ -118,7 +137,9 @@ def _write_run(
         modality: stream for modality, stream in modalities_of(part).items() if stream.name not in as_events
     }
     gridded = [
-        signal for modality, stream in found.items() if (signal := signals.on_grid(stream, modality, run))
+        signal
+        for modality, stream in found.items()
+        if (signal := on_grid(stream, modality, run, scratch_file))
     ]
     labels = labels_for(modality.source for modality in found) | _LABELS
     events = happened.rows(part, run) + [gap for signal in gridded for gap in signal.gaps()]
@@ -170,7 +191,7 @@ def _screen(info: SessionInfo) -> Row:
     return {"StimulusPresentation": screen} if all(screen.values()) else {}
 
 
-def _gaze_space(signal: signals.Gridded, info: SessionInfo) -> Row:
+def _gaze_space(signal: Gridded, info: SessionInfo) -> Row:
     """BIDS calls gaze ``gaze-on-screen`` only if the screen's size and distance are known."""
     if signal.modality.name != "eye":  # a tracker on the head has its own picture
         system, origin = "custom", "the tracker's own"
