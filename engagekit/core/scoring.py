@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engagekit.core.numbers import parse_number
-from engagekit.core.sections import Item, Questionnaire
+
+if TYPE_CHECKING:  # reading a recording should not wait for pydantic
+    from engagekit.core.sections import Item, Questionnaire
 
 CORRECT = "correct"
 """The score that counts the right answers among test questions that name no other."""
 
 
-def is_right(item: Item, answer: Any) -> bool:
+def is_right(item: "Item", answer: Any) -> bool:
     """Typed text is right in any letter case and spacing, if it is one of the right answers."""
     if item.kind == "multiple":
         return set(answer or ()) == set(item.correct)
@@ -26,7 +28,7 @@ def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def value_of(item: Item, answer: Any) -> float | None:
+def value_of(item: "Item", answer: Any) -> float | None:
     """What an answer adds to its score, after reversing. None if it was left out or is no number."""
     if item.correct:
         return float(is_right(item, answer))
@@ -38,7 +40,7 @@ def value_of(item: Item, answer: Any) -> float | None:
     return None if low is None or high is None else float(low + high - answer)
 
 
-def scored_items(form: Questionnaire) -> dict[str, list[Item]]:
+def scored_items(form: "Questionnaire") -> dict[str, list["Item"]]:
     """By the score that they count towards."""
     scored: dict[str, list[Item]] = {}
     for item in form.items:
@@ -47,7 +49,7 @@ def scored_items(form: Questionnaire) -> dict[str, list[Item]]:
     return scored
 
 
-def scores_of(form: Questionnaire, answers: Mapping[str, Any]) -> dict[str, float]:
+def scores_of(form: "Questionnaire", answers: Mapping[str, Any]) -> dict[str, float]:
     """A score with an item left out is not given, since neither a sum nor a mean would compare."""
     scores = {}
     for name, items in scored_items(form).items():

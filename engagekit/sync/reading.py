@@ -1,9 +1,10 @@
 """Opening a recording, with every stream on one clock."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import to_builtins
@@ -17,6 +18,7 @@ from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.channels import describe_streams
 from engagekit.sync.channels.corrections import Corrections, ShiftsGiven, SignalsGiven
 from engagekit.sync.channels.screen import settle_gaze
+from engagekit.sync.choosing import chosen_keys, names_given, needs_values
 from engagekit.sync.clock.saved import apply_saved
 from engagekit.sync.clock.stored import timed_streams
 from engagekit.sync.finding.claims import read_journals
@@ -44,6 +46,7 @@ class _UnreadableError(InputError):
 def read_recording(
     path: Path | str,
     *,
+    streams: str | Iterable[str] | None = None,
     refit: bool = True,
     signal: SignalsGiven = None,
     shift: ShiftsGiven = None,
@@ -55,12 +58,16 @@ def read_recording(
 
     Args:
         path: The file or folder. It must hold one recording only.
+        streams: Load only these, by name or key, to save memory. Their times are those of a whole reading.
+            The events are always there, and ``problems`` still tells of the whole file's damage and clocks.
+            A name that is not in the recording is an error. An EduGage folder is first read whole.
         refit: Fit our own streams' clocks again with hindsight, repair other programs' stamps, and apply
             what ``align --save`` stored. Without it, times are the stored stamps plus any clock offsets.
         signal: Say what a stream or some of its channels measure, as ``STREAM[CHANNELS]=KIND[:UNIT]``.
         shift: Seconds to add to a stream's times, by stream.
         participant: A regular expression that finds the participant in the path of another recorder's file.
     """
+    names = names_given(streams)
     sessions = find_sessions([path], Corrections.given(signal, shift), participant)
     if len(files := [file for session in sessions for file in session.paths]) > 1:
         raise InputError(
@@ -68,9 +75,11 @@ def read_recording(
         )
     if sessions[0].kind == "xdf":
         part = sessions[0].parts[0]
-        recording = _read_part(part, _contents(part), sessions[0], refit=refit)
+        recording = _read_part(part, _contents(part, names), sessions[0], refit=refit, names=names)
     else:
         recording = read_parts(sessions[0])[0]
+        keys = chosen_keys(recording, names)
+        recording.streams = [stream for stream in recording if stream.key in keys]
     if Path(path).is_dir():
         recording.problems += sessions.failures
     return recording
@@ -159,7 +168,13 @@ def _read_edugage(session: SessionFiles, alignment: str) -> Recording:
 
 
 def _read_part(
-    part: Part, contents: XdfContents, session: SessionFiles, *, refit: bool = True, lost: Sequence[int] = ()
+    part: Part,
+    contents: XdfContents,
+    session: SessionFiles,
+    *,
+    refit: bool = True,
+    lost: Sequence[int] = (),
+    names: Sequence[str] | None = None,
 ) -> Recording:
     """``lost`` are the numbers of parts without a file, whose questionnaires and quizzes go with this one."""
     entries = read_journals(part.journals)
@@ -169,6 +184,7 @@ def _read_part(
     # Its study is found from its place, even if the file itself was rescued to another disk.
     recording = Recording(streams, problems=problems, path=part.place or part.path, origin=part.origin)
     _give_keys(recording.streams)
+    keys = chosen_keys(recording, names)
     recording.events = _events(recording, [entry.event for entry in entries if entry.part == number])
     if lost and number is not None:
         recording.events = with_forms_of(lost, entries, recording.events, number)
@@ -182,17 +198,18 @@ def _read_part(
     tell_versions_apart(recording, session.search)
     if refit and session.corrections.saved:
         apply_saved(recording, part)
-    describe_streams(recording, session.corrections)
+    describe_streams(recording, session.corrections, keys, in_place=True)
     settle_gaze(recording)
     recording.path = part.path
     recording.problems += part.notes
     return recording
 
 
-def _contents(part: Part) -> XdfContents:
+def _contents(part: Part, names: Sequence[str] | None = None) -> XdfContents:
+    with_values = partial(needs_values, names)
     lost = f"{part.path} is empty or damaged, and was left out. Restore it from the backup."
     try:
-        contents = read_xdf(part.path)
+        contents = read_xdf(part.path, with_values)
     except InputError as error:
         with part.path.open("rb") as file:
             if file.read(len(MAGIC)) == MAGIC:
@@ -200,7 +217,7 @@ def _contents(part: Part) -> XdfContents:
         raise _UnreadableError(lost if part.place else str(error)) from None
     if part.place and not contents.streams:
         raise _UnreadableError(lost)
-    return joined_with_rest(contents, read_xdf(part.rest)) if part.rest else contents
+    return joined_with_rest(contents, read_xdf(part.rest, with_values)) if part.rest else contents
 
 
 def _give_keys(streams: list[Stream]) -> None:

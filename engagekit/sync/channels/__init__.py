@@ -5,7 +5,7 @@ A channel's kind comes from the words in its header (``kinds``), then from what 
 rule it out (``sizes``). Whatever is inferred or stays unknown becomes one of the recording's problems.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from engagekit.core.errors import InputError
@@ -19,10 +19,17 @@ from engagekit.sync.channels.header import is_described
 from engagekit.sync.channels.study import study_corrections
 
 
-def describe_streams(recording: Recording, corrections: Corrections) -> None:
+def describe_streams(
+    recording: Recording,
+    corrections: Corrections,
+    keys: Collection[str] | None = None,
+    *,
+    in_place: bool = False,
+) -> None:
     """Give each channel its kind, convert its values to that kind's unit, and move the clocks asked for.
 
     The corrections of the study that the recording lies in apply too, and those given here go before them.
+    Given ``keys``, only those streams are kept. ``in_place`` is as for ``describe``.
     """
     streams, problems = recording.streams, recording.problems
     of_study = study_corrections(recording.path, problems)
@@ -33,11 +40,15 @@ def describe_streams(recording: Recording, corrections: Corrections) -> None:
     except InputError as error:
         raise InputError(f"{recording.path or 'The recording'}: {error}") from None
     problems += _unmatched(merged, streams)
-    for number, stream in enumerate(streams):
-        streams[number], notes = describe(shifted(stream, merged.shift_of(stream)), stated[number])
-        problems += notes
+    kept = []
+    for stream, its_signals in zip(streams, stated, strict=True):
+        if keys is None or stream.key in keys:
+            result, notes = describe(shifted(stream, merged.shift_of(stream)), its_signals, in_place=in_place)
+            kept.append(result)
+            problems += notes
         if stream.name == EVENTS.name and (seconds := merged.shift_of(stream)):
             recording.events = [replace(event, time_s=event.time_s + seconds) for event in recording.events]
+    streams[:] = kept
 
 
 def corrected_live(stream: Stream, of_study: Corrections) -> Stream:

@@ -16,6 +16,7 @@ from engagekit.sync.channels.labels import GAZE_POINTS, is_unlabelled
 from engagekit.sync.channels.sizes import FoundUnit, find_unit
 from engagekit.sync.channels.units import NEEDED_UNIT, Conversion, conversion_from, is_arbitrary
 
+_CONVERTED_AT_ONCE = 2**18  # values
 _GAZE_AXES = {label for point in GAZE_POINTS for label in point}
 
 
@@ -36,10 +37,13 @@ def _described_as_sent(info: StreamInfo) -> StreamInfo | None:
     return result.info if result.values is empty.values else None
 
 
-def describe(stream: Stream, stated: Mapping[int, StatedSignal]) -> tuple[Stream, list[str]]:
+def describe(
+    stream: Stream, stated: Mapping[int, StatedSignal], *, in_place: bool = False
+) -> tuple[Stream, list[str]]:
     """The described stream, and a sentence for each thing that was inferred or stays unknown.
 
-    The values are copied only if some must be converted.
+    The values are copied only if some must be converted. ``in_place`` is for a caller who gives the stream
+    up: floats that were just read from a file are then converted where they are.
     """
     info = recognise(stream.info, stated) if stated else with_kinds(stream.info)
     if not is_measured(info):
@@ -50,7 +54,7 @@ def describe(stream: Stream, stated: Mapping[int, StatedSignal]) -> tuple[Stream
         if channel.kind != "gaze" or channel.name in _GAZE_AXES:
             alike.setdefault((channel.kind, _quantity(channel), channel.unit, is_certain), []).append(column)
 
-    channels, values = list(info.channels), stream.values
+    channels, conversions = list(info.channels), []
     notes = [] if stated else _guessed_layouts(stream.key, info)
     for (kind, quantity, unit, is_certain), columns in alike.items():
         if is_certain:
@@ -60,11 +64,13 @@ def describe(stream: Stream, stated: Mapping[int, StatedSignal]) -> tuple[Stream
         if found.inferred or (found.doubtful and (kind in NEEDED_UNIT or conversion_from(unit, kind))):
             notes.append(_unit_note(stream, columns, kind, unit, found))
         if found.conversion and found.conversion.changes_values:
-            values = _converted(values, columns, found.conversion, copy=values is stream.values)
+            conversions.append((columns, found.conversion))
         if (settled := _settled_unit(unit, kind, found)) != unit:
             for column in columns:
                 channels[column] = replace(channels[column], unit=settled)
-    if values is not stream.values:
+    values = stream.values
+    if conversions:
+        values = _converted(values, conversions, in_place=in_place)
         info = replace(info, format="float32" if values.dtype == np.float32 else "double64")
     return replace(stream, info=replace(info, channels=tuple(channels)), values=values), notes
 
@@ -73,12 +79,16 @@ def _quantity(channel: Channel) -> str:
     return "acceleration" if channel.kind == "motion" and channel.name.startswith("acc_") else channel.kind
 
 
-def _converted(values: Array, columns: list[int], conversion: Conversion, *, copy: bool) -> Array:
+def _converted(
+    values: Array, conversions: Sequence[tuple[list[int], Conversion]], *, in_place: bool
+) -> Array:
     floats = values.dtype if values.dtype.kind == "f" else np.dtype(np.float64)
-    if len(columns) == values.shape[1]:
-        return conversion.apply(values).astype(floats, copy=False)
-    values = values.astype(floats, copy=copy)
-    values[:, columns] = conversion.apply(values[:, columns])
+    values = values.astype(floats, copy=not (in_place and values.flags.writeable))
+    step = _CONVERTED_AT_ONCE // values.shape[1] + 1
+    for columns, conversion in conversions:
+        chosen = slice(None) if len(columns) == values.shape[1] else columns
+        for first in range(0, len(values), step):
+            values[first : first + step, chosen] = conversion.apply(values[first : first + step, chosen])
     return values
 
 
