@@ -1,4 +1,7 @@
-"""Set engagekit up in .venv and run it: python bootstrap.py demo | test | app | install [EXTRA...]"""
+"""Set engagekit up in .venv and run it.
+
+python bootstrap.py demo | app | shortcut [--desktop | --remove] | install [EXTRA...] | test
+"""
 
 import ctypes
 import hashlib
@@ -77,6 +80,13 @@ def install_system_packages() -> None:
     run(*sudo, *quietly, "apt-get", "install", "-qq", "--no-install-recommends", *missing)
 
 
+def spell_path_in_ascii() -> None:
+    """pip notes this folder in UTF-8, and on Windows, Python 3.11 reads the note in another encoding."""
+    if sys.platform == "win32" and not str(ROOT).isascii():
+        for note in VENV.glob("Lib/site-packages/*engagekit*.pth"):
+            note.write_text(f"import sys; sys.path.append({str(ROOT)!a})\n", encoding="ascii")
+
+
 def install(extras: list[str]) -> None:
     install_system_packages()
     if not PYTHON.with_name("pip" + PYTHON.suffix).exists():
@@ -88,6 +98,7 @@ def install(extras: list[str]) -> None:
     if not (done := VENV / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}").exists():
         print(f"Installing engagekit in {VENV}. The first time, this takes a few minutes.", flush=True)
         run(PYTHON, "-m", "pip", "install", "--quiet", "-c", ROOT / "constraints.txt", "-e", target)
+        spell_path_in_ascii()
         done.touch()
     if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
         for extra in extras:
@@ -100,9 +111,9 @@ def main(command: str = "", *arguments: str) -> None:
         sys.exit(f"engagekit needs Python 3.11 or later; this is {sys.version.split()[0]}.")
     if command == "install":
         install(list(arguments))
-    elif command in {"demo", "app"}:
+    elif command in {"demo", "app", "shortcut"}:
         install([])
-        run(PYTHON, "-m", "engagekit", *(["demo"] if command == "demo" else []), *arguments)
+        run(PYTHON, "-m", "engagekit", *([] if command == "app" else [command]), *arguments)
     elif command == "test":
         install(["test"])
         os.chdir(ROOT)

@@ -44,6 +44,17 @@ _PUBLIC = {
     "plan_probes": "probes.plan.lecture",
     "simulate_study": "probes.simulate",
     "pilot": "probes.pilot.running",
+    "list_participants": "probes.data.people",
+    "add_participants": "probes.data.people",
+    "mark_dropout": "probes.data.people",
+    "set_rehearsals_aside": "probes.data.people",
+    "back_up": "probes.session.rechecking",
+    "add_annotation": "probes.data.annotating",
+    "list_annotations": "probes.data.annotating",
+    "remove_annotation": "probes.data.annotating",
+    "save_figure": "analysis.report.saving",
+    "add_shortcut": "core.desktop",
+    "remove_shortcut": "core.desktop",
 }
 __all__ = [name for name in _PUBLIC if name != "WindowDataset"]  # `import *` must work without torch
 

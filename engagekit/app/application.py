@@ -1,5 +1,6 @@
 """The one ``QApplication``: making it, running it, and what happens to an error that nothing else catches."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -8,12 +9,14 @@ import traceback
 from types import TracebackType
 
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from engagekit.app import tasks
 from engagekit.app.widgets import every
 from engagekit.app.widgets.dialogs import show_error
 from engagekit.app.widgets.theme import apply_theme
+from engagekit.core.desktop import ICON
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.interrupts import deferred_stop
 
@@ -49,6 +52,9 @@ def application() -> QApplication:
             )
         _application = existing if isinstance(existing, QApplication) else QApplication(["engagekit"])
         _application.setApplicationName("engagekit")
+        _application.setWindowIcon(QIcon(str(ICON)))
+        if sys.platform == "win32":  # the taskbar would otherwise show Python's icon
+            ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("engagekit.app")
         apply_theme(_application)
         errors.raised.connect(_show_uncaught, Qt.ConnectionType.QueuedConnection)
         if existing is None:  # whoever made the application, such as a test runner, has its own hook

@@ -1,4 +1,4 @@
-"""Who has taken part and how far they came; starting, resuming, dropping out, renaming and withdrawing."""
+"""Who has taken part and how far they came, and all that can be done for one of them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,6 +6,9 @@ from pathlib import Path
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QGuiApplication
 
+from engagekit.app.adding import add_people
+from engagekit.app.backing_up import back_up_again
+from engagekit.app.clocks import line_up
 from engagekit.app.designer.scanning import choose_units
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.renaming import correct_id
@@ -14,10 +17,11 @@ from engagekit.app.widgets.dialogs import show_error
 from engagekit.app.widgets.roster import RosterView, choose_recording, start_words
 from engagekit.app.withdrawing import withdraw
 from engagekit.core.errors import EngagekitError
+from engagekit.core.folder import DATA
 from engagekit.core.roster import RosterEntry
 from engagekit.devices.units import why_unnamed
+from engagekit.probes.data.people import mark_dropout
 from engagekit.probes.session.status import Attendance, StartPreview, Status, recordings_of
-from engagekit.probes.study.roster import set_dropout
 
 
 class ParticipantsPage(RosterView):
@@ -40,9 +44,15 @@ class ParticipantsPage(RosterView):
         self._dropout = button("Mark as dropout", self._with_selected(self._toggle_dropout))
         self._rename = button("Correct the id…", self._with_selected(self._correct_selected))
         self._withdraw = button("Withdraw…", self._with_selected(self._withdraw_selected), "danger")
-        self.rows.addLayout(
-            row(self._resume, self._replay, self._dropout, self._rename, None, self._withdraw)
+        self._line_up = button("Line up the devices…", self._with_selected(self._line_up_selected))
+        self._back_up = button("Back up again", self._with_selected(self._back_up_selected))
+        recordings = self._replay, self._line_up, self._back_up
+        self.rows.addLayout(row(self._resume, *recordings, self._dropout, self._rename, None, self._withdraw))
+        self._back_up_all = button(
+            "Back up everyone", lambda: back_up_again(self, state.folder, None, self.refresh)
         )
+        self.heading.addWidget(button("Add people…", lambda: add_people(self, state.folder, self._added)))
+        self.heading.addWidget(self._back_up_all)
         self.chosen.connect(lambda typed: self._run(typed.strip(), self.simulate.isChecked()))
         self.table.itemSelectionChanged.connect(self._enable_actions)
         state.checked.connect(self.describe_start)
@@ -94,7 +104,11 @@ class ParticipantsPage(RosterView):
         entry, status = self._selected or (None, Status("running", ""))  # either way, nothing is offered
         self._resume.setEnabled(status.state in {"new", "returning"} or status.resumable)
         self._resume.setText(start_words(status) if self._resume.isEnabled() else "Resume")
-        self._replay.setEnabled(bool(entry and recordings_of(self._state.folder, entry.participant)))
+        is_recorded = bool(entry and recordings_of(self._state.folder, entry.participant))
+        self._replay.setEnabled(is_recorded)
+        for tool in (self._line_up, self._back_up):
+            tool.setEnabled(is_recorded and status.state != "running")
+        self._back_up_all.setEnabled(any(theirs.state != "new" for _, theirs in self.attendance.people))
         self._dropout.setText("Not a dropout" if entry and entry.dropout else "Mark as dropout")
         for tool in (self._dropout, self._rename, self._withdraw):
             tool.setEnabled(status.state != "running")
@@ -110,9 +124,19 @@ class ParticipantsPage(RosterView):
         if path := choose_recording(self, self._state.folder, entry.participant):
             self.replay.emit(path)
 
+    def _line_up_selected(self, entry: RosterEntry, status: Status) -> None:
+        line_up(self, self._state.folder / DATA / entry.participant, entry.participant)
+
+    def _back_up_selected(self, entry: RosterEntry, status: Status) -> None:
+        back_up_again(self, self._state.folder, entry.participant, self.refresh)
+
+    def _added(self) -> None:
+        self.offer_next()
+        self.refresh()
+
     def _toggle_dropout(self, entry: RosterEntry, status: Status) -> None:
         try:
-            set_dropout(self._state.folder, entry.participant, not entry.dropout)
+            mark_dropout(self._state.folder, entry.participant, not entry.dropout)
         except EngagekitError as error:
             show_error(self, error)
         self.refresh()

@@ -11,7 +11,21 @@ from typing import NoReturn
 import typer
 
 from engagekit import __version__
-from engagekit.cli import aligning, daisee, face, models, open_method, piloting, recordings, rig, study
+from engagekit.cli import (
+    aligning,
+    annotating,
+    daisee,
+    face,
+    figures,
+    models,
+    open_method,
+    people,
+    piloting,
+    recordings,
+    rig,
+    shortcut,
+    study,
+)
 from engagekit.cli.common import warn
 from engagekit.cli.stopping import stoppable
 from engagekit.core.errors import EngagekitError
@@ -22,8 +36,9 @@ _MISTAKE, _OUR_FAULT = 2, 3
 _log = logging.getLogger(__name__)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _group in (study, rig, piloting, recordings, aligning, models):
+for _group in (study, people, rig, piloting, recordings, figures, aligning, models, shortcut):
     app.add_typer(_group.app)
+app.add_typer(annotating.app, name="annotate")
 app.add_typer(face.app, name="face")
 app.add_typer(daisee.app, name="daisee")
 app.add_typer(open_method.app, name="open")

@@ -10,11 +10,11 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QLabel, QListWidget, QMessageBox
 
 from engagekit.analysis.curves.values import Contrast, Curve, Measure, PersonCurve, Timeline
+from engagekit.analysis.report.saving import write_figure
 from engagekit.app import tasks
 from engagekit.app.results.contrast_plots import PeoplePlot
 from engagekit.app.results.lanes import CurveLanes
 from engagekit.app.results.reading import estimate_text, round_values
-from engagekit.app.widgets.figures import write_figure
 from engagekit.core.errors import OutputError
 from engagekit.probes.data.withdraw import carry_out, plan_withdrawal
 from engagekit.probes.session.store import study_lock

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 
 from PyQt6.QtWidgets import QWidget
 
+from engagekit.app.clocks import is_correctable, line_up
 from engagekit.app.console.panels import Lines
 from engagekit.app.widgets import button, card, column, label, open_path, row, scrolling, table
 from engagekit.core.catalog import signal_title
+from engagekit.core.folder import ALIGNMENT
 from engagekit.core.text import clock_text, counted
 from engagekit.probes.session.conditions import places_of
 from engagekit.probes.session.endcheck import EndCheck
@@ -28,7 +30,7 @@ class EndPage(QWidget):
         super().__init__()
         self.check = check
         self.findings, windows = Lines(6), Lines(6)
-        summary = card(label(_verdict(check), "heading"), self.findings)
+        summary = card(label(check.verdict, "heading"), self.findings)
         self.cards = column(summary, _copies(check), spacing=12)
         self.findings.show_lines(
             [(text, "bad") for text in check.problems] + [(t, "") for t in check.findings]
@@ -54,6 +56,11 @@ class EndPage(QWidget):
         buttons = row(
             button("Open the folder", lambda: open_path(check.folder)), self.again, None, self.following
         )
+        if any(is_correctable(pair) for _, pair in check.pairs) or any(check.folder.glob(f"*{ALIGNMENT}")):
+            who = check.folder.parent.name
+            buttons.insertWidget(
+                2, button("Line up the devices…", lambda: line_up(self, check.folder, who, again))
+            )
         top = column(label(heading, "title"), label(str(check.folder), "muted", wrap=True), spacing=0)
         self.setLayout(column(top, body, buttons, spacing=14, margin=24))
 
@@ -70,14 +77,6 @@ def end_page_of(
     if session.finished and (coming := next_session_text(study, session.number, session.info)):
         reminders.append((coming, ""))
     return EndPage(f"{session.participant} {ending}".strip(), check, usable, again, following, reminders)
-
-
-def _verdict(check: EndCheck) -> str:
-    if check.problems:
-        return "Needs your attention"
-    if len(check.copies) < 2:
-        return "Recorded, but not backed up"
-    return "Backed up, but on the same disk" if check.on_one_disk else "The recording is safe"
 
 
 def _alignment(check: EndCheck) -> QWidget:

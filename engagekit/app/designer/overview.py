@@ -18,17 +18,12 @@ from engagekit.probes.study.overview import (
     CellCounts,
     TimedSession,
     cell_counts,
+    rough_time,
     stimulus_lengths_s,
     timeline,
 )
 
 _ROUGH = "Rough times. Double-click to preview."
-
-
-def rough_time(seconds: float | None) -> str:
-    if seconds is None:
-        return "?"
-    return "" if not seconds else f"{seconds:.0f} s" if seconds < 59.5 else f"{seconds / 60:.0f} min"
 
 
 def _spinner(name: str, value: int, most: int) -> QSpinBox:
@@ -118,7 +113,7 @@ class OverviewPanel(QTabWidget):
         for session in sessions:
             steps = [each.step for each in session.steps]
             total = rough_time(session.duration_s) + ("+" if session.is_open_ended else "")
-            _add_row(self.steps, _session_title(session), total, heading=True)
+            _add_row(self.steps, session.title, total, heading=True)
             self._rows.append((steps, 0))
             for number, each in enumerate(session.steps):
                 levels = ", ".join(
@@ -141,10 +136,3 @@ class OverviewPanel(QTabWidget):
         if self._rows:
             steps, number = self._rows[max(self.steps.currentIndex().row(), 0)]
             show_preview(self.window() or self, self._study, steps, number)
-
-
-def _session_title(session: TimedSession) -> str:
-    last = session.number + session.times - 1
-    title = f"Sessions {session.number} to {last}" if session.times > 1 else f"Session {session.number}"
-    days = " to ".join(map(str, dict.fromkeys(session.after_days)))
-    return title + (f": {session.id}" if session.id else "") + (f"\nafter {days} days" if days else "")

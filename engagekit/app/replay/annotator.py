@@ -2,55 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PyQt6.QtWidgets import QPushButton, QWidget
 
-from engagekit.analysis.vision.annotations import (
-    AFFECTS,
-    BEHAVIOURS,
-    NOT_VISIBLE,
-    read_marks,
-    write_annotations,
-)
+from engagekit.analysis.vision.annotations import AFFECTS, BEHAVIOURS, NOT_VISIBLE
 from engagekit.app.widgets import Card, button, column, every, label, on_key, row, say
 from engagekit.core.errors import EngagekitError
 from engagekit.core.text import counted
-from engagekit.probes.data.resumed import PlayedPart
-from engagekit.probes.data.review import Review, state_at, with_label
+from engagekit.probes.data.annotating import PartLabels
+from engagekit.probes.data.review import Review, state_at
 
 _KEYS = dict(zip("QW1234", BEHAVIOURS + AFFECTS, strict=True)) | {"N": NOT_VISIBLE}
 
 
-class _PartLabels:
-    """One annotator's file for one part. Its seconds count from that part's start."""
-
-    def __init__(self, path: Path, part: PlayedPart, annotator: str) -> None:
-        self.path, self.part, self._annotator = path, part, annotator
-        self.marks = read_marks(path) if path.exists() else []
-        self._saved = list(self.marks)
-        self._duration_s = part.end_s - part.start_s
-
-    def second_at(self, time_s: float) -> int:
-        return int(max(min(time_s - self.part.start_s + 1e-6, self._duration_s - 1e-6), 0))
-
-    def save(self) -> None:
-        if self.marks == self._saved:
-            return
-        recording = self.part.recording
-        who = {"participant": recording.participant, "session": recording.session}
-        if recording.part > 1:
-            who["session"] += f"-part{recording.part}"
-        sources = [recording.path] if recording.path else []
-        write_annotations(
-            self.path, self.marks, self._duration_s, **who, annotator=self._annotator, sources=sources
-        )
-        self._saved = list(self.marks)
-
-
 class Annotator(Card):
     def __init__(self, window: QWidget, review: Review, annotator: str, time_s: Callable[[], float]) -> None:
-        self._files = [_PartLabels(review.annotation_path(annotator, p), p, annotator) for p in review.parts]
+        self._files = [PartLabels(review.annotation_path(annotator, p), p, annotator) for p in review.parts]
         super().__init__()
         self._review, self._time_s = review, time_s
         self._buttons: dict[str, QPushButton] = {}
@@ -85,7 +52,7 @@ class Annotator(Card):
         return True
 
     @property
-    def _file(self) -> _PartLabels:
+    def _file(self) -> PartLabels:
         part = self._review.part_at(self._time_s())
         return next(file for file in self._files if file.part is part)
 
@@ -94,14 +61,11 @@ class Annotator(Card):
         return self._file.second_at(self._time_s())
 
     def _label(self, name: str) -> None:
-        file = self._file
-        file.marks = with_label(file.marks, file.second_at(self._time_s()), name)
+        self._file.add(self._second, name)
         self.follow()
 
     def _take_back(self) -> None:
-        file = self._file
-        latest = state_at(file.marks, file.second_at(self._time_s()))
-        file.marks = [mark for mark in file.marks if mark != latest]
+        self._file.take_back(self._second)
         self.follow()
 
     def _describe(self) -> None:

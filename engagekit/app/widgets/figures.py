@@ -1,4 +1,4 @@
-"""Saving a figure as SVG or PNG. It may show individuals, so a withdrawal must be able to find it."""
+"""Asking where to save a figure, as SVG or PNG."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,6 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
 from engagekit.app.tasks import run_with_progress
-from engagekit.core.errors import OutputError
 from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -17,19 +16,6 @@ if TYPE_CHECKING:
 
 _FORMATS = {"SVG drawing (*.svg)": "svg", "PNG picture (*.png)": "png"}
 _LONGEST_NAME = 80
-
-
-def write_figure(draw: Callable[[], "Figure"], out: Path, study: Path, simulated: bool) -> None:
-    """In the format that ``out`` ends in. It replaces an earlier figure, but no file of the user's."""
-    from engagekit.analysis.report.charts import to_png_file, to_svg_file
-    from engagekit.core.register import output
-
-    ending = out.suffix.lower().removeprefix(".")
-    if ending not in _FORMATS.values():
-        raise OutputError(f"A figure cannot be saved as {out.name}. End its name in .svg or .png.")
-    with output(out, "figure", [study], force=True) as draft:
-        encode = to_svg_file if ending == "svg" else to_png_file
-        draft.path.write_bytes(encode(draw(), simulated=simulated))
 
 
 def save_figure(
@@ -42,6 +28,8 @@ def save_figure(
 
     def save(chosen: str) -> None:
         def work(progress: Progress) -> None:
+            from engagekit.analysis.report.saving import write_figure
+
             progress(0, 0, "Drawing")
             write_figure(draw, Path(chosen), study, simulated)
 

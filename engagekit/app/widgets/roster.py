@@ -128,8 +128,8 @@ class RosterView(QWidget):
             row(label("Waiting for a drive", "heading"), None, button("Look again", self.refresh)),
             self.waiting,
         )
-        heading = row(label(title, "title"), None, self.tally, self.reveal, spacing=16)
-        self.rows = column(heading, self._pending, starter, self.table, spacing=12)
+        self.heading = row(label(title, "title"), None, self.tally, self.reveal, spacing=16)
+        self.rows = column(self.heading, self._pending, starter, self.table, spacing=12)
         self.setLayout(self.rows)
         self.message.hide()
         self._pending.hide()

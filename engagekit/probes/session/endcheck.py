@@ -63,6 +63,14 @@ class EndCheck:
     def on_one_disk(self) -> bool:
         return len({folder.stat().st_dev for folder in self.copies if folder.exists()}) < 2
 
+    @property
+    def verdict(self) -> str:
+        if self.problems:
+            return "Needs your attention"
+        if len(self.copies) < 2:
+            return "Recorded, but not backed up"
+        return "Backed up, but on the same disk" if self.on_one_disk else "The recording is safe"
+
 
 def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -> EndCheck:
     """Never raises for a damaged file or a missing backup drive: those become ``problems``."""
@@ -124,7 +132,10 @@ def _align(check: EndCheck, paths: Sequence[Path]) -> None:
         check.pairs += [(part, pair) for pair in alignment.pairs]
         check.problems += [part + concern for concern in alignment.concerns]
         if any(pair.verdict in ("implausible", "steps", "drifts") for pair in alignment.pairs):
-            check.problems.append(f'{part}No data is lost. To correct it: engagekit align "{path}" --save')
+            check.problems.append(
+                f"{part}No data is lost. To correct it, press “Line up the devices”, or run: "
+                f'engagekit align "{path}" --save'
+            )
 
 
 def _quiz_results(events: Sequence[Event], *, concealed: bool) -> Iterator[str]:

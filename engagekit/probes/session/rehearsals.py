@@ -51,8 +51,8 @@ def refuse_to_mix(study_folder: Path, simulate: bool) -> None:
     )
 
 
-def set_aside(study_folder: Path, backup: Path | None = None) -> None:
-    """Move the simulated participants, and their copies in the backup, to ``rehearsals/<number>/``."""
+def set_aside(study_folder: Path, backup: Path | None = None) -> list[str]:
+    """Move the simulated participants, and their backups, to ``rehearsals/<number>/``. Gives their ids."""
     with study_lock(study_folder):
         simulated, real = _simulated_and_real(study_folder)
         people = [name for name in simulated if name not in real]
@@ -62,6 +62,7 @@ def set_aside(study_folder: Path, backup: Path | None = None) -> None:
         _move_aside(study_folder, [study_folder / DATA / name for name in people])
         for name in people:
             remove(study_folder, name)
+    return people
 
 
 def follow_rehearsals(study_folder: Path, backup: Path) -> None:

@@ -60,12 +60,26 @@ class TimedSession:
     def is_open_ended(self) -> bool:
         return any(each.duration_s is None for each in self.steps)
 
+    @property
+    def title(self) -> str:
+        """With a second line for the days since the session before."""
+        last = self.number + self.times - 1
+        title = f"Sessions {self.number} to {last}" if self.times > 1 else f"Session {self.number}"
+        days = " to ".join(map(str, dict.fromkeys(self.after_days)))
+        return title + (f": {self.id}" if self.id else "") + (f"\nafter {days} days" if days else "")
+
 
 @dataclass(frozen=True, slots=True)
 class CellCounts:
     title: str
     people: Mapping[str, int]
     """By cell."""
+
+
+def rough_time(seconds: float | None) -> str:
+    if seconds is None:
+        return "?"
+    return "" if not seconds else f"{seconds:.0f} s" if seconds < 59.5 else f"{seconds / 60:.0f} min"
 
 
 def stimulus_lengths_s(study: Study) -> dict[str, float]:
