@@ -4,7 +4,7 @@ A strap sends about once a second, so a beat waits for up to a second before its
 the sum of the intervals is a clock. The *lag* of an arrival behind that sum is their offset plus a wait, and
 the least lag nearby is the offset. The sum starts again wherever intervals may be missing.
 
-The strap's own constant lag cannot be seen in arrivals, and stays in the times.
+The strap's own constant lag cannot be seen in arrivals. It stays in the times, unless the strap has an ECG.
 """
 
 from collections.abc import Sequence
@@ -16,9 +16,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.channels.bridges import is_ours
+from engagekit.sync.clock.r_waves import on_r_waves
 
 RATE_STREAMS = {"polar_rr": "polar_hr", "heart_rr": "heart_hr", "verity_ppi": "verity_hr"}
 """Our streams of intervals, each with the same device's heart rate."""
+_ECG_STREAMS = {"polar_rr": "polar_ecg"}
 SHORTEST_S = 0.25
 """No heart beats faster. A Garmin HRM-Dual can append a false interval of some 50 ms."""
 
@@ -46,6 +48,15 @@ def time_beats(streams: Sequence[Stream]) -> None:
         else:
             beatless = np.isnan(rate.values[:, 0]) | (rate.values[:, -1] == 0)
             stream.times_s = beat_times(stream.times_s, stream.values[:, 0], rate.times_s, beatless)
+        if (ecg := ours.get(_ECG_STREAMS.get(name, ""))) is not None and ecg.rate_hz:
+            _settle_by_ecg(stream, ecg)
+
+
+def _settle_by_ecg(stream: Stream, ecg: Stream) -> None:
+    intervals_ms = stream.values[:, 0].astype(np.float64)
+    counted = are_beats(stream.times_s, intervals_ms)
+    if (beats_s := on_r_waves(stream.times_s[counted], intervals_ms[counted] / 1000, ecg)) is not None:
+        stream.times_s = beats_s[np.maximum(np.cumsum(counted) - 1, 0)]
 
 
 def beat_times(

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.sync.clock.beats import are_beats, beat_times, time_beats
 from engagekit.sync.windows.intervals import RATE_HZ, intervals_from_grid, intervals_to_grid
+from tests.support.handmade import heartbeats
 from tests.support.straps import heard
 
 
@@ -87,3 +89,36 @@ def test_a_pulse_that_the_sensor_disowns_keeps_time_and_parts_its_neighbours(rea
     ]
     runs = np.ma.clump_unmasked(np.ma.masked_invalid(intervals_from_grid(staircase, RATE_HZ)))
     assert [run.stop - run.start for run in runs] == [21, 18]
+
+
+def test_a_real_h10s_beats_are_put_on_the_r_waves_of_its_own_ecg(shared):
+    table = pd.read_csv(shared("data/labelled/heartbeats/polar_h10.csv.xz"))
+    sent, times_s, ecg = table.dropna(subset="rr_ms"), table.t.to_numpy(), table.ecg_mv.to_numpy()
+    intervals = ours("polar_rr", sent.t.to_numpy(), sent.rr_ms.to_numpy())
+    time_beats([intervals, ours("polar_ecg", times_s, ecg, rate_hz=130)])
+    # Every third beat here is premature, so the ECG is this high at all of them only if none is a beat off.
+    heights_mv = np.interp(intervals.times_s[2:], times_s, ecg)
+    assert np.mean(heights_mv > 0.15) > 0.97
+    assert not breaks(intervals.times_s, sent.rr_ms.to_numpy())
+
+
+@pytest.mark.parametrize(("late_s", "sign"), [(0, 1), (2, -1)])
+def test_beats_match_the_marked_r_waves_across_losses_and_a_gap_in_the_ecg(shared, late_s, sign):
+    marked = np.load(shared("data/labelled/heartbeats/mitdb_100.npz"))
+    sent, rate_hz = heard(marked["beats"][:600] / marked["fs"], 7, faults=0.01), float(marked["fs"])
+    times_s = np.arange(round(500 * rate_hz)) / rate_hz
+    kept = (times_s < 100) | (times_s > 110)
+    ecg = ours("polar_ecg", times_s[kept], sign * marked["ecg_mv"][: len(kept)][kept], rate_hz=rate_hz)
+    time_beats([intervals := ours("polar_rr", sent.arrival_s + late_s, sent.intervals_ms), ecg])
+    assert np.percentile(np.abs(intervals.times_s - sent.true_s), 95) < 0.01
+    assert are_beats(intervals.times_s, sent.intervals_ms).tolist() == sent.fresh.tolist()
+
+
+@pytest.mark.parametrize("heart", ["none", "paced"])
+def test_an_ecg_that_cannot_tell_the_beats_apart_moves_none(heart):
+    beats_s, times_s = np.arange(1, 300) * 0.8, np.arange(0, 240, 1 / 130)
+    noise = np.random.default_rng(0).normal(size=len(times_s))
+    ecg = ours("polar_ecg", times_s, noise if heart == "none" else heartbeats(times_s, beats_s), rate_hz=130)
+    sent = heard(beats_s if heart == "paced" else beats(count=280))
+    time_beats([intervals := ours("polar_rr", sent.arrival_s, sent.intervals_ms), ecg])
+    assert intervals.times_s == pytest.approx(beat_times(sent.arrival_s, sent.intervals_ms))
