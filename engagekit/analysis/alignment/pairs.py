@@ -5,11 +5,17 @@ from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
-from engagekit.analysis.alignment.traces import Heartbeats, activity_of, heartbeats_of, signals_of
+from engagekit.analysis.alignment.traces import (
+    Heartbeats,
+    activity_of,
+    heartbeats_of,
+    paired_beats,
+    signals_of,
+)
 from engagekit.core.catalog import signal_title
 from engagekit.core.recording import Stream
 from engagekit.core.text import clock_text
-from engagekit.sync.clock.heartbeats import FEWEST_BEATS, pair_beats
+from engagekit.sync.clock.heartbeats import FEWEST_BEATS
 from engagekit.sync.clock.lags import LagFit, fit_lag
 from engagekit.sync.clock.movements import Activity, pair_movements
 from engagekit.sync.clock.spans import MOTION_TOLERANCE_S
@@ -172,7 +178,7 @@ def compare_streams(streams: Iterable[Stream]) -> list[Pair]:
 
 
 def _by_heartbeats(a: Heartbeats, b: Heartbeats) -> Pair:
-    paired, kinds = pair_beats(a.times_s, b.times_s), (a.kind, b.kind)
+    paired, kinds = paired_beats(a, b), (a.kind, b.kind)
     if len(paired.times_s):
         step_s, wander_s = EXPECTED[kinds].step_s, max(_WANDER_S[kind] for kind in kinds)
         fit = fit_lag(paired.times_s, paired.lags_s, step_s, _STEADY_BEATS, _BEAT_BIAS_S, wander_s)

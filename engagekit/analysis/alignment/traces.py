@@ -15,6 +15,7 @@ from engagekit.analysis.features.pulse import clearest_first, timed_pulses
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.beats import are_beats, beat_times, has_beat_times
+from engagekit.sync.clock.heartbeats import PairedBeats, pair_beats
 from engagekit.sync.clock.movements import Activity
 from engagekit.sync.clock.spans import longest_on_one_clock
 from engagekit.sync.quality.gaps import spacing_of
@@ -29,6 +30,7 @@ _ECG_HZ = 100.0  # a slower ECG is interpolated up to this
 _CHANNELS_TRIED, _PIECES_TRIED = 4, 3
 _CLEAN_ENOUGH = 0.5  # the share of a piece's intervals. Below it, those that look clear may be noise too.
 _USUAL_SHAPE = 0.95
+_LONG_GAP_S = 2.0
 _SURPLUS = 1.5  # intervals that last so much longer than their stream are one, sent over and over
 
 
@@ -38,6 +40,8 @@ class Heartbeats:
     kind: str
     times_s: Floats
     """Of the clean beats: an R wave, a pulse's steepest rise, or the end of an interval."""
+    summed_s: Floats | None = None
+    """Of intervals: the same beats, laid end to end across every short gap. Uneven arrivals feign such gaps."""
 
 
 def signals_of(streams: Iterable[Stream], kinds: Iterable[str]) -> list[tuple[Modality, Stream]]:
@@ -55,7 +59,21 @@ def heartbeats_of(streams: Iterable[Stream], fewest: int = 1) -> list[Heartbeats
     """Nothing unless ``fewest`` streams show a heart."""
     if len(signals := signals_of(streams, HEART_KINDS)) < fewest:
         return []
-    return [Heartbeats(stream.key, modality.kind, _beats_s(modality, stream)) for modality, stream in signals]
+    return [_heartbeats(modality, stream) for modality, stream in signals]
+
+
+def paired_beats(a: Heartbeats, b: Heartbeats) -> PairedBeats:
+    """By their times; or by the sums of their intervals, if that leaves fewer beats unexplained."""
+    paired = pair_beats(a.times_s, b.times_s)
+    if not paired.astray_s or (a.summed_s is None and b.summed_s is None):
+        return paired
+    a_s, b_s = (each.times_s if each.summed_s is None else each.summed_s for each in (a, b))
+    summed = pair_beats(a_s, b_s)
+    if len(summed.times_s) <= len(paired.times_s):
+        return paired
+    times_s = np.interp(summed.times_s, a_s, a.times_s)
+    lags_s = np.interp(summed.times_s + summed.lags_s, b_s, b.times_s) - times_s
+    return summed._replace(times_s=times_s, lags_s=lags_s)
 
 
 def activity_of(modality: Modality, stream: Stream) -> Activity | None:
@@ -69,13 +87,18 @@ def activity_of(modality: Modality, stream: Stream) -> Activity | None:
     return Activity.of(times_s, vectors, 2 * spacing_of(known_s, stream.rate_hz).gap_s)
 
 
-def _beats_s(modality: Modality, stream: Stream) -> Floats:
+def _heartbeats(modality: Modality, stream: Stream) -> Heartbeats:
     columns = [column for column in columns_for(modality, stream) if column is not None]
     rows = longest_on_one_clock(stream.times_s)
     times_s, values = np.maximum.accumulate(stream.times_s[rows]), stream.values[rows]
     if modality.kind == "rr":
-        return np.unique(_ends_of_intervals_s(times_s, values[:, columns[0]].astype(np.float64)))
-    spacing = spacing_of(times_s, stream.rate_hz)
+        return _from_intervals(stream.key, times_s, values[:, columns[0]].astype(np.float64))
+    beats_s = _beats_s(modality.kind, times_s, values, columns, stream.rate_hz)
+    return Heartbeats(stream.key, modality.kind, beats_s)
+
+
+def _beats_s(kind: str, times_s: Floats, values: Array, columns: list[int], rate_hz: float) -> Floats:
+    spacing = spacing_of(times_s, rate_hz)
     if 1 / spacing.period_s < _SLOWEST_HZ * 0.95:
         return np.empty(0)
     count = max(1, round(np.ptp(times_s) / _PIECE_S))
@@ -85,7 +108,7 @@ def _beats_s(modality: Modality, stream: Stream) -> Floats:
 
     def beats_in(piece: tuple[float, float], column: int) -> Floats:
         own = slice(*np.searchsorted(times_s, [piece[0] - _OVERLAP_S, piece[1] + _OVERLAP_S]))
-        found_s = _beats_of_wave_s(modality.kind, times_s[own], values[own, column], *spacing)
+        found_s = _beats_of_wave_s(kind, times_s[own], values[own, column], *spacing)
         return np.asarray(found_s[(piece[0] <= found_s) & (found_s < piece[1])])
 
     # One channel throughout, since each colour of light and each lead times a beat a little differently.
@@ -141,9 +164,12 @@ def _r_waves(ecg: Floats, rate_hz: float) -> tuple[Floats, Array]:
     return matches.positions / factor, intervals.clear | both_ends(matches.likeness > _USUAL_SHAPE)
 
 
-def _ends_of_intervals_s(stamps_s: Floats, intervals_ms: Floats) -> Floats:
+def _from_intervals(key: str, stamps_s: Floats, intervals_ms: Floats) -> Heartbeats:
     """Ours have their beats' times already. Another program's are mostly stamped on arrival."""
     if len(stamps_s) < 2 or np.nansum(intervals_ms[1:]) / 1000 > _SURPLUS * np.ptp(stamps_s):
-        return np.empty(0)
+        return Heartbeats(key, "rr", np.empty(0))
     beats_s = stamps_s if has_beat_times(stamps_s, intervals_ms) else beat_times(stamps_s, intervals_ms)
-    return np.asarray(beats_s[are_beats(beats_s, intervals_ms)])
+    counted = are_beats(beats_s, intervals_ms)
+    beats_s, lengths_s = beats_s[counted], intervals_ms[counted] / 1000
+    steps_s = np.where(np.diff(beats_s) > lengths_s[1:] + _LONG_GAP_S, np.diff(beats_s), lengths_s[1:])
+    return Heartbeats(key, "rr", beats_s, np.cumsum(np.append(beats_s[:1], steps_s)))

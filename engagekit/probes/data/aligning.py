@@ -116,7 +116,8 @@ def align(
             if save or undo:
                 part = next(part for part in session.parts if part.path == alignment.path)
                 try:
-                    result.changes += [f"{alignment.label}: {text}" for text in _store(part, moves, undo)]
+                    told = _store(part, moves, _without_change(alignment, undo))
+                    result.changes += [f"{alignment.label}: {text}" for text in told]
                     _back_up(session, part)
                 except (EngagekitError, OSError) as error:
                     result.failures.append(f"{alignment.label}: {error}")
@@ -146,10 +147,20 @@ def _measure(
     return measured
 
 
-def _store(part: Part, moves: list[ClockMove], undo: bool) -> list[str]:
+def _without_change(alignment: PartAlignment, undo: bool) -> str:
+    if undo:
+        return "There are no saved corrections."
+    if alignment.concerns:
+        return "Nothing was saved: moving a clock would not mend this."
+    if not any(pair.fit for pair in alignment.pairs):
+        return "Nothing was saved, since no lag could be measured."
+    return "Nothing needs correcting."
+
+
+def _store(part: Part, moves: list[ClockMove], without_change: str) -> list[str]:
     path = saved_path(part)
     if not moves and not path.exists():
-        return ["There are no saved corrections." if undo else "Nothing needs correcting."]
+        return [without_change]
     with study_lock(part.folder) if part.place else nullcontext():
         changed = save_moves(part, moves)
         _add_checksum(path)

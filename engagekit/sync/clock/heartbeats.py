@@ -92,7 +92,8 @@ def pair_beats(first_s: Floats, second_s: Floats) -> PairedBeats:
         found = _runs_around(first_s, np.flatnonzero(~settled), lookup, centre_s)
         for run in sorted(found, key=lambda run: -run.strength):
             in_step[run.rows] |= run.in_step
-            if run.in_step and run.strength >= 1 and _fits_in(run, first_s, lags_s):
+            is_sure = run.strength >= 1 and _fits_in(run, first_s, lags_s)
+            if run.in_step and (is_sure or _continues(run, first_s, lags_s)):
                 settled[run.rows], lags_s[run.rows] = True, run.lags_s
     paired = np.isfinite(lags_s)
     expected_s = first_s
@@ -118,6 +119,17 @@ def _fits_in(run: _PairedRun, first_s: Floats, lags_s: Floats) -> bool:
     earlier = np.count_nonzero(taken_s[: run.rows[0]] > np.nanmin(own_s))
     later = np.count_nonzero(taken_s[run.rows[-1] :] < np.nanmax(own_s))
     return bool(earlier + later <= _BLOCK)  # the block that holds a step is partly mispaired
+
+
+def _continues(run: _PairedRun, first_s: Floats, lags_s: Floats) -> bool:
+    """Whether a run has the lag of the paired beats nearest to it, which settles a rhythm too even by itself."""
+    if not len(paired := np.flatnonzero(np.isfinite(lags_s))):
+        return False
+    own = np.flatnonzero(np.isfinite(run.lags_s))
+    places, _ = nearest_rows(first_s[paired], first_s[run.rows[own]])
+    nearest = np.argsort(np.abs(first_s[paired[places]] - first_s[run.rows[own]]))[:_BLOCK]
+    beside = paired[max(0, places[nearest[0]] - _BLOCK) : places[nearest[0]] + _BLOCK]
+    return bool(abs(np.median(run.lags_s[own[nearest]]) - np.median(lags_s[beside])) < _FAR_S)
 
 
 def clean_s(beats_s: Floats) -> float:

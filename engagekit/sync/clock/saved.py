@@ -47,7 +47,10 @@ class ClockMove(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         first, last = (f"{seconds:+,.3f} s" for seconds in (self.add_s[0], self.add_s[-1]))
         amount = first if first == last else f"{first} at its start and {last} at its end"
-        return f"{self.stream} was moved by {amount}, to agree with {self.reason}."
+        moved = f"{self.stream} was moved by {amount}, to agree with {self.reason}."
+        if (unsure_s := sum(end_s - start_s for start_s, end_s in self.unsure_s)) < 1:
+            return moved
+        return f"{moved} For {unsure_s:,.0f} s its timing stays unsure, and windows there are unusable."
 
 
 class _Versioned(msgspec.Struct, frozen=True):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from engagekit.analysis.alignment import compare_streams
@@ -138,3 +139,24 @@ def test_the_intervals_hold_the_truth_when_errors_wander():
         fit = fit_lag(times_s, 1 + 1e-4 * (times_s - times_s.mean()) + wander_s, 0.1, 20, 0, 0)
         inside.append([abs(fit.lag_s - 1) < fit.uncertainty_s, abs(fit.drift - 1e-4) < fit.drift_uncertainty])
     assert np.mean(inside, axis=0) == pytest.approx([0.95, 0.95], abs=0.045)
+
+
+def test_a_real_straps_late_and_uneven_intervals_raise_no_alarm(shared):
+    table = pd.read_csv(shared("data/labelled/heartbeats/polar_h10.csv.xz"))
+    sent = table.dropna(subset="rr_ms")
+    ecg = StreamInfo("chest", "ECG", (Channel("ecg", "millivolts"),), 130)
+    strap = StreamInfo("strap", "RR", (Channel("rr", "milliseconds"),))
+    [pair] = compare_streams(
+        [
+            Stream(ecg, table.t.to_numpy(), table[["ecg_mv"]].to_numpy()),
+            Stream(strap, sent.t.to_numpy(), sent[["rr_ms"]].to_numpy()),
+        ]
+    )
+    assert pair.verdict == "plausible"
+    assert pair.fit.events > 0.95 * len(sent)
+    assert abs(pair.drift_ppm) < pair.drift_uncertainty_ppm  # both come from one strap
+
+
+def test_minutes_too_even_to_match_by_themselves_count_if_they_keep_the_lag(people):
+    [pair] = compare_streams([people("bidmc_05", "ecg"), people("bidmc_05", "ppg")])
+    assert pair.fit.stretches[0].start_s < START_S + 10

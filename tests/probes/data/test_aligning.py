@@ -68,10 +68,13 @@ def test_saving_is_named_by_readers_repeats_itself_and_can_be_undone(tmp_path, s
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("other", [planted(PPG, 0.2), sensor("finger", "PPG", seed=1)])
-def test_a_plausible_pulse_and_a_stranger_are_left_alone(tmp_path, succeed, other):
+@pytest.mark.parametrize(
+    ("other", "said"),
+    [(planted(PPG, 0.2), "Nothing needs correcting"), (sensor("finger", "PPG", seed=1), "would not mend")],
+)
+def test_a_plausible_pulse_and_a_stranger_are_left_alone(tmp_path, succeed, other, said):
     path = written(tmp_path, ECG, other)
-    assert "Nothing needs correcting" in succeed("align", path, "--save")
+    assert said in succeed("align", path, "--save")
     assert list(path.parent.iterdir()) == [path]
 
 
