@@ -1,5 +1,7 @@
 import asyncio
+import threading
 from importlib.util import find_spec
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -69,3 +71,19 @@ def test_the_simulated_head_turns_as_the_simulated_webcam_sees_it():
     yaw_pitch_roll = simulator.person.head(times_s)[:, [4, 3, 5]]
     expected = Rotation.from_euler("YXZ", yaw_pitch_roll).as_matrix().reshape(-1, 9)
     assert gaze[:, 7:16] == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_wait_for_data_begins_at_the_first_frame_however_slowly_beam_starts():
+    parent, before_a_frame = Mock(), []
+
+    def wait(seconds=None):
+        if not before_a_frame:
+            before_a_frame.append(parent.started.call_count)
+            stand_in._announce(frame(1).payload)
+            stand_in._announce(frame(2).payload)
+        return True
+
+    parent.stopping = Mock(threading.Event, wait=wait)
+    tracker.track(parent, 1920, 1080, stand_in)
+    parent.progress.assert_called_once_with("Waiting for the Beam application to start.")
+    assert (before_a_frame, parent.started.call_count) == ([0], 1)

@@ -44,6 +44,7 @@ class TrackingListener:
 
 
 _listeners: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_launched = threading.Event()
 
 
 class API:
@@ -58,6 +59,7 @@ class API:
         for listener in _listeners.values():
             listener.on_tracking_data_reception_status_changed(self._status)
         _announce(protocol.encode_frame(protocol.NO_DATA_S, [0] * len(protocol.CHANNELS)))
+        _launched.set()
 
     def get_tracking_data_reception_status(self) -> TrackingDataReceptionStatus:
         return self._status
@@ -101,6 +103,8 @@ def track(parent: Parent, width: int, height: int) -> None:
     """Run the production tracker on the frames that the simulator sends as commands."""
 
     def announce_frames() -> None:
+        _launched.wait()
+        parent.started()  # the simulator waits for this
         while True:
             frame = parent.commands.get()
             try:

@@ -1,5 +1,6 @@
 """Reads the vendor's SDK. This runs in a child process, because the SDK is native code."""
 
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from engagekit.devices.decoding import encode_facts
 
 SDK = "eyeware.beam_eye_tracker"
 _NOT_RECEIVING = 0
+STARTING = "Waiting for the Beam application to start."
 _ADVICE = "Beam is sending nothing. Start its application, sign in, and switch on Gaming Extensions."
 
 
@@ -32,12 +34,17 @@ def encode_state(state: Any) -> bytes:
 def track(parent: Parent, width: int, height: int, sdk: Any = None) -> None:
     sdk = sdk or import_module(SDK)
     failures: list[Exception] = []
+    has_frames = threading.Event()
 
     # A listener is told of every frame, where polling would skip some.
     class Listener(sdk.TrackingListener):  # type: ignore[misc]
         def on_tracking_state_set_update(self, tracking_state_set: Any, timestamp: Any) -> None:
             try:
-                parent.deliver(protocol.FRAME, encode_state(tracking_state_set.user_state()))
+                state = tracking_state_set.user_state()
+                if not has_frames.is_set() and state.timestamp_in_seconds.value != protocol.NO_DATA_S:
+                    has_frames.set()
+                    parent.started()
+                parent.deliver(protocol.FRAME, encode_state(state))
             except Exception as error:  # On the SDK's thread it would vanish, or abort the process.
                 failures.append(error)
                 parent.stopping.set()
@@ -52,10 +59,11 @@ def track(parent: Parent, width: int, height: int, sdk: Any = None) -> None:
         INFO, encode_facts(model="Beam", firmware=f"{version.major}.{version.minor}.{version.patch}")
     )
     listener = Listener()  # The SDK keeps no reference of its own.
+    # The application may have to start and open the camera, so the wait for data begins at a frame.
+    parent.progress(STARTING)
     handle = api.start_receiving_tracking_data_on_listener(listener)
     try:
         api.attempt_starting_the_beam_eye_tracker()
-        parent.started()
         if not parent.stopping.wait(10) and int(api.get_tracking_data_reception_status()) == _NOT_RECEIVING:
             parent.report(_ADVICE)
         parent.stopping.wait()
