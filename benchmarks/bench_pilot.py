@@ -10,11 +10,9 @@ from engagekit.devices.registry import device_names, is_built_in
 from engagekit.probes.pilot.guiding import PilotGuide
 from engagekit.probes.pilot.running import pilot
 from engagekit.probes.pilot.verdict import PilotResult
-from tests.support import miswired, piloted
+from tests.support import miswired, piloted, rewired
 
-_AS_TYPED = {
-    "brainflow": ["brainflow,board=cyton,electrodes=Fp1 Fp2 C3 C4 P7 P8 O1 O2", "brainflow,board=emotibit"]
-}
+_AS_TYPED = {"brainflow": [rewired.CYTON, "brainflow,board=emotibit"]}
 _DECODING = {
     "byte order": miswired.reversed_bytes,
     "scale x2": miswired.scaled(2),
@@ -26,7 +24,9 @@ _DECODING = {
 
 
 def _cell(result: PilotResult, stream: str) -> str:
-    checks = [check for check in result.checks if check.stream == stream]
+    # A gyroscope is checked against the accelerometer, which may have a stream of its own.
+    with_gyroscope = stream.endswith("_acc")
+    checks = [c for c in result.checks if c.stream == stream or (with_gyroscope and c.name == "gyroscope")]
     if any(check.outcome == "fail" for check in checks):
         return "caught"
     return "doubted" if any(check.outcome != "pass" for check in checks) else "unseen"
@@ -48,6 +48,17 @@ def _matrix(typed: str) -> Iterator[Figure]:
     yield Figure(f"pilot, {typed}, with no fault", sound.verdict, target="pass", met=sound.verdict == "pass")
     for stream, row in cells.items():
         yield Figure(f"- {stream}", "; ".join(f"{fault}: {cell}" for fault, cell in row.items()))
+
+
+def _in_the_packets() -> Iterator[Figure]:
+    for (typed, what), (_, faults) in rewired.FIELDS.items():
+        verdicts = []
+        for fault in faults:
+            with rewired.sending(typed, what, rewired.FAULTS[fault]):
+                result, _ = miswired.outcomes(typed, skip=())
+            failed = dict.fromkeys(check.name for check in result.checks if check.outcome == "fail")
+            verdicts.append(f"{fault}: {result.verdict} ({', '.join(failed)})")
+        yield Figure(f"In the packets of {typed.partition(',')[0]}, {what}", "; ".join(verdicts))
 
 
 def _tally(what: str, all_checks: list[dict]) -> Iterator[Figure]:
@@ -98,6 +109,7 @@ def measure() -> Iterator[Figure]:
     yield Figure("A simulated pilot of six devices", f"{seconds:.1f} s of CPU")
     if REFERENCE.is_dir():
         yield from _real()
+    yield from _in_the_packets()
     for name in filter(is_built_in, device_names()):
         for typed in _AS_TYPED.get(name, [name]):
             yield from _matrix(typed)

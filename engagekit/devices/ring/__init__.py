@@ -120,4 +120,6 @@ DEVICE = Device(
     options=protocol.OPTIONS,
     choices={"mode": ("auto", "a", "b"), "led_current": range(51)},
     advertised=protocol.PROFILE.advertised,
+    # OpenEarable's parser has the first of each. The module's vendor gives hundredths of a degree elsewhere.
+    presumed_counts={"g": (500,), "celsius": (1000, 100)},
 )

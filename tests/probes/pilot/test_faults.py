@@ -11,7 +11,7 @@ from engagekit.devices.person import Person
 from engagekit.devices.simulation import Fault
 from engagekit.probes.pilot import acting, guiding
 from engagekit.probes.pilot.running import pilot
-from tests.support import miswired
+from tests.support import miswired, rewired
 from tests.support.miswired import decoding_with, outcomes
 
 
@@ -37,6 +37,31 @@ def test_a_wrong_decoder_fails(device, spoil, caught):
     assert caught <= failures(found)
     assert result.verdict == "fail"
     assert all(check.advice for check in result.checks if check.outcome != "pass")
+
+
+@pytest.mark.parametrize(
+    ("device", "what", "spoil", "caught"),
+    [
+        ("ring", "acceleration", rewired.times(2), ("ring_imu", "gravity")),
+        ("ring", "temperature", rewired.times(0.5), ("ring_temp", "level")),
+        ("beam", "gaze", rewired.byte_order, ("beam_gaze", "byte order")),
+        ("esense", "acceleration", rewired.swap, ("esense_imu", "gyroscope")),
+    ],
+)
+def test_packets_that_the_driver_misreads_do_not_pass(device, what, spoil, caught):
+    with rewired.sending(device, what, spoil):
+        _, found = outcomes(device)
+    assert found[caught] == ("could not tell" if what == "temperature" else "fail")  # 16 °C is a cold room
+
+
+def test_a_lone_heart_rate_that_is_doubled_does_not_pass():
+    with rewired.sending("band", "heart rate", rewired.times(2)):
+        assert outcomes("band")[1]["band_hr", "heart rate"] == "could not tell"
+
+
+def test_skin_conductance_that_few_people_have_is_doubted():
+    with patch.object(Person, "eda", lambda self, times_s: 30 + 0 * times_s):
+        assert outcomes("band")[1]["band_eda", "level"] == "could not tell"
 
 
 def test_a_sensor_that_samples_at_another_rate_fails():

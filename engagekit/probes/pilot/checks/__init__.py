@@ -49,11 +49,15 @@ def check_recording(
     for settings in devices:
         device, names = settings.device, streams[settings.device]
         own = [described(stream) for stream in recording if stream.name in names and len(stream.times_s)]
-        found += link.check_link(device_for(settings), own, recording.events, steps, waited=waited)
+        fitted = device_for(settings)
+        found += link.check_link(fitted, own, recording.events, steps, waited=waited)
         for stream in own:
             kinds = signal_columns(stream.info)
             found += samples.check_rate(device, stream, steps) if kinds else ()
-            sensors += [Sensed(device, stream, kind, columns, steps) for kind, columns in kinds.items()]
+            sensors += [
+                Sensed(device, stream, kind, columns, steps, fitted.presumed_counts)
+                for kind, columns in kinds.items()
+            ]
     found += check_sensors(sensors)
     found = sorted(dict.fromkeys(found), key=lambda each: getattr(each, "stream", ""))
     return [f for f in found if isinstance(f, PilotCheck)], [f for f in found if isinstance(f, Untested)]

@@ -3,13 +3,16 @@
 import numpy as np
 
 from engagekit.core.catalog import signal_title
-from engagekit.probes.pilot.checks.evidence import AGAIN, Findings, Sensed
+from engagekit.probes.pilot.checks.evidence import AGAIN, DRIVER, OTHER_SCALE, CheckSubject, Findings, Sensed
 from engagekit.probes.pilot.steps import BREATH, STILL
 from engagekit.probes.pilot.verdict import PilotCheck
 from engagekit.sync.channels.units import MICROSIEMENS
 from engagekit.sync.quality.verdict import NO_CONTACT, advice_for
 
 _SKIN_MICROSIEMENS = (0.02, 60.0)
+_USUAL_MOST_MICROSIEMENS = 20.0
+"""Few people at rest have more, even with gel on the fingers."""
+_CELSIUS = "celsius"
 _SKIN_CELSIUS = (26.0, 39.0)
 _ROOM_CELSIUS = (12.0, 45.0)
 """A sensor that is not on the skin, or is on a cold hand or its own warm circuits, still reads this."""
@@ -23,6 +26,7 @@ def check_eda(sensed: Sensed) -> Findings:
     if sensed.units[0] != MICROSIEMENS:
         yield sensed.untested("its skin conductance, which comes without a unit")
         return
+    yield sensed.untested("the exact scale of its skin conductance, since people differ tenfold")
     yield _eda_level(sensed)
     yield _eda_response(sensed)
 
@@ -41,6 +45,11 @@ def _eda_level(sensed: Sensed) -> PilotCheck:
     subject, level = sensed.subject("level"), levels[0]
     if 0 <= level < _SKIN_MICROSIEMENS[0]:
         return subject.unsure(f"{level:.2g} µS, as without contact", advice_for("eda", NO_CONTACT), level)
+    if _USUAL_MOST_MICROSIEMENS < level <= _SKIN_MICROSIEMENS[1]:
+        advice = (
+            "Dry the skin and the electrodes, or try another wearer. If it stays, the scale may be wrong."
+        )
+        return subject.unsure(f"{level:.3g} µS, which is very high at rest", advice, level)
     return subject.within(level, _SKIN_MICROSIEMENS, f"{level:.3g} µS")
 
 
@@ -69,19 +78,34 @@ def _eda_response(sensed: Sensed) -> PilotCheck:
 
 
 def check_temperature(sensed: Sensed) -> Findings:
-    if set(sensed.units) != {"celsius"}:
+    in_celsius = set(sensed.units) == {_CELSIUS}
+    if not in_celsius and _CELSIUS not in sensed.presumed_counts:
         yield sensed.untested(f"the scale of {signal_title(sensed.stream.key)}, which comes without a unit")
     elif isinstance(levels := _usual(sensed, "level"), PilotCheck):
         yield levels
+    elif in_celsius:
+        yield _skin_temperature(sensed.subject("level"), levels, "", DRIVER)
     else:
-        subject = sensed.subject("level")
-        furthest = max(levels, key=lambda level: abs(level - sum(_SKIN_CELSIUS) / 2))
-        found = f"{', '.join(f'{level:.1f}' for level in levels)} °C"
-        if _ROOM_CELSIUS[0] <= furthest < _SKIN_CELSIUS[0] or _SKIN_CELSIUS[1] < furthest <= _ROOM_CELSIUS[1]:
-            advice = "Seat it on warm, bare skin for five minutes, and run the pilot again."
-            yield subject.unsure(f"{found}, which is not like skin", advice, furthest)
-        else:
-            yield subject.within(furthest, _SKIN_CELSIUS, found)
+        scales = sensed.presumed_counts[_CELSIUS]
+        counts = min(scales, key=lambda counts: _from_skin(float(np.median(levels)) / counts))
+        degrees, presumed = (
+            [level / counts for level in levels],
+            f" at the presumed {counts:g} counts for each",
+        )
+        yield _skin_temperature(sensed.subject("level"), degrees, presumed, OTHER_SCALE)
+
+
+def _from_skin(celsius: float) -> float:
+    return abs(celsius - sum(_SKIN_CELSIUS) / 2)
+
+
+def _skin_temperature(subject: CheckSubject, levels: list[float], remark: str, advice: str) -> PilotCheck:
+    furthest = max(levels, key=_from_skin)
+    found = f"{', '.join(f'{level:.1f}' for level in levels)} °C{remark}"
+    if _ROOM_CELSIUS[0] <= furthest < _SKIN_CELSIUS[0] or _SKIN_CELSIUS[1] < furthest <= _ROOM_CELSIUS[1]:
+        advice = "Seat it on warm, bare skin for five minutes, and run the pilot again."
+        return subject.unsure(f"{found}, which is not like skin", advice, furthest)
+    return subject.within(furthest, _SKIN_CELSIUS, found, advice)
 
 
 def check_breathing(sensed: Sensed) -> Findings:

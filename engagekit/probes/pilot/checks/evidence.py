@@ -1,7 +1,7 @@
 """What the checks work on: one kind of signal in one stream, and the steps that were taken."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +19,10 @@ from engagekit.sync.windows.single import Cut, cut_signal
 Findings: TypeAlias = Iterator[PilotCheck | Untested]
 
 DRIVER = "The driver may be reading this device wrongly. Send the maintainers the pilot's file."
+OTHER_SCALE = (
+    "The counts are stored as they come, but the scale in the manual does not hold for this unit, or the "
+    "driver reads it wrongly. Send the maintainers the pilot's file."
+)
 AGAIN = "Run the pilot again"
 
 
@@ -69,6 +73,8 @@ class Sensed:
     kind: str
     columns: Sequence[int]
     steps: Sequence[TakenStep]
+    presumed_counts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The device's."""
 
     @property
     def labels(self) -> list[str]:

@@ -18,6 +18,7 @@ from engagekit.sync.quality.verdict import NO_HEARTBEAT, advice_for
 
 KINDS = ("ecg", "rr", "ppg", "hr")
 _HUMAN_BPM = (30.0, 200.0)
+_MOST_AT_REST_BPM = 110.0
 _AGREEMENT = {"ecg": 0.02, "ppg": 0.03, "rr": 0.03, "hr": 0.06}
 """How far each may be from the true rate. A device's own reading trails the heart by many seconds."""
 _MOST_NOISY = 0.2
@@ -128,7 +129,13 @@ def check_heart_rates(sensors: Sequence[Sensed]) -> Findings:
         subject = sensed.subject("heart rate")
         others = [(other, other_bpm) for other, other_bpm in measured if other is not sensed]
         if not others:
-            yield subject.passed(f"{bpm:.0f} bpm, which is human", bpm)
+            if bpm > _MOST_AT_REST_BPM:
+                advice = (
+                    "Count the pulse by hand for half a minute. If it is slower, do not trust this sensor."
+                )
+                yield subject.unsure(f"{bpm:.0f} bpm, which is fast for someone who sits still", advice, bpm)
+            else:
+                yield subject.passed(f"{bpm:.0f} bpm, which is human", bpm)
             yield sensed.untested("its heart rate against another sensor's")
             continue
         agreeing = sum(

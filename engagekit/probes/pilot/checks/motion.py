@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from engagekit.core.arrays import runs
 from engagekit.core.catalog import signal_title
 from engagekit.core.streams import Array, Floats
-from engagekit.probes.pilot.checks.evidence import AGAIN, CheckSubject, Findings, Sensed
+from engagekit.probes.pilot.checks.evidence import AGAIN, DRIVER, OTHER_SCALE, CheckSubject, Findings, Sensed
 from engagekit.probes.pilot.steps import STILL, TakenStep, turn_step
 from engagekit.probes.pilot.verdict import PilotCheck
 from engagekit.sync.channels.units import COUNTS, DEGREES_S, G
@@ -76,7 +76,7 @@ def check_motion(sensors: Sequence[Sensed]) -> Findings:
 
 
 def _check_accelerometer(sensed: Sensed, gyroscope: Sensed | None) -> Findings:
-    if sensed.unit_of("acc_x") == G:
+    if sensed.unit_of("acc_x") == G or G in sensed.presumed_counts:
         yield _gravity_at_rest(sensed)
     else:
         yield sensed.untested("the scale of its motion, which comes without a unit")
@@ -111,8 +111,12 @@ def _gravity_at_rest(sensed: Sensed) -> PilotCheck:
     _, values = sensed.between(still.start_s, still.end_s, _ACCELERATION)
     if len(values) < 10:
         return subject.silent()
-    size_g = float(np.median(np.linalg.norm(values, axis=1)))
-    return subject.within(size_g, _GRAVITY_G, f"{size_g:.2f} g")
+    size = float(np.median(np.linalg.norm(values, axis=1)))
+    if sensed.unit_of("acc_x") == G:
+        return subject.within(size, _GRAVITY_G, f"{size:.2f} g")
+    per_g = min(sensed.presumed_counts[G], key=lambda counts: abs(size / counts - 1))
+    found = f"{size:.0f} counts, or {size / per_g:.2f} g at the presumed {per_g:g} for each"
+    return subject.within(size / per_g, _GRAVITY_G, found, OTHER_SCALE)
 
 
 def _rests(times_s: Floats, acceleration: Floats) -> list[_Rest]:
@@ -185,9 +189,8 @@ def _gyroscope(subject: CheckSubject, turns: list[_Turn], *, in_degrees: bool) -
     allowed = _MISS_DEG + _MISS_SHARE * np.array([turn.degrees for turn in turns])
     if (misses > allowed).mean() >= 0.5:
         worst = int(np.argmax(misses - allowed))
-        return subject.failed(
-            f"{misses[worst]:.0f}° off after a turn of {turns[worst].degrees:.0f}°", misses[worst]
-        )
+        found = f"{misses[worst]:.0f}° off the accelerometer after a turn of {turns[worst].degrees:.0f}°"
+        return subject.failed(found, misses[worst], f"Either sensor may be the wrong one. {DRIVER}")
     if min(turn.degrees for turn in turns) > _TELLING_TURN_DEG or (not in_degrees and len(turns) < 2):
         return subject.unsure("it was not seen to turn both over and onto its side", _TURN_AGAIN)
     found = f"{np.median(misses):.0f}° off after turns of up to {max(turn.degrees for turn in turns):.0f}°"

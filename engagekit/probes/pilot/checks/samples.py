@@ -67,7 +67,7 @@ def find_scrambling(sensed: Sensed) -> PilotCheck | None:
     values = sensed.stream.values[:, list(sensed.columns)].astype(np.float64)
     if (np.abs(values) > _LARGEST).any():
         return subject.failed(f"values beyond {_LARGEST:g}", advice=DRIVER)
-    if ((values != 0) & (np.abs(values) < _SMALLEST)).mean() > 0.2:
+    if ((values != 0) & (np.abs(values) < _SMALLEST)).mean(axis=0).max() > 0.2:
         return subject.failed(f"values below {_SMALLEST:g}", advice=DRIVER)
     if (still := sensed.taken(STILL)) is None:
         return None
