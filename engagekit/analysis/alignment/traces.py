@@ -41,7 +41,7 @@ class Heartbeats:
     times_s: Floats
     """Of the clean beats: an R wave, a pulse's steepest rise, or the end of an interval."""
     summed_s: Floats | None = None
-    """Of intervals: the same beats, laid end to end across every short gap. Uneven arrivals feign such gaps."""
+    """Of intervals: the same beats end to end across every short gap, which uneven arrivals can feign."""
 
 
 def signals_of(streams: Iterable[Stream], kinds: Iterable[str]) -> list[tuple[Modality, Stream]]:

@@ -96,6 +96,8 @@ def why_withheld(signal: Signal, row: int, features: Features) -> str:
         return signal.reasons[row] or "not present"
     if signal.modality.kind == "gaze" and features["valid_share"] > 0 and math.isnan(features["spread"]):
         return UNPLACED  # the eyes were seen, and their points left out
+    if signal.modality.kind == "gaze" and features["valid_share"] > 0 and eyes.is_head_worn(signal.modality):
+        return "no fixations from a tracker that turns with the head"
     for feature, reason in _WITHHELD.get(signal.modality.kind, {}).items():
         if math.isnan(features[feature]):
             return reason

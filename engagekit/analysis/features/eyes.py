@@ -13,6 +13,8 @@ from engagekit.sync.picture import LEAST_CONFIDENCE
 from engagekit.sync.windows import Modality
 
 HEAD, EYELIDS = "^head_[xyz]$", "^eye_?blink"
+_HEAD_WORN = ("neon_gaze", "pupil_labs_gaze", "pupil_capture")
+_FIXATIONS = ("fixations_per_min", "fixation_mean_s", "saccade_mean")
 _BLINK_S = (0.05, 0.5)
 # A degree of sight is known only roughly without the screen's size and distance, and need be no better.
 _PIXELS_PER_DEGREE = (30.0, 80.0)
@@ -79,11 +81,16 @@ def one_degree(gaze: Floats, unit: str) -> float:
     return spread(gaze) / _USUAL_SPREAD_DEGREES
 
 
+def is_head_worn(modality: Modality) -> bool:
+    """Its points are in a scene camera's picture, so a steady look moves whenever the head does."""
+    return modality.source.startswith(_HEAD_WORN)
+
+
 def _fixation_features(gaze: Floats, unit: str, watching_s: float, rate_hz: float) -> Features:
     degree = one_degree(gaze, unit)
     found = find_fixations(gaze / degree, rate_hz)
     if found is None:
-        return dict.fromkeys(("fixations_per_min", "fixation_mean_s", "saccade_mean"), math.nan)
+        return dict.fromkeys(_FIXATIONS, math.nan)
     return {
         "fixations_per_min": ratio(len(found.durations_s), watching_s / 60),
         "fixation_mean_s": mean(found.durations_s),
@@ -103,11 +110,15 @@ def gaze_features(modality: Modality, data: Floats) -> Features:
     in_view = np.isfinite(data[head[0]]) if head else tracked  # without the head too, the person has gone
     valid_share = ratio(seen.sum(), tracked.sum())
     unit = modality.units[_point_rows(modality)[0]]
+    if is_head_worn(modality):
+        fixations = dict.fromkeys(_FIXATIONS, math.nan)
+    else:
+        fixations = _fixation_features(gaze, unit, watching.sum() / rate_hz, rate_hz)
     features = {
         "valid_share": valid_share,
         "spread": spread(gaze),
         "speed": mean(length(np.diff(gaze))) * rate_hz,
-        **_fixation_features(gaze, unit, watching.sum() / rate_hz, rate_hz),
+        **fixations,
         **_blinks(~seen & in_view, seen, rate_hz),
     }
     if head:

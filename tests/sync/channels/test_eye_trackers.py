@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import engagekit
+from engagekit.analysis.features import signal_features
 from engagekit.core.errors import InputError
 from engagekit.sync.formats.export import export
 from engagekit.sync.picture import gaze_on_picture
@@ -42,3 +43,15 @@ def test_neons_pixels_are_never_taken_for_the_screens(tmp_path):
     export([path], tmp_path / "bids", format="bids")
     (sidecar,) = (tmp_path / "bids").rglob("*physio.json")
     assert json.loads(sidecar.read_text(encoding="utf-8"))["SampleCoordinateSystem"] == "custom"
+
+
+@pytest.mark.parametrize(
+    ("name", "per_min"), [("Phone_Neon Gaze", np.nan), ("pupil_labs_Gaze", np.nan), ("Desk", 120)]
+)
+def test_only_a_tracker_that_stands_still_gives_fixations(tmp_path, name, per_min):
+    looks = np.array([800, 600]) + 200 * (np.arange(2400) // 100 % 2)[:, None] + noise(200, 2)
+    record(path := tmp_path / "gaze.xdf", Outlet(name, "Gaze", 200, looks, "x,y", "pixels"))
+    (cut,) = last_window(engagekit.read_recording(path)).values()
+    features = signal_features(cut.modality, cut.data)
+    assert features["fixations_per_min"] == pytest.approx(per_min, abs=7, nan_ok=True)
+    assert features["valid_share"] == 1
