@@ -145,8 +145,8 @@ class Device:
         advertised: A regular expression that the Bluetooth names of such units match.
         fitted: For a device whose streams depend on its settings: gives the device as those settings make it.
         why_unnamed: For a device with its own way to name a unit: what the settings still lack, or nothing.
-        presumed_counts: For values that are kept in counts: by unit (``g`` or ``celsius``), how many counts one
-            of it may be, the likeliest first. The pilot tests that.
+        presumed_counts: For values that are kept in counts: by unit (``g`` or ``celsius``), how many counts
+            one of it may be, the likeliest first. The pilot tests that.
     """
 
     name: str

@@ -36,6 +36,7 @@ def private_words(units: Iterable[str]) -> list[str]:
     words = {
         *units,
         socket.gethostname(),
+        socket.gethostname().partition(".")[0],
         str(Path.home()),
         str(Path.cwd()),
         tempfile.gettempdir(),

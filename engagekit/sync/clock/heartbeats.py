@@ -122,7 +122,7 @@ def _fits_in(run: _PairedRun, first_s: Floats, lags_s: Floats) -> bool:
 
 
 def _continues(run: _PairedRun, first_s: Floats, lags_s: Floats) -> bool:
-    """Whether a run has the lag of the paired beats nearest to it, which settles a rhythm too even by itself."""
+    """Whether a run has the lag of the nearest paired beats. That settles one whose rhythm is too even."""
     if not len(paired := np.flatnonzero(np.isfinite(lags_s))):
         return False
     own = np.flatnonzero(np.isfinite(run.lags_s))

@@ -46,9 +46,7 @@ def _eda_level(sensed: Sensed) -> PilotCheck:
     if 0 <= level < _SKIN_MICROSIEMENS[0]:
         return subject.unsure(f"{level:.2g} µS, as without contact", advice_for("eda", NO_CONTACT), level)
     if _USUAL_MOST_MICROSIEMENS < level <= _SKIN_MICROSIEMENS[1]:
-        advice = (
-            "Dry the skin and the electrodes, or try another wearer. If it stays, the scale may be wrong."
-        )
+        advice = "Dry the skin, or try another wearer. If it stays, the scale may be wrong."
         return subject.unsure(f"{level:.3g} µS, which is very high at rest", advice, level)
     return subject.within(level, _SKIN_MICROSIEMENS, f"{level:.3g} µS")
 

@@ -130,9 +130,7 @@ def check_heart_rates(sensors: Sequence[Sensed]) -> Findings:
         others = [(other, other_bpm) for other, other_bpm in measured if other is not sensed]
         if not others:
             if bpm > _MOST_AT_REST_BPM:
-                advice = (
-                    "Count the pulse by hand for half a minute. If it is slower, do not trust this sensor."
-                )
+                advice = "Count the pulse by hand. If it is slower, do not trust this sensor."
                 yield subject.unsure(f"{bpm:.0f} bpm, which is fast for someone who sits still", advice, bpm)
             else:
                 yield subject.passed(f"{bpm:.0f} bpm, which is human", bpm)
