@@ -26,7 +26,12 @@ def add_people(parent: QWidget, study: Path, changed: Callable[[], object]) -> N
         go_on.setEnabled(False)
         task = in_background(parent, lambda _: add_participants(study, people), lambda _: changed())
         task.succeeded.connect(dialog.close)
-        task.failed.connect(lambda error: dialog in parent.children() and say(refusal, str(error), "bad"))
+        task.failed.connect(refused)
+
+    def refused(error: BaseException) -> None:
+        if dialog in parent.children():  # it may have been closed meanwhile
+            say(refusal, str(error), "bad")
+            go_on.setEnabled(bool(ids()))  # the same ids may do once the roster is closed in Excel
 
     def edited() -> None:
         go_on.setEnabled(bool(ids()))

@@ -6,8 +6,10 @@ import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 from types import TracebackType
 
+import PyQt6
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QApplication, QMessageBox
@@ -50,6 +52,8 @@ def application() -> QApplication:
             raise InputError(
                 "There is no display for a window. Run this on a desktop, or see engagekit --help."
             )
+        # Qt does not find its own plug-ins if their path has a double quote, and then cannot start.
+        QApplication.addLibraryPath(str(Path(PyQt6.__path__[0], "Qt6", "plugins")))
         _application = existing if isinstance(existing, QApplication) else QApplication(["engagekit"])
         _application.setApplicationName("engagekit")
         _application.setWindowIcon(QIcon(str(ICON)))

@@ -22,7 +22,7 @@ def write_entry(path: Path, python: Path, arguments: Sequence[str], icon: Path) 
         "Exec": " ".join(["/bin/sh", "-c", *words]),
         "Icon": str(icon),
         "Terminal": "false",
-        "Categories": "Science;Education;",
+        "Categories": "Science;",
         "StartupWMClass": "engagekit",
     }
     lines = (f"{key}={_escaped(value)}\n" for key, value in values.items())

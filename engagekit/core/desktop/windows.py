@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from engagekit.core.desktop.launcher import ABOUT
@@ -13,6 +14,7 @@ _SHELL_LINK = UUID("00021401-0000-0000-c000-000000000046").bytes_le
 _I_SHELL_LINK_W = UUID("000214f9-0000-0000-c000-000000000046").bytes_le
 _I_PERSIST_FILE = UUID("0000010b-0000-0000-c000-000000000046").bytes_le
 _IN_THIS_PROCESS = 1
+_C_TYPES: dict[type, type[Any]] = {str: ctypes.c_wchar_p, int: ctypes.c_int, bool: ctypes.c_int}
 # Each method's place in its interface, as in shobjidl_core.h and objidl.h.
 _QUERY_INTERFACE, _RELEASE, _SAVE = 0, 2, 6
 _SET_DESCRIPTION, _SET_WORKING_DIRECTORY, _SET_ARGUMENTS, _SET_ICON_LOCATION, _SET_PATH = 7, 9, 11, 17, 20
@@ -38,4 +40,5 @@ def write_link(path: Path, python: Path, arguments: Sequence[str], icon: Path) -
 def _call(interface: ctypes.c_void_p, place: int, *arguments: object) -> None:
     if sys.platform == "win32":
         methods = ctypes.cast(interface, ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p))).contents
-        ctypes.WINFUNCTYPE(ctypes.HRESULT)(methods[place])(interface, *arguments)
+        types = [_C_TYPES.get(type(argument), ctypes.c_void_p) for argument in (interface, *arguments)]
+        ctypes.WINFUNCTYPE(ctypes.HRESULT, *types)(methods[place])(interface, *arguments)
