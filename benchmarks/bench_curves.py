@@ -16,9 +16,9 @@ import pandas as pd
 from benchmarks.common import Figure, cpu_seconds
 from engagekit.analysis.curves import study_findings
 from engagekit.analysis.curves.contrasts import adjusted, contrast_of
+from engagekit.analysis.curves.listing import list_moments
 from engagekit.analysis.curves.measures import MeasureRule
 from engagekit.analysis.curves.measuring import measure_session
-from engagekit.analysis.curves.moments import hardest_moments
 from engagekit.analysis.curves.pooling import summarise
 from engagekit.analysis.curves.values import Curve, Measure, PersonCurve
 from engagekit.analysis.report import curve_sections
@@ -99,7 +99,8 @@ def null_study(seed: int, people: int) -> tuple[bool, bool, float]:
         for curve in curves
         if curve.measure.name == "drifting" and (known := np.isfinite(curve.low)).any()
     ]
-    listed = hardest_moments(curves, HARDER, lambda _: "")
+    hard, others = list_moments(curves, HARDER | {"lapses": None})
+    listed = [*hard, *(one for one in others if one.kind == "unusual")]
     return bool(listed), any(one.is_clear for one in adjusted(contrasts)), float(np.concatenate(held).mean())
 
 
@@ -115,16 +116,18 @@ def null_draws(runs: int) -> Iterator[Figure]:
 def found_draws(runs: int) -> Iterator[Figure]:
     """One of the twelve curves rises by one SD of a person's noise, in five of its thirty points."""
     for people in (8, 16, 40):
-        found = elsewhere = 0
+        found = elsewhere = shown = 0
         for seed in range(runs):
             random = np.random.default_rng([seed, people, 1])
             drawn = {(str(n), kind): noise(random, kind, people) for n in range(2) for kind in HARDER}
             drawn["0", "drifting"][:, 10:15] += 1
             curves = [curve for key, values in drawn.items() for curve in curves_of(values, *key)]
-            listed = hardest_moments(curves, HARDER, lambda _: "")
+            listed, others = list_moments(curves, HARDER)
+            shown += any(one.timeline == "0" and 10 <= one.peak < 15 for one in (*listed, *others))
             right = [one.timeline == "0" and one.start < 15 and one.end > 10 for one in listed]
             found, elsewhere = found + any(right), elsewhere + (not all(right))
         result = f"found in {found / runs:.0%}; another listed in {elsewhere / runs:.0%}"
+        result += f"; found or the hardest-looking in {shown / runs:.0%}"
         yield Figure(f"A stretch of 1 SD in one measure, {runs} draws, {people} people", result)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from engagekit.core.events import RATING_PROBE
-from engagekit.core.sections import Only, Seconds, StudySection
+from engagekit.core.sections import HardEnd, Only, Seconds, StudySection
 
 Order = Literal["williams", "fixed", "random"]
 KEY_NAMES = (
@@ -132,3 +132,9 @@ class LabelSettings(StudySection):
     """For another program's ratings: they run from 1 to this."""
     high_from: Annotated[int, Field(ge=0, le=101)] = 0
     """The first class that counts as high in two-class results. 0: the first above half."""
+    hard_end: HardEnd = "unstated"
+    """Whether "high" or "low" means that it was hard to attend."""
+
+    @property
+    def is_plain_rating(self) -> bool:
+        return self.model_copy(update={"hard_end": "unstated"}) == LabelSettings()

@@ -229,6 +229,9 @@ class Questionnaire(StudySection):
     """The conditions in which it is asked. Empty: all."""
 
 
+HardEnd = Literal["unstated", "high", "low"]
+
+
 class ProbeSettings(StudySection):
     question: str = "How difficult was it to pay attention during the last part of the lecture?"
     """Asked each time the lecture pauses."""
@@ -242,6 +245,8 @@ class ProbeSettings(StudySection):
     """The label of the top rating."""
     labels: list[str] = []
     """A label for every rating, in place of the two at the ends."""
+    hard_end: HardEnd = "unstated"
+    """For a question of your own: "high" or "low" is the end that means it was hard to attend."""
     allow_distracted: bool = True
     """Offer X for an outside distraction. Its window gets no rating."""
     distracted_label: str = "Something outside the lecture distracted me"

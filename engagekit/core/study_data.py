@@ -16,7 +16,7 @@ from engagekit.core.toml import parse_toml
 
 MAX_BYTES = 2**20
 _HEADINGS = "title", "intro", "total"
-_TABLE_SUFFIXES = ".csv", ".tsv"
+TABLE_SUFFIXES = ".csv", ".tsv"
 _LISTS = "items", "quiz", "questions"
 
 
@@ -94,7 +94,7 @@ def read_questions(folder: Path, written: str) -> dict[str, Any]:
         raise
     except (OSError, ValueError) as error:
         raise InputError(f"There is no file {written!r}. Copy it there, or correct the path.") from error
-    if written.lower().endswith(_TABLE_SUFFIXES):
+    if written.lower().endswith(TABLE_SUFFIXES):
         return {"items": items_from_csv(source, written)}
     try:
         data = parse_toml(source)

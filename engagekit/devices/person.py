@@ -37,7 +37,7 @@ def _bell(x: Floats, width: float) -> Floats:
 
 def _eased(share: Floats) -> Floats:
     """From 0 to 1 as ``share`` does, starting and ending gently."""
-    return (1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2
+    return np.asarray((1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2)
 
 
 class Person:
@@ -171,9 +171,9 @@ class Person:
         return wave + 0.1 * self.breath(times_s)
 
     def eeg(self, times_s: Floats) -> Floats:
-        """(n, 4) microvolts at TP9, AF7, AF8 and TP10. Difficulty trades alpha for theta."""
+        """(n, 4) microvolts at TP9, AF7, AF8 and TP10. Difficulty trades alpha and beta for theta."""
         level = self.difficulty(times_s)[:, None]
-        microvolts = 3.5 * self.noise(times_s, 120, 4, 3) + 6 * self.noise(times_s, 24, 4, 4)
+        microvolts = (4.5 - 2.2 * level) * self.noise(times_s, 120, 4, 3) + 6 * self.noise(times_s, 24, 4, 4)
         microvolts += 9 * self.noise(times_s, 3, 4, 5)
         for hz, size, source in ((self._alpha_hz, 11 - 6 * level, 6), (6.0, 3 + 5 * level, 7)):
             phase = 2 * np.pi * hz * times_s[:, None] + self.noise(times_s, 1.5, 4, source)

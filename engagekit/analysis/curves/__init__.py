@@ -2,6 +2,7 @@
 
 ``measuring`` boils each session down to its ``tracks``, by its ``stretches`` and ``sensing``. ``timelines``,
 ``baselines`` and ``pooling`` make the group's curves of those, and ``moments`` and ``comparing`` test them.
+``listing`` says what a stretch may be called, by the answers' ``directions``.
 ``findings`` puts it together as the ``values`` that the app, the report and ``tidy`` show.
 """
 
@@ -23,8 +24,8 @@ def study_findings(
 ) -> Findings:
     """The curves along each stimulus, its hardest moments, and the conditions compared by people.
 
-    The result has ``timelines``, ``curves``, ``moments`` and ``contrasts``. Its ``absent`` says why a measure
-    has no curve, its ``notes`` who was left out of one, and its ``failures`` what could not be read.
+    The result has ``timelines``, ``curves``, ``moments``, ``other_moments`` and ``contrasts``. Its ``absent``
+    says why a measure has no curve, its ``notes`` who was left out, and its ``failures`` what was not read.
 
     Args:
         inputs: A study, or some of its participants' folders.

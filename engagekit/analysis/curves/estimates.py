@@ -18,10 +18,7 @@ from engagekit.analysis.report.result import EVALUATION, FORMAT_VERSION
 from engagekit.analysis.report.result_folder import FIELDS
 from engagekit.core.folder import DERIVED, STUDY_FILE
 
-_HOW = (
-    "Make the Evaluation under Results, or save one from `evaluate` of the study's windows as "
-    f"{DERIVED}/evaluation.json."
-)
+_HOW = "Make the Evaluation, under Results > Files."
 _WindowKey = tuple[str, str, int, float]
 """The participant, the session, the part and the time."""
 

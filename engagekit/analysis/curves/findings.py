@@ -7,13 +7,14 @@ from pathlib import Path
 from engagekit.analysis.curves import measures
 from engagekit.analysis.curves.baselines import PooledMeasure, pooled_measure
 from engagekit.analysis.curves.comparing import contrasts_of
+from engagekit.analysis.curves.directions import answer_directions
 from engagekit.analysis.curves.estimates import held_out_estimates
+from engagekit.analysis.curves.listing import list_moments
 from engagekit.analysis.curves.measuring import measure_session
-from engagekit.analysis.curves.moments import hardest_moments
 from engagekit.analysis.curves.pooling import curves_of
 from engagekit.analysis.curves.timelines import StudyLayout
 from engagekit.analysis.curves.tracks import SessionTracks
-from engagekit.analysis.curves.values import Curve, Findings, HardMoment, PersonCurve
+from engagekit.analysis.curves.values import Curve, Findings, HardMoment
 from engagekit.analysis.session_cache import map_cached
 from engagekit.analysis.tables.sessions import read_rows
 from engagekit.core.errors import InputError
@@ -26,6 +27,14 @@ _SELF_CHOSEN = (
     "Answers after a key press or a live estimate are in no curve or comparison, since the person's state "
     "chose their moment."
 )
+_UNDIRECTED = {
+    measures.RATING: "No moment is called hard by the ratings, as the study does not say which end of its "
+    "question means that. Set “Hard to attend at” on the Rating tab, or hard_end under [probe].",
+    measures.LABEL: "No moment is called hard by the label, as the study does not say which end of it means "
+    "that. Set “Hard to attend at” with the label, or hard_end under [label].",
+    measures.PRESSES: "No moment is called hard by key presses, unless they are the label and the study says "
+    "what they mean. Set “Hard to attend at” with the label, or hard_end under [label].",
+}
 
 
 def findings_in(found: Sequence[SessionFiles], jobs: int = 0, progress: Progress = no_progress) -> Findings:
@@ -54,11 +63,15 @@ def findings_in(found: Sequence[SessionFiles], jobs: int = 0, progress: Progress
     rows = [its for _, its in map_cached(read_rows, files, [], jobs, progress)] if layout.factors else []
     notes = [note for measure in pooled for note in measure.notes]
     notes += [_SELF_CHOSEN] if any(its.self_chosen for _, its in read) else []
+    harder = _directions(layout, pooled, files)
+    notes += [_UNDIRECTED[name] for name, sign in harder.items() if sign is None]
+    hard, others = _moments(layout, harder, curves)
     return replace(
         nothing,
         timelines=tuple(layout.timelines),
         curves=tuple(curves),
-        moments=tuple(_moments(layout, pooled, curves)),
+        moments=tuple(hard),
+        other_moments=tuple(others),
         contrasts=tuple(
             contrasts_of(layout, pooled, [replace(r, target=None) for r in rows] if unlike else rows)
         ),
@@ -126,12 +139,18 @@ def _estimates(layout: StudyLayout, files: Sequence[SessionFiles], unlike: str) 
     return unlike or held_out_estimates(layout.study, layout.sessions, recordings)
 
 
-def _moments(
-    layout: StudyLayout, pooled: Sequence[PooledMeasure], curves: Sequence[Curve]
-) -> list[HardMoment]:
-    def stimulus_of(one: PersonCurve) -> str:
-        return layout.sessions[one.participant, one.session].showings[one.showing].start.video
+def _directions(
+    layout: StudyLayout, pooled: Sequence[PooledMeasure], files: Sequence[SessionFiles]
+) -> dict[str, int | None]:
+    sessions = layout.sessions.values()
+    target = next((session.target for session in sessions if session.target), None)
+    is_edugage = all(session.kind == "edugage" for session in files)
+    answers = answer_directions(next(iter(sessions)).info, target, layout.study, is_edugage)
+    return {one.rule.measure.name: answers.get(one.rule.measure.name, one.rule.harder) for one in pooled}
 
+
+def _moments(
+    layout: StudyLayout, harder: Mapping[str, int | None], curves: Sequence[Curve]
+) -> tuple[list[HardMoment], list[HardMoment]]:
     rests = {one.id for one in layout.timelines if layout.shown[one.files[0].stimulus][0].start.baseline}
-    harder = {measure.rule.measure.name: measure.rule.harder for measure in pooled}
-    return hardest_moments([curve for curve in curves if curve.timeline not in rests], harder, stimulus_of)
+    return list_moments([curve for curve in curves if curve.timeline not in rests], harder)

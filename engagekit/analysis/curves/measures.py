@@ -16,8 +16,11 @@ PERCENT = "%"
 @dataclass(frozen=True, slots=True)
 class MeasureRule:
     measure: Measure
-    harder: int
-    """1 if it rises when attending is harder, -1 if it falls, and 0 if it is no evidence of that."""
+    harder: int | None
+    """1 if it rises when attending is harder, -1 if it falls, and 0 if it is no evidence of that.
+
+    None for answers, where it depends on what the study asked.
+    """
     sensed: bool = False
     """It comes from a sensor, and so has a baseline."""
     at_probes: bool = False
@@ -38,12 +41,14 @@ SIGNAL_RULES = (
     _sensed(BLINKS, "Blinks", "1/min", 1),
     _sensed(GAZE, "Gaze on the screen", PERCENT, -1),
 )
-PRESS_RULE = MeasureRule(Measure(PRESSES, "Self-caught presses", "1/min", AS_GIVEN), 1, bounds=(0, math.inf))
+PRESS_RULE = MeasureRule(
+    Measure(PRESSES, "Self-caught presses", "1/min", AS_GIVEN), None, bounds=(0, math.inf)
+)
 ESTIMATE_TITLE = "Model's estimate"
 
 
 def rating_rule(levels: int) -> MeasureRule:
-    return MeasureRule(Measure(RATING, "Rating", f"1 to {levels}", AS_GIVEN), 1, False, True, (1, levels))
+    return MeasureRule(Measure(RATING, "Rating", f"1 to {levels}", AS_GIVEN), None, False, True, (1, levels))
 
 
 def label_rule(target: Target) -> MeasureRule:
@@ -51,10 +56,10 @@ def label_rule(target: Target) -> MeasureRule:
     source = target.label.source or "Rating"
     if target.label.positive:
         measure = Measure(LABEL, f"{source}: {' or '.join(target.label.positive)}", PERCENT, AS_GIVEN)
-        return MeasureRule(measure, 1, at_probes=True, bounds=(0, 100), is_share=True)
+        return MeasureRule(measure, None, at_probes=True, bounds=(0, 100), is_share=True)
     bounds = (min(target.steps), max(target.steps)) if target.steps else (-math.inf, math.inf)
     unit = f"{bounds[0]} to {bounds[1]}" if target.steps else ""
-    return MeasureRule(Measure(LABEL, source, unit, AS_GIVEN), 1, at_probes=True, bounds=bounds)
+    return MeasureRule(Measure(LABEL, source, unit, AS_GIVEN), None, at_probes=True, bounds=bounds)
 
 
 def label_value(target: Target, answer: object) -> float:

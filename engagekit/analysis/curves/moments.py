@@ -1,9 +1,7 @@
 """The stretches in which a group found it harder to attend than in the rest of the stimulus.
 
-Each person's values along a timeline are ranked among themselves, so neither a baseline nor an outlier
-matters. A point stands out if people's ranks there are higher than chance, by two tests that must both
-agree: Student's, which a rare event cannot fool, and one by the ranks' own spread, which unanimity among a
-few cannot fool. Three neighbouring points are also tested together, which finds a long and shallow stretch.
+A point stands out if people's ``ranks`` there are higher than chance. Three neighbouring points are also
+tested together, which finds a long and shallow stretch.
 
 The 5% of chance is shared evenly among all curves, and then among each curve's tests. So the chance that
 anything is listed where nothing happened is at most about 5% for the whole study. A limit on the share of
@@ -12,22 +10,20 @@ false points would not do: each would be a moment of its own, beside the one tru
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtr, stdtr
 
 from engagekit.analysis.curves.contrasts import between_people
-from engagekit.analysis.curves.pooling import by_person, mean_where_known, standard_errors
+from engagekit.analysis.curves.pooling import by_person, mean_where_known
+from engagekit.analysis.curves.ranks import FEWEST_POINTS, p_of_points
 from engagekit.analysis.curves.values import (
     CHANCE,
     EVERYONE,
     FEWEST_PEOPLE,
     Curve,
     HardMoment,
-    PersonCurve,
     amount_text,
 )
 from engagekit.core.arrays import runs
@@ -35,7 +31,6 @@ from engagekit.core.streams import Array, Floats
 
 _EDGE_P = 0.01
 """A stretch reaches from the points that stand out through their neighbours with a p under this."""
-_FEWEST_POINTS = 3
 _FEWEST_TO_SMOOTH = 9
 
 
@@ -57,18 +52,6 @@ class _Run:
         return float(self.curve.ends[self.points][-1])
 
 
-def p_of_points(values: Floats) -> Floats:
-    """Of (people, points): one-sided, against a person's value there being like any other of theirs."""
-    ranks = pd.DataFrame(values).rank(axis=1).to_numpy()
-    counts = np.isfinite(values).sum(1, keepdims=True)
-    scores = np.where(counts >= _FEWEST_POINTS, ranks / (counts + 1) - 0.5, math.nan)
-    mean, error, people = standard_errors(scores)
-    spread = np.isfinite(scores).T @ np.nan_to_num(mean_where_known(scores**2, 1))
-    with np.errstate(all="ignore"):
-        p = np.maximum(stdtr(people - 1, -mean / error), ndtr(-mean * people / np.sqrt(spread)))
-    return np.where((people >= FEWEST_PEOPLE) & np.isfinite(p), p, 1.0)
-
-
 def _smoothed(values: Floats) -> Floats:
     padded = np.pad(values, ((0, 0), (1, 1)), constant_values=math.nan)
     return mean_where_known(np.array([padded[:, :-2], values, padded[:, 2:]]), 0)
@@ -86,26 +69,31 @@ def _runs_in(curve: Curve, harder: int, chance: float) -> Iterator[_Run]:
             yield _Run(curve, slice(first, stop), p, float(curve.starts[peak] + curve.ends[peak]) / 2)
 
 
-def hardest_moments(
-    curves: Sequence[Curve], harder: Mapping[str, int], stimulus_of: Callable[[PersonCurve], str]
-) -> list[HardMoment]:
-    """``harder`` gives each measure's direction, by name. The more measures agree, the earlier it comes."""
+def testable(curves: Sequence[Curve]) -> list[Curve]:
+    """Those with enough people and points. A factor's only level would be everyone again."""
     levels = Counter((curve.timeline, curve.measure.name, curve.factor) for curve in curves)
-    tested = [
+    return [
         curve
         for curve in curves
-        if harder[curve.measure.name]
-        and (curve.people >= FEWEST_PEOPLE).sum() >= _FEWEST_POINTS
+        if (curve.people >= FEWEST_PEOPLE).sum() >= FEWEST_POINTS
         and (curve.factor == EVERYONE or levels[curve.timeline, curve.measure.name, curve.factor] > 1)
     ]
+
+
+def hardest_moments(
+    tested: Sequence[Curve],
+    harder: Mapping[str, int],
+    chance: float = CHANCE,
+) -> list[HardMoment]:
+    """``harder`` gives each measure's direction, by name. The more measures agree, the earlier it comes."""
     by_split: dict[tuple[str, str, str], list[_Run]] = {}
     for curve in tested:
-        found = _runs_in(curve, harder[curve.measure.name], CHANCE / len(tested))
+        found = _runs_in(curve, harder[curve.measure.name], chance / len(tested))
         by_split.setdefault((curve.timeline, curve.factor, curve.level), []).extend(found)
     stretches = [group for its in by_split.values() for group in _overlapping(its)]
     stretches = _each_once(stretches, tested, harder)
     stretches.sort(key=lambda its: (-len({run.curve.measure.name for run in its}), min(run.p for run in its)))
-    return [_moment(its, stimulus_of) for its in stretches]
+    return [_moment(its) for its in stretches]
 
 
 def _overlapping(found: Sequence[_Run]) -> list[list[_Run]]:
@@ -153,14 +141,14 @@ def _in_every_level(
 def _differs(stretch: Sequence[_Run], curves: Sequence[Curve], harder: Mapping[str, int]) -> bool:
     """The stretch was chosen for standing out in this condition, so the test is a strict one."""
     for run in stretch:
-        if others := [_rises(other, run.points) for other in _other_levels(run.curve, curves)]:
-            test = between_people(_rises(run.curve, run.points), np.concatenate(others))
+        if others := [rises_at(other, run.points) for other in _other_levels(run.curve, curves)]:
+            test = between_people(rises_at(run.curve, run.points), np.concatenate(others))
             if test.difference * harder[run.curve.measure.name] > 0 and test.p < _EDGE_P / len(stretch):
                 return True
     return False
 
 
-def _rises(curve: Curve, points: slice | Array) -> Floats:
+def rises_at(curve: Curve, points: slice | Array) -> Floats:
     """For each person who has both, their mean at these points less that at all others."""
     values, inside = by_person(curve.individuals), np.zeros(len(curve.starts), bool)
     inside[points] = True
@@ -168,20 +156,27 @@ def _rises(curve: Curve, points: slice | Array) -> Floats:
     return np.asarray(rises[np.isfinite(rises)])
 
 
-def _moment(stretch: Sequence[_Run], stimulus_of: Callable[[PersonCurve], str]) -> HardMoment:
+def rise_text(curve: Curve, rises: Floats) -> str:
+    measure = curve.measure
+    return f"{measure.title} {amount_text(float(rises.mean()))} {measure.unit_of_difference}".strip()
+
+
+def commonest_stimulus(curve: Curve) -> str:
+    return Counter(one.stimulus for one in curve.individuals).most_common(1)[0][0]
+
+
+def _moment(stretch: Sequence[_Run]) -> HardMoment:
     clearest = min(stretch, key=lambda run: run.p)
     by_measure: dict[str, list[_Run]] = {}
     for run in sorted(stretch, key=lambda run: run.p):
         by_measure.setdefault(run.curve.measure.name, []).append(run)
     said, people = [], 0
     for its in by_measure.values():
-        rises = _rises(its[0].curve, np.r_[tuple(run.points for run in its)])
-        measure, people = its[0].curve.measure, max(people, len(rises))
-        said.append(
-            f"{measure.title} {amount_text(float(rises.mean()))} {measure.unit_of_difference}".strip()
-        )
+        rises = rises_at(its[0].curve, np.r_[tuple(run.points for run in its)])
+        people = max(people, len(rises))
+        said.append(rise_text(its[0].curve, rises))
     curve = clearest.curve
-    [(stimulus, _)] = Counter(map(stimulus_of, curve.individuals)).most_common(1)
+    stimulus = commonest_stimulus(curve)
     start, end = min(run.start for run in stretch), max(run.end for run in stretch)
     evidence = f"Against the rest of it: {'; '.join(said)}."
     return HardMoment(

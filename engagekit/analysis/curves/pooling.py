@@ -91,7 +91,7 @@ def curves_of(
         sums = {track: points.sums(track) for track in tracks}
         for factor, level, its in _splits(layout, tracks):
             if individuals := _individuals(
-                {track: sums[track] for track in its}, offsets[factor], recordings
+                layout, {track: sums[track] for track in its}, offsets[factor], recordings
             ):
                 summary = summarise(by_person(individuals), pooled.rule)
                 about = timeline.id, offsets[factor].measure, factor, level
@@ -107,7 +107,10 @@ def _splits(layout: StudyLayout, tracks: list[PersonTrack]) -> Iterator[tuple[st
 
 
 def _individuals(
-    sums: Mapping[PersonTrack, Floats], offsets: BaselineOffsets, recordings: Mapping[SessionKey, Path]
+    layout: StudyLayout,
+    sums: Mapping[PersonTrack, Floats],
+    offsets: BaselineOffsets,
+    recordings: Mapping[SessionKey, Path],
 ) -> tuple[PersonCurve, ...]:
     by_showing: dict[tuple[SessionKey, str], Floats] = {}
     for track, its in sums.items():
@@ -119,7 +122,7 @@ def _individuals(
     totals, weights = np.stack(list(by_showing.values()), axis=1)
     values = _ratio(totals, weights) - np.array([[offsets.by_session[who]] for who, _ in by_showing])
     return tuple(
-        PersonCurve(*who, showing, recordings[who], row)
+        PersonCurve(*who, showing, recordings[who], row, layout.sessions[who].showings[showing].start.video)
         for (who, showing), row in zip(by_showing, values, strict=True)
     )
 

@@ -19,6 +19,7 @@ _STRETCH = (
     Column("end", "number", "Where it ends."),
     Column("place_unit", "category", "Of start and end. The first page runs from 0 to 1.", ("s", "pages")),
 )
+_KINDS = ("hard", "unusual = answers stand out, and the study does not say which end means hard")
 _UNIT = Column("unit", "category", "The measure's unit.")
 _BASELINE = Column("baseline", "category", "What was subtracted from each person's values.")
 
@@ -84,15 +85,17 @@ def _moment_columns() -> list[Column]:
         *_STRETCH,
         Column("peak", "number", "The place in it that stands out most clearly."),
         Column("people", "integer", "How many people it rests on."),
+        Column("kind", "category", "Only a hard one is known to point to difficulty.", _KINDS),
         Column("evidence", "text", "The measures that stand out in it, each against its mean elsewhere."),
     ]
 
 
 def _moment_rows(findings: Findings) -> Iterator[tuple[object, ...]]:
     units = _place_units(findings)
-    for one in findings.moments:
+    for one in (*findings.moments, *(one for one in findings.other_moments if one.kind == "unusual")):
         stretch = round(one.start, 3), round(one.end, 3), units[one.timeline], round(one.peak, 3)
-        yield one.timeline, one.factor or None, one.level or None, *stretch, one.people, one.evidence
+        split = one.factor or None, one.level or None
+        yield one.timeline, *split, *stretch, one.people, one.kind, one.evidence
 
 
 def _contrast_columns(findings: Findings) -> list[Column]:

@@ -14,6 +14,11 @@ EVERYONE = ""
 FEWEST_PEOPLE = 3
 """For an interval, and for a comparison."""
 CHANCE = 0.05
+_HEADINGS = {
+    "hard": "Hard moment",
+    "unusual": "Answers stand out",
+    "tentative": "Hardest-looking, may be chance",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +70,8 @@ class PersonCurve:
     """What replay opens."""
     values: Floats
     """NaN where there is none."""
+    stimulus: str = ""
+    """Which of the timeline's files it was."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +109,12 @@ class HardMoment:
     """Which measures say so, and by how much, in a sentence."""
     stimulus: str = ""
     """Which of the timeline's files most of these people were shown."""
+    kind: Literal["hard", "unusual", "tentative"] = "hard"
+    """``unusual``: answers stand out, and which end means hard is not known. ``tentative``: nothing does."""
+
+    @property
+    def heading(self) -> str:
+        return _HEADINGS[self.kind]
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +162,8 @@ class Findings:
     simulated: bool
     notes: tuple[str, ...]
     failures: tuple[str, ...]
+    other_moments: tuple[HardMoment, ...] = ()
+    """Stretches to look at that may not be called hard: the ``unusual`` ones, and then the ``tentative``."""
 
 
 def place_text(timeline: Timeline, start: float, end: float) -> str:

@@ -96,6 +96,8 @@ def applies(study: Study, place: Place) -> bool:
             return study.probe.allow_distracted
         case ("label", "cuts" | "levels" | "high_from") if study.label.positive:
             return False
+        case ("label", "hard_end"):
+            return _sources(study).get(study.label.source, ("rating",))[0] not in ("rating", "factor")
         case ("label", str(key)):
             return _among(_BY_LABEL, _label_values(study)[0], key)
     return True

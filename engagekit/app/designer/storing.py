@@ -36,7 +36,7 @@ def store_value(document: StudyDocument, study: Study, place: Place, value: Any,
             if uses_of(study, ("stimuli", number, "topic")) or variants_of(study, number):
                 document.set(("stimuli", number, "id"), study.stimuli[number].id)
         case ("label", "from") if value != study.label.source:
-            for key in ("positive", "ignore", "cuts", "levels", "high_from"):
+            for key in ("positive", "ignore", "cuts", "levels", "high_from", "hard_end"):
                 document.remove(("label", key))
         case ("language",):
             _forget_default_wording(document)

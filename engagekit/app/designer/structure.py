@@ -34,7 +34,7 @@ _PROBE_KEYS = (
     "only",
 )
 _BLOCK_KEYS = ("id", "session", "over", "order", "steps", "probes", "only", "set", "positions", "shuffle")
-_LABEL_KEYS = ("from", "positive", "ignore", "cuts", "levels", "high_from")
+_LABEL_KEYS = ("from", "positive", "ignore", "cuts", "levels", "high_from", "hard_end")
 
 
 def _new(state: OpenStudy, table: str, stem: str, **values: Any) -> dict[str, Any]:

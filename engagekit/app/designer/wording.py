@@ -24,6 +24,7 @@ _TITLES = {
     "distracted_label": "Label of X",
     "low": "Low end",
     "high": "High end",
+    "hard_end": "Hard to attend at",
     "correct": "Right answer",
     "only": "Only when",
     "set": "Counts as",
@@ -98,6 +99,7 @@ _HELP = {
     "order": "The order in which each participant gets the topics.",
     "every_s": "Playing time between two probes: one number, or the least and the most, as in 60, 120.",
     "after_days": "One number, or the least and the most, as in 6, 8. Empty: any.",
+    "hard_end": "The hardest moments need it, unless you ask the default question. Set it at any time.",
     "only": "With nothing ticked: in every condition.",
     "score": "A name of your choice. Questions with the same one make up a score.",
     "baseline": "Features can be corrected by what is recorded during it.",
@@ -134,6 +136,7 @@ VALUE_WORDS: dict[str, dict[object, str]] = {
     "lsl": {"machine": "With this computer", "network": "With the whole network", "off": "With nobody"},
     "language": dict(LANGUAGE_NAMES.items()),
     "when": {"before": "Before the stimuli", "after": "After the stimuli"},
+    "hard_end": {"unstated": "Not stated", "high": "The high end", "low": "The low end"},
     "total": {"mean": "The mean of their questions", "sum": "The sum of their questions"},
     "until": {
         None: "After a fixed time",
@@ -245,7 +248,7 @@ def message_in_words(message: str) -> str:
 
     for phrase, in_words in _PHRASES.items():
         message = re.sub(phrase, in_words, message)
-    keys = r"\b([a-z]+_(?:s|hz|cm|from|days|pages|positions|streams|model))\b"
+    keys = r"\b([a-z]+_(?:s|hz|cm|end|from|days|pages|positions|streams|model))\b"
     return re.sub(
         rf""""(\w+)"(?= has no effect)|(?<!\w)'[^']*'|"[^"]*"|\S*[/\\]\S*|{keys}""", titled, message
     )

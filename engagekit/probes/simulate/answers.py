@@ -11,7 +11,7 @@ import numpy as np
 from engagekit.core.labels import Target
 from engagekit.core.numbers import parse_number
 from engagekit.core.scoring import is_right, scored_items, scores_of
-from engagekit.core.sections import Item, Questionnaire
+from engagekit.core.sections import HardEnd, Item, Questionnaire
 
 T = TypeVar("T")
 
@@ -42,6 +42,11 @@ def numbers_around(cuts: Sequence[float]) -> list[float]:
     return sorted(rounded | {*cuts})
 
 
+def height_of(difficulty: float, hard_end: HardEnd) -> float:
+    """How high an answer is, from 0 to 1."""
+    return 1 - difficulty if hard_end == "low" else difficulty
+
+
 def for_label(
     choices: Sequence[T], classes: Sequence[int], target: Target, level: float, rng: np.random.Generator
 ) -> T:
@@ -57,8 +62,8 @@ def for_label(
 class Answerer:
     """Fills in questionnaires."""
 
-    def __init__(self, target: Target, rng: np.random.Generator) -> None:
-        self._target, self._rng = target, rng
+    def __init__(self, target: Target, rng: np.random.Generator, hard_end: HardEnd) -> None:
+        self._target, self._rng, self._hard_end = target, rng, hard_end
         self._label_answers: list[dict[str, Any]] = []
         self._label_classes: list[int] = []
 
@@ -68,7 +73,8 @@ class Answerer:
         if self._target.is_in_form(form.id):
             if not self._label_answers:
                 self._try_levels(form)
-            answers |= for_label(self._label_answers, self._label_classes, self._target, level, self._rng)
+            height = height_of(level, self._hard_end)
+            answers |= for_label(self._label_answers, self._label_classes, self._target, height, self._rng)
         return answers
 
     def response_time_s(self, item: Item) -> float:

@@ -23,7 +23,14 @@ from engagekit.core.sections import Stimulus
 from engagekit.probes.session import triggers
 from engagekit.probes.session.flow import State
 from engagekit.probes.session.steps import WATCHING, Step, StepKind
-from engagekit.probes.simulate.answers import IGNORED_SHARE, Answerer, at_level, chance_of_knowing, for_label
+from engagekit.probes.simulate.answers import (
+    IGNORED_SHARE,
+    Answerer,
+    at_level,
+    chance_of_knowing,
+    for_label,
+    height_of,
+)
 from engagekit.probes.simulate.markers import MarkerWriter
 from engagekit.probes.simulate.planting import Effect
 from engagekit.probes.study.model import Study, topic_key
@@ -105,7 +112,7 @@ class Mind:
     ) -> None:
         self._effects = effects
         self._study, self._lengths_s, self._rng, self._other_rng = study, lengths_s, rng, other_rng
-        self.target, self.answerer = target, Answerer(target, other_rng)
+        self.target, self.answerer = target, Answerer(target, other_rng, study.label.hard_end)
         self._writers = {r.id: MarkerWriter(study, r, target) for r in study.probes if r.on == "marker"}
         self._disposition, self._mood = rng.normal(0.3, 0.1), 0.0
         self._slowness = other_rng.lognormal(0, 0.15)
@@ -206,33 +213,37 @@ class Mind:
         unbounded = self._disposition + fading + self._mood if overall is None else overall + self._mood / 5
         difficulty, error = float(np.clip(unbounded, 0, 1)), rng.normal(0, 0.35)
         felt = difficulty + error / 4
-        rating = str(int(np.clip(round(1 + (probe.levels - 1) * difficulty + error), 1, probe.levels)))
+        height = height_of(difficulty, probe.hard_end)
+        rating = str(int(np.clip(round(1 + (probe.levels - 1) * height + error), 1, probe.levels)))
         if target.kind == "rating" and target.label.positive:
             ratings = [str(value) for value in target.steps]
-            rating = for_label(ratings, list(map(target.class_of, ratings)), target, felt, self._other_rng)
+            height = height_of(felt, probe.hard_end)
+            rating = for_label(ratings, list(map(target.class_of, ratings)), target, height, self._other_rng)
         if rng.random() < IGNORED_SHARE and probe.allow_distracted:
             rating = DISTRACTED
         return Spell(end_s, difficulty, felt, rating, round(float(rng.lognormal(0.8, 0.35)), 3))
 
     def _moments(self, step: Step, start_s: float, spell: Spell, turn: int) -> Iterator[Moment]:
         """Each comes late in the spell, so that the window before it lies within the spell."""
+        study, target = self._study, self.target
+        height = height_of(spell.felt, (study.probe if target.kind == "rating" else study.label).hard_end)
         for rule in step.rules:
             if rule.on in ("cues", "interval"):
                 continue
             at_s = round(start_s + (spell.end_s - start_s) * self._other_rng.uniform(0.75, 0.95), 3)
-            if rule.on == "key" and spell.felt > 0.5:
+            if rule.on == "key" and (height if rule.id == target.holder else spell.felt) > 0.5:
                 yield Moment(at_s, "key", rule.key)
             elif rule.on == "estimate":
-                yield Moment(at_s, "estimate", p_high=round(1 / (1 + math.exp(8 * (0.5 - spell.felt))), 3))
+                yield Moment(at_s, "estimate", p_high=round(1 / (1 + math.exp(8 * (0.5 - height))), 3))
             elif rule.on == "marker" and (writer := self._writers[rule.id]).is_probe:
-                yield Moment(at_s, "marker", self._marker(writer, spell.felt, turn), rule.stream)
+                yield Moment(at_s, "marker", self._marker(writer, height, turn), rule.stream)
 
     def _condition_markers(self, step: Step, start_s: float, turn: int) -> Iterator[Moment]:
         for rule in step.rules:
             if rule.on == "marker" and not (writer := self._writers[rule.id]).is_probe:
                 yield Moment(start_s, "marker", self._marker(writer, 0.0, turn), rule.stream)
 
-    def _marker(self, writer: MarkerWriter, felt: float, turn: int) -> str:
+    def _marker(self, writer: MarkerWriter, height: float, turn: int) -> str:
         """A factor's levels take turns."""
         values, rng = {}, self._other_rng
         for group, possible in writer.values.items():
@@ -240,7 +251,7 @@ class Mind:
                 values[group] = possible[turn % len(possible)]
             elif group == writer.label_group:
                 classes = list(map(self.target.class_of, possible))
-                values[group] = for_label(possible, classes, self.target, felt, rng)
+                values[group] = for_label(possible, classes, self.target, height, rng)
             else:
                 values[group] = at_level(possible, rng.random())
         return writer.text(values)

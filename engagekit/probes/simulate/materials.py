@@ -15,7 +15,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.folder import DATA, DERIVED, STUDY_FILE
 from engagekit.core.pages import PICTURE_SUFFIXES, read_pages, reading_s
 from engagekit.core.sections import Stimulus
-from engagekit.core.study_data import path_in, read_source
+from engagekit.core.study_data import TABLE_SUFFIXES, path_in, read_source
 from engagekit.core.text import clock_text
 from engagekit.core.video import video_info
 from engagekit.probes.simulate.lecture import make_lecture
@@ -56,8 +56,7 @@ def copy_study(study: Study, folder: Path, assumed_s: float, note: Note) -> Stud
     for written in filter(None, dict.fromkeys([*_small_files(study), *question_files])):
         copier.copy(written)
     for written in filter(None, dict.fromkeys(question_files)):
-        copy = copier.place(written)
-        copy.write_text(tomlkit.dumps(copier.repointed(read_source(study.path(written)))), encoding="utf-8")
+        copier.repoint_questions(written)
     document = copier.repointed(study.source)
     document.pop("backup", None)
     if study.live_model and study.path(study.live_model).exists():
@@ -147,6 +146,16 @@ class _Copier:
             make_lecture(made, seconds, (320, 180), fps=1, title=f"Stand-in: {stimulus.id}", audio=False)
             made.replace(path)
             self._note(f"There is no video {stimulus.file!r} yet, so one of {clock_text(seconds)} stands in.")
+
+    def repoint_questions(self, written: str) -> None:
+        """Their pictures may have moved."""
+        source = read_source(self._study.path(written))
+        if written.lower().endswith(TABLE_SUFFIXES):
+            for old, new in self._moved.items():
+                source = source.replace(old, new)
+        else:
+            source = tomlkit.dumps(self.repointed(source))
+        self.place(written).write_text(source, encoding="utf-8")
 
     def repointed(self, source: str) -> tomlkit.TOMLDocument:
         def repoint(value: Any) -> None:

@@ -76,7 +76,7 @@ _READING = {
     "instructions": (
         "You will read two texts at your own pace. Now and then you will be asked where your mind was."
     ),
-    "label": {"from": "mind.away", "positive": ["Yes"]},
+    "label": {"from": "mind.away", "positive": ["Yes"], "hard_end": "high"},
     "factors": [{"id": "difficulty", "assign": "within", "levels": ["easy", "hard"]}],
     "stimuli": _variants(
         "pages", "texts/{}.md", ["text1", "text2"], "difficulty", ["easy", "hard"], probe_pages=[2, 4]

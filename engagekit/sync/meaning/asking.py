@@ -155,7 +155,7 @@ def design_of(factors: Sequence[Factor], probes: Sequence[ProbeRule], label: Lab
         for rule in probes
     }
     classes = tuple(label.positive), tuple(label.ignore), tuple(label.cuts), label.levels, label.high_from
-    asked = None if label == LabelSettings() else AskedLabel(label.source, *classes)
+    asked = None if label.is_plain_rating else AskedLabel(label.source, *classes)
     return {"factors": levels or None, "probe_rules": rules or None, "label": asked}
 
 

@@ -8,8 +8,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.bench_curves import HARDER, curves_of, noise, null_study
 from engagekit.analysis.curves.contrasts import adjusted, contrast_of
+from engagekit.analysis.curves.listing import list_moments
 from engagekit.analysis.curves.measures import MeasureRule
-from engagekit.analysis.curves.moments import hardest_moments
 from engagekit.analysis.curves.pooling import summarise
 from engagekit.analysis.curves.values import Measure
 
@@ -86,7 +86,7 @@ def test_a_point_has_students_interval_and_a_share_wilsons():
 
 
 def moments_in(values, kind="drifting"):
-    found = hardest_moments(list(curves_of(values, "waves", kind)), HARDER, lambda _: "waves")
+    found, _ = list_moments(list(curves_of(values, "waves", kind)), HARDER)
     return [(one.level, one.start, one.end) for one in found]
 
 
@@ -107,6 +107,18 @@ def test_neither_one_wild_person_nor_a_few_who_agree_make_a_moment():
 
     assert moments_in(values) == []
     assert moments_in(agreeing) == []
+
+
+def test_a_few_people_are_shown_the_hardest_looking_stretch_as_no_finding():
+    values = np.zeros((3, 8))
+    values[:, 4:7] += 5
+    hard, [looking] = list_moments(list(curves_of(values, "waves", "drifting")), HARDER)
+
+    assert hard == []
+    assert (looking.kind, looking.start, looking.end) == ("tentative", 4, 7)
+    assert "no finding" in looking.evidence
+    assert "drifting +5.00" in looking.evidence
+    assert list_moments(list(curves_of(np.ones((4, 10)), "waves", "drifting")), HARDER) == ([], [])
 
 
 def test_noise_seldom_gives_a_finding():

@@ -20,7 +20,7 @@ def examined(language, text):
 
 def wording(language, text):
     study = examined(language, text)[0]
-    probe = {key: value for key, value in study.probe if isinstance(value, str)}
+    probe = {key: value for key, value in study.probe if isinstance(value, str) and key != "hard_end"}
     return {"instructions": study.instructions, **probe, **dict(study.texts)}
 
 

@@ -47,6 +47,9 @@ def _key_problems(label: LabelSettings, target: Target) -> Iterator[Problem]:
             )
         elif key == "high_from" and label.positive:
             yield Problem(("label", key), "The positive answers are the high class already. Remove this.")
+    if is_changed(label, "hard_end") and target.kind in ("rating", "factor"):
+        advice = "Say it of the rating itself." if target.kind == "rating" else "Remove it."
+        yield Problem(("label", "hard_end"), f'For this label "hard_end" has no effect. {advice}')
     if both := [
         value for value in label.positive if target.spelling(value) in map(target.spelling, label.ignore)
     ]:
@@ -72,7 +75,7 @@ def _collection_problems(study: Study, target: Target, coverage: Coverage) -> It
         yield from _length_problems(
             study, [s for s in study.stimuli if s.id in coverage.forms[target.holder]]
         )
-    elif study.label != LabelSettings():
+    elif not study.label.is_plain_rating:
         name = repr(study.label.source) if study.label.source else "the rating"
         why = "No probe that gives it ever comes."
         if target.kind in ("item", "score"):
