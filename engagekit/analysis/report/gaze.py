@@ -1,11 +1,10 @@
 """The report's section on where people looked."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
+from markupsafe import Markup
 
 from engagekit.analysis.gaze.areas import AreaShape
 from engagekit.analysis.gaze.areas_file import read_areas
@@ -20,20 +19,17 @@ from engagekit.analysis.gaze.summary import (
     measure_topic,
     summary_rows,
 )
-from engagekit.analysis.report.blocks import Block, Chart, Details, Section, Table
-from engagekit.analysis.report.gaze_charts import HeatPanel, heat_figure
-from engagekit.analysis.report.page import note, small_print
+from engagekit.analysis.report.blocks import Block, Details, Section, Table
+from engagekit.analysis.report.page import embedded, note, render, small_print
 from engagekit.core.errors import InputError
+from engagekit.core.pages import read_pages
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.text import clock_text
 from engagekit.sync.inputs import SessionFiles
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_MOST_STIMULI, _PLACES = 8, 3
-"""How many get heat maps, and at how many pages or moments. Each adds to the report's size and time."""
-_STILL_PX = 400
+_PLACES, _MOST_PLACES = 3, 12
+"""How many pages or moments of a stimulus get heat maps. Each adds to the report's size and time."""
+_STILL_PX = 520
 _TITLE = "Gaze"
 
 
@@ -64,20 +60,13 @@ def _blocks(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Block]:
     seen = sorted(
         (each for each in gaze.stimuli if each.has_gaze), key=lambda each: not each.shapes_of(shapes)
     )
-    for number, stimulus in enumerate(seen[:_MOST_STIMULI]):
-        window = "on a page" if stimulus.medium == "pages" else f"in the {TRAILING_S:g} s up to a frame"
-        caption = (
-            f"Where people looked {window}, from purple for a little to yellow for the most. Each person "
-            "weighs the same, and the conditions of one place share a scale."
-        )
-        blocks: list[Block] = [Chart(partial(_figure, gaze, stimulus, shapes), caption)]
+    for number, stimulus in enumerate(seen):
+        blocks: list[Block] = [_maps(gaze, stimulus, shapes)]
         if stimulus.path is None:
             blocks.append(small_print("The file that people saw is not in the study, so it is not shown."))
         elif is_markdown(stimulus.path, stimulus.medium):
-            blocks.append(small_print("The app shows the text under the heat map, and can save that figure."))
+            blocks.append(small_print("The text's lines may break elsewhere than on people's screens."))
         yield Details(stimulus.title, blocks, "heat maps", opened=not number)
-    if others := [stimulus.title for stimulus in seen[_MOST_STIMULI:]]:
-        yield small_print(f"The app has the heat maps of {', '.join(others)}, under Results > Gaze.")
 
 
 def _area_table(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Table]:
@@ -92,7 +81,7 @@ def _area_table(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Table]
 
 
 def _places(stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> list[float]:
-    """Those that have areas first, and then others from all through it."""
+    """Those that have areas, and if they are few, others from all through it."""
     its = [shape for area in stimulus.areas_of(shapes).values() for shape in area]
     if stimulus.medium == "pages":
         wanted = [shape.page - 1.0 for shape in its if shape.page]
@@ -100,22 +89,48 @@ def _places(stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> list[float]:
     else:
         wanted = [(shape.from_s + min(shape.to_s, stimulus.length)) / 2 for shape in its]
         others = [(a + b) / 2 for a, b in pairwise(np.linspace(0, stimulus.length, _PLACES + 1).tolist())]
-    return sorted(list(dict.fromkeys([*wanted, *others]))[:_PLACES])
+    count = min(max(len(set(wanted)), _PLACES), _MOST_PLACES)
+    return sorted(list(dict.fromkeys([*wanted, *others]))[:count])
 
 
-def _figure(gaze: StudyGaze, stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> "Figure":
-    """A row for each level of the first factor that varies among its showings."""
+def _maps(gaze: StudyGaze, stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> Markup:
+    """At each place, one for each level of the first factor that varies among its showings."""
+    from PIL import Image
+
     groups = gaze.by_level(stimulus.viewings, next(iter(gaze.factors_in(stimulus.viewings)), ""))
-    by_level: dict[str, list[HeatPanel]] = {level: [] for level in groups}
-    for place in (places := _places(stimulus, shapes)):
+    maps = []
+    for place in _places(stimulus, shapes):
         page = int(place) + 1 if stimulus.medium == "pages" else 0
-        picture = still_of(stimulus.path, stimulus.medium, place, _STILL_PX)
-        outlined = [shape for shape in stimulus.shapes_of(shapes) if shape.is_on_show(place, page)]
-        where = f"Page {page}" if page else clock_text(place)
-        for level, viewings in groups.items():
-            heat = heat_map(viewings, stimulus.aspect(page), place - TRAILING_S, place, page)
-            by_level[level].append(
-                HeatPanel(where, level if len(groups) > 1 else "", heat, picture, outlined)
-            )
-    drawn = [panel for its in by_level.values() for panel in its]
-    return heat_figure(drawn, max(len(places), 2))
+        still = still_of(stimulus.path, stimulus.medium, place, _STILL_PX)
+        ground = {
+            "picture": "" if still is None else embedded(Image.fromarray(still)),
+            "text": _text(stimulus, page),
+            "aspect": (aspect := stimulus.aspect(page)),
+            "shapes": [shape for shape in stimulus.shapes_of(shapes) if shape.is_on_show(place, page)],
+        }
+        heats = [heat_map(its, aspect, place - TRAILING_S, place, page) for its in groups.values()]
+        top = max(float(heat.shares.max()) for heat in heats)
+        for level, heat in zip(groups, heats, strict=True):
+            people = "1 person" if heat.people == 1 else f"{heat.people} people"
+            title = [f"Page {page}" if page else clock_text(place), level if len(groups) > 1 else "", people]
+            colours = embedded(Image.fromarray(heat.colours(top)))
+            maps.append(ground | {"title": " · ".join(filter(None, title)), "heat": colours})
+    window = "on a page" if stimulus.medium == "pages" else f"in the {TRAILING_S:g} s up to a frame"
+    caption = (
+        f"Where people looked {window}, from purple for a little to yellow for the most. Each person "
+        "weighs the same, and the conditions of one place share a scale."
+    )
+    across = min(len(groups), 4) if len(groups) > 1 else 2 if maps[0]["text"] else _PLACES
+    return render("heat.html", maps=maps, across=across, caption=caption)
+
+
+def _text(stimulus: GazeStimulus, page: int) -> str:
+    """Empty for anything but a Markdown page that can be read."""
+    if not (stimulus.path and is_markdown(stimulus.path, stimulus.medium)):
+        return ""
+    from engagekit.analysis.report.markdown import page_html
+
+    try:
+        return page_html(read_pages(stimulus.path)[page - 1])
+    except (InputError, IndexError):
+        return ""

@@ -4,8 +4,9 @@ import base64
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from io import BytesIO
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,6 +14,9 @@ from markupsafe import Markup
 from engagekit import __version__
 from engagekit.analysis.report.blocks import MISSING, Block, Cell, Chart, Details, Section, Table
 from engagekit.analysis.report.charts import to_svg
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 SvgOf: TypeAlias = Callable[[Chart], bytes]
 _STARTS_OF_NUMBERS = "0123456789+-−<" + MISSING
@@ -48,6 +52,13 @@ def note(text: str) -> Markup:
 
 def bullets(items: Iterable[str]) -> Markup:
     return Markup("<ul>{}</ul>").format(Markup().join(Markup("<li>{}</li>").format(item) for item in items))
+
+
+def embedded(picture: "Image") -> str:
+    """An address that holds the picture itself."""
+    kind = "png" if picture.has_transparency_data else "jpeg"
+    picture.save(buffer := BytesIO(), kind, quality=80)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
 def tiles(figures: Iterable[tuple[object, str]]) -> Markup:
