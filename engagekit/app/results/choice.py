@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from engagekit.analysis.curves.values import EVERYONE, Curve, Findings, HardMoment, PersonCurve, Timeline
+from engagekit.analysis.curves.values import EVERYONE, Curve, Findings, PersonCurve, Timeline
 from engagekit.core.text import in_natural_order
 
 
@@ -30,20 +30,26 @@ def factors_on(findings: Findings, timeline: str) -> list[str]:
     return [factor for factor in dict.fromkeys(factors) if factor != EVERYONE]
 
 
-def moments_on(findings: Findings, timeline: str) -> list[HardMoment]:
-    return [moment for moment in findings.moments if moment.timeline == timeline]
-
-
 def opening_place(findings: Findings, timeline: Timeline) -> float:
     """Its hardest moment, or else its beginning."""
-    if moments := moments_on(findings, timeline.id):
-        return moments[0].peak
-    return 0.5 if timeline.medium == "pages" else 0.0
+    peaks = (moment.peak for moment in findings.moments if moment.timeline == timeline.id)
+    return next(peaks, 0.5 if timeline.medium == "pages" else 0.0)
+
+
+def opening_version(findings: Findings, timeline: Timeline, wanted: str) -> str:
+    """``wanted`` if it is one of its versions, or else the one that its hardest moment is in."""
+    hardest = (moment.stimulus for moment in findings.moments if moment.timeline == timeline.id)
+    return wanted if any(file.stimulus == wanted for file in timeline.files) else next(hardest, "")
 
 
 def people_on(findings: Findings, timeline: str) -> list[str]:
     curves = (curve for curve in findings.curves if curve.timeline == timeline)
     return in_natural_order(person.participant for curve in curves for person in curve.individuals)
+
+
+def versions_shown_to(findings: Findings, timeline: str, participant: str) -> list[str]:
+    showings = (person for curve in curves_on(findings, timeline, EVERYONE) for person in curve.individuals)
+    return [person.stimulus for person in showings if person.participant == participant]
 
 
 def showings_to(curves: list[Curve], participant: str) -> dict[str, PersonCurve]:

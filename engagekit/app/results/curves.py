@@ -9,7 +9,7 @@ from PyQt6.QtGui import QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QComboBox, QMenu, QSplitter, QWidget
 
 from engagekit.analysis.curves.values import EVERYONE, Curve, Findings, HardMoment, PersonCurve
-from engagekit.analysis.report.curve_charts import draw_curves
+from engagekit.analysis.report.curve_charts import draw_curves, moments_on
 from engagekit.app.results import choice as choosing
 from engagekit.app.results.choice import CurveChoice
 from engagekit.app.results.lanes import CurveLanes
@@ -20,7 +20,6 @@ from engagekit.app.widgets.dialogs import ask
 from engagekit.app.widgets.figures import save_figure
 from engagekit.app.widgets.stage import StimulusStage
 
-_STEP_S = 5
 _LEGIBLE_PX = 14
 
 
@@ -77,9 +76,8 @@ class CurvesTab(QWidget):
         layout = column(row(*lists, self._replay, None, measures, self._save), splitter)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        on_key("Space", self.stage.toggle, self)
-        on_key("Left", partial(self._step, -1), self)
-        on_key("Right", partial(self._step, 1), self)
+        for key, steps in {"+": 1, "=": 1, "-": -1}.items():
+            on_key(key, partial(self._zoom, steps), self)
         self._show_timeline()
 
     def show_person(self, participant: str) -> None:
@@ -88,11 +86,12 @@ class CurvesTab(QWidget):
         self._show_timeline()
 
     def show_moment(self, moment: HardMoment) -> None:
-        before, choice = self._timeline.id, self._choice
-        choice.stimulus = moment.stimulus or choice.stimulus
+        """With a person chosen, their version stays."""
+        choice = self._choice
+        choice.stimulus = (not choice.participant and moment.stimulus) or choice.stimulus
         if moment.factor != EVERYONE:
             choice.factor = moment.factor
-        if moment.timeline != before:
+        if moment.timeline != self._timeline.id:
             self._choose_timeline(moment.timeline)
         else:
             if choice.stimulus != self.version.currentData():
@@ -130,7 +129,16 @@ class CurvesTab(QWidget):
 
     def _choose_person(self, participant: str) -> None:
         self._choice.participant = participant
+        if self._take_their_version():
+            self._open_file()
         self._show_curves()
+
+    def _take_their_version(self) -> bool:
+        """Whether that is another than the one that plays."""
+        seen = choosing.versions_shown_to(self._findings, self._timeline.id, self._choice.participant)
+        if seen and self._choice.stimulus not in seen:
+            self._choice.stimulus = seen[0]
+        return bool(seen) and self._choice.stimulus != self.version.currentData()
 
     def _choose_measure(self, name: str, shown: bool) -> None:
         self._choice.hidden = self._choice.hidden - {name} if shown else self._choice.hidden | {name}
@@ -140,6 +148,7 @@ class CurvesTab(QWidget):
         findings, timeline, choice = self._findings, self._timeline, self._choice
         if choice.timeline != timeline.id:
             choice.timeline, choice.place = timeline.id, choosing.opening_place(findings, timeline)
+            choice.stimulus = choosing.opening_version(findings, timeline, choice.stimulus)
         _offer(self.stimulus, {each.id: each.title for each in findings.timelines}, timeline.id)
         people = {name: name for name in choosing.people_on(findings, timeline.id)}
         choice.participant = _offer(self.person, {"": "Nobody"} | people, choice.participant)
@@ -150,7 +159,9 @@ class CurvesTab(QWidget):
                 action.setCheckable(True)
                 action.setChecked(name not in choice.hidden)
                 action.toggled.connect(partial(self._choose_measure, name))
-        self.moments.show_moments(timeline, choosing.moments_on(findings, timeline.id))
+        others = [moment for moment in findings.other_moments if moment.timeline == timeline.id]
+        self.moments.show_moments(timeline, moments_on(findings, timeline.id), others)
+        self._take_their_version()
         self._open_file()
         self._show_curves()
 
@@ -176,7 +187,7 @@ class CurvesTab(QWidget):
         _offer(self.split, factors | {EVERYONE: "Nothing"}, choice.factor)
         self.split.setHidden(not factors)
         self._split_name.setHidden(not factors)
-        curves, moments = self._shown_curves(), choosing.moments_on(findings, timeline.id)
+        curves, moments = self._shown_curves(), moments_on(findings, timeline.id)
         lanes = CurveLanes(timeline, moments, curves, self._colours, choice.participant, findings.absent)
         lanes.sought.connect(self.stage.seek)
         lanes.set_place(choice.place)
@@ -195,8 +206,9 @@ class CurvesTab(QWidget):
         if self.lanes:
             self.lanes.set_place(place)
 
-    def _step(self, direction: int) -> None:
-        self.stage.seek(self.stage.place + direction * (1 if self._timeline.medium == "pages" else _STEP_S))
+    def _zoom(self, steps: int) -> None:
+        if self.lanes:
+            self.lanes.zoom.zoom(steps)
 
     def _ask_replay(self) -> None:
         def replay(showing: PersonCurve) -> None:

@@ -1,6 +1,7 @@
 """A lane for each measure: what it is, its curves, and their values at the cursor."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
@@ -8,6 +9,7 @@ from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
 from engagekit.analysis.curves.values import Curve, HardMoment, Timeline
 from engagekit.app.results.plots import CurvePlot, MomentRuler
 from engagekit.app.results.reading import estimate_text, measure_title, number_text, point_at
+from engagekit.app.results.zoom import CurveZoom
 from engagekit.app.widgets import Part, column, label, panel, row, scrolling, theme
 
 _NAME_PX, _READOUT_PX = 184, 220
@@ -57,15 +59,18 @@ def _absent_lines(absent: Mapping[str, str]) -> list[QLabel]:
 
 class MeasureLane(QWidget):
     def __init__(
-        self, plot: CurvePlot, curves: Sequence[Curve], colours: Sequence[str], participant: str
+        self, plot: CurvePlot, curves: Sequence[Curve], colours: Sequence[str], participant: str, above: str
     ) -> None:
+        """``above`` is the baseline of the lane before it."""
         super().__init__()
         self.plot, self._curves, self._participant = plot, curves, participant
         measure = curves[0].measure
         self._values = [_coloured("", colour) for colour in colours]
         self._own = _coloured("", theme.INK)
         title = label(measure_title(measure), "strong", wrap=True)
-        name = _beside(_NAME_PX, title, label(measure.baseline, "small", wrap=True))
+        baseline = "The same baseline as above." if measure.baseline == above else measure.baseline
+        name = _beside(_NAME_PX, title, label(baseline, "small", wrap=True))
+        name.setToolTip(f"<p>{escape(measure.baseline)}</p>")
         plot.setMinimumHeight(_LOWEST_LANE_PX)
         plot.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setLayout(row(name, plot, _beside(_READOUT_PX, *self._values, self._own), spacing=0))
@@ -94,16 +99,20 @@ class CurveLanes(QWidget):
         absent: Mapping[str, str],
     ) -> None:
         super().__init__()
+        self._timeline = timeline
         self.ruler = MomentRuler(timeline, moments)
         self.ruler.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.lanes = []
+        self.zoom, self.lanes, above = CurveZoom(timeline), [], ""
         for name in dict.fromkeys(curve.measure.name for curve in curves):
             own = [curve for curve in curves if curve.measure.name == name]
             plot = CurvePlot(timeline, moments, own, colours, participant)
             tints = [colours[curve.factor, curve.level] for curve in own]
-            self.lanes.append(MeasureLane(plot, own, tints, participant))
+            self.lanes.append(MeasureLane(plot, own, tints, participant, above))
+            above = own[0].measure.baseline
         for axis in (self.ruler, *(lane.plot for lane in self.lanes)):
             axis.sought.connect(self.sought)
+            axis.zoomed.connect(self.zoom.zoom)
+            self.zoom.changed.connect(axis.show_stretch)
 
         levels = dict.fromkeys((curve.factor, curve.level) for curve in curves)
         legend = [_coloured(f"━ {key[1] or 'Everyone'}", colours[key]) for key in levels]
@@ -111,7 +120,7 @@ class CurveLanes(QWidget):
         if participant:
             within = ", ".join(filter(None, dict.fromkeys(theirs)))
             legend.append(_coloured(f"━ {participant}" + (f" ({within})" if within else ""), theme.INK))
-        key = _beside(_READOUT_PX + _SCROLL_BAR_PX, label("Mean (95% interval), people", "hint"))
+        key = _beside(_READOUT_PX + _SCROLL_BAR_PX, self.zoom, label("Mean (95% interval), people", "hint"))
         heading = row(_beside(_NAME_PX, *legend), self.ruler, key, spacing=0)
 
         body = column(*self.lanes, *_absent_lines(absent), spacing=2)
@@ -125,17 +134,25 @@ class CurveLanes(QWidget):
             Qt.ScrollBarPolicy.ScrollBarAlwaysOn
         )  # to line up with the ruler
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        layout = column(heading, self.area, spacing=2)
+        bar = self.zoom.bar
+        under = row(bar)
+        under.setContentsMargins(_NAME_PX + round(self.ruler.x_of(0)), 0, _READOUT_PX + 2 * _SCROLL_BAR_PX, 0)
+        layout = column(heading, self.area, under, spacing=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
+        bar.hide()
+        self.zoom.changed.connect(lambda: bar.setVisible(bar.maximum() > 0))
 
     def scroll_like(self, other: "CurveLanes") -> None:
+        if other._timeline == self._timeline:
+            self.zoom.show_like(other.zoom)
         mine, theirs = self.area.verticalScrollBar(), other.area.verticalScrollBar()
         if mine and theirs:
             mine.setMaximum(theirs.maximum())  # its own range is known only once it is laid out
             mine.setValue(theirs.value())
 
     def set_place(self, place: float) -> None:
+        self.zoom.follow(place)
         self.ruler.set_playhead(place)
         for lane in self.lanes:
             lane.set_place(place)

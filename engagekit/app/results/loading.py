@@ -31,12 +31,17 @@ def _stamps(paths: Iterable[Path]) -> _Stamps:
     return {path: stamp(path) for path in paths}
 
 
+def _is_recording(folder: Path) -> bool:
+    from engagekit.probes.session.store import is_locked
+
+    return any(map(is_locked, session_folders(folder)))
+
+
 def _overview(folder: Path, wait: bool, progress: Progress) -> "StudyOverview | None":
     """None if it is to ``wait`` for a session that another window or computer is recording."""
     from engagekit.probes.data.overview import study_overview
-    from engagekit.probes.session.store import is_locked
 
-    if wait and any(map(is_locked, session_folders(folder))):
+    if wait and _is_recording(folder):
         return None
     return study_overview(folder, progress)
 
@@ -88,6 +93,13 @@ class StudyResults(QObject):
             self.refresh()
         elif self.waiting and not self.working:
             self.start()
+        elif not self.working and self._shows_an_ended_session_as_running():
+            self._sources = {}
+            self.refresh()
+
+    def _shows_an_ended_session_as_running(self) -> bool:
+        running = self.overview and any(person.state == "running" for person in self.overview.people)
+        return bool(running) and not self.problem and not _is_recording(self._state.folder)
 
     def start(self, *, wait: bool = True) -> None:
         folder = self._state.folder

@@ -42,7 +42,8 @@ class MomentList(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._moments: Sequence[HardMoment] = ()
+        self._moments: list[HardMoment | None] = []
+        """One for each row."""
         self._framing: Task | None = None
         self.list = QListWidget()
         self.list.setIconSize(_FRAME)
@@ -52,29 +53,37 @@ class MomentList(QWidget):
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.list.itemClicked.connect(lambda item: self.chosen.emit(self._moments[self.list.row(item)]))
+        self.list.itemClicked.connect(self._choose)
         self.setLayout(column(label("Hardest moments", "heading"), self.list, spacing=6))
 
-    def show_moments(self, timeline: Timeline, moments: Sequence[HardMoment]) -> None:
+    def show_moments(
+        self, timeline: Timeline, hard: Sequence[HardMoment], others: Sequence[HardMoment]
+    ) -> None:
         if self._framing:
             self._framing.cancel()
-        self._moments = moments
+        moments = [*hard, *others]
+        self._moments = [*moments] if hard else [None, *moments]
         self.list.clear()
+        if not hard:
+            self.list.addItem(none := QListWidgetItem(NO_MOMENT))
+            none.setFlags(Qt.ItemFlag.NoItemFlags)
+            none.setForeground(QColor(theme.MUTED))
         blank = QPixmap(_FRAME)
         blank.fill(QColor(theme.LINE))
         for number, moment in enumerate(moments, 1):
-            text = f"{number}.  {moment_title(timeline, moment)}\n{moment.evidence}"
+            lead = f"{number}.  " if number <= len(hard) else f"{moment.heading}: "
+            text = f"{lead}{moment_title(timeline, moment)}\n{moment.evidence}"
             self.list.addItem(QListWidgetItem(_icon(blank), text))
-        self.list.setEnabled(bool(moments))
         if moments:
             self._framing = in_background(
                 self, lambda progress: _frames(timeline, moments, progress), self._show_frames
             )
-        else:
-            self.list.addItem(none := QListWidgetItem(NO_MOMENT))
-            none.setForeground(QColor(theme.MUTED))
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        if moment := self._moments[self.list.row(item)]:
+            self.chosen.emit(moment)
 
     def _show_frames(self, images: list[QImage | None]) -> None:
-        for number, image in enumerate(images):
+        for number, image in enumerate(images, len(self._moments) - len(images)):
             if item := self.list.item(number):
                 item.setIcon(_icon(QPixmap.fromImage(image)) if image else QIcon())

@@ -134,6 +134,10 @@ class OverviewTab(QWidget):
             self.headlines.add(text, theme.INK, partial(self.moment_chosen.emit, moment))
         if not findings.moments:
             self.headlines.add(NO_MOMENT, theme.MUTED)
+            for moment in findings.other_moments[:1]:
+                timeline = timelines[moment.timeline]
+                text = f"{moment.heading}: “{timeline.title}”, {moment_title(timeline, moment)}"
+                self.headlines.add(text, theme.MUTED, partial(self.moment_chosen.emit, moment))
         clear = sorted((one for one in findings.contrasts if one.is_clear), key=lambda one: one.p_adjusted)
         for contrast in clear:
             self.headlines.add(contrast.finding, theme.INK, partial(self.contrast_chosen.emit, contrast))

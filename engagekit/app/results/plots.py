@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
-from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt, pyqtSignal
+from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF, QWheelEvent
 
 from engagekit.analysis.curves.values import Curve, HardMoment, Timeline
 from engagekit.app.results.reading import plotted_range, round_values, tick_text, unbroken_runs
 from engagekit.app.widgets import theme
-from engagekit.app.widgets.time_axis import TimeAxis, tinted
+from engagekit.app.widgets.time_axis import TimeAxis, WheelZoom, tinted
 from engagekit.core.streams import Floats
 
 _VALUES_PX = 48
@@ -26,18 +26,29 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 class StimulusAxis(TimeAxis):
     """Runs along a timeline, in seconds or in pages."""
 
+    zoomed = pyqtSignal(int)
     playhead_top_px = 0
 
     def __init__(self, timeline: Timeline, moments: Sequence[HardMoment]) -> None:
         super().__init__(_VALUES_PX)
         self.end_s, self._paged, self._moments = timeline.length, timeline.medium == "pages", moments
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self._wheel = WheelZoom(self.zoomed.emit)
+
+    def show_stretch(self, start: float, end: float) -> None:
+        self.start_s, self.end_s = start, end
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        if not self._wheel.takes(event):
+            super().wheelEvent(event)
 
     def ticks(self) -> list[tuple[float, str]]:
         if not self._paged:
             return super().ticks()
         step = math.ceil(_PAGE_NUMBER_PX / (self.x_of(1) - self.x_of(0)))
-        return [(page + 0.5, f"p. {page + 1}") for page in range(0, math.ceil(self.end_s), step)]
+        pages = range(math.ceil(self.start_s - 0.5), math.floor(self.end_s + 0.5), step)
+        return [(page + 0.5, f"p. {page + 1}") for page in pages]
 
 
 class MomentRuler(StimulusAxis):
@@ -52,6 +63,8 @@ class MomentRuler(StimulusAxis):
         painter.fillRect(area.adjusted(0, 6, 0, -6), QColor(theme.LINE))
         for number, moment in reversed(list(enumerate(self._moments, 1))):
             box = self.stretch(moment.start, moment.end, area.adjusted(0, 1, 0, -1))
+            if box.isEmpty():
+                continue
             widening = max(16 - box.width(), 0) / 2
             box.adjust(-widening, 0, widening, 0)
             painter.setPen(QColor(theme.CARD))
@@ -124,6 +137,7 @@ class CurvePlot(StimulusAxis):
         most = max(int(curve.people.max(initial=1)) for curve, _ in self._curves)
         painter.setPen(QColor(theme.MUTED))
         painter.drawText(QRectF(0, strip.top(), strip.left() - 6, strip.height()), _RIGHT, f"n ≤ {most}")
+        painter.setClipRect(strip)
         painter.setPen(Qt.PenStyle.NoPen)
         height = strip.height() / len(self._curves)
         for number, (curve, colour) in enumerate(self._curves):

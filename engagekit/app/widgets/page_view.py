@@ -119,7 +119,7 @@ class _TextColumn(QTextEdit):
         self._document.setMarkdown(page.text.replace("![]", "![\N{ZERO WIDTH SPACE}]"), _MARKDOWN)
         self._space_out(em)
         problem = self._place_pictures(page.path.parent, QSizeF(_LINE_EM * em, 0.6 * room.height()), em)
-        self._centre(room)
+        self._centre(room, em)
         return problem
 
     def lay_out_sheet(self, sheet: QImage, room: QSize) -> None:
@@ -128,7 +128,7 @@ class _TextColumn(QTextEdit):
         self._document.clear()
         self._sheet_size = QSizeF(sheet.size()) / self.devicePixelRatio()
         self.textCursor().insertImage(self._embed(sheet, self._sheet_size, 0))
-        self._centre(room)
+        self._centre(room, _em_px(room))
 
     def place(self) -> tuple[QRectF, QRectF]:
         """The sheet or the column of text, with what is scrolled out of sight, and the room it is seen in."""
@@ -166,8 +166,7 @@ class _TextColumn(QTextEdit):
         )
         return picture
 
-    def _centre(self, room: QSize) -> None:
-        em = _em_px(room)
+    def _centre(self, room: QSize, em: int) -> None:
         if frame := self._document.rootFrame():
             margins = frame.frameFormat()
             margins.setMargin(em)

@@ -4,17 +4,19 @@ A place is in seconds. For pages it is in pages, and 0 to 1 is the first.
 """
 
 import math
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QRectF, pyqtSignal
 from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QWidget
 
-from engagekit.app.widgets import button, column, label, row
+from engagekit.app.widgets import button, column, label, on_key, row
 from engagekit.app.widgets.seen import SeenView
 from engagekit.core.text import clock_text
 
 _AT_END_S = 0.2
+_STEP_S = 5
 
 
 class StimulusStage(QWidget):
@@ -32,14 +34,17 @@ class StimulusStage(QWidget):
         self._video.failed.connect(self._fail)
         self.play_button = button("Play", self.toggle, "primary")
         self.play_button.setFixedWidth(84)
-        self.back_button = button("Previous", lambda: self._turn(-1))
-        self.next_button = button("Next", lambda: self._turn(1))
+        self.back_button = button("Previous", partial(self.step, -1))
+        self.next_button = button("Next", partial(self.step, 1))
         self.caption = label("", "muted")
         self.controls = row(self.play_button, self.back_button, self.next_button, self.caption, None)
         """A caller may add its own to this row."""
         layout = column(self.seen, self.controls, spacing=6)
         layout.setStretch(0, 1)
         self.setLayout(layout)
+        on_key("Space", self.toggle, self)
+        on_key("Left", partial(self.step, -1), self)
+        on_key("Right", partial(self.step, 1), self)
         self.show_file(None, "activity", 0.0)
 
     @property
@@ -73,6 +78,9 @@ class StimulusStage(QWidget):
         self._show_place()
         self.moved.emit(self.place)
 
+    def step(self, direction: int) -> None:
+        self.seek(self.page - 0.5 + direction if self.medium == "pages" else self.place + direction * _STEP_S)
+
     def toggle(self) -> None:
         if self.playing:
             self._video.pause()
@@ -96,9 +104,6 @@ class StimulusStage(QWidget):
 
     def hideEvent(self, event: QHideEvent | None) -> None:
         self.pause()
-
-    def _turn(self, by: int) -> None:
-        self.seek(self.page - 0.5 + by)
 
     def _follow_video(self, position_s: float) -> None:
         if self.playing:

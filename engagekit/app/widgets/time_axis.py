@@ -1,21 +1,39 @@
 """A strip with time running across it, a ruler, and a playhead that follows the pointer."""
 
 import math
+from collections.abc import Callable
 
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
+from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
 from engagekit.app.widgets import theme
 from engagekit.core.text import clock_text
 
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
+_WHEEL_NOTCH = 120
 
 
 def tinted(colour: str, alpha: int) -> QColor:
     tint = QColor(colour)
     tint.setAlpha(alpha)
     return tint
+
+
+class WheelZoom:
+    """Turns Ctrl and the wheel into steps of zoom. A touchpad sends parts of a notch."""
+
+    def __init__(self, zoom: Callable[[int], object]) -> None:
+        self._zoom, self._turned = zoom, 0
+
+    def takes(self, event: QWheelEvent | None) -> bool:
+        if not (event and event.modifiers() & Qt.KeyboardModifier.ControlModifier):
+            return False
+        self._turned += event.angleDelta().y()
+        if steps := int(self._turned / _WHEEL_NOTCH):
+            self._turned = 0
+            self._zoom(steps)
+        return True
 
 
 class TimeAxis(QWidget):
@@ -69,9 +87,9 @@ class TimeAxis(QWidget):
                 self._draw_all(painter)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._picture)
-            painter.setPen(QPen(QColor(theme.INK), 1.5))
-            x = self.x_of(self._playhead_s)
-            painter.drawLine(QLineF(x, self.playhead_top_px, x, self.height() - self.ruler_px + 4))
+            if self._left_px - 1 <= (x := self.x_of(self._playhead_s)) <= self.width() - 11:
+                painter.setPen(QPen(QColor(theme.INK), 1.5))
+                painter.drawLine(QLineF(x, self.playhead_top_px, x, self.height() - self.ruler_px + 4))
 
     def _draw_all(self, painter: QPainter) -> None:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)

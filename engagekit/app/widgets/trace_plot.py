@@ -14,6 +14,7 @@ from PyQt6.QtWidgets import QAbstractScrollArea, QFrame
 
 from engagekit.app.widgets import theme
 from engagekit.app.widgets.lanes import LanePoints, TraceLane, TraceRow, lane_points, rows_of, scale_text
+from engagekit.app.widgets.time_axis import WheelZoom
 from engagekit.core.streams import Channel
 from engagekit.core.text import clock_text
 
@@ -23,7 +24,6 @@ _LEAST_ROW_PX, _MOST_ROW_PX = 28, 120
 _LINE_PX = 14
 _TICKS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30)
 _MOST_MARKS = 50
-_WHEEL_NOTCH = 120
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _ONE_LINE, _WRAPPED = _LEFT | Qt.TextFlag.TextSingleLine, _LEFT | Qt.TextFlag.TextWordWrap
 
@@ -50,7 +50,7 @@ class TracePlot(QAbstractScrollArea):
         self._zero_s, self._end_s, self._span_s = zero_s, 0.0, 1.0
         self._lanes: list[TraceLane] = []
         self._opened: set[str] = set()
-        self._wheel = 0
+        self._wheel = WheelZoom(self.zoomed.emit)
         canvas, bar = self.viewport(), self.verticalScrollBar()
         assert canvas and bar  # noqa: PT018
         self.canvas, self._bar = canvas, bar
@@ -116,12 +116,7 @@ class TracePlot(QAbstractScrollArea):
             self._bar.setValue(min(max(self._bar.value(), showing_last), own[0] * self._row_px))
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
-        if event and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self._wheel += event.angleDelta().y()  # a touchpad sends parts of a notch
-            if steps := int(self._wheel / _WHEEL_NOTCH):
-                self._wheel = 0
-                self.zoomed.emit(steps)
-        else:
+        if not self._wheel.takes(event):
             super().wheelEvent(event)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
