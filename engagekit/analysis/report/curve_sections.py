@@ -1,9 +1,7 @@
 """The report's sections on what a study found: the hardest moments, the curves and the conditions."""
 
-import base64
 import math
 from collections.abc import Iterator
-from io import BytesIO
 
 from markupsafe import Markup
 
@@ -20,7 +18,7 @@ from engagekit.analysis.curves.values import (
 )
 from engagekit.analysis.report.blocks import MISSING, Block, Cell, Details, Section, Table, p_text, with_ends
 from engagekit.analysis.report.curve_lanes import curve_lanes
-from engagekit.analysis.report.page import bullets, paragraph, small_print
+from engagekit.analysis.report.page import bullets, embedded, paragraph, small_print
 from engagekit.core.text import counted
 
 _MOST_FRAMES = 8
@@ -30,10 +28,7 @@ _MOMENT = Markup(
     '<div style="display: flex; gap: 18px; align-items: center; margin: 12px 0">{}<p><b>{}</b><br>{}<br>'
     "<small>{}</small></p></div>"
 )
-_FRAME = Markup(
-    '<img alt="{}" style="flex: none; width: 200px; border: 1px solid #dfe3e8" '
-    'src="data:image/jpeg;base64,{}">'
-)
+_FRAME = Markup('<img alt="{}" style="flex: none; width: 200px; border: 1px solid #dfe3e8" src="{}">')
 
 
 def sections(findings: Findings) -> list[Section]:
@@ -45,16 +40,16 @@ def _moments(findings: Findings) -> Section:
     if not any(curve.people.max() >= FEWEST_PEOPLE for curve in findings.curves):
         return Section(title, [])
     lead = (
-        "Stretches in which people's answers were higher than in the rest of the stimulus, their heart rate, "
-        "skin conductance or blinks rose, or their EEG index or gaze on the screen fell. The chance that "
-        "anything is listed by luck alone is at most about 5%. A signal cannot tell difficulty from interest."
+        "Stretches in which people's answers pointed more to difficulty than in the rest of the stimulus, "
+        "their heart rate, skin conductance or blinks rose, or their EEG index or gaze on the screen fell. "
+        "The chance that anything is called hard by luck alone is at most about 5%. A signal cannot tell "
+        "difficulty from interest."
     )
     timelines = {timeline.id: timeline for timeline in findings.timelines}
-    blocks = [
-        _moment(one, timelines[one.timeline], n < _MOST_FRAMES) for n, one in enumerate(findings.moments)
-    ]
-    none = "No stretch stands out from the rest. With few people, only a large change would."
-    return Section(title, blocks or [paragraph(none)], lead)
+    moments = *findings.moments, *findings.other_moments
+    blocks = [_moment(one, timelines[one.timeline], n < _MOST_FRAMES) for n, one in enumerate(moments)]
+    none = "No stretch is clearly harder than the rest. With few people, only a large change would show."
+    return Section(title, blocks if findings.moments else [paragraph(none), *blocks], lead)
 
 
 def _moment(moment: HardMoment, timeline: Timeline, with_frame: bool) -> Markup:
@@ -62,8 +57,8 @@ def _moment(moment: HardMoment, timeline: Timeline, with_frame: bool) -> Markup:
     if with_frame and (
         frame := frame_at(timeline, moment.peak, stimulus=moment.stimulus, width_px=_FRAME_PX)
     ):
-        frame.save(buffer := BytesIO(), "JPEG", quality=80)
-        picture = _FRAME.format(where, base64.b64encode(buffer.getvalue()).decode())
+        picture = _FRAME.format(where, embedded(frame))
+    where = where if moment.kind == "hard" else f"{moment.heading}: {where}"
     who = f"{moment.factor}: {moment.level}" if moment.factor else "All conditions"
     return _MOMENT.format(picture, where, moment.evidence, f"{who}, {moment.people} people")
 
