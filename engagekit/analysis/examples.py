@@ -15,6 +15,7 @@ from engagekit.analysis.models.scaling import fit_standard, standardise
 from engagekit.core.errors import InputError
 from engagekit.core.labels import PRESSED
 from engagekit.core.progress import Progress, no_progress
+from engagekit.core.step_keys import parse_step_key
 from engagekit.core.streams import Array
 from engagekit.sync.windows import Modality, Signal, Windows
 from engagekit.sync.windows.signals import check_counted_from_one
@@ -212,7 +213,7 @@ def viewings_in_order(columns: Mapping[str, Array]) -> list[Indices]:
         np.nan_to_num(numbers_in(columns, name))
         for name in ("part", "onset_s", "probe_index", "video_position_s")
     )
-    counts = np.array([step.partition("#")[2] for step in texts_in(columns, "showing")])
+    counts = np.array([parse_step_key(step).number for step in texts_in(columns, "showing")])
     ordered: list[Indices] = []
     for session in groups_of(columns, ("participant", "session")):
         videos = {"video": columns.get("video", columns["participant"])[session], "count": counts[session]}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from engagekit.core.event_kinds import QuizAnswers, SessionInfo, VideoStart
 from engagekit.core.events import Event
+from engagekit.core.step_keys import parse_step_key
 
 
 def has_design(events: Iterable[Event]) -> bool:
@@ -19,7 +20,8 @@ def _goes_beyond(event: Event) -> bool:
             return bool(info.factors or info.probe_rules or info.session_id or places - {"before", "after"})
         case VideoStart() as start:
             is_lecture = start.medium == "video" and not start.baseline
-            return not is_lecture or start.block not in (None, "main") or "#" in (start.step or "")
+            is_repeat = parse_step_key(start.step or "").number > 1
+            return not is_lecture or start.block not in (None, "main") or is_repeat
         case QuizAnswers() as quiz:
             return bool(quiz.quiz_part) or quiz.block not in (None, "pretest", "posttest")
     return False

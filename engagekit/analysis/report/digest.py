@@ -20,6 +20,7 @@ from engagekit.core.event_kinds import (
 from engagekit.core.events import Event, Playing, Probe, all_of, playing_of, probes_of, session_info_of, timed
 from engagekit.core.labels import Target, target_of
 from engagekit.core.recording import Recording, Stream
+from engagekit.core.step_keys import numbered, parse_step_key
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.spans import on_other_clocks
 from engagekit.sync.formats.writer import is_dropout
@@ -159,8 +160,8 @@ def digest_session(session: SessionFiles) -> Digest:
         digest.windows += len(piece.columns["rating"])
         videos, numbers = piece.columns["video"], piece.columns["rating"].tolist()
         for video, step, number in zip(videos, piece.columns.get("showing", videos), numbers, strict=True):
-            _, mark, count = step.partition("#")
-            digest.classes.setdefault(video + mark + count, Counter())[number] += 1
+            showing = numbered(video, parse_step_key(step).number)
+            digest.classes.setdefault(showing, Counter())[number] += 1
         for signal in piece.signals:
             digest.reasons.setdefault(signal.modality, []).extend(signal.reasons)
     return digest

@@ -11,6 +11,7 @@ from engagekit.analysis.tables.places import ShownStimulus, level_cells
 from engagekit.core.asked import AskedItem
 from engagekit.core.event_kinds import FormAnswer, QuestionnaireAnswers, QuizAnswers, SessionInfo
 from engagekit.core.recording import Recording
+from engagekit.core.step_keys import parse_step_key, step_key
 from engagekit.sync.wording import quiz_name
 
 
@@ -51,7 +52,7 @@ def forms_in(
                 case FormAnswer() as given:
                     drafts.setdefault(given.step, {})[given.item] = part.part, event.time_s, given
                 case QuestionnaireAnswers() as done:
-                    step = done.step or f"questionnaire:{done.instrument}"
+                    step = done.step or step_key("questionnaire", done.instrument)
                     forms[step] = _questionnaire(done, part.part, info, stimuli)
                 case QuizAnswers() as quiz:
                     forms[quiz.step or f"quiz_{quiz.phase}:{quiz.video}"] = _quiz(
@@ -121,7 +122,7 @@ def _quiz(
 
 def _unfinished(step: str, draft: _Draft, info: SessionInfo) -> FilledForm:
     """Only the event that ends a form says where it stood."""
-    kind, _, name = step.partition("#")[0].partition(":")
+    kind, name, _ = parse_step_key(step)
     asked_in = "questionnaire" if kind == QuestionnaireAnswers.kind else "quiz"
     listed = (info.quizzes if asked_in == "quiz" else info.questionnaires) or {}
     asked = items.items_of((item for item in listed.get(name, ()) if item.id in draft), draft)

@@ -30,7 +30,8 @@ from engagekit.core.event_kinds import (
 from engagekit.core.events import RATING_PROBE, Event
 from engagekit.core.journal import JournalEntry
 from engagekit.core.sections import Stimulus
-from engagekit.probes.session.steps import CONSENT, WATCHING, WELCOME_BACK, Step, StepKind, step_key
+from engagekit.core.step_keys import parse_step_key, step_key
+from engagekit.probes.session.steps import CONSENT, WATCHING, WELCOME_BACK, Step, StepKind
 
 _SET_UP = frozenset({StepKind.FITTING, StepKind.CALIBRATION, StepKind.START_CHECK})
 """Steps that hold only while the app runs: after a restart the devices must be checked again."""
@@ -93,7 +94,7 @@ def apply(state: State, event: Event) -> State:
             rewound = replace(state, reached={**state.reached, video: Reached()})
             return _ended(rewound, step or step_key(kind, video))
         case StepRepeat(step=step):
-            video = step.partition(":")[2]
+            video = parse_step_key(step).subject
             answered = frozenset(probe for probe in state.answered if probe[0] != video)
             return replace(state, done=state.done - {step}, answered=answered)
         case FormAnswer(step=step, item=item, value=value):

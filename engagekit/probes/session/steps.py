@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Literal
 
 from engagekit.core.design import RATING_RULE, ProbeRule
+from engagekit.core.step_keys import step_key
 from engagekit.probes.study.allocation import Allocator, Assignment, Scheduled, rules_in
 from engagekit.probes.study.model import Study, topic_key
 
@@ -71,16 +72,12 @@ class Step:
     @property
     def key(self) -> str:
         """Its name in the journal, which no other step of the session has."""
-        return step_key(self.kind, self.subject) + (f"#{self.count}" if self.count > 1 else "")
+        return step_key(self.kind, self.subject, self.count)
 
 
 WELCOME_BACK = Step(StepKind.WELCOME_BACK, "Waiting for the participant to carry on")
 CONSENT = Step(StepKind.CONSENT, "Consent")
 _READY = Step(StepKind.READY, "Ready to begin")
-
-
-def step_key(kind: str, subject: str = "") -> str:
-    return f"{kind}:{subject}" if subject else str(kind)
 
 
 def steps_for(

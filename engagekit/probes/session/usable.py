@@ -9,6 +9,7 @@ from engagekit.core.catalog import signal_title
 from engagekit.core.event_kinds import Unusable, WindowQuality
 from engagekit.core.events import Event, all_of
 from engagekit.core.recording import Stream
+from engagekit.core.step_keys import step_key
 from engagekit.core.text import clock_text, counted
 from engagekit.sync.windows import cut_window
 from engagekit.sync.windows.places import Place
@@ -82,7 +83,7 @@ def _count(name: str, windows: Sequence[WindowQuality], places: Mapping[str, str
             usable += 1
             trouble = since = ""
         else:
-            place = places.get(window.step or f"video:{window.video}", "an earlier step")
+            place = places.get(window.step or step_key("video", window.video), "an earlier step")
             since = since or f"{clock_text(unusable.from_s)} in {place}"
             trouble = f"{unusable.reason} from {since}"
     noun = "window" if any(window.tile for window in windows) else "probe"

@@ -16,6 +16,7 @@ from engagekit.core.event_kinds import (
     to_data,
 )
 from engagekit.core.events import Event, score_quiz
+from engagekit.core.step_keys import parse_step_key
 from engagekit.sync.meaning.history import Named, StudyHistory
 from engagekit.sync.meaning.sessions import Presented
 from engagekit.sync.meaning.versions import Version, quiz_holder, score_of
@@ -58,7 +59,7 @@ class PartRenamer:
             case Answer(video=video, instrument=str(form)) | ProbeText(video=video, instrument=form):
                 changes = self._form(form, event.data) | {"video": self._videos.get(video, video)}
             case FormAnswer(step=step, item=item, value=value):
-                kind, _, holder = step.partition("#")[0].partition(":")
+                kind, holder, _ = parse_step_key(step)
                 subject = "item" if kind == QuestionnaireAnswers.kind else "question"
                 [(changes["item"], changes["value"])] = self._answers(subject, holder, {item: value}).items()
             case fields if isinstance(shown := getattr(fields, "video", None), str):

@@ -20,6 +20,7 @@ from engagekit.core.event_kinds import QuestionnaireAnswers, SessionEnd, Session
 from engagekit.core.events import RATING_PROBE, Event, Playing, Probe, session_info_of, timed
 from engagekit.core.journal import JournalEntry
 from engagekit.core.labels import PRESSED, Target, target_of
+from engagekit.core.step_keys import step_key
 from engagekit.sync.windows.places import ROUNDING_S, Place, place_in, steps_in, without_repeats
 from engagekit.sync.windows.showings import Showing, showings_of
 
@@ -100,7 +101,7 @@ def _forms_about(parts: Sequence[PartEvents], target: Target) -> dict[str, Any]:
     for event in (event for part in parts for event in part.events):
         match event.fields:
             case VideoStart(video=video, practice=False, step=step):
-                last_shown = step or f"video:{video}"
+                last_shown = step or step_key("video", video)
             case QuestionnaireAnswers() as form if target.is_in_form(form.instrument):
                 # Sessions of the first release say neither their step nor what it is about.
                 if about := form.about if form.step else last_shown:

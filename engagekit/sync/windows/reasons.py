@@ -7,6 +7,7 @@ from engagekit.core.events import all_of
 from engagekit.core.folder import JOURNAL
 from engagekit.core.labels import target_of
 from engagekit.core.recording import Recording
+from engagekit.core.step_keys import parse_step_key
 from engagekit.sync.windows.labelled import asks_label
 from engagekit.sync.windows.markers import (
     Marker,
@@ -78,6 +79,7 @@ def _why_no_marker(markers: list[Marker], options: CutOptions) -> str:
 
 def forms_lost(parts: Sequence[Recording], info: SessionInfo) -> list[str]:
     """A note if probes gave the label, but so did a step whose answers are missing with the journal."""
-    steps = {start.step.partition("#")[0] for part in parts for start in all_of(part.events, StepStart)}
-    lacking = f"questionnaire:{target_of(info).holder}" in steps and _lacks_journal(parts[0], info)
+    steps = (parse_step_key(start.step) for part in parts for start in all_of(part.events, StepStart))
+    forms = {step.subject for step in steps if step.kind == "questionnaire"}
+    lacking = target_of(info).holder in forms and _lacks_journal(parts[0], info)
     return [f"{where(parts[0])}: {lacking}"] if lacking else []

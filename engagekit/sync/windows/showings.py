@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from engagekit.core.event_kinds import LevelsSet, PageTurn, ProbeBegun, SessionInfo, VideoStart
 from engagekit.core.events import Event, Playing, Probe, playing_of, probes_of, session_info_of, timed
+from engagekit.core.step_keys import numbered, parse_step_key, step_key
 
 _SAME_STAMP_S = 1e-4
 
@@ -31,8 +32,7 @@ class Showing:
     @property
     def name(self) -> str:
         """The stimulus's id, with ``#2`` for its second showing."""
-        _, mark, count = self.step.partition("#")
-        return self.start.video + (mark + count if self.start.step else "")
+        return numbered(self.start.video, parse_step_key(self.start.step or "").number)
 
     def levels_at(self, time_s: float) -> dict[str, str]:
         """With every change up to and at that time."""
@@ -77,7 +77,7 @@ def showings_of(events: Sequence[Event], end_s: float, earlier: Sequence[Showing
     def showing(video: str, time_s: float) -> Showing:
         begun = (start for start_s, start in reversed(starts) if start.video == video and start_s <= time_s)
         start = next(begun, VideoStart(video, 0.0))
-        step = start.step or f"video:{(info.recorded_as or {}).get(video, video)}"
+        step = start.step or step_key("video", (info.recorded_as or {}).get(video, video))
         if step not in showings:
             unknown = {f for one in earlier if one.step == step for _, set_ in one.changes for f in set_}
             given = {**(info.levels or {}), **(start.levels or {})}

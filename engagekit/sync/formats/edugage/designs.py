@@ -8,6 +8,7 @@ from engagekit.core.event_kinds import Answer, LevelsSet, ProbeBegun, ProbeStamp
 from engagekit.core.events import Event, all_of, session_info_of
 from engagekit.core.recording import Recording
 from engagekit.core.roster import LEVEL_COLUMN
+from engagekit.core.step_keys import parse_step_key
 from engagekit.sync.formats.writer import Naming, Row
 
 
@@ -42,7 +43,7 @@ def _misstated(events: Sequence[Event]) -> Iterator[str]:
                 yield "pages"
             case VideoStart(baseline=False, medium="activity"):
                 yield "activities"
-            case VideoStart(baseline=False, step=str(step)) if "#" in step:
+            case VideoStart(baseline=False, step=str(step)) if parse_step_key(step).number > 1:
                 yield "a video that is shown again"
             case LevelsSet():
                 yield "conditions that change within a video"
