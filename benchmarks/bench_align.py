@@ -17,7 +17,7 @@ from engagekit.core import catalog
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.devices.person import Person
-from tests.support.aligning import START_S, excerpt, intervals, names_in, planted, shaken, wave
+from tests.support.aligning import START_S, excerpt, intervals, names_in, planted, shaken, wave, wrists
 from tests.support.hearts import HALVES
 
 DATA = REFERENCE / "data/reference"
@@ -47,7 +47,7 @@ def _half(half: str) -> Iterator[Figure]:
         f"ECG and pulse as recorded, {half}", f"{verdicts}; lags {min(lags_s):.2f} to {max(lags_s):.2f} s"
     )
 
-    shifts_ms, drifts_ppm, added_ppm, covered, steps, far = [], [], [], [], [], []
+    shifts_ms, drifts_ppm, added_ppm, covered, covered_misses, steps, far = ([] for _ in range(7))
     for name in found:
         (ecg, ppg), lag_s = waves[name], plain[name].lag_s
         for _ in range(TRIALS):
@@ -58,6 +58,7 @@ def _half(half: str) -> Iterator[Figure]:
             shifts_ms.append(1000 * abs(pair.lag_s - lag_s - shift_s) if pair.fit else np.nan)
             if (pair := _pair(ecg, planted(cut, shift_s, drift_ppm))).drift_ppm is not None:
                 covered.append(abs(pair.drift_ppm - drift_ppm) <= pair.drift_uncertainty_ppm)
+                covered_misses += covered[-1:] if abs(pair.drift_ppm - drift_ppm) > 50 else []
             if name.startswith("bidmc"):
                 drifts_ppm.append(abs(pair.drift_ppm - drift_ppm) if pair.fit else np.nan)
                 added_ppm.append(
@@ -81,6 +82,7 @@ def _half(half: str) -> Iterator[Figure]:
     yield Figure(
         f"The drift's interval holds the truth, {half}", _share(covered), "", "95%", np.mean(covered) >= 0.95
     )
+    yield Figure(f"The same, where the drift is over 50 ppm off, {half}", _share(covered_misses))
     yield Figure(f"Shifts of 54 years found within 20 ms, {half}", _share(far))
     yield Figure(f"Steps of 0.2 and 3 s found within 60 ms, {half}", _share(steps))
 
@@ -140,6 +142,22 @@ def _half(half: str) -> Iterator[Figure]:
             noise = rng.normal(0, size * ppg.values.std(), ppg.values.shape)
             noisy.append(_pair(ecg, Stream(ppg.info, ppg.times_s, ppg.values + noise)))
     yield Figure(f"One person with a noisy pulse, {half}", str(dict(Counter(pair.verdict for pair in noisy))))
+
+
+def _wrists(half: str) -> Iterator[Figure]:
+    """Their true lag is not known, but who wore them is."""
+    worn = wrists(REFERENCE / "data/labelled/cogwear")
+    keys = [key for key in worn if int(key[:2]) % 2 == (half == "tuning")]
+    verdicts = Counter(_pair(*worn[key]).verdict for key in keys)
+    yield Figure(
+        f"Two wrist devices on one person, {half}",
+        str(dict(verdicts)),
+        target="none is another heart",
+        met=not verdicts["different"],
+    )
+    others = [(a, b) for a, b in permutations(keys, 2) if a[:2] != b[:2] and a[2:] == b[2:]]
+    matched = [bool(_pair(worn[a][0], worn[b][1]).fit) for a, b in others]
+    yield Figure(f"The same on two people, that match, {half}", _share(matched), "", "none", not any(matched))
 
 
 def _motion() -> Figure:
@@ -203,6 +221,7 @@ def _cost(hours: float) -> Figure:
 def measure(full: bool = False) -> Iterator[Figure]:
     for half in HALVES if full else ["held out"]:
         yield from _half(half)
+        yield from _wrists(half)
     yield from (_motion(), _unrelated_motion(), _cost(1))
     if full:
         yield _cost(8)

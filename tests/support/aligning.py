@@ -46,6 +46,17 @@ def shaken(folder, name):
     )
 
 
+def wrists(folder):
+    """By recording: the pulses of CogWear's two wrist devices, with the stamps that each gave."""
+    found = {}
+    for name, rate_hz in (("empatica", 64), ("samsung", 25)):
+        info = StreamInfo(name, "PPG", (Channel("ppg"),), rate_hz)
+        for key, rows in pd.read_csv(folder / f"{name}_bvp.csv.xz").groupby("recording"):
+            stream = Stream(info, rows["t"].to_numpy(), rows[["value"]].to_numpy())
+            found.setdefault(key, []).append(stream)
+    return {key: streams for key, streams in found.items() if len(streams) == 2}
+
+
 def planted(stream, shift_s=0.0, drift_ppm=0.0, step=(0.0, 0.0)):
     """The drift turns about the stream's middle. ``step`` is when, from its start, and by how much."""
     times_s = stream.times_s

@@ -131,15 +131,15 @@ def _wanted_lag_s(pair: Pair, fit: LagFit) -> tuple[float, str]:
 
 
 def _move(stream: Stream, known: Stream, known_move: ClockMove | None, pair: Pair, fit: LagFit) -> ClockMove:
+    if not (_needs_moving(pair, fit) and drifts_by(fit, pair.expected.step_s / 2)):
+        fit = fit.without_drift()
     wanted_s, remark = _wanted_lag_s(pair, fit)
-    is_needed = _needs_moving(pair, fit)
-    drift = (fit.drift or 0.0) if is_needed and drifts_by(fit, pair.expected.step_s / 2) else 0.0
     a_s = np.array([[stretch.start_s, stretch.end_s] for stretch in fit.stretches]).ravel()
     levels_s = np.repeat([stretch.lag_s for stretch in fit.stretches], 2)
     # The outer stretches go on to the ends of the stream.
     ends_s = stream.times_s[[0, -1]] - (levels_s[[0, -1]] if stream.key == pair.b else 0)
     a_s[0], a_s[-1] = min(a_s[0], ends_s[0]), max(a_s[-1], ends_s[1])
-    lags_s = levels_s + drift * (a_s - fit.at_s)
+    lags_s = levels_s + (fit.drift or 0.0) * (a_s - fit.at_s)
     if stream.key == pair.b:
         own_s, known_s, add_s = a_s + lags_s, a_s, wanted_s - lags_s
     else:

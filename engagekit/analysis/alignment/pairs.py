@@ -24,8 +24,8 @@ Verdict: TypeAlias = Literal["plausible", "implausible", "steps", "drifts", "par
 
 _STEADY_BEATS, _STEADY_MOVEMENTS = 20, 3
 _BEAT_BIAS_S, _MOVEMENT_BIAS_S = 0.025, 0.01  # the middle of a QRS complex is not its peak
-_WANDER_S = {"ecg": 0.005, "rr": 0.03, "ppg": 0.04, "motion": 0.01}
-"""How much the lag may change with no drift at all: a pulse travels faster under stress."""
+_WANDER_S = {"ecg": 0.005, "rr": 0.03, "ppg": 0.06, "motion": 0.01}
+"""How much the lag may change with no drift at all: a pulse travels faster under stress or effort."""
 _OTHER_HEART_S = 60.0  # of clean beats that are out of step
 _MOSTLY = 0.75
 _PARTLY_S = 100.0

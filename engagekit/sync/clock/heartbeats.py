@@ -29,7 +29,7 @@ _LEAST_LEAD, _LEAST_LEAD_EACH = 14.0, 0.65  # over the best rival: in all, and p
 _PER_CHOICE, _PER_FAR_CHOICE = 20.0, 6.0
 _SHORT_RUN, _SHORT_RUN_STRENGTH = 100, 1.5
 _IN_STEP_S, _LEAST_IN_STEP = 0.04, 0.6
-_LEAST_FITTING = 0.85
+_LEAST_FITTING, _NEARLY_ALL = 0.85, 0.95
 _LONGEST_INTERVAL_S = 2.0
 _FASTEST_DRIFT = 2e-3
 _ANCHORS, _ANCHOR_BEATS, _FAR_TRIES = 8, 64, 3
@@ -196,12 +196,8 @@ def _runs_around(first_s: Floats, rows: Array, lookup: _Lookup, centre_s: float)
         if np.count_nonzero(counted) < FEWEST_BEATS:
             continue
         needed = _needed_lead(int(counted.sum()), len(first_s), len(lookup.beats_s), bool(centre_s))
-        yield _PairedRun(
-            rows[own],
-            lags_s,
-            _share_in_step(lags_s[counted]) >= _LEAST_IN_STEP,
-            _lead(gains[blocks], path) / needed,
-        )
+        strength = _lead(gains[blocks], path) / needed
+        yield _PairedRun(rows[own], lags_s, _is_in_step(lags_s[counted], strength), strength)
 
 
 def _between_slips(paths: list[tuple[slice, Array]], reaches: Array) -> Iterator[tuple[slice, Array]]:
@@ -229,5 +225,8 @@ def _lead(gains: Array, path: Array) -> float:
     return float(gains[np.arange(len(path)), path].sum() - rivals.max())
 
 
-def _share_in_step(lags_s: Floats) -> float:
-    return float(np.mean(np.abs(lags_s[_RUNS[-1] :] - lags_s[: -_RUNS[-1]]) < _IN_STEP_S))
+def _is_in_step(lags_s: Floats, strength: float) -> bool:
+    """Mostly to a few hundredths of a second. Or loosely, as with a watch's uneven stamps, if nearly every
+    beat has a partner and no other lag comes close."""
+    closely = np.mean(np.abs(lags_s[_RUNS[-1] :] - lags_s[: -_RUNS[-1]]) < _IN_STEP_S) >= _LEAST_IN_STEP
+    return bool(closely or (strength >= 1 and np.isfinite(lags_s).mean() >= _NEARLY_ALL))

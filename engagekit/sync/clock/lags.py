@@ -5,7 +5,7 @@ the other at every lag, and follows the best lag through time with ``best_path``
 line through the events that were paired.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -46,6 +46,11 @@ class LagFit:
 
     def lag_at(self, stretch: SteadyLag, time_s: float) -> float:
         return stretch.lag_s + (self.drift or 0.0) * (time_s - self.at_s)
+
+    def without_drift(self) -> "LagFit":
+        """Each stretch keeps the lag that it has in its own middle."""
+        level = [s._replace(lag_s=self.lag_at(s, (s.start_s + s.end_s) / 2)) for s in self.stretches]
+        return replace(self, drift=None, drift_uncertainty=None, stretches=tuple(level))
 
 
 def best_path(gains: Array, jump_cost: float, reaches: Array) -> list[tuple[slice, Array]]:

@@ -14,7 +14,7 @@ from engagekit.core.streams import Channel, StreamInfo
 from engagekit.devices.person import Person
 from engagekit.sync.clock.heartbeats import pair_beats
 from engagekit.sync.clock.lags import fit_lag
-from tests.support.aligning import START_S, excerpt, intervals, planted, shaken, wave
+from tests.support.aligning import START_S, excerpt, intervals, planted, shaken, wave, wrists
 
 
 @pytest.fixture(scope="module")
@@ -160,3 +160,11 @@ def test_a_real_straps_late_and_uneven_intervals_raise_no_alarm(shared):
 def test_minutes_too_even_to_match_by_themselves_count_if_they_keep_the_lag(people):
     [pair] = compare_streams([people("bidmc_05", "ecg"), people("bidmc_05", "ppg")])
     assert pair.fit.stretches[0].start_s < START_S + 10
+
+
+def test_a_watch_with_uneven_stamps_is_its_wearers_and_nobody_elses(shared):
+    worn = wrists(shared("data/labelled/cogwear"))
+    band, watch = worn["15_post_cognitive_load"]
+    [own], [late] = compare_streams([band, watch]), compare_streams([band, planted(watch, 7.3)])
+    assert late.lag_s - own.lag_s == pytest.approx(7.3, abs=0.02)
+    assert compare_streams([worn["11_post_baseline"][0], watch])[0].verdict == "different"

@@ -15,7 +15,7 @@ from engagekit.devices.person import Person
 from engagekit.probes.data.backup import checksums_of, files_of, read_checksums
 from engagekit.probes.session import endcheck
 from engagekit.probes.study.document import save_study
-from tests.support.aligning import START_S, planted
+from tests.support.aligning import START_S, planted, wave
 from tests.support.handmade import markers, save
 from tests.support.recorded import record
 
@@ -105,6 +105,28 @@ def test_a_step_is_closed_and_its_surroundings_are_not_trusted(tmp_path):
     assert np.abs(finger.times_s - PPG.times_s)[trusted].max() < 0.02
     assert trusted.mean() > 0.75
     assert (np.diff(finger.times_s) >= 0).all()
+
+
+def test_a_pulse_that_travels_faster_with_effort_is_not_saved_as_a_drift(tmp_path, shared):
+    # One amplifier recorded both, so the true drift is zero. Cycling shortens the lag by 60 ms.
+    file = shared("data/reference/ppg_ecg/chu_bike_level1_809.npz")
+    pulse = wave(file, "ppg")
+    path = written(tmp_path, wave(file, "ecg"), planted(pulse, 7.3))
+    [pair] = engagekit.align(path, save=True).pairs
+    assert abs(pair.drift_ppm) < pair.drift_uncertainty_ppm
+    assert np.abs(errors_s(path, pulse)).max() < 0.3
+    assert np.ptp(errors_s(path, pulse)) < 1e-5
+
+
+def test_a_drift_in_doubt_does_not_enter_the_size_of_a_step(tmp_path):
+    path = written(tmp_path, ECG, planted(PPG, drift_ppm=200, step=(130, 3)))
+    [pair] = engagekit.align(path, save=True).pairs
+    assert 100 < pair.drift_ppm < pair.drift_uncertainty_ppm
+    recorded_s = engagekit.read_recording(path, refit=False)["finger"].times_s
+    added_s = engagekit.read_recording(path)["finger"].times_s - recorded_s
+    assert added_s[: 120 * 25] == pytest.approx(0, abs=1e-5)
+    # The middles of the two stretches are 100 s apart, which makes 20 ms at 200 ppm.
+    assert added_s[140 * 25 :] == pytest.approx(-3.02, abs=0.012)
 
 
 @pytest.mark.parametrize("fault", ["another file", "damaged", "newer"])
