@@ -103,6 +103,8 @@ class PilotResult:
             CheckOutcome.UNSURE: f"No fault was found, but {share} could not tell: {names}.",
             CheckOutcome.FAIL: f"{share} failed. Do not record participants yet with: {names}.",
         }[self.verdict]
+        if self.untested and self.verdict != CheckOutcome.FAIL:
+            text += " What a pilot cannot reveal is listed as not tested."
         stopped = "The pilot was stopped early. " * self.stopped
         return (
             stopped + text + " The devices were simulated: this says nothing of real ones." * self.simulated

@@ -54,6 +54,24 @@ def test_packets_that_the_driver_misreads_do_not_pass(device, what, spoil, caugh
     assert found[caught] == ("could not tell" if what == "temperature" else "fail")  # 16 °C is a cold room
 
 
+@pytest.mark.parametrize(
+    ("device", "stream", "spoil", "named"),
+    [
+        ("muse", "muse_eeg", miswired.scaled(2), "scale of its EEG"),
+        ("polar", "polar_ecg", miswired.scaled(2), "scale of its ECG"),
+        ("polar", "polar_acc", miswired.swapped_channels, "which axis"),
+        ("ring", "ring_temp", miswired.swapped_channels, "which thermometer"),
+        ("webcam", "webcam_gaze", miswired.scaled(2), "scale of its head distance"),
+    ],
+)
+def test_a_fault_that_physics_cannot_reveal_is_named_as_not_tested(device, stream, spoil, named):
+    with decoding_with(device, spoil, stream):
+        result, found = outcomes(device)
+    assert not failures(found)
+    assert any(named in what for what in result.untested_of(device))
+    assert "not tested" in result.summary
+
+
 def test_a_lone_heart_rate_that_is_doubled_does_not_pass():
     with rewired.sending("band", "heart rate", rewired.times(2)):
         assert outcomes("band")[1]["band_hr", "heart rate"] == "could not tell"

@@ -1,10 +1,16 @@
-"""The maintainers' file tells nothing of who made it."""
+"""The maintainers' file tells nothing of who made it, and stays readable."""
 
+import json
 import logging
+import zipfile
+from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 
+import engagekit
+from engagekit.acquisition.decode import decode_capture
 from engagekit.devices.base import Packet
 from engagekit.devices.webcam.simulator import WebcamSimulator
 from engagekit.probes.pilot.privacy import names_something, redacted
@@ -61,3 +67,19 @@ def test_pictures_and_the_logs_secrets_never_reach_the_file():
     assert "picture" not in texts["webcam.packets.txt"]
     assert "Cannot open" in texts["log.txt"]
     assert not any(secret in text for text in texts.values() for secret in ("jdoe", "Lab camera"))
+
+
+def test_a_file_of_format_version_1_still_decodes_and_todays_has_its_fields(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[2] / "stored" / "pilot-format-1.zip") as archive:
+        stored = json.loads(archive.read("results.json"))
+        decode_capture("esense", Path(archive.extract("esense.packets.txt", tmp_path)), tmp_path / "ear.xdf")
+    motion = engagekit.read_recording(tmp_path / "ear.xdf")["esense_imu"]
+    assert len(motion.times_s) == 529 - 2  # its README counts the packets, of which two are settings
+    assert np.linalg.norm(motion.values[:, :3], axis=1) == pytest.approx(1, abs=0.05)
+
+    _, file = pilot(devices=["esense"], simulate=True, guide=Skipping("walk"))
+    today = json.loads(file.parts[0].text)
+    assert today["version"] == stored["version"] == 1
+    assert today.keys() >= stored.keys()
+    for name in ("checks", "steps"):
+        assert today[name][0].keys() >= stored[name][0].keys()

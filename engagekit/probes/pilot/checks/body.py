@@ -77,6 +77,8 @@ def _eda_response(sensed: Sensed) -> PilotCheck:
 
 def check_temperature(sensed: Sensed) -> Findings:
     in_celsius = set(sensed.units) == {_CELSIUS}
+    if len(sensed.columns) > 1:
+        yield sensed.untested("which thermometer is which")
     if not in_celsius and _CELSIUS not in sensed.presumed_counts:
         yield sensed.untested(f"the scale of {signal_title(sensed.stream.key)}, which comes without a unit")
     elif isinstance(levels := _usual(sensed, "level"), PilotCheck):

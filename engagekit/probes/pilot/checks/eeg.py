@@ -27,6 +27,7 @@ def check_eeg(sensed: Sensed) -> Findings:
     if set(sensed.units) != {MICROVOLTS}:
         yield sensed.untested("its EEG, which comes without a unit")
         return
+    yield sensed.untested("the exact scale of its EEG, since people differ more than twofold")
     yield _size(sensed)
     if any(map(_FOREHEAD.fullmatch, sensed.labels)) and any(map(_BEHIND.fullmatch, sensed.labels)):
         yield _blinks(sensed)

@@ -27,6 +27,7 @@ _LOOK_AGAIN = f"{AGAIN}. Keep the head still, and look at each place until the n
 
 def check_gaze(sensed: Sensed) -> Findings:
     if sensed.has(_HEAD) and sensed.unit_of("head_z") == "meters":
+        yield sensed.untested("the exact scale of its head distance")
         yield _head_distance(sensed)
     if sensed.stream.name == WEBCAM and not len(sensed.between(-np.inf, np.inf, POINT)[0]):
         yield sensed.untested("its gaze on the screen, which each session calibrates and measures")

@@ -33,7 +33,9 @@ def check_ecg(sensed: Sensed) -> Findings:
     has_unit = set(sensed.units) == {MICROVOLTS}
     size, sign = sensed.subject("size"), sensed.subject("sign")
     subjects = [size, sign] if has_unit else [sign]
-    if not has_unit:
+    if has_unit:
+        yield sensed.untested("the exact scale of its ECG, since people differ more than twofold")
+    else:
         yield sensed.untested("the scale of its ECG, which comes without a unit")
     if len(sensed.columns) > 1:
         yield sensed.untested("the size and sign of its ECG leads after the first")
