@@ -22,7 +22,6 @@ from engagekit.core.event_kinds import (
 )
 from engagekit.core.events import Event, last_of, probes_of, session_info_of
 from engagekit.core.sections import Questionnaire, Stimulus
-from engagekit.core.video import video_info
 from engagekit.probes.session import flow, triggers
 from engagekit.probes.session.flow import State
 from engagekit.probes.session.forms import form_of
@@ -30,6 +29,7 @@ from engagekit.probes.session.steps import FORMS, WATCHING, Step, StepKind
 from engagekit.probes.session.triggers import Trigger
 from engagekit.probes.simulate.attention import AT_REST, DrawnShowing, Mind, Moment, Spell
 from engagekit.probes.simulate.faults import AFTER_ANSWER, IN_PROBE, Crashes, place_of
+from engagekit.probes.simulate.layout import page_place, video_place
 from engagekit.probes.simulate.planting import Area, PlantedLook, area_of_screen
 from engagekit.probes.study.model import Study
 
@@ -193,17 +193,14 @@ class Sitting:
                 return
 
     def _show_picture(self, stimulus: Stimulus) -> None:
-        """A video is as large as fits. Nothing lays pages out here, so each fills the screen."""
         if stimulus.medium == "activity" or not (screen_px := session_info_of(self.events).screen_px):
             return
-        width, height = screen_px
         if stimulus.medium == "pages":
-            self._record(PictureShown(stimulus.id, self._page(stimulus), (0, 0, width, height)))
-            return
-        video = video_info(self._study.path(stimulus.file))
-        scale = min(width / video.width, height / video.height)
-        wide, high = round(scale * video.width, 1), round(scale * video.height, 1)
-        self._record(PictureShown(stimulus.id, None, ((width - wide) / 2, (height - high) / 2, wide, high)))
+            page, path = self._page(stimulus), self._study.path(stimulus.pages)
+            self._record(PictureShown(stimulus.id, page, page_place(path, page, screen_px)))
+        else:
+            place = video_place(self._study.path(stimulus.file), screen_px)
+            self._record(PictureShown(stimulus.id, None, place))
 
     def _page(self, stimulus: Stimulus) -> int:
         return self.state.place_in(stimulus.id).page
