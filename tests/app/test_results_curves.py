@@ -5,9 +5,10 @@ import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtWidgets import QLabel
 
-from engagekit.analysis.curves.values import Findings, HardMoment, ShownFile, Timeline
+from engagekit.analysis.curves.values import Curve, Findings, HardMoment, Measure, ShownFile, Timeline
 from engagekit.app.results.choice import CurveChoice
 from engagekit.app.results.curves import CurvesTab
+from engagekit.app.results.lanes import CurveLanes
 from engagekit.app.widgets.page_view import PageView
 from engagekit.probes.session.store import study_lock
 from engagekit.probes.simulate import simulate_study
@@ -73,6 +74,20 @@ def test_zoom_keeps_the_cursor_in_sight_and_clicks_at_their_times(user, qtbot, c
     assert (ruler.start_s, ruler.end_s) == (0, 30)
     curves.lanes.zoom.bar.setValue(curves.lanes.zoom.bar.maximum())
     assert (ruler.start_s, ruler.end_s, curves.stage.place) == (90, 120, 3)
+
+
+def test_the_smallest_values_are_read_out_whole(qtbot):
+    def one(value):
+        return np.array([value])
+
+    timeline = Timeline("talk", "Talk", "video", (ShownFile("talk", "Talk", None),), 10)
+    values = one(0.0), one(10.0), one(-0.021), one(-0.0255), one(-0.0166), one(120)
+    curve = Curve("talk", Measure("index", "Index", "", ""), "", "", *values, ())
+    qtbot.addWidget(lanes := CurveLanes(timeline, [], [curve], {("", ""): "blue"}, "", {}))
+    lanes.show()
+    lanes.set_place(5)
+    [readout] = [each for each in lanes.findChildren(QLabel) if each.text().endswith("n = 120")]
+    qtbot.waitUntil(lambda: readout.width() >= readout.sizeHint().width())
 
 
 def test_a_moment_that_may_be_chance_is_listed_as_such_and_leads_to_its_place(qtbot, tmp_path):

@@ -29,7 +29,6 @@ class GazeTab(QWidget):
         self.message = label("", "muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._layout = column(self.message, self.stage)
-        self._layout.setContentsMargins(0, 10, 0, 0)
         self.stage.hide()
         self.setLayout(self._layout)
 

@@ -79,7 +79,9 @@ class GazeView(QWidget):
         self._gaze, self.figures.failures, earlier = gaze, failures, self.stimuli.currentData()
         self.stimuli.clear()
         titles = [stimulus.title for stimulus in gaze.stimuli]
-        for each in (stimulus for stimulus in gaze.stimuli if stimulus.has_gaze):
+        listed = {stimulus.id: number for number, stimulus in enumerate(self._state.study.stimuli)}
+        seen = (stimulus for stimulus in gaze.stimuli if stimulus.has_gaze)
+        for each in sorted(seen, key=lambda stimulus: listed.get(stimulus.id, len(listed))):
             self.stimuli.addItem(each.id if titles.count(each.title) > 1 else each.title, each.id)
         self.stimuli.setCurrentIndex(max(self.stimuli.findData(earlier), 0))
         self.store.read()

@@ -12,7 +12,8 @@ from engagekit.app.results.reading import estimate_text, measure_title, number_t
 from engagekit.app.results.zoom import CurveZoom
 from engagekit.app.widgets import Part, column, label, panel, row, scrolling, theme
 
-_NAME_PX, _READOUT_PX = 184, 220
+_NAME_PX = 184
+_LONGEST_READOUT = "−0.0000 (−0.0000 to −0.0000), n = 000"
 _SCROLL_BAR_PX = 10
 _LOWEST_LANE_PX = 84
 
@@ -21,6 +22,10 @@ def _coloured(text: str, colour: str) -> QLabel:
     made = label(text)
     made.setStyleSheet(f"color: {colour}; font-size: 9pt;")
     return made
+
+
+def _readout_px() -> int:
+    return _coloured(_LONGEST_READOUT, theme.INK).sizeHint().width()
 
 
 def _beside(width_px: int, *parts: Part) -> QWidget:
@@ -73,7 +78,7 @@ class MeasureLane(QWidget):
         name.setToolTip(f"<p>{escape(measure.baseline)}</p>")
         plot.setMinimumHeight(_LOWEST_LANE_PX)
         plot.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setLayout(row(name, plot, _beside(_READOUT_PX, *self._values, self._own), spacing=0))
+        self.setLayout(row(name, plot, _beside(_readout_px(), *self._values, self._own), spacing=0))
         self._own.setVisible(bool(participant))
 
     def set_place(self, place: float) -> None:
@@ -120,7 +125,7 @@ class CurveLanes(QWidget):
         if participant:
             within = ", ".join(filter(None, dict.fromkeys(theirs)))
             legend.append(_coloured(f"━ {participant}" + (f" ({within})" if within else ""), theme.INK))
-        key = _beside(_READOUT_PX + _SCROLL_BAR_PX, self.zoom, label("Mean (95% interval), people", "hint"))
+        key = _beside(_readout_px() + _SCROLL_BAR_PX, self.zoom, label("Mean (95% interval), people", "hint"))
         heading = row(_beside(_NAME_PX, *legend), self.ruler, key, spacing=0)
 
         body = column(*self.lanes, *_absent_lines(absent), spacing=2)
@@ -136,7 +141,9 @@ class CurveLanes(QWidget):
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         bar = self.zoom.bar
         under = row(bar)
-        under.setContentsMargins(_NAME_PX + round(self.ruler.x_of(0)), 0, _READOUT_PX + 2 * _SCROLL_BAR_PX, 0)
+        under.setContentsMargins(
+            _NAME_PX + round(self.ruler.x_of(0)), 0, _readout_px() + 2 * _SCROLL_BAR_PX, 0
+        )
         layout = column(heading, self.area, under, spacing=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)

@@ -70,6 +70,7 @@ class MomentRuler(StimulusAxis):
             painter.setPen(QColor(theme.CARD))
             painter.setBrush(QColor(theme.BAD))
             painter.drawRoundedRect(box, 3, 3)
+            box.setWidth(min(box.width(), 18))  # the cursor opens near the middle, and would hide the number
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number))
 
 

@@ -7,7 +7,7 @@ It paints the frames of a ``QVideoSink`` itself. ``QVideoWidget`` would hide any
 from pathlib import Path
 
 from PyQt6.QtCore import QRectF, QSizeF, Qt, QUrl, pyqtSignal
-from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtGui import QImage, QPainter, QPaintEvent
 from PyQt6.QtMultimedia import QAudioOutput, QMediaPlayer, QVideoFrame, QVideoSink
 from PyQt6.QtWidgets import QWidget
 
@@ -15,6 +15,16 @@ _ROUNDING_S = 0.001
 """Containers round frame times, some to a millisecond."""
 _STILL_S = 0.4
 """A frame that lasts longer is a held slide; while it shows, only the player's clock tells the time."""
+_PREVIEW_PX = 800
+"""A picture that is narrower than this is the researcher's preview, and not the participant's screen."""
+
+
+def _shrunk(frame: QVideoFrame, whole: QSizeF, size: QSizeF) -> QImage:
+    """Painting a frame small skips pixels, which breaks up a slide's type. This is too slow for playing."""
+    image = QImage(whole.toSize(), QImage.Format.Format_RGB32)
+    with QPainter(image) as painter:
+        frame.paint(painter, QRectF(image.rect()), QVideoFrame.PaintOptions())
+    return image.scaled(size.toSize(), transformMode=Qt.TransformationMode.SmoothTransformation)
 
 
 class VideoView(QWidget):
@@ -85,6 +95,7 @@ class VideoView(QWidget):
             self.playing = self._starting = False
             if self._opening_at_s is None:
                 self._player.pause()
+            self.update()
 
     def seek(self, position_s: float) -> None:
         if self._opening_at_s is not None:
@@ -119,8 +130,13 @@ class VideoView(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter = QPainter(self)
         painter.fillRect(self.rect(), Qt.GlobalColor.black)
-        if self._frame is not None:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        place = self.picture_place()[0]
+        size_px = place.size() * self.devicePixelRatio()
+        is_preview = 0 < size_px.width() < min(_PREVIEW_PX, self._frame_size.width() / 1.5)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        if self._frame is not None and is_preview and not self.playing:
+            painter.drawImage(place, _shrunk(self._frame, self._frame_size, size_px))
+        elif self._frame is not None:
             # Unlike toImage(), paint() turns a phone's video upright.
             self._frame.paint(painter, QRectF(self.rect()), QVideoFrame.PaintOptions())
         painter.end()

@@ -216,11 +216,13 @@ def _model(job: Job) -> list[str]:
 
 DERIVED_FILES = {
     "Data": [
-        DerivedFile("Report", "Signal quality, usable windows, ratings and quiz gains.", REPORT, _report),
+        DerivedFile("Report", "Signal quality, curves, conditions and gaze, on one page.", REPORT, _report),
         DerivedFile(
             "Tables", "Probes, answers, trials and participants, for a statistics program.", TABLES, _tables
         ),
-        DerivedFile("Windows", "Each labelled stretch of the signals, as HDF5.", WINDOWS, _windows),
+        DerivedFile(
+            "Windows", "Each labelled stretch of the signals, for training models.", WINDOWS, _windows
+        ),
         DerivedFile(
             "Features", "Heart rate, band powers, blinks and more for each window.", "features.csv", _features
         ),

@@ -82,10 +82,10 @@ def test_the_report_has_the_areas_by_condition_and_survives_a_bad_file(cli, stud
         return (tmp_path / "report.html").read_text("utf-8").partition("Gaze</h2>")[2].partition("<h2")[0]
 
     section = gaze_section()
-    assert section.count("<figure") == 2
+    assert section.count('class="maps"') == 2
     assert "<polygon" in section
     assert all(text in section for text in ("&lt;i&gt;planted", "pace: hurried", "100 [51, 100]", "“tiny”"))
     assert "error was not measured" in section
     (study / "areas.toml").write_text("version = 1\nareas = 3", "utf-8")
     section = gaze_section()
-    assert ("is not a list of areas" in section, section.count("<figure")) == (True, 2)
+    assert ("is not a list of areas" in section, section.count('class="maps"')) == (True, 2)

@@ -137,6 +137,16 @@ def test_a_polygon_lies_on_the_page_that_it_was_drawn_on(qtbot, user, tab, folde
     assert tab.view.canvas.shapes == []
 
 
+def test_stimuli_are_listed_in_the_studys_order(qtbot, user, folder):
+    film, slides = '{file = "film.mp4", probes_s = [15, 35]}', '{pages = "slides"}'
+    text = (folder / "study.toml").read_text("utf-8")
+    (folder / "study.toml").write_text(text.replace(f"{film}, {slides}", f"{slides}, {film}"), "utf-8")
+    qtbot.addWidget(tab := GazeTab(OpenStudy(folder)))
+    tab.refresh()
+    user.wait(lambda: tab.view)
+    assert [tab.view.stimuli.itemText(number) for number in (0, 1)] == ["slides", "film"]
+
+
 def test_a_damaged_file_is_named_and_never_written_over(qtbot, user, tab, folder):
     (folder / "areas.toml").write_text("version = 1\n[[areas]\n", "utf-8")
     user.click(tab, "Rectangle")

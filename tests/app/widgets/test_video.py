@@ -6,6 +6,7 @@ import pytest
 
 from engagekit.app.widgets.video import VideoView
 from tests.support.studies import FPS, clip, shown_frame
+from tests.support.videos import write_video
 
 LONG = 60_000
 
@@ -28,6 +29,15 @@ def test_opening_and_seeking_show_the_exact_frame(qtbot, view):
         view.seek(position_s)
         qtbot.waitUntil(lambda frame=frame: shown_frame(view) == frame, timeout=LONG)
         assert view.position_s == pytest.approx(frame / FPS)
+
+
+def test_a_small_still_picture_keeps_every_thin_line(qtbot, view, tmp_path):
+    lines = np.zeros((720, 1280, 3), np.uint8)
+    lines[:, ::4] = 255
+    with qtbot.waitSignal(view.loaded, timeout=LONG):
+        view.open(write_video(tmp_path / "lines.mp4", [lines] * 2, fps=1))
+    image = view.grab().toImage()
+    assert [image.pixelColor(x, 90).red() for x in range(10, 310)] == pytest.approx([255 / 4] * 300, abs=12)
 
 
 def test_a_busy_computer_still_holds_the_cues_frame_and_skips_none(qtbot, view):
