@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import pyxdf
+from scipy.ndimage import binary_opening
 
 import engagekit
 from engagekit.core.errors import InputError
@@ -43,6 +44,11 @@ def test_other_labs_files_give_pyxdfs_values_and_times(shared, name):
             values = (
                 their["time_series"] * factors[ours.name] if ours.name in factors else their["time_series"]
             )
+            if ours.key in ("Muse/EEG", "Muse/PPG"):  # MuseLSL2 sends zeros for a packet that it lost
+                lost = binary_opening(values == 0, np.ones((12 if ours.type == "EEG" else 6, 1)))
+                lost[:, 4:] = False  # Right AUX is no signal
+                assert lost.any()
+                values = np.where(lost, np.nan, values)
             np.testing.assert_array_equal(ours.values[:count], values)
             # pyxdf extrapolates the offsets to stamps on another clock, so it is no oracle there.
             times_s = stamps[ours.name] if ours.name.startswith("Muse_") else their["time_stamps"]

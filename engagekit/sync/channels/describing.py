@@ -13,6 +13,7 @@ from engagekit.sync.channels.corrections import StatedSignal, example_signal
 from engagekit.sync.channels.header import is_described, recognise, with_kinds
 from engagekit.sync.channels.kinds import OTHER, declared_kind, is_measured
 from engagekit.sync.channels.labels import GAZE_POINTS, is_unlabelled
+from engagekit.sync.channels.lost_packets import without_lost_packets
 from engagekit.sync.channels.sizes import FoundUnit, find_unit
 from engagekit.sync.channels.units import NEEDED_UNIT, Conversion, conversion_from, is_arbitrary
 
@@ -72,7 +73,9 @@ def describe(
     if conversions:
         values = _converted(values, conversions, in_place=in_place)
         info = replace(info, format="float32" if values.dtype == np.float32 else "double64")
-    return replace(stream, info=replace(info, channels=tuple(channels)), values=values), notes
+    info = replace(info, channels=tuple(channels))
+    stream, losses = without_lost_packets(replace(stream, info=info, values=values))
+    return stream, notes + losses
 
 
 def _quantity(channel: Channel) -> str:
