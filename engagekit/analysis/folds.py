@@ -76,7 +76,9 @@ def make_folds(people: ArrayLike, scheme: str | int, seed: int = 0) -> list[Fold
     names = in_natural_order(np.unique(ids))
     if len(names) < 2:
         raise InputError(
-            f"Scoring on unseen people needs labels from at least two participants; there are {len(names)}."
+            "Scoring on unseen people needs labels from at least two participants, and there are labels from "
+            f"{'only ' + names[0] if names else 'none'}. Cut several people's recordings into one file. If "
+            "it holds several, tell them apart with `engagekit windows --participant REGEX`."
         )
     choice = str(scheme).strip().lower()
     if choice == "paper":

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engagekit.analysis.report.digest import Digest, Lane, tone_of
-from engagekit.sync.quality.verdict import TOO_LITTLE
-
-NOT_RECORDED = "not recorded"
+from engagekit.sync.quality.verdict import NOT_RECORDED, TOO_LITTLE
 
 
 @dataclass(frozen=True, slots=True)

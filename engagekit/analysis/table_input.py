@@ -46,6 +46,11 @@ _ROW_NUMBERS = ("unnamed: 0", "index")  # what pandas makes of its own index
 
 def windows_to_score(source: WindowsOrTable, rating_levels: int | None, high_from: int | None) -> Windows:
     """The scale may be given only with a table, since windows have their own."""
+    if isinstance(source, str | Path) and Path(source).suffix.lower() in (".csv", ".parquet"):
+        raise InputError(
+            f"{source} is a table. Give the windows file that it was made from, and the models work out "
+            "their features themselves. In Python, a table can be given as a pandas DataFrame."
+        )
     if not isinstance(source, Windows | str | Path):
         return _from_table(source, rating_levels, high_from)
     if rating_levels is not None or high_from is not None:
@@ -154,7 +159,7 @@ def _feature_columns(table: "pd.DataFrame", describing: Collection[str]) -> tupl
 
     names = list(table.columns)
     before = set(names[: names.index("withheld")] if "withheld" in names else ())
-    others = [name for name in names if name not in (*describing, *_ROW_NUMBERS)]
+    others = [name for name in names if name not in (*describing, *_ROW_NUMBERS, *before & {"label"})]
     numbers = [name for name in others if name not in before and is_numeric_dtype(table[name])]
     return numbers, [name for name in others if name not in numbers]
 

@@ -50,14 +50,16 @@ def _participants(count: int, simulated: bool) -> str:
 def inspect(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="An XDF file, a study or a folder of raw EduGage data."),
+        typer.Argument(
+            metavar="FILE", help="An XDF file, or a folder: of such files, a study or raw EduGage data."
+        ),
     ],
     signal: Signal = None,
     shift: Shift = None,
     participant: Participant = None,
     as_json: Json = False,
 ) -> None:
-    """List a recording's streams, probes and problems."""
+    """List a recording's streams, markers, probes and problems."""
     from engagekit.sync.channels.corrections import Corrections
     from engagekit.sync.inputs import find_sessions, map_sessions
     from engagekit.sync.summary import summarise_session
@@ -101,6 +103,7 @@ def _stream_row(stream: dict[str, Any]) -> list[object]:
 
 
 def _print_recording(summary: dict[str, Any]) -> None:
+    from engagekit.sync.contents import channel_row, markers_in_words
     from engagekit.sync.summary import protocol_in_words
 
     timing = "Nominal Hz", "Measured Hz", "Starts at s", "Lasts s", "Gaps"
@@ -110,6 +113,10 @@ def _print_recording(summary: dict[str, Any]) -> None:
         map(_stream_row, summary["streams"]),
         title,
     )
+    if groups := summary["channel_groups"]:
+        print_table(["Stream", "Channels", "Labels", "Read as", "Unit"], map(channel_row, groups))
+    for markers in summary["markers"]:
+        typer.echo(markers_in_words(markers))
     if happened := protocol_in_words(summary):
         typer.echo(happened)
     typer.echo("\n".join(f"Problem: {problem}" for problem in summary["problems"]) or "No problems found.")
@@ -179,7 +186,7 @@ def windows(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Cut a study's labelled windows into one HDF5 file."""
+    """Cut labelled windows from a study or XDF files, into HDF5."""
     from engagekit.sync.summary import summarise_windows
     from engagekit.sync.windows import write_windows
 

@@ -24,6 +24,8 @@ _ATTRIBUTES = "label_from", "label_kind", "label_classes", "label_asked"
 LabelKind = Literal["rating", "item", "score", "marker", "factor", "key"]
 PRESSED = "pressed"
 """The answer that a key probe gives."""
+MARKER_CLASSES = "marker text"
+"""The source of a label that is the words in another program's markers. No study's id looks like it."""
 
 
 @dataclass(frozen=True, slots=True)

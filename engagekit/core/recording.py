@@ -1,5 +1,6 @@
 """A recording in memory: streams and events on one clock."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -140,3 +141,20 @@ class Recording:
     def __repr__(self) -> str:
         keys = [stream.key for stream in self.streams]
         return f"<Recording {keys}: {len(self.events)} events, {len(self.problems)} problems>"
+
+
+def give_keys(streams: Sequence[Stream]) -> None:
+    """Streams that share a name are told apart by their type, and failing that by a number."""
+    names = Counter(stream.name for stream in streams)
+    kinds = Counter((stream.name, stream.type) for stream in streams)
+    taken = {name for name, count in names.items() if count == 1}
+    for stream in streams:
+        if names[stream.name] > 1:
+            base = stream.name
+            if stream.type and kinds[stream.name, stream.type] < names[stream.name]:
+                base += f"/{stream.type}"
+            stream.key, number = base, 1
+            while stream.key in taken:
+                number += 1
+                stream.key = f"{base}#{number}"
+            taken.add(stream.key)

@@ -1,6 +1,5 @@
 """Opening a recording, with every stream on one clock."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
@@ -12,7 +11,7 @@ from msgspec import to_builtins
 from engagekit.core.errors import InputError
 from engagekit.core.events import EVENTS, Event, decode_event, with_session_info
 from engagekit.core.folder import part_number, part_paths
-from engagekit.core.recording import Recording, Stream
+from engagekit.core.recording import Recording
 from engagekit.core.xdf import XdfContents, read_xdf
 from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.channels import describe_streams
@@ -183,7 +182,6 @@ def _read_part(
     streams = timed_streams(contents.streams, problems, refit=refit)
     # Its study is found from its place, even if the file itself was rescued to another disk.
     recording = Recording(streams, problems=problems, path=part.place or part.path, origin=part.origin)
-    _give_keys(recording.streams)
     keys = chosen_keys(recording, names)
     recording.events = _events(recording, [entry.event for entry in entries if entry.part == number])
     if lost and number is not None:
@@ -218,23 +216,6 @@ def _contents(part: Part, names: Sequence[str] | None = None) -> XdfContents:
     if part.place and not contents.streams:
         raise _UnreadableError(lost)
     return joined_with_rest(contents, read_xdf(part.rest, with_values)) if part.rest else contents
-
-
-def _give_keys(streams: list[Stream]) -> None:
-    """Streams that share a name are told apart by their type, and failing that by a number."""
-    names = Counter(stream.name for stream in streams)
-    kinds = Counter((stream.name, stream.type) for stream in streams)
-    taken = {name for name, count in names.items() if count == 1}
-    for stream in streams:
-        if names[stream.name] > 1:
-            base = stream.name
-            if stream.type and kinds[stream.name, stream.type] < names[stream.name]:
-                base += f"/{stream.type}"
-            stream.key, number = base, 1
-            while stream.key in taken:
-                number += 1
-                stream.key = f"{base}#{number}"
-            taken.add(stream.key)
 
 
 def _events(recording: Recording, journal: Sequence[Event]) -> list[Event]:

@@ -10,6 +10,7 @@ from engagekit.core.events import all_of, probes_of
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.text import counted
 from engagekit.sync.clock.spans import clock_groups
+from engagekit.sync.contents import channel_groups, empty_signals, marker_counts
 from engagekit.sync.inputs import SessionFiles
 from engagekit.sync.protocol import has_design
 from engagekit.sync.quality import kind_of
@@ -105,7 +106,9 @@ def summarise(recording: Recording) -> dict[str, Any]:
         "stamps": sum(not probe.paused for probe in probes),
         "design": _design(recording) if has_design(recording.events) else None,
         "streams": [summarise_stream(stream) for stream in recording],
-        "problems": recording.problems + _unrelated_clocks(recording),
+        "channel_groups": list(channel_groups(recording)),
+        "markers": list(marker_counts(recording)),
+        "problems": recording.problems + empty_signals(recording) + _unrelated_clocks(recording),
     }
 
 

@@ -98,6 +98,9 @@ def why_withheld(signal: Signal, row: int, features: Features) -> str:
         return UNPLACED  # the eyes were seen, and their points left out
     if signal.modality.kind == "gaze" and features["valid_share"] > 0 and eyes.is_head_worn(signal.modality):
         return "no fixations from a tracker that turns with the head"
+    lacks_bands = signal.modality.kind == "eeg" and math.isnan(features["log_alpha"])
+    if lacks_bands and not eeg.is_measurable(signal.read(row).shape[1], signal.rate_hz):
+        return "window too short for band powers"
     for feature, reason in _WITHHELD.get(signal.modality.kind, {}).items():
         if math.isnan(features[feature]):
             return reason

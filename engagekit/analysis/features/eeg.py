@@ -84,10 +84,15 @@ def _gaps_bridged(data: Floats, known: Array) -> Array:
     return filled
 
 
+def is_measurable(samples: int, rate_hz: float) -> bool:
+    """Whether a window is long enough, and sampled fast enough, for any band."""
+    return samples >= max(8, rate_hz / 2) and rate_hz >= 2 * BANDS_HZ["delta"][1]
+
+
 def _measure(modality: Modality, data: Floats) -> tuple[Floats, float, float]:
     """(C, bands) powers with NaN for a bad electrode, blinks a minute, and the share that was rejected."""
     rate_hz, known = modality.rate_hz, np.isfinite(data)
-    if data.shape[1] < max(8, rate_hz / 2) or rate_hz < 2 * BANDS_HZ["delta"][1]:
+    if not is_measurable(data.shape[1], rate_hz):
         return np.full((len(data), len(BANDS_HZ)), math.nan), math.nan, rejected_share(data, np.zeros(1))
     good = np.array([not reason for reason in assess("eeg", data, rate_hz).channels])
     filled = _gaps_bridged(data, known)

@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Protocol, TypeAlias, cast
 
 from engagekit.analysis.models.base import Batch, Encoded, Examples, Model, Options, Prediction
-from engagekit.core.errors import EngagekitError, InputError, require_extra
+from engagekit.core.errors import EngagekitError, InputError, MissingExtraError, require_extra
 
 __all__ = [
     "JOINED",
@@ -104,7 +104,11 @@ def make_model(name: ModelChoice, options: Options) -> Model:
         return JoinedHistory(options, make_model(name.removeprefix(JOINED), options))
     if name in _BUILT_IN:
         where, needs = _BUILT_IN[name]
-        require_extra("train", *needs.split())
+        try:
+            require_extra("train", *needs.split())
+        except MissingExtraError as error:
+            others = "The models ridge, svm and forest need nothing more."
+            raise MissingExtraError(f"The model {name} cannot run yet. {others} {error}") from None
         return cast(Model, EntryPoint(name, f"{__name__}.{where}", GROUP).load()(options))
     for point in entry_points(group=GROUP, name=name):
         try:

@@ -14,7 +14,7 @@ from engagekit.analysis.report.page import bullets, note, paragraph, tiles
 from engagekit.analysis.report.timeline import timeline
 from engagekit.core.text import clock_text, counted
 from engagekit.sync.inputs import merged_notes
-from engagekit.sync.quality.verdict import TOO_LITTLE
+from engagekit.sync.quality.verdict import NOT_RECORDED
 from engagekit.sync.windows.modalities import Modality, settle_names
 
 _SUSPICIOUSLY_ALIKE = 8  # so many equal ratings suggest that someone stopped reading the question
@@ -41,7 +41,7 @@ def _modalities(digests: list[Digest]) -> dict[Modality, Modality]:
 def _outcomes(digest: Digest, modality: Modality) -> Counter[str]:
     """Windows by reason, the usable ones under ``""``."""
     reasons = digest.reasons.get(modality, [])
-    return Counter(reasons + [TOO_LITTLE] * (digest.windows - len(reasons)))
+    return Counter(reasons + [NOT_RECORDED] * (digest.windows - len(reasons)))
 
 
 def _why(outcomes: Counter[str]) -> str:

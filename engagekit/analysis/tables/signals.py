@@ -14,6 +14,7 @@ from engagekit.analysis.features.meanings import meaning_of
 from engagekit.analysis.tables.columns import Cells, Column, Group, ValueType
 from engagekit.core.errors import InputError
 from engagekit.core.recording import Recording
+from engagekit.sync.quality.verdict import NOT_RECORDED
 from engagekit.sync.windows import Modality
 from engagekit.sync.windows.baseline import baseline_of
 from engagekit.sync.windows.joining import Piece
@@ -22,7 +23,6 @@ from engagekit.sync.windows.places import Place, place_in
 from engagekit.sync.windows.placing import CutOptions
 from engagekit.sync.windows.showings import Showing
 
-NOT_RECORDED = "not recorded"
 _NO_BASELINE = "no baseline"
 
 

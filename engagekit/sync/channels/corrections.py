@@ -9,13 +9,15 @@ from engagekit.core.errors import InputError
 from engagekit.core.numbers import parse_number
 from engagekit.core.recording import Stream
 from engagekit.core.text import counted, did_you_mean
-from engagekit.sync.channels.kinds import KINDS, SPARE, channel_kinds, is_measured
+from engagekit.sync.channels.kinds import KINDS, OTHER, SPARE, channel_kinds, is_measured
 from engagekit.sync.channels.units import conversion_from, is_arbitrary, units_of
 
 SignalsGiven: TypeAlias = str | Iterable[str] | None
 """``STREAM[CHANNELS]=KIND[:UNIT]``, or several."""
 ShiftsGiven: TypeAlias = str | Iterable[str] | Mapping[str, float] | None
 """``STREAM=S``, several of those, or seconds by stream."""
+_READ_AS_OTHER = ("emg", "eog")
+"""They have no features of their own. Taken for a slip of the pen, they would be answered with ``eeg``."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,8 @@ class StatedSignal:
                 f"The signal {text!r} needs a stream, '=' and a kind. Write STREAM=KIND, or with channels "
                 "and a unit as in 'Data[1-8]=eeg:uV'."
             )
-        if (kind := kind.lower()) not in KINDS:
+        kind = OTHER if kind.lower() in _READ_AS_OTHER else kind.lower()
+        if kind not in KINDS:
             raise InputError(
                 f"The signal {text!r} has the unknown kind {kind!r}. {did_you_mean(kind, KINDS)}"
             )

@@ -1,12 +1,11 @@
 """From the stamps that an XDF file stores to times on one clock."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from engagekit.core.events import EVENTS
-from engagekit.core.recording import Stream
+from engagekit.core.recording import Stream, give_keys
 from engagekit.core.xdf import XdfStream
 from engagekit.sync.channels.bridges import is_ours
 from engagekit.sync.channels.kinds import OTHER
@@ -31,7 +30,7 @@ _SPARSE = 10  # declared periods
 
 
 def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool) -> list[Stream]:
-    """The file's streams on the recorder's clock. Each repair is added to ``problems``."""
+    """The file's streams on the recorder's clock, with their keys. Each repair is added to ``problems``."""
     pairs: list[tuple[XdfStream, Stream]] = []
     timings: dict[Stream, XdfStream] = {}
     latest: dict[str, Stream] = {}
@@ -42,11 +41,11 @@ def timed_streams(in_file: list[XdfStream], problems: list[str], *, refit: bool)
             latest[stream.name] = stream
         elif timed := latest.get(stored.info.meta.get("stream", "")):
             timings[timed] = stored
+    give_keys([stream for _, stream in pairs])
     if not refit:
         return [stream for _, stream in pairs]
 
-    namesakes = Counter(stream.name for _, stream in pairs)
-    names = {s: f"{s.name}/{s.type}" if namesakes[s.name] > 1 and s.type else s.name for _, s in pairs}
+    names = {stream: stream.key for _, stream in pairs}
     filled = [(stored, stream) for stored, stream in pairs if len(stream.times_s)]
     faults: dict[Stream, list[TimingFault]] = {stream: [] for _, stream in filled}
     stepped: dict[Stream, Stepped] = {}

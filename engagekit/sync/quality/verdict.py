@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 TOO_LITTLE = "too little data"
+NOT_RECORDED = "not recorded"
+"""Of a signal that other recordings have. The rule itself never says so."""
 FLAT = "flat"
 SATURATED = "saturated"
 HUM = "mains hum"

@@ -13,7 +13,7 @@ from engagekit.core.origin import Origin
 from engagekit.core.streams import Array
 from engagekit.sync.inputs import refuse_mixing
 from engagekit.sync.meaning import refuse_unlike
-from engagekit.sync.quality.verdict import TOO_LITTLE
+from engagekit.sync.quality.verdict import NOT_RECORDED
 from engagekit.sync.windows.modalities import Modality, settle_names
 from engagekit.sync.windows.places import factor_column
 from engagekit.sync.windows.placing import CutOptions
@@ -210,6 +210,6 @@ def _make_unique(ids: Array, pieces: Sequence[Piece]) -> list[str]:
 def _joined(modality: Modality, found: list[Signal | None], counts: list[int], window_s: float) -> Signal:
     pairs = list(zip(found, counts, strict=True))
     coverage = np.concatenate([s.coverage if s else np.zeros(n, np.float32) for s, n in pairs])
-    reasons = np.concatenate([s.reasons if s else np.full(n, TOO_LITTLE, dtype=object) for s, n in pairs])
+    reasons = np.concatenate([s.reasons if s else np.full(n, NOT_RECORDED, dtype=object) for s, n in pairs])
     values = _Joined(found, np.cumsum([0, *counts]), (len(modality.channels), modality.samples(window_s)))
     return Signal(modality, values, reasons == "", coverage, reasons)

@@ -12,7 +12,7 @@ from msgspec.structs import replace as with_fields
 from engagekit.core import space
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
-from engagekit.core.labels import target_of
+from engagekit.core.labels import MARKER_CLASSES, LabelMeaning, target_of
 from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array
@@ -57,8 +57,14 @@ def cut_part(
     origin = recording.origin or Origin(recording.participant)
     fingerprint = _fingerprint(streams.values()) if origin.from_name else ()
     own_info = with_fields(recording.info, label=info.label if options.by_label else None)
-    label = target_of(info).meaning if options.by_label and info.label else None
+    label = _label(info, options)
     return Piece(where(recording), own_info, settings, columns, signals, devices, origin, fingerprint, label)
+
+
+def _label(info: SessionInfo, options: CutOptions) -> LabelMeaning | None:
+    if options.classes:
+        return LabelMeaning(MARKER_CLASSES, "marker", tuple(options.classes))
+    return target_of(info).meaning if options.by_label and info.label else None
 
 
 def _fingerprint(streams: Iterable[Stream]) -> tuple[tuple[float, bytes], ...]:
