@@ -42,9 +42,9 @@ def show_dialog(parent: QWidget, title: str, *parts: Part, actions: Sequence[QWi
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setMinimumWidth(640)
     buttons = row(None, *actions, button("Close", dialog.close))
     dialog.setLayout(column(label(title, "heading"), *parts, buttons, spacing=12, margin=20))
+    dialog.setMinimumWidth(max(640, dialog.minimumSizeHint().width()))  # Qt stops at 2/3 of the screen
     dialog.open()
     return dialog
 

@@ -133,7 +133,7 @@ def _align(check: EndCheck, paths: Sequence[Path]) -> None:
         check.problems += [part + concern for concern in alignment.concerns]
         if any(pair.verdict in ("implausible", "steps", "drifts") for pair in alignment.pairs):
             check.problems.append(
-                f"{part}No data is lost. To correct it, press “Line up the devices”, or run: "
+                f"{part}A wrong lag loses no data. To correct it, press “Line up the devices”, or run: "
                 f'engagekit align "{path}" --save'
             )
 
