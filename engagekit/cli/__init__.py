@@ -68,6 +68,8 @@ def main() -> None:
     """A user's mistake ends in one message and status 2. Only a fault of ours gives a traceback."""
     # Our matrices are small, and OpenBLAS's idle threads spin on cores that a session needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps what it frees from NumPy, so memory would grow with each participant.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a redirected Windows console cannot encode every name
