@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 from uuid import uuid4
 
+from threadpoolctl import threadpool_limits
+
 from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.folder import DATA, EDUGAGE_LOG, STUDY_FILE, session_folder
 from engagekit.core.jobs import choose_jobs, in_parallel
@@ -190,7 +192,9 @@ def _sessions(parts: Sequence[Part], corrections: Corrections) -> Iterator[Sessi
 
 def attempt(function: Callable[[SessionFiles], Outcome], session: SessionFiles) -> Attempt[Outcome]:
     try:
-        return [function(session)], session.failures
+        # Resampling multiplies many small matrices, between which further threads only spin.
+        with threadpool_limits(1, "blas"):
+            return [function(session)], session.failures
     except (EngagekitError, OSError) as error:
         if says_full(error):  # which is no fault of this session, and must not cost its place in the output
             raise
