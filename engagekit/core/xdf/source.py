@@ -14,6 +14,7 @@ from typing import BinaryIO
 from engagekit.core.errors import InputError
 
 BLOCK_BYTES = 2**22
+_SEARCHED_AT_ONCE = 2**16  # bytes, which stay in the processor's cache
 MAX_DECOMPRESSED_BYTES = 4 * 2**30
 MAX_COMPRESSION_RATIO = 200
 GZIP_MAGIC = b"\x1f\x8b"
@@ -46,8 +47,8 @@ class Source:
 
     def find(self, text: bytes) -> int | None:
         """Where ``text`` first occurs."""
-        for start in range(0, self.size, BLOCK_BYTES):
-            if (at := self.read(start, start + BLOCK_BYTES + len(text)).find(text)) >= 0:
+        for start in range(0, self.size, _SEARCHED_AT_ONCE):
+            if (at := self.read(start, start + _SEARCHED_AT_ONCE + len(text)).find(text)) >= 0:
                 return start + at
         return None
 
