@@ -1,5 +1,7 @@
 """Reading and exporting in pieces gives what the whole would, in little memory."""
 
+import errno
+import io
 import subprocess
 import sys
 import tracemalloc
@@ -9,9 +11,10 @@ import numpy as np
 import pytest
 
 import engagekit
-from engagekit.core.errors import InputError
+from engagekit.core.errors import InputError, OutputError
 from engagekit.core.xdf import read_xdf, samples, source
-from engagekit.sync.formats.bids import gridded
+from engagekit.probes.simulate import simulate_study
+from engagekit.sync.formats.bids import gridded, session
 from engagekit.sync.formats.bids.numbers import table_text
 from tests.support import labrecorder as lr
 
@@ -84,6 +87,23 @@ def test_a_stream_read_alone_is_as_in_the_whole_recording(shared, name):
         assert set(alone.problems) <= set(whole.problems)
 
 
+def test_beats_read_alone_still_lie_on_the_r_waves_of_the_ecg_that_was_not_asked_for(tmp_path):
+    simulate_study(tmp_path / "study", 1, videos=1, minutes=2, devices=["polar"], jobs=1)
+    folder = tmp_path / "study" / "data" / "P1"
+    whole, alone = engagekit.read_recording(folder), engagekit.read_recording(folder, streams="polar_rr")
+    [beats], ecg = alone.streams, whole["polar_ecg"]
+    np.testing.assert_array_equal(beats.times_s, whole["polar_rr"].times_s)
+    assert alone.events == whole.events
+    at_beats = np.interp(beats.times_s, ecg.times_s, ecg.values[:, 0])
+    assert np.median(at_beats) > np.percentile(ecg.values, 97)
+
+
+@pytest.mark.parametrize("before", [0, 2**16 - 3, 2**17])
+def test_text_is_found_wherever_it_lies_among_the_stretches_that_are_searched(before):
+    data = source.Source(io.BytesIO(bytes(before) + b"opening"))
+    assert (data.find(b"opening"), data.find(b"openings")) == (before, None)
+
+
 @pytest.mark.parametrize("block", [97, 1000])
 @pytest.mark.parametrize("stamped", [slice(None), slice(None, None, 3)])
 def test_chunks_that_cross_or_outgrow_a_block_are_read_whole(tmp_path, monkeypatch, block, stamped):
@@ -110,6 +130,22 @@ def test_bids_written_in_pieces_has_every_value_in_its_place(amplifier, tmp_path
     [header] = engagekit.export(path, tmp_path / "bids", "bids", jobs=1).out.rglob("*.vhdr")
     raw = mne.io.read_raw_brainvision(header, verbose="error")
     np.testing.assert_allclose(raw.get_data().T * 1e6, microvolts, atol=1e-2)
+
+
+def test_a_disk_that_fills_up_under_a_waiting_signal_leaves_the_earlier_export(
+    amplifier, tmp_path, monkeypatch
+):
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = engagekit.export(amplifier[0], tmp_path / "bids", "bids", jobs=1).out
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    monkeypatch.setattr(gridded, "_RESAMPLED_AT_ONCE", 100_000)
+    monkeypatch.setattr(session, "TemporaryFile", lambda dir: Full())
+    with pytest.raises(OutputError, match="The disk is full"):
+        engagekit.export(amplifier[0], out, "bids", force=True, jobs=1)
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
 def test_numbers_are_written_short_with_whole_ones_whole_and_gaps_as_bids_spells_them():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal.igzip import IGzipFile
+from isal import isal_zlib
 
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
@@ -20,6 +20,8 @@ from engagekit.sync.formats.bids.runs import Run
 from engagekit.sync.formats.writer import Row
 
 _COLUMN_NAMES = {"ecg": "cardiac", "ppg": "cardiac", "respiration": "respiratory"}
+_GZIP = 31
+"""As ``wbits``: a gzip header, which has no name or date."""
 _WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest", "verity": "arm"}
 
 
@@ -149,10 +151,11 @@ def _write_columns(stem: Path, units: Mapping[str, str], pieces: Iterable[list[A
     """``units`` names the columns in order. Each piece has some rows of them, as for ``table_text``."""
     path = stem.with_name(f"{stem.name}.tsv.gz")
     path.parent.mkdir(parents=True, exist_ok=True)
-    # ISA-L packs three times as fast as zlib. By default the header would hold today's date.
-    with path.open("wb") as packed, IGzipFile("", "wb", 1, packed, mtime=0) as file:
+    packer = isal_zlib.compressobj(1, wbits=_GZIP)  # ISA-L packs three times as fast as zlib
+    with path.open("wb") as file:
         for piece in pieces:
-            file.writelines(table_text(piece))
+            file.writelines(map(packer.compress, table_text(piece)))
+        file.write(packer.flush())
     described = {name: {"Description": name.replace("_", " "), "Units": unit} for name, unit in units.items()}
     write_json(stem.with_name(f"{stem.name}.json"), described | {"Columns": list(units)} | sidecar)
     return path
