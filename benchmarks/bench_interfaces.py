@@ -52,6 +52,9 @@ def measure(full: bool = False) -> Iterator[Figure]:
             target="at most 10× the time",
             met=large_s <= 10.5 * small_s,
         )
+    if full:
+        bids_s = large["`export bids`"][0]
+        yield Figure("BIDS for 40 participants", f"{bids_s:.0f} s", "", "25 s", bids_s <= 25)
 
 
 if __name__ == "__main__":
