@@ -130,7 +130,7 @@ class VideoView(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         painter = QPainter(self)
         painter.fillRect(self.rect(), Qt.GlobalColor.black)
-        place = self.picture_place()[0]
+        place = QRectF(self.picture_place()[0].toRect())
         size_px = place.size() * self.devicePixelRatio()
         is_preview = 0 < size_px.width() < min(_PREVIEW_PX, self._frame_size.width() / 1.5)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
