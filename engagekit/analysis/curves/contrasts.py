@@ -109,20 +109,21 @@ def adjusted(contrasts: Sequence[Contrast]) -> list[Contrast]:
 
 def _finding(one: Contrast, tests: int) -> str:
     title, unit = one.measure.title, one.measure.unit_of_difference
+    level, other = f"“{one.level}”", f"“{one.other}”"
     if math.isnan(one.difference):
         needed = f"It takes {FEWEST_PEOPLE}{' who had both' if one.paired else ' in each'}"
-        return (
-            f"{title}: too few people to compare {one.level} with {one.other} ({one.people_text}). {needed}."
-        )
+        people = f"{one.factor}; {one.people_text}"
+        return f"{title}: too few people to compare {level} with {other} ({people}). {needed}."
     amount = f"{amount_text(abs(one.difference), signed=False)} {unit}".strip()
-    way = f"{amount} {'higher' if one.difference > 0 else 'lower'} in {one.level} than in {one.other}"
+    way = f"{amount} {'higher' if one.difference > 0 else 'lower'} in {level} than in {other}"
     if math.isnan(one.interval[0]):
         if abs(one.difference) < _NO_SPREAD:
-            return f"{title} was the same in {one.level} as in {one.other}, for everyone."
-        return f"{title} was {way}. People did not vary at all, so there is no interval."
-    reach = f"95% interval {amount_text(one.interval[0])} to {amount_text(one.interval[1])} {unit}".strip()
+            return f"{title} was the same in {level} as in {other} ({one.factor}), for everyone."
+        return f"{title} was {way} ({one.factor}). People did not vary at all, so there is no interval."
+    low, high = map(amount_text, one.interval)
+    reach = f"{one.factor}; 95% interval {low} to {high} {unit}".strip()
     if one.is_clear:
         return f"{title} was {way} ({reach})."
     if one.p < CHANCE:
         return f"{title} was {way} ({reach}), but among {tests} comparisons that may be chance."
-    return f"{title} showed no clear difference between {one.level} and {one.other} ({reach})."
+    return f"{title} showed no clear difference between {level} and {other} ({reach})."

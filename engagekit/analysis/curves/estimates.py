@@ -1,7 +1,7 @@
 """A model's estimates along the timelines, from an evaluation that is saved with the study.
 
 An evaluation holds what was predicted for each window while its person was held out. It is used only if it
-is newer than the recordings and the study file, and has today's windows with today's labels.
+is newer than the recordings, their saved alignments and the study file, and has today's windows and labels.
 """
 
 import json
@@ -35,7 +35,9 @@ def held_out_estimates(
     for path, result in _evaluations(study):
         try:
             if any(one.stat().st_mtime > path.stat().st_mtime for one in (study / STUDY_FILE, *recordings)):
-                raise _UnfitEvaluationError("is older than a recording or the study file")
+                raise _UnfitEvaluationError(
+                    "is older than a recording, its saved alignment or the study file"
+                )
             return _estimates(result, sessions)
         except _UnfitEvaluationError as reason:
             reasons.append(f"{path.relative_to(study).as_posix()} {reason}.")

@@ -20,6 +20,7 @@ from engagekit.analysis.tables.sessions import read_rows
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress, no_progress
 from engagekit.sync.channels.corrections import NO_CORRECTIONS
+from engagekit.sync.clock.saved import saved_path
 from engagekit.sync.inputs import SessionFiles, refuse_mixing
 from engagekit.sync.meaning import refuse_unlike
 
@@ -53,12 +54,13 @@ def findings_in(found: Sequence[SessionFiles], jobs: int = 0, progress: Progress
         return replace(nothing, notes=(f"There are no curves, since {why}",))
     if unlike and len(studies) > 1:  # within a study, stimuli that differ have been given different names
         return replace(nothing, notes=(f"There are no curves. {unlike}",))
-    layout = StudyLayout({its.who: its for _, its in read}, studies.pop() if len(studies) == 1 else None)
+    study = studies.pop() if len(studies) == 1 else None
+    recordings = {its.who: files.paths[0] for files, its in read}
+    layout = StudyLayout({its.who: its for _, its in read}, recordings, study)
     files = [files for files, _ in read]
     pooled, absent = _measures(layout, files, unlike)
-    recordings = {its.who: files.paths[0] for files, its in read}
     order = {timeline.id: place for place, timeline in enumerate(layout.timelines)}
-    curves = [curve for measure in pooled for curve in curves_of(layout, measure, recordings)]
+    curves = [curve for measure in pooled for curve in curves_of(layout, measure)]
     curves.sort(key=lambda curve: order[curve.timeline])
     rows = [its for _, its in map_cached(read_rows, files, [], jobs, progress)] if layout.factors else []
     notes = [note for measure in pooled for note in measure.notes]
@@ -136,6 +138,7 @@ def _estimates(layout: StudyLayout, files: Sequence[SessionFiles], unlike: str) 
             "It is not known whether an evaluation had this --signal or --shift. Put them in the study file."
         )
     recordings: list[Path] = [path for session in files for path in session.paths]
+    recordings += filter(Path.exists, (saved_path(part) for session in files for part in session.parts))
     return unlike or held_out_estimates(layout.study, layout.sessions, recordings)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from engagekit.analysis.curves.kept_frames import kept_frame
 from engagekit.analysis.curves.values import Timeline
 from engagekit.core.errors import InputError
 from engagekit.core.pages import pdf_picture, read_pages
@@ -30,20 +31,24 @@ def frame_at(
     if (path := next(paths, None)) is None:
         return None
     try:
-        picture = _page(path, place, width_px) if timeline.medium == "pages" else _frame(path, place)
+        if timeline.medium != "pages":
+            return kept_frame(path, place, width_px, lambda: _frame(path, place, width_px))
+        return _fitted(_page(path, place, width_px), width_px)
     except (InputError, OSError, Image.DecompressionBombError):
         return None
-    if picture is not None:
-        picture.thumbnail((width_px, width_px))
+
+
+def _fitted(picture: Image.Image, width_px: int) -> Image.Image:
+    picture.thumbnail((width_px, width_px))
     return picture
 
 
-def _frame(path: Path, place_s: float) -> Image.Image | None:
+def _frame(path: Path, place_s: float, width_px: int) -> Image.Image | None:
     reader = VideoReader(path)
     # A video of slides may have few frames, and past the last one none would follow.
     for start_s in (place_s, min(place_s, reader.duration_s) - max(_LAST_FRAME_S, 2 / reader.rate_hz)):
         if frame := next(reader.frames(max(start_s - 0.999 / reader.rate_hz, 0.0)), None):
-            return Image.fromarray(frame.rgb)
+            return _fitted(Image.fromarray(frame.rgb), width_px)
     return None
 
 

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -76,9 +75,7 @@ def _points(
     return _evenly(timeline.length, layout.step_s(timeline), SHORTEST_S)
 
 
-def curves_of(
-    layout: StudyLayout, pooled: PooledMeasure, recordings: Mapping[SessionKey, Path]
-) -> Iterator[Curve]:
+def curves_of(layout: StudyLayout, pooled: PooledMeasure) -> Iterator[Curve]:
     """One measure along each timeline: for everyone, and then for each level of each factor."""
     offsets = {factor: pooled.offsets(layout, factor) for factor in (EVERYONE, *layout.factors)}
     by_stimulus: dict[str, list[PersonTrack]] = {}
@@ -90,9 +87,7 @@ def curves_of(
         points = _points(layout, timeline, pooled.rule, tracks)
         sums = {track: points.sums(track) for track in tracks}
         for factor, level, its in _splits(layout, tracks):
-            if individuals := _individuals(
-                layout, {track: sums[track] for track in its}, offsets[factor], recordings
-            ):
+            if individuals := _individuals(layout, {track: sums[track] for track in its}, offsets[factor]):
                 summary = summarise(by_person(individuals), pooled.rule)
                 about = timeline.id, offsets[factor].measure, factor, level
                 yield Curve(*about, points.starts, points.ends, *summary, individuals)
@@ -107,10 +102,7 @@ def _splits(layout: StudyLayout, tracks: list[PersonTrack]) -> Iterator[tuple[st
 
 
 def _individuals(
-    layout: StudyLayout,
-    sums: Mapping[PersonTrack, Floats],
-    offsets: BaselineOffsets,
-    recordings: Mapping[SessionKey, Path],
+    layout: StudyLayout, sums: Mapping[PersonTrack, Floats], offsets: BaselineOffsets
 ) -> tuple[PersonCurve, ...]:
     by_showing: dict[tuple[SessionKey, str], Floats] = {}
     for track, its in sums.items():
@@ -122,7 +114,9 @@ def _individuals(
     totals, weights = np.stack(list(by_showing.values()), axis=1)
     values = _ratio(totals, weights) - np.array([[offsets.by_session[who]] for who, _ in by_showing])
     return tuple(
-        PersonCurve(*who, showing, recordings[who], row, layout.sessions[who].showings[showing].start.video)
+        PersonCurve(
+            *who, showing, layout.recordings[who], row, layout.sessions[who].showings[showing].start.video
+        )
         for (who, showing), row in zip(by_showing, values, strict=True)
     )
 

@@ -1,7 +1,6 @@
 """Which stimuli share a timeline, where their files are, and which conditions there are."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +8,11 @@ from pathlib import Path
 from engagekit.analysis.curves.stretches import step_of
 from engagekit.analysis.curves.tracks import PersonTrack, SessionKey, SessionTracks, ShowingFacts
 from engagekit.analysis.curves.values import ShownFile, Timeline
-from engagekit.core.errors import InputError
-from engagekit.core.folder import STUDY_FILE
-from engagekit.core.sections import Stimulus
-from engagekit.core.stimuli import identify_stimulus
-from engagekit.core.study_data import path_in, read_source, stimuli_key_in
+from engagekit.analysis.stimulus_files import StimulusFinder
 from engagekit.core.text import in_natural_order
-from engagekit.core.toml import parse_toml
 
 _IN_STEP_S = 1.0
 """Videos of one topic keep step if their lengths differ by no more."""
-_NAMING = "file", "pages", "id", "title", "topic"
 
 
 @dataclass
@@ -27,6 +20,8 @@ class StudyLayout:
     """What was shown to whom, and under what conditions."""
 
     sessions: Mapping[SessionKey, SessionTracks]
+    recordings: Mapping[SessionKey, Path]
+    """The first of each session."""
     study: Path | None
 
     def facts(self, track: PersonTrack) -> ShowingFacts:
@@ -39,7 +34,7 @@ class StudyLayout:
         for session in self.sessions.values():
             for facts in session.showings.values():
                 found.setdefault(facts.start.video, []).append(facts)
-        listed = {stimulus: place for place, stimulus in enumerate(self._listed)}
+        listed = {stimulus: place for place, stimulus in enumerate(self._finder.listed)}
         names = sorted(
             in_natural_order(found), key=lambda name: listed.get(self._id_in_file(name), len(listed))
         )
@@ -115,7 +110,7 @@ class StudyLayout:
 
     def _topic(self, name: str) -> str:
         """Sessions of the first release do not say it."""
-        listed = self._listed.get(self._id_in_file(name))
+        listed = self._finder.listed.get(self._id_in_file(name))
         return self.shown[name][0].start.topic or (listed.topic if listed else name)
 
     def _length(self, name: str) -> float:
@@ -139,29 +134,13 @@ class StudyLayout:
         return self._replaced.get(name, name)
 
     @cached_property
-    def _listed(self) -> dict[str, Stimulus]:
-        return {stimulus.id: stimulus for stimulus in _stimuli_of(self.study)} if self.study else {}
+    def _finder(self) -> StimulusFinder:
+        return StimulusFinder(self.study)
 
     def _file(self, name: str) -> ShownFile:
-        listed = self._listed.get(self._id_in_file(name))
-        title = listed.title if listed and listed.title and name not in self._replaced else name
-        return ShownFile(name, title, self._path(name, listed) if listed else None)
-
-    def _path(self, name: str, listed: Stimulus) -> Path | None:
-        """Only if it is still what was shown: a frame of another cut would be of the wrong moment."""
-        if self.study is None or listed.medium == "activity":
-            return None
-        known = ((session.info.stimuli or {}).get(name) for session in self.sessions.values())
-        digests = {file.sampled_sha256 for file in known if file}
-        with suppress(OSError, InputError):
-            if identify_stimulus(listed, self.study).sampled_sha256 in digests or not digests:
-                return path_in(self.study, listed.file or listed.pages)
-        return None
-
-
-def _stimuli_of(study: Path) -> Iterator[Stimulus]:
-    """A study file that is damaged costs only the titles and the pictures."""
-    with suppress(OSError, ValueError, TypeError, InputError):
-        data = parse_toml(read_source(study / STUDY_FILE))
-        for entry in data.get(stimuli_key_in(data), ()):
-            yield Stimulus.model_validate({key: entry[key] for key in _NAMING if key in entry})
+        sessions = (
+            (self.recordings[who], session.info)
+            for who, session in self.sessions.items()
+            if any(facts.start.video == name for facts in session.showings.values())
+        )
+        return ShownFile(name, *self._finder.find(name, sessions))

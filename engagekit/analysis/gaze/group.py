@@ -8,9 +8,9 @@ from statistics import median
 from typing import Literal
 
 from engagekit.analysis.gaze.areas import AreaShape
-from engagekit.analysis.gaze.pictures import file_shown
 from engagekit.analysis.gaze.viewings import GazeViewing, SessionGaze, read_gaze
 from engagekit.analysis.session_cache import map_cached
+from engagekit.analysis.stimulus_files import StimulusFinder
 from engagekit.core.folder import AREAS
 from engagekit.core.progress import Progress, no_progress
 from engagekit.core.text import did_you_mean, in_natural_order
@@ -121,21 +121,26 @@ def study_gaze(
             factors[factor] = tuple(dict.fromkeys((*factors.get(factor, ()), *levels)))
         for viewing in gaze.viewings:
             by_stimulus.setdefault(viewing.start.video, []).append((files, gaze, viewing))
+    finders = {study: StimulusFinder(study) for study in {files.study for files, _ in read}}
     return StudyGaze(
-        tuple(_stimulus(name, by_stimulus[name]) for name in in_natural_order(by_stimulus)),
+        tuple(_stimulus(name, by_stimulus[name], finders) for name in in_natural_order(by_stimulus)),
         factors,
         {(gaze.viewings[0].participant, gaze.viewings[0].session): (files, gaze) for files, gaze in read},
         any(gaze.simulated for _, gaze in read),
     )
 
 
-def _stimulus(name: str, shown: Sequence[tuple[SessionFiles, SessionGaze, GazeViewing]]) -> GazeStimulus:
-    files, gaze, first = shown[0]
+def _stimulus(
+    name: str,
+    shown: Sequence[tuple[SessionFiles, SessionGaze, GazeViewing]],
+    finders: Mapping[Path | None, StimulusFinder],
+) -> GazeStimulus:
+    files, _, first = shown[0]
     viewings = tuple(viewing for *_, viewing in shown)
-    title, path = file_shown(files, gaze.info, name)
+    title, path = finders[files.study].find(name, ((its.paths[0], gaze.info) for its, gaze, _ in shown))
     return GazeStimulus(
         name,
-        title if title and path else name,
+        title,
         first.start.topic or name,
         "pages" if first.start.medium == "pages" else "video",
         max(map(_length, viewings)),

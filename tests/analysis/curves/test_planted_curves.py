@@ -16,11 +16,14 @@ from PIL import Image
 from scipy import stats
 
 import engagekit
+from engagekit.analysis.curves import frames
 from engagekit.analysis.curves.frames import frame_at
 from engagekit.analysis.curves.values import ShownFile, Timeline
 from engagekit.analysis.report.charts import to_svg
 from engagekit.analysis.report.curve_charts import draw_contrasts, draw_curves
 from engagekit.core.errors import InputError
+from engagekit.core.folder import cache_folder
+from engagekit.core.video import VideoReader
 from engagekit.probes.study.document import save_study
 from tests.support import designs
 from tests.support.edugage_raw import write_session
@@ -127,6 +130,10 @@ def test_an_estimate_is_drawn_only_from_a_current_evaluation_that_left_the_perso
     assert "sensors alone" in changed(lambda fields: fields["models"].pop("ridge"))
     assert "lacks the estimate" in changed(lambda fields: fields.pop("held_out"))
     changed(lambda _: None)
+    (aligned := study / "data/P1/1/part-001.alignment.jsonl").touch()
+    os.utime(aligned, (saved.stat().st_mtime + 1,) * 2)
+    assert "is older than" in estimates_of(study)
+    aligned.unlink()
     os.utime(saved, (0, 0))
     assert "is older than" in estimates_of(study)
 
@@ -137,8 +144,32 @@ def test_a_video_that_was_replaced_gives_no_frame(study, tmp_path):
     assert frame_number(np.asarray(frame_at(timeline, 12.5))) == 12.5 * FPS
     assert frame_at(timeline, timeline.length) is not None
 
+    file = copy / "study.toml"
+    source = file.read_text(encoding="utf-8")
+    video(copy, "recut", 2.5, [])
+    assert 'waves.mp4"' in source
+    file.write_text(source.replace('waves.mp4"', 'recut.mp4"'), encoding="utf-8")
+    assert engagekit.study_findings(copy).timelines[0].files[0].path == timeline.files[0].path
+
+    file.write_text(source, encoding="utf-8")
     video(copy, "waves", 2.5, [])
     assert frame_at(engagekit.study_findings(copy).timelines[0], 1.0) is None
+
+
+def test_a_frame_is_decoded_once_unless_its_video_changed_or_what_was_kept_is_damaged(tmp_path, monkeypatch):
+    path, opened = tmp_path / video(tmp_path, "waves", 3, [])["file"], []
+    timeline = Timeline("t", "t", "video", (ShownFile("t", "t", path),), 3)
+    monkeypatch.setattr(frames, "VideoReader", lambda path: opened.append(path) or VideoReader(path))
+
+    def shown(place_s):
+        return frame_number(np.asarray(frame_at(timeline, place_s))) / FPS, len(opened)
+
+    assert [shown(1), shown(2), shown(1)] == [(1, 1), (2, 2), (1, 2)]
+    for kept in cache_folder("frames").iterdir():
+        kept.write_bytes(kept.read_bytes()[:60])
+    assert [shown(1), shown(1)] == [(1, 3), (1, 3)]
+    video(tmp_path, "waves", 2, [])
+    assert shown(1) == (1, 4)
 
 
 def test_the_picture_of_a_page(tmp_path):
