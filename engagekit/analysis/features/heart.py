@@ -9,7 +9,7 @@ from engagekit.analysis.features.basics import Features, log10, mean, rejected_s
 from engagekit.analysis.features.breathing import breathing
 from engagekit.analysis.features.ecg import ecg_beats, ecg_intervals
 from engagekit.analysis.features.normal_beats import LONGEST_MS, SHORTEST_MS, Intervals, classify, variability
-from engagekit.analysis.features.pulse import clearest_first, pulse_intervals, pulse_wave
+from engagekit.analysis.features.pulse import bridged, clearest_first, pulse_intervals, pulse_wave
 from engagekit.core.streams import Floats
 from engagekit.sync.windows import Modality
 from engagekit.sync.windows.intervals import intervals_from_grid
@@ -40,8 +40,9 @@ def _of_lead(ecg: Floats, rate_hz: float) -> Features:
 
 
 def _of_pulse(ppg: Floats, rate_hz: float) -> Features:
-    wave = pulse_wave(ppg, rate_hz)
-    rhythm = classify(pulse_intervals(wave, np.isfinite(ppg), rate_hz))
+    filled = bridged(ppg, rate_hz)
+    wave, known = pulse_wave(filled, rate_hz), np.isfinite(filled)
+    rhythm = classify(pulse_intervals(wave, known, known & np.isnan(ppg), rate_hz))
     return {**variability(rhythm), "log_amplitude": log10(sd(wave))}
 
 

@@ -11,10 +11,12 @@ from scipy import fft, ndimage, optimize
 from engagekit.analysis.features.basics import filtered, unbroken, upper_median
 from engagekit.analysis.features.beat_shapes import best_fits, is_whole, match_beats, tall_peaks
 from engagekit.analysis.features.normal_beats import LONGEST_MS, Intervals, both_ends
+from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
 
 _LOWEST_RATE_HZ = 10.0
 _SHORTEST_RUN_S = 3.0
+_LONGEST_BRIDGED_S = 0.15  # a Muse's packet lasts 0.09 s, and no pulse can hide in so little
 _BAND_HZ = (0.5, 8.0)
 _PULSE_HZ = (0.7, 2.5)  # 42 to 150 beats a minute
 _TIMING_RATE_HZ = 60.0  # a slower wave is interpolated up to this
@@ -40,6 +42,15 @@ def clearest_first(channels: Floats, rate_hz: float) -> Floats:
     hz = np.linspace(0, rate_hz / 2, power.shape[1])
     peak = power[:, (hz >= _PULSE_HZ[0]) & (hz <= _PULSE_HZ[1])].max(axis=1, initial=0)
     return np.asarray(channels[np.argsort(-peak / power.sum(axis=1))])
+
+
+def bridged(ppg: Floats, rate_hz: float) -> Floats:
+    """With straight lines across its shortest gaps. One lost packet in twenty would leave no 3 s unbroken."""
+    filled = ppg.copy()
+    for start, stop in runs(np.isnan(ppg)).tolist():
+        if start > 0 and stop < len(ppg) and stop - start <= _LONGEST_BRIDGED_S * rate_hz:
+            filled[start - 1 : stop + 1] = np.linspace(ppg[start - 1], ppg[stop], stop - start + 2)
+    return filled
 
 
 def pulse_wave(ppg: Floats, rate_hz: float) -> Floats:
@@ -112,13 +123,18 @@ def timed_pulses(ppg: Floats, rate_hz: float) -> tuple[Floats, Array]:
     return positions / factor, both_ends(likeness > _CLEAR_LIKENESS)
 
 
-def pulse_intervals(wave: Floats, known: Array, rate_hz: float) -> Intervals:
-    """From a ``pulse_wave``, of a PPG that has data where ``known``."""
+def pulse_intervals(wave: Floats, known: Array, made_up: Array, rate_hz: float) -> Intervals:
+    """From a ``pulse_wave``, of a PPG that has data where ``known``, some of it ``made_up`` by ``bridged``.
+
+    A pulse whose rise lies near such samples counts for the heart rate, but not for its variability.
+    """
     if (found := _pulses(wave, rate_hz)) is None:
         return Intervals.none_in(known, rate_hz)
     positions, likeness, factor = found
     clear, lengths = both_ends(likeness > _CLEAR_LIKENESS), np.diff(positions)
     if clear.any():
         clear &= lengths < _SKIPPED * np.sort(lengths[clear])[clear.sum() // 4]
-    well_shaped = both_ends(likeness > _NORMAL_LIKENESS)
+    near_made_up = ndimage.maximum_filter1d(made_up, 2 * round(_LONGEST_RISE_S * rate_hz) + 1)
+    is_measured = ~near_made_up.take(np.rint(positions / factor).astype(int), mode="clip")
+    well_shaped = both_ends((likeness > _NORMAL_LIKENESS) & is_measured)
     return Intervals.between(positions, known.repeat(factor), factor * rate_hz, clear, well_shaped)

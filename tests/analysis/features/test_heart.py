@@ -174,6 +174,18 @@ def test_ppg_either_way_up_with_a_gap_and_a_jolt_beside_channels_without_a_pulse
     assert 0.02 < found["rejected_share"] < 0.2
 
 
+def test_lost_packets_cost_no_heart_rate_and_add_no_variability():
+    beats_s = beats_of([0.78, 0.82])
+    pulse = 5e4 - 300 * ppg(beats_s)
+    for n, beat_s in enumerate(beats_s[1:54:3]):  # by turns on the foot of a pulse, and long after it
+        first = round(64 * (beat_s + (0.5 if n % 2 else -0.01)))
+        pulse[first : first + 7] = np.nan
+    found = features("ppg", 64, pulse)
+    assert found["hr_bpm"] == pytest.approx(75, abs=0.3)
+    assert found["rmssd_ms"] == pytest.approx(40, abs=3)
+    assert found["regular_share"] < 0.75
+
+
 @pytest.mark.parametrize("rate_hz", [25, 64])
 def test_a_pulse_with_a_broad_top_is_timed_by_its_foot(rate_hz):
     knots_s = (beats_of([0.86])[:, None] - 0.9 + [0, 0.18, 0.28, 0.38]).ravel()
