@@ -96,3 +96,25 @@ def test_evaluate_says_what_to_do_with_one_person_or_without_torch(cli, lab, mon
     said = cli("evaluate", lab.parent / "two.h5").stderr
     assert "ridge, svm and forest need nothing more" in said
     assert "This needs torch" in said
+
+
+def test_one_noisy_lead_among_unused_inputs_is_called_noisy_and_not_too_long(tmp_path):
+    values = np.hstack([noise(250, 1, sd=600), np.zeros((3000, 7))])
+    recording = engagekit.read_recording(
+        record(tmp_path / "a.xdf", Outlet("Amp", "EEG", 250, values, "", "uV"))
+    )
+    windows = engagekit.cut_windows(recording, 5, unlabelled=True)
+    assert set(windows.signals["amp"].reasons) == {"noisy"}
+    (note,) = (note for note in windows.notes if note.startswith("No window"))
+    assert "--seconds" not in note
+
+
+def test_windows_longer_than_the_recording_are_called_too_long(lab):
+    windows = engagekit.cut_windows(engagekit.read_recording(lab / "sub-02.xdf"), markers="Cues")
+    assert any("44 s is long" in note for note in windows.notes)
+
+
+def test_a_real_muse_file_with_lost_packets_gives_neurokits_heart_rate(shared):
+    recording = engagekit.read_recording(shared("data/xdf/muse_four_streams.xdf"))
+    table = engagekit.feature_table(engagekit.cut_windows(recording, 24, unlabelled=True), "ppg")
+    assert table.ppg_hr_bpm[0] == pytest.approx(69.4, abs=1)  # ppg_findpeaks, once the zeros are bridged

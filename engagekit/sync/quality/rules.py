@@ -149,7 +149,8 @@ def _weigh_channels(kind: str, reasons: list[str], channels: Sequence[str]) -> Q
     commonest = faults.most_common(1)[0][0] if faults else verdict.TOO_LITTLE
     connected = len(reasons) - reasons.count(verdict.FLAT) - reasons.count(verdict.TOO_LITTLE)
     if reasons.count("") <= (_GOOD_OPTICS_SHARE if kind == "ppg" else _GOOD_CHANNEL_SHARE) * connected:
-        return _refused(kind, commonest, reasons)
+        of_connected = (reason for reason, _ in faults.most_common() if reason != verdict.FLAT)
+        return _refused(kind, next(of_connected, commonest), reasons)
     advice = ""
     if kind == "eeg" and faults and channels:
         bad = [label for label, reason in zip(channels, reasons, strict=True) if reason in faults]

@@ -13,7 +13,7 @@ from engagekit.core.origin import Origin
 from engagekit.core.streams import Array
 from engagekit.sync.inputs import refuse_mixing
 from engagekit.sync.meaning import refuse_unlike
-from engagekit.sync.quality.verdict import NOT_RECORDED
+from engagekit.sync.quality.verdict import NOT_RECORDED, TOO_LITTLE
 from engagekit.sync.windows.modalities import Modality, settle_names
 from engagekit.sync.windows.places import factor_column
 from engagekit.sync.windows.placing import CutOptions
@@ -105,15 +105,19 @@ def join(pieces: Sequence[Piece], rests: Sequence[Piece], options: CutOptions, *
     notes = _make_unique(columns["window_id"], pieces)
     notes += _unlike_sources(named, pieces)
     if signals and not any(signal.present.any() for signal in signals.values()):
-        notes.append(
-            f"No window has a usable signal. If {settings.window_s:g} s is long for these recordings, "
-            "try a smaller --seconds; `engagekit report` shows where each signal is usable."
-        )
+        notes.append(_nothing_usable(signals, settings.window_s))
     notes += _copies(pieces)
     stored = {**options.provenance, **provenance, **_meaning(pieces, options)}
     rests = _unambiguous(rests, pieces, notes)
     baseline = Windows(*_end_to_end(rests, named), **asdict(settings)) if rests else None
     return Windows(columns, signals, **asdict(settings), provenance=stored, notes=notes, baseline=baseline)
+
+
+def _nothing_usable(signals: Mapping[str, Signal], window_s: float) -> str:
+    note = "No window has a usable signal. `engagekit report` shows where each signal is usable."
+    if any(np.mean(signal.reasons == TOO_LITTLE) > 0.5 for signal in signals.values()):
+        note += f" If {window_s:g} s is long for these recordings, try a smaller --seconds."
+    return note
 
 
 def _end_to_end(
