@@ -120,6 +120,8 @@ def test_a_large_file_goes_by_its_date(tmp_path):
     assert run(tmp_path / "long")[0] == []
     os.utime(path, (1e9, 1e9))
     assert run(tmp_path / "long")[0] == ["P1"]
+    shutil.copy2(shutil.copy2(path, tmp_path / "backup"), path)
+    assert run(tmp_path / "long")[0] == ["P1"]
 
 
 def test_the_study_file_corrections_arguments_and_code_cost_everyone(study, monkeypatch):
@@ -197,10 +199,10 @@ def test_what_was_made_while_a_file_could_not_be_read_is_not_kept(study, monkeyp
     record(study, "P3", part=2)
     read = reading.read_xdf
 
-    def in_use(path):
+    def in_use(path, *more):
         if path.name == "part-002.xdf":
             raise PermissionError(errno.EACCES, "Another program has it open", str(path))
-        return read(path)
+        return read(path, *more)
 
     with monkeypatch.context() as patch:
         patch.setattr(reading, "read_xdf", in_use)
@@ -279,7 +281,7 @@ def test_entries_do_not_pile_up(study, tmp_path):
 
 def test_several_kinds_of_work_share_one_reading_and_do_not_see_each_other(study, monkeypatch):
     read, opened = reading.read_xdf, []
-    monkeypatch.setattr(reading, "read_xdf", lambda path: opened.append(path) or read(path))
+    monkeypatch.setattr(reading, "read_xdf", lambda path, *more: opened.append(path) or read(path, *more))
     kinds = [videos, partial(problems, more="one"), partial(problems, more="another")]
     work_ahead(kinds, find_sessions([study]), 1)
     assert len(opened) == 2

@@ -16,6 +16,7 @@ from uuid import uuid4
 
 import engagekit
 from engagekit.analysis.fingerprint import code_digest
+from engagekit.analysis.session_cache.change_time import change_time
 from engagekit.core.errors import EngagekitError
 from engagekit.core.folder import EDUGAGE_LOG, STUDY_FILE, study_around
 from engagekit.core.roster import RosterEntry, id_key, listed_in_roster
@@ -110,7 +111,8 @@ def _state(path: Path) -> object:
         ends = hashlib.sha256(file.read(_END_BYTES))
         file.seek(-_END_BYTES, os.SEEK_END)
         ends.update(file.read())
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, ends.hexdigest()
+        changed = change_time(file.fileno())
+    return status.st_size, status.st_mtime_ns, changed, ends.hexdigest()
 
 
 @lru_cache(maxsize=1)
