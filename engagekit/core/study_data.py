@@ -69,6 +69,13 @@ def read_named_files(data: dict[str, Any], folder: Path) -> list[tuple[tuple[str
     return failures
 
 
+def question_files(data: dict[str, Any]) -> list[str]:
+    """The quizzes and questionnaires that a study file takes from other files, as it writes their paths."""
+    named = [entry.get("quiz") for _, entry in _entries(data, stimuli_key_in(data))]
+    named += [entry.get("file") for _, entry in _entries(data, "questionnaires")]
+    return [written for written in named if isinstance(written, str) and written]
+
+
 def _entries(data: dict[str, Any], table: str) -> Iterator[tuple[int, dict[str, Any]]]:
     if isinstance(entries := data.get(table), list):
         yield from ((number, entry) for number, entry in enumerate(entries) if isinstance(entry, dict))

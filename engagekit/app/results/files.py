@@ -11,7 +11,8 @@ from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import button, card, column, label, reveal, row, say, scrolling
 from engagekit.app.widgets.dialogs import show_dialog, text_box
 from engagekit.core.folder import session_folders
-from engagekit.probes.data.derived import DERIVED_FILES, DerivedFile, is_stale
+from engagekit.probes.data.derived import DERIVED_FILES, DerivedFile
+from engagekit.probes.data.freshness import is_stale
 
 _MODELS = ("ridge", "forest", "svm", "lightgbm", "gated")
 

@@ -1,19 +1,18 @@
 """What the app makes from a study's data, each in its own place under ``derived/``."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from engagekit.core.errors import EngagekitError, InputError
-from engagekit.core.folder import AREAS, DATA, DERIVED, STUDY_FILE, session_folders
+from engagekit.core.folder import DERIVED, session_folders
 from engagekit.core.progress import Progress, no_progress
-from engagekit.core.provenance.folders import INCOMPLETE, MANIFEST, read_manifest
-from engagekit.core.roster import ROSTER
 from engagekit.core.study_data import path_in
+from engagekit.probes.data.freshness import REPORT, TABLES, is_stale, noting_sources
 from engagekit.probes.study.file import load_study, study_file
 
-WINDOWS, REPORT, TABLES = "windows.h5", "report.html", "tables"
+WINDOWS = "windows.h5"
 DEFAULT_MODEL = "ridge"
 _LEFT_OUT = "Left out: "
 
@@ -38,7 +37,8 @@ class DerivedFile:
         return study / DERIVED / self.name.format(model=model)
 
     def make(self, study: Path, model: str, progress: Progress) -> list[str]:
-        return self.write(Job(study, self.path(study, model), model, progress))
+        with noting_sources(path := self.path(study, model), study):
+            return self.write(Job(study, path, model, progress))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,39 +50,6 @@ class Updated:
     """Each output that could not be made, with the reason, and each session that was left out of one."""
     notes: list[str]
     """What the user should know about those that were made."""
-
-
-def is_stale(path: Path, study: Path) -> bool:
-    """Whether anything that it was made from was changed or removed since."""
-    if path.name in (REPORT, TABLES) and _has_lost_its_areas(study):
-        return True
-    made = path / MANIFEST if (path / MANIFEST).exists() else path
-    made_ns = made.stat().st_mtime_ns
-    return (path / INCOMPLETE).exists() or any(_changed_ns(each) > made_ns for each in _sources(path, study))
-
-
-def _sources(path: Path, study: Path) -> Iterator[Path]:
-    """A folder stands for what was removed from it. Hidden files are locks, which looking at can touch."""
-    data = study / DATA
-    yield from (study / STUDY_FILE, study / ROSTER, data)
-    for pattern in ("[!.]*", "*/[!.]*", "*/*/[!.]*"):
-        yield from data.glob(pattern)
-    if path.name in (REPORT, TABLES):  # they also show the areas of interest, and saved evaluations
-        yield study / AREAS
-        for pattern in ("*.json", "*/results.json"):
-            yield from (study / DERIVED).glob(pattern)
-
-
-def _has_lost_its_areas(study: Path) -> bool:
-    """A deleted file has no date, but the tables show that there was one."""
-    return not (study / AREAS).exists() and "areas.csv" in (read_manifest(study / DERIVED / TABLES) or ())
-
-
-def _changed_ns(path: Path) -> int:
-    try:
-        return path.stat().st_mtime_ns
-    except FileNotFoundError:
-        return 0
 
 
 def outdated(study: Path, model: str = DEFAULT_MODEL) -> list[DerivedFile]:
@@ -165,7 +132,8 @@ def _fresh_windows(job: Job) -> tuple[Path, list[str]]:
     path = job.study / DERIVED / WINDOWS
     if path.exists() and not is_stale(path, job.study):
         return path, []
-    return path, _windows(Job(job.study, path, job.model, job.progress))
+    with noting_sources(path, job.study):
+        return path, _windows(Job(job.study, path, job.model, job.progress))
 
 
 def _report(job: Job) -> list[str]:

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from engagekit.core.folder import AREAS, alignment_path
-from engagekit.probes.data.derived import is_stale, outdated, update_all
+from engagekit.probes.data import freshness
+from engagekit.probes.data.derived import DERIVED_FILES, outdated, update_all
+from engagekit.probes.data.freshness import is_stale
 from tests.support.recorded import record, write_roster
 
 
@@ -52,6 +54,37 @@ def test_what_each_change_outdates(tmp_path):
         assert due(tmp_path) == []
         change()
         assert due(tmp_path) == outdates
+
+
+@pytest.mark.parametrize(
+    "source",
+    ['videos = [{file = "a.mp4", quiz = "q.csv"}]', 'questionnaires = [{id = "mood", file = "q.csv"}]'],
+)
+def test_a_file_of_questions_outdates_the_outputs(tmp_path, source):
+    (tmp_path / "study.toml").write_text(source, encoding="utf-8")
+    (windows := tmp_path / "windows.h5").touch()
+    age(tmp_path)
+    assert not is_stale(windows, tmp_path)
+    (tmp_path / "q.csv").touch()
+    assert is_stale(windows, tmp_path)
+
+
+def test_an_older_file_an_upgrade_and_a_change_meanwhile_outdate_what_was_made(tmp_path, monkeypatch):
+    recording = record(tmp_path, "P1")
+    [tables] = [file for file in DERIVED_FILES["Data"] if file.title == "Tables"]
+
+    def is_due_when_made(progress=lambda *_: None):
+        tables.make(tmp_path, "ridge", progress)
+        return "Tables" in due(tmp_path)
+
+    assert not is_due_when_made()
+    os.utime(recording, (1e9, 1e9))
+    assert "Tables" in due(tmp_path)
+    assert not is_due_when_made()
+    monkeypatch.setattr(freshness, "__version__", "99")
+    assert "Tables" in due(tmp_path)
+    assert is_due_when_made(lambda *_: write_roster(tmp_path, ["P1"], ["P1"]))
+    assert not is_due_when_made()
 
 
 def test_an_output_that_fails_does_not_stop_the_others_and_the_live_model_is_kept(tmp_path):
