@@ -1,6 +1,7 @@
 """muselsl and MuseLSL2 fill a channel's lost packet with zeros. Real files have lost 6% of TP9's or more."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import engagekit
@@ -40,3 +41,12 @@ def test_zeros_from_an_athena_or_another_amplifier_stay(tmp_path, name, channels
     outlet = Outlet(name, "EEG", 256, eeg, f"{LABELS},AUX,AUX,AUX".split(",")[:channels], "microvolts")
     recording = engagekit.read_recording(record(tmp_path / "other.xdf", outlet))
     np.testing.assert_array_equal(recording[name].values, eeg.astype(np.float32))
+
+
+def test_bids_marks_the_packet_that_one_electrode_lost(tmp_path):
+    eeg, _ = with_zeros(brain(256, 5), 2, [512], 12)
+    eeg[:, 3] = np.nan
+    path = record(tmp_path / "muse.xdf", Outlet("Muse", "EEG", 256, eeg, LABELS, "microvolts"))
+    (events,) = engagekit.export([path], tmp_path / "bids", "bids").out.rglob("*_events.tsv")
+    gaps = pd.read_csv(events, sep="\t").query("trial_type == 'BAD_ACQ_SKIP'")
+    np.testing.assert_allclose(gaps[["onset", "duration"]], [[2, 12 / 256]], atol=1.1 / 256)

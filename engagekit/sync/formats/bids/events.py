@@ -47,7 +47,7 @@ _TRIAL_TYPES = {
     "video_end": "It ended or was skipped.",
     "probe": "It stopped and the question appeared. The event lasts until the answer.",
     "marker": "A marker from another program or a device; see value.",
-    "BAD_ACQ_SKIP": "No EEG was received. The samples are NaN.",
+    "BAD_ACQ_SKIP": "No EEG was received from one or more electrodes. Their samples are NaN.",
     "BAD_timing": "The samples' times could not be put right; see source.",
     "gap": "Another signal was not received; see source. Its samples are n/a.",
 }

@@ -66,14 +66,14 @@ class Gridded:
     names: list[str]
     units: list[str]
     start_s: float
-    empty: Array
-    """For each sample, whether no channel has a value."""
+    in_gap: Array
+    """For each sample, whether no channel has a value. In an EEG, one electrode's lost packet is enough."""
     store: IO[bytes]
     """The float32 values, one whole channel after another."""
 
     @property
     def count(self) -> int:
-        return len(self.empty)
+        return len(self.in_gap)
 
     @property
     def device(self) -> dict[str, str | None]:
@@ -97,7 +97,7 @@ class Gridded:
     def gaps(self) -> list[Row]:
         """Events for the stretches without data, and for those whose times could not be put right."""
         kind = "BAD_ACQ_SKIP" if self.modality.kind == "eeg" else "gap"
-        empty = runs(self.empty).tolist()
+        empty = runs(self.in_gap).tolist()
         stretches = [(kind, first / self.rate_hz, (end - first) / self.rate_hz) for first, end in empty]
         last_s = (self.count - 1) / self.rate_hz
         for begin_s, end_s in self.stream.spoiled_s:
@@ -137,7 +137,7 @@ def on_grid(
 
     width = max(1, _RESAMPLED_AT_ONCE // max(count, len(times_s)))
     store = BytesIO() if width >= len(columns) else scratch_file()
-    empty = np.ones(count, bool)
+    empty, partial = np.ones(count, bool), np.zeros(count, bool)
     for first in range(0, len(columns), width):
         few = slice(first, first + width)
         values = stream.values[rows].T[columns[few]].T
@@ -154,11 +154,14 @@ def on_grid(
                 smooth=bool(stream.rate_hz) and modality.kind not in NOT_WAVEFORMS,
                 stepwise=[i for i, unit in enumerate(declared[few]) if unit in {"level", "boolean"}],
             )
-        empty &= np.isnan(data).all(axis=0)
+        missing = np.isnan(data)
+        empty &= missing.all(axis=0)
+        if is_eeg:  # an electrode that never has a value makes no gap
+            partial |= missing[~missing.all(axis=1)].any(axis=0)
         data *= np.array(factors[few], np.float32)[:, None]
         store.write(np.ascontiguousarray(data).data)
     if empty.all():
         return None
     labels = public_labels(stream)
     names = distinct(re.sub(r"[^\w.]+", "_", labels[column]).strip("_") for column in columns)
-    return Gridded(stream, modality, float(rate_hz), names, list(units), run.start_s, empty, store)
+    return Gridded(stream, modality, float(rate_hz), names, list(units), run.start_s, empty | partial, store)
