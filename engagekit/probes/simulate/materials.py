@@ -152,7 +152,8 @@ class _Copier:
         source = read_source(self._study.path(written))
         if written.lower().endswith(TABLE_SUFFIXES):
             for old, new in self._moved.items():
-                source = source.replace(old, new)
+                whole_cell = rf'(?:^|(?<=[,;\t|]))([ "]*){re.escape(old)}(?=[ "]*(?:[,;\t|]|$))'
+                source = re.sub(whole_cell, rf"\g<1>{new}", source, flags=re.MULTILINE)
         else:
             source = tomlkit.dumps(self.repointed(source))
         self.place(written).write_text(source, encoding="utf-8")

@@ -93,7 +93,8 @@ def test_files_from_outside_come_along_and_a_missing_video_gets_a_stand_in(cli, 
         {"file": "videos/unplanned.mp4"},
         {"pages": "../library/text.md"},
     ]
-    (library / "form.csv").write_text("Question,Picture\nWhy?,../library/face.png\n")
+    roundabout = "../study/../library/face.png"
+    (library / "form.csv").write_text(f"Question,Picture\nWhy?,../library/face.png\nHow?,{roundabout}\n")
     forms = [{"id": "how", "file": "../library/form.toml"}, {"id": "why", "file": "../library/form.csv"}]
     study = {"version": 2, "window_s": 1, "order": "fixed", "stimuli": stimuli, "questionnaires": forms}
     save_study(tmp_path / "study", study | {"devices": BAND})
@@ -111,7 +112,7 @@ def test_files_from_outside_come_along_and_a_missing_video_gets_a_stand_in(cli, 
     ]
     assert mistakes(made) == []
     copy = load_study(made)
-    assert [copy.path(form.items[0].image).is_file() for form in copy.questionnaires] == [True, True]
+    assert [copy.path(i.image).is_file() for form in copy.questionnaires for i in form.items] == [True] * 3
     assert copy.path(copy.stimuli[3].pages).with_name("figure.png").is_file()
 
 
