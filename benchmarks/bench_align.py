@@ -3,21 +3,25 @@
 The held-out half of the people is scored; ``--full`` adds the half on which the thresholds were chosen.
 """
 
+import tempfile
 import time
 import tracemalloc
 from collections import Counter
 from collections.abc import Iterator
 from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import REFERENCE, Figure, show
 from engagekit.analysis.alignment import compare_streams
 from engagekit.core import catalog
-from engagekit.core.recording import Stream
+from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.devices.person import Person
+from engagekit.sync.reading import read_recording
 from tests.support.aligning import START_S, excerpt, intervals, names_in, planted, shaken, wave, wrists
+from tests.support.handmade import save
 from tests.support.hearts import HALVES
 
 DATA = REFERENCE / "data/reference"
@@ -148,6 +152,11 @@ def _wrists(half: str) -> Iterator[Figure]:
     """Their true lag is not known, but who wore them is."""
     worn = wrists(REFERENCE / "data/labelled/cogwear")
     keys = [key for key in worn if int(key[:2]) % 2 == (half == "tuning")]
+    with tempfile.TemporaryDirectory() as folder:  # reading mends the stamps, so it is part of the result
+        worn = {
+            key: read_recording(save(Recording(worn[key]), Path(folder, f"{key}.xdf"))).streams
+            for key in keys
+        }
     verdicts = Counter(_pair(*worn[key]).verdict for key in keys)
     yield Figure(
         f"Two wrist devices on one person, {half}",

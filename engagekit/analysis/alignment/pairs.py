@@ -29,6 +29,7 @@ _WANDER_S = {"ecg": 0.005, "rr": 0.03, "ppg": 0.06, "motion": 0.01}
 _OTHER_HEART_S = 60.0  # of clean beats that are out of step
 _MOSTLY = 0.75
 _PARTLY_S = 100.0
+_MOST_SPOILED = 0.05  # of a stream's time. With more, its clock is likelier to be at fault than its wearer.
 
 
 class Expected(NamedTuple):
@@ -171,10 +172,22 @@ def compare_streams(streams: Iterable[Stream]) -> list[Pair]:
             else pair
             for pair in pairs
         ]
+    for key in (stream.key for stream in streams if _is_badly_timed(stream)):
+        pairs = [
+            replace(pair, verdict="unknown", why_not=f"the times in {_title(key)} are too unsure to compare")
+            if pair.verdict == "different" and key in (pair.a, pair.b)
+            else pair
+            for pair in pairs
+        ]
     if len(sensors := signals_of(streams, ["motion"])) > 1:
         moving = [(s.key, activity) for modality, s in sensors if (activity := activity_of(modality, s))]
         pairs += [_by_motion(*a, *b) for a, b in combinations(moving, 2)]
     return [replace(pair, start_s=starts_s[pair.a]) for pair in pairs]
+
+
+def _is_badly_timed(stream: Stream) -> bool:
+    spoiled_s = sum(end_s - start_s for start_s, end_s in stream.spoiled_s)
+    return bool(spoiled_s and spoiled_s > _MOST_SPOILED * (stream.times_s[-1] - stream.times_s[0]))
 
 
 def _by_heartbeats(a: Heartbeats, b: Heartbeats) -> Pair:

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import engagekit
 from engagekit.analysis.alignment import compare_streams
 from engagekit.analysis.alignment.pairs import concerns_of
-from engagekit.core.recording import Stream
+from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Channel, StreamInfo
 from engagekit.devices.person import Person
 from engagekit.sync.clock.heartbeats import pair_beats
 from engagekit.sync.clock.lags import fit_lag
 from tests.support.aligning import START_S, excerpt, intervals, planted, shaken, wave, wrists
+from tests.support.handmade import save
 
 
 @pytest.fixture(scope="module")
@@ -162,9 +164,12 @@ def test_minutes_too_even_to_match_by_themselves_count_if_they_keep_the_lag(peop
     assert pair.fit.stretches[0].start_s < START_S + 10
 
 
-def test_a_watch_with_uneven_stamps_is_its_wearers_and_nobody_elses(shared):
+def test_a_watch_with_uneven_stamps_is_its_wearers_and_nobody_elses(shared, tmp_path):
     worn = wrists(shared("data/labelled/cogwear"))
     band, watch = worn["15_post_cognitive_load"]
     [own], [late] = compare_streams([band, watch]), compare_streams([band, planted(watch, 7.3)])
     assert late.lag_s - own.lag_s == pytest.approx(7.3, abs=0.02)
     assert compare_streams([worn["11_post_baseline"][0], watch])[0].verdict == "different"
+    # Reading cannot put this one's stamps right.
+    [pair] = engagekit.align(save(Recording(worn["15_pre_survey"]), tmp_path / "one.xdf")).pairs
+    assert pair.verdict != "different"
