@@ -23,7 +23,7 @@ from engagekit.core.text import counted
 
 _MOST_WARNINGS = 3
 _SHARE_OF_HEIGHT = 0.24
-_REFLOW = "Markdown's lines can break differently on each screen, so draw round paragraphs and not words."
+_REFLOW = "This text's lines can break differently on each screen, so draw round paragraphs and not words."
 
 
 class AreaFigures(QWidget):

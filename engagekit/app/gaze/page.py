@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class GazeTab(QWidget):
     replay = pyqtSignal(Path, str, float)
     """A recording, the showing's step key, and a place on its stimulus."""
+    areas_changed = pyqtSignal()
 
     def __init__(self, state: OpenStudy) -> None:
         super().__init__()
@@ -74,6 +75,7 @@ class GazeTab(QWidget):
         if self.view is None:
             self.view = GazeView(self._state, self.stage, gaze)
             self.view.replay.connect(self.replay)
+            self.view.store.changed.connect(self.areas_changed)
             self._layout.addWidget(self.view, 1)
         say(self.message, "", "muted")
         self.view.show()

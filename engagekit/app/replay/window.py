@@ -317,6 +317,8 @@ class ReplayWindow(QMainWindow):
             start_s = asked_s
         self.player = Player(review, replay, self._lsl, start_s)
         self.setCentralWidget(self.player)
+        if participant := review.recording.participant:  # everyone's file has the same name
+            self.setWindowTitle(f"{participant}, {self.windowTitle()}")
         if self._model:
             self.player.estimate.load(self._model)
         if self._play:

@@ -144,7 +144,8 @@ class OverviewTab(QWidget):
         if findings.contrasts and not clear:
             tested = any(math.isfinite(contrast.p) for contrast in findings.contrasts)
             text = (
-                "No measure differs clearly between the conditions. That does not show that they are alike."
+                "Averaged over the whole time, no measure differs clearly between the conditions. That does "
+                "not show that they are alike."
                 if tested
                 else "There are too few people to compare the conditions."
             )

@@ -191,6 +191,7 @@ class ResultsPage(QWidget):
 
             gaze = GazeTab(self._state)
             gaze.replay.connect(self.replay_at)
+            gaze.areas_changed.connect(self._show_outputs)
             return gaze
         return None
 

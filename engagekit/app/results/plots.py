@@ -14,7 +14,7 @@ from engagekit.app.widgets import theme
 from engagekit.app.widgets.time_axis import TimeAxis, WheelZoom, tinted
 from engagekit.core.streams import Floats
 
-_VALUES_PX = 48
+_VALUES_PX = 54
 _PEOPLE_PX = 12
 _WHISKER_PX = 7
 _DOTS_FROM_PX = 28

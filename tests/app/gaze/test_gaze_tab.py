@@ -4,11 +4,12 @@ import tomllib
 import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint, Qt
-from PyQt6.QtWidgets import QMessageBox
+from PyQt6.QtWidgets import QMessageBox, QPushButton
 
 from engagekit.app.gaze.page import GazeTab
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets.page_view import PageView
+from engagekit.probes.data.derived import update_all
 from tests.support.glanced import REGION, glanced_study
 from tests.support.handmade import START_S, save
 from tests.support.looking import calibration, film, watching
@@ -147,6 +148,19 @@ def test_stimuli_are_listed_in_the_studys_order(qtbot, user, folder):
     assert [tab.view.stimuli.itemText(number) for number in (0, 1)] == ["slides", "film"]
 
 
+def test_a_new_area_offers_to_update_the_outputs(qtbot, user, window, folder):
+    assert not update_all(folder).failures
+    window.open_study(folder)
+    page = window.workspace.show_page("Results")
+    user.wait(lambda: not page.results.working)
+    tab = page.show_tab("Gaze")
+    user.wait(lambda: tab.view and not tab.stage.picture_place().isEmpty())
+    [update] = [each for each in user.sees(page, QPushButton) if each.text() == "Outputs are up to date"]
+    user.click(tab, "Rectangle")
+    drag(qtbot, tab, (0.1, 0.1), (0.5, 0.5))
+    assert (update.text(), update.isEnabled()) == ("Update all outputs", True)
+
+
 def test_a_damaged_file_is_named_and_never_written_over(qtbot, user, tab, folder):
     (folder / "areas.toml").write_text("version = 1\n[[areas]\n", "utf-8")
     user.click(tab, "Rectangle")
@@ -167,6 +181,7 @@ def test_replay_opens_at_the_place_and_shows_the_gaze_there(qtbot, user, window,
     player = window.replays[-1].player
     user.wait(lambda: not player.seen.picture_place().isEmpty() and player.gaze.marks.trail)
     assert (player.review.recording.participant, caption in player.caption.text()) == ("P2", True)
+    assert window.replays[-1].windowTitle().startswith("P2, ")
     picture, (x, y) = player.seen.picture_place(), middle_of_marks(player.gaze.marks)
     assert 0.6 < (x - picture.x()) / picture.width() < 0.9
     assert 0.1 < (y - picture.y()) / picture.height() < 0.4
