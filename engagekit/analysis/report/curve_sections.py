@@ -28,7 +28,10 @@ _MOMENT = Markup(
     '<div style="display: flex; gap: 18px; align-items: center; margin: 12px 0">{}<p><b>{}</b><br>{}<br>'
     "<small>{}</small></p></div>"
 )
-_FRAME = Markup('<img alt="{}" style="flex: none; width: 200px; border: 1px solid #dfe3e8" src="{}">')
+_FRAME = Markup(
+    '<img alt="{}" style="flex: none; max-width: 200px; max-height: 150px; border: 1px solid #dfe3e8" '
+    'src="{}">'
+)
 
 
 def sections(findings: Findings) -> list[Section]:

@@ -56,7 +56,7 @@ def sections(
 
 
 def _blocks(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Block]:
-    yield from _area_table(gaze, shapes)
+    yield from _area_tables(gaze, shapes)
     seen = sorted(
         (each for each in gaze.stimuli if each.has_gaze), key=lambda each: not each.shapes_of(shapes)
     )
@@ -69,15 +69,14 @@ def _blocks(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Block]:
         yield Details(stimulus.title, blocks, "heat maps", opened=not number)
 
 
-def _area_table(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Table]:
-    rows, cautions = [], []
+def _area_tables(gaze: StudyGaze, shapes: Sequence[AreaShape]) -> Iterator[Details]:
     for stimulus in {each.topic: each for each in gaze.stimuli}.values():
-        results = measure_topic(gaze.versions_of(stimulus), shapes)
-        cautions += [result.caution for result in results]
-        rows += [[stimulus.topic, *row] for row in summary_rows(gaze, results)]
-    if rows:
-        columns = ["Stimulus", *HEADINGS]
-        yield Table(columns, rows, HOW_TO_READ, "Areas of interest", " ".join(filter(None, cautions)))
+        results = measure_topic(versions := gaze.versions_of(stimulus), shapes)
+        if rows := list(summary_rows(gaze, results)):
+            cautions = " ".join(filter(None, (result.caution for result in results)))
+            table = Table(HEADINGS, rows, HOW_TO_READ, warning=cautions)
+            title = stimulus.title if len(versions) == 1 else stimulus.topic
+            yield Details(title, [table], "areas of interest", opened=True)
 
 
 def _places(stimulus: GazeStimulus, shapes: Sequence[AreaShape]) -> list[float]:
@@ -121,6 +120,8 @@ def _maps(gaze: StudyGaze, stimulus: GazeStimulus, shapes: Sequence[AreaShape]) 
         "weighs the same, and the conditions of one place share a scale."
     )
     across = min(len(groups), 4) if len(groups) > 1 else 2 if maps[0]["text"] else _PLACES
+    if len(groups) == 2 and aspect < 1 and not maps[0]["text"]:  # two upright pages would overfill a screen
+        across = 4
     return render("heat.html", maps=maps, across=across, caption=caption)
 
 
