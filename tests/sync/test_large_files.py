@@ -15,7 +15,7 @@ from engagekit.core.errors import InputError, OutputError
 from engagekit.core.xdf import read_xdf, samples, source
 from engagekit.probes.simulate import simulate_study
 from engagekit.sync.formats.bids import gridded, session
-from engagekit.sync.formats.bids.numbers import table_text
+from engagekit.sync.formats.numbers import table_text
 from tests.support import labrecorder as lr
 
 VOLTS = "<channels>" + "<channel><unit>volts</unit></channel>" * 32 + "</channels>"
@@ -100,7 +100,7 @@ def test_beats_read_alone_still_lie_on_the_r_waves_of_the_ecg_that_was_not_asked
 
 @pytest.mark.parametrize("before", [0, 2**16 - 3, 2**17])
 def test_text_is_found_wherever_it_lies_among_the_stretches_that_are_searched(before):
-    data = source.Source(io.BytesIO(bytes(before) + b"opening"))
+    data = source.FileBytes(io.BytesIO(bytes(before) + b"opening"))
     assert (data.find(b"opening"), data.find(b"openings")) == (before, None)
 
 
@@ -121,6 +121,13 @@ def test_chunks_that_cross_or_outgrow_a_block_are_read_whole(tmp_path, monkeypat
     kept = np.r_[: edges[3], edges[4] : edges[-1]]
     np.testing.assert_array_equal(stream.values[:, 0], kept + 1)
     np.testing.assert_allclose(stream.stamps_s, 100 + kept / 64, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("xml", [b"<info/>", b'<?xml version="1.0"?>\n<info />\n'])
+def test_an_empty_footer_closes_its_stream(tmp_path, xml):
+    footer = lr.chunk(6, (1).to_bytes(4, "little") + xml)
+    (path := tmp_path / "a.xdf").write_bytes(lr.START + lr.header(1, "a", 1, 64) + footer)
+    assert read_xdf(path).problems == []
 
 
 def test_bids_written_in_pieces_has_every_value_in_its_place(amplifier, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.streams import StreamInfo
 from engagekit.core.xdf.chunks import BOUNDARY, MAGIC, STAMPED, VALUE_TYPES, Tag
 from engagekit.core.xdf.headers import MAX_HEADER_BYTES, parse_header
-from engagekit.core.xdf.source import Source
+from engagekit.core.xdf.source import FileBytes
 
 MAX_STREAMS = 4096
 
@@ -25,6 +25,7 @@ _CODES = {1: "B", 4: "I", 8: "Q"}
 _HEADS = [struct.Struct(f"<x{_CODES[w]}HIBI").unpack_from if w in _CODES else None for w in range(256)]
 _LONGEST_HEAD = 20
 _COUNT_MASKS = [2 ** (8 * min(width, 4)) - 1 if width in _CODES else 0 for width in range(256)]
+_END_OF_XML = re.compile(rb"</info>|<info\s*/>")
 _LIKE_A_CHUNK = re.compile(rb"(?:\x01.|\x04....|\x08.....\0\0\0)[\x02-\x06]\0", re.DOTALL)
 
 
@@ -44,7 +45,7 @@ class IndexedStream:
 
 @dataclass(slots=True)
 class Index:
-    source: Source
+    source: FileBytes
     streams: dict[int, IndexedStream] = field(default_factory=dict)
     file_header: bytes = b""
     skipped: list[tuple[int, int]] = field(default_factory=list)
@@ -52,7 +53,7 @@ class Index:
     problems: list[str] = field(default_factory=list)
 
 
-def index_chunks(source: Source) -> Index:
+def index_chunks(source: FileBytes) -> Index:
     index = Index(source)
     position = len(MAGIC)
     while position < source.size:
@@ -129,7 +130,7 @@ def _other_chunk(index: Index, tag: int, stream_id: int, start: int, end: int, t
         return end - start == len(BOUNDARY) and read(start, end) == BOUNDARY
     if tag in (Tag.FILE_HEADER, Tag.STREAM_HEADER, Tag.STREAM_FOOTER):
         start += 0 if tag == Tag.FILE_HEADER else 4
-        if read(start, start + 1) != b"<" or b"</info>" not in read(max(start, end - 32), end):
+        if read(start, start + 1) != b"<" or not _END_OF_XML.search(read(max(start, end - 32), end)):
             return False
         if trusted and tag == Tag.STREAM_HEADER:
             _add_stream(index, stream_id, read(start, min(end, start + 4 * MAX_HEADER_BYTES)))

@@ -12,7 +12,7 @@ from engagekit.core.streams import Array, Floats, StreamInfo
 from engagekit.core.xdf.chunks import FORMAT_VERSION, MAGIC
 from engagekit.core.xdf.index import Index, IndexedStream, index_chunks
 from engagekit.core.xdf.samples import StoredSamples, chunks_of, read_samples
-from engagekit.core.xdf.source import Source, opened
+from engagekit.core.xdf.source import FileBytes, opened
 
 _MAX_STAMP_S = 1e13
 _LISTED_RANGES = 20
@@ -83,7 +83,7 @@ def read_xdf(path: Path | str, with_values: Callable[[StreamInfo], bool] = lambd
     return XdfContents(streams, problems, unclean_end)
 
 
-def _index_of(source: Source, path: Path | str) -> Index:
+def _index_of(source: FileBytes, path: Path | str) -> Index:
     try:
         index = index_chunks(source)
     except InputError as error:
@@ -146,7 +146,7 @@ def _closed_up(rows: Array, keep: Array) -> Array:
     return rows[:filled]
 
 
-def _zeroed(source: Source, skipped: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _zeroed(source: FileBytes, skipped: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Zeros that run up to and into damage. A power cut leaves them, and they read as valid samples."""
     found, floor = [], 0
     for start, end in skipped:

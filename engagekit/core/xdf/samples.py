@@ -10,7 +10,7 @@ import numpy as np
 from engagekit.core.streams import Array, Floats, StreamInfo
 from engagekit.core.xdf.chunks import STAMPED, VALUE_TYPES
 from engagekit.core.xdf.index import IndexedStream
-from engagekit.core.xdf.source import BLOCK_BYTES, Source
+from engagekit.core.xdf.source import BLOCK_BYTES, FileBytes
 
 _FEW_CHUNKS = 48
 """With fewer chunks left than this, a plain loop beats numpy's cost per call."""
@@ -32,7 +32,7 @@ def chunks_of(stream: IndexedStream) -> Array:
 
 
 def read_samples(
-    source: Source,
+    source: FileBytes,
     streams: Sequence[IndexedStream],
     zeros: Sequence[tuple[int, int]] = (),
     with_values: Callable[[StreamInfo], bool] = lambda _: True,
@@ -51,7 +51,7 @@ def read_samples(
 
 
 def _blocks(
-    source: Source, readers: Sequence["_Numbers | _Texts"]
+    source: FileBytes, readers: Sequence["_Numbers | _Texts"]
 ) -> Iterator[tuple["_Numbers | _Texts", slice, int, bytes | None]]:
     """Each stream's chunks in each block, with the block's place and bytes. A long chunk comes alone."""
     edges = np.arange(0, source.size + BLOCK_BYTES, BLOCK_BYTES)
@@ -103,7 +103,7 @@ class _Numbers:
             positions, flags = positions[keep], flags[keep]
         self._copy(data, start, positions, flags)
 
-    def add_long(self, source: Source, chunk: int) -> None:
+    def add_long(self, source: FileBytes, chunk: int) -> None:
         """A chunk that is longer than a block, as some converters write, in pieces."""
         start, end, left = self.chunks[chunk].tolist()
         mixed, filled = np.array([end - start != left * self._stride]), self._filled
@@ -204,7 +204,7 @@ class _Texts:
             self._whole.append(parsed is not None)
             self._samples += parsed or []
 
-    def add_long(self, source: Source, chunk: int) -> None:
+    def add_long(self, source: FileBytes, chunk: int) -> None:
         start, end, _ = self.chunks[chunk].tolist()
         self.add(source.read(start, end), start, slice(chunk, chunk + 1))
 

@@ -20,7 +20,7 @@ MAX_COMPRESSION_RATIO = 200
 GZIP_MAGIC = b"\x1f\x8b"
 
 
-class Source:
+class FileBytes:
     """What a file held when it was opened. A recorder may go on adding to it."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -63,14 +63,14 @@ class Source:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Source]:
+def opened(path: Path) -> Iterator[FileBytes]:
     """A gzipped file is unpacked into memory, as a copy on disk would escape a withdrawal."""
     with path.open("rb") as file:
-        source = Source(file)
-        yield Source(_unpacked(source, path)) if source.read(0, len(GZIP_MAGIC)) == GZIP_MAGIC else source
+        source = FileBytes(file)
+        yield FileBytes(_unpacked(source, path)) if source.read(0, len(GZIP_MAGIC)) == GZIP_MAGIC else source
 
 
-def _unpacked(packed: Source, path: Path) -> io.BytesIO:
+def _unpacked(packed: FileBytes, path: Path) -> io.BytesIO:
     """Unlike ``gzip.open``, this gives what there is of a file that was cut short."""
     limit = min(MAX_DECOMPRESSED_BYTES, max(MAX_COMPRESSION_RATIO * packed.size, 2**26))
     unpacker, result = zlib.decompressobj(wbits=31), io.BytesIO()

@@ -24,7 +24,7 @@ from engagekit.core.xdf import read_xdf
 from engagekit.core.xdf.chunks import MAGIC
 from engagekit.core.xdf.index import index_chunks
 from engagekit.core.xdf.samples import read_samples
-from engagekit.core.xdf.source import Source
+from engagekit.core.xdf.source import FileBytes
 from engagekit.devices.capture import parse_line
 from engagekit.sync.clock import TIMING_TYPE
 from engagekit.sync.finding.peeking import opening_in
@@ -154,7 +154,7 @@ def _arrivals_s(head: bytes) -> Iterator[float]:
 def _head_marks(head: bytes) -> frozenset[str]:
     marks: set[str] = set()
     with suppress(InputError):
-        source = Source(BytesIO(head))
+        source = FileBytes(BytesIO(head))
         streams = list(index_chunks(source).streams.values())
         for stream, samples in zip(streams, read_samples(source, streams), strict=True):
             marks |= _stream_marks(stream.info, samples.stamps_s, samples.values)

@@ -13,7 +13,7 @@ from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionInfo
 from engagekit.core.events import decode_event
 from engagekit.core.xdf import XdfContents, read_xdf
-from engagekit.core.xdf.source import GZIP_MAGIC, Source
+from engagekit.core.xdf.source import GZIP_MAGIC, FileBytes
 
 _OPENING = f'"kind": "{SessionInfo.kind}"'.encode()
 _LONGEST_OPENING_BYTES = 2**20
@@ -25,7 +25,7 @@ def opening_of(path: Path) -> SessionInfo | None:
     """The ``session_start`` inside, if it names a participant. It is found as text, even amid damage."""
     try:
         with path.open("rb") as file:
-            source = Source(file)
+            source = FileBytes(file)
             if source.read(0, len(GZIP_MAGIC)) != GZIP_MAGIC:
                 if (at := source.find(_OPENING)) is None:
                     return None

@@ -14,6 +14,7 @@ from pyarrow import compute
 
 from engagekit.core.streams import Array, Floats
 from engagekit.core.tables import as_text
+from engagekit.sync.formats.numbers import lines_of
 
 _BATCH_CELLS = 600_000
 
@@ -83,9 +84,8 @@ class Dialect:
         if column.dtype.kind != "f":
             return pa.array(column.astype(np.int64, copy=False)).cast(pa.string())
         distinct = pa.array(column).dictionary_encode()
-        texts = distinct.dictionary.cast(pa.string())
-        if not np.isfinite(column).all():
-            texts = compute.replace_substring_regex(texts, "^-?(nan|inf)$", self.missing)
+        lines = lines_of(distinct.dictionary.to_numpy()[:, None], self.missing.encode())
+        texts = compute.split_pattern(pa.array([lines], pa.string()), "\n").flatten()
         return texts.take(distinct.indices)
 
 

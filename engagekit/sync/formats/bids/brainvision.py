@@ -9,7 +9,9 @@ import numpy as np
 from engagekit.core.streams import Array
 
 
-class Marker(NamedTuple):
+class Comment(NamedTuple):
+    """The kind of marker that holds free text."""
+
     text: str
     sample: int
     """From 0."""
@@ -21,7 +23,7 @@ def write_brainvision(
     pieces: Iterable[Array],
     rate_hz: float,
     channels: Iterable[tuple[str, str]],
-    markers: Sequence[Marker],
+    markers: Sequence[Comment],
 ) -> None:
     """``pieces`` are (samples, channels), in order of time. ``channels`` are their names and units."""
     data, marked = header.with_suffix(".eeg"), header.with_suffix(".vmrk")

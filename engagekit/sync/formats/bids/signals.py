@@ -11,12 +11,12 @@ from isal import isal_zlib
 from engagekit.core.recording import Stream
 from engagekit.core.streams import Array
 from engagekit.sync.clock.beats import are_beats, has_beat_times
-from engagekit.sync.formats.bids.brainvision import Marker, write_brainvision
+from engagekit.sync.formats.bids.brainvision import Comment, write_brainvision
 from engagekit.sync.formats.bids.events import marker_text
 from engagekit.sync.formats.bids.files import write_json, write_tsv
 from engagekit.sync.formats.bids.gridded import Gridded, bids_unit
-from engagekit.sync.formats.bids.numbers import table_text
 from engagekit.sync.formats.bids.runs import Run
+from engagekit.sync.formats.numbers import table_text
 from engagekit.sync.formats.writer import Row
 
 _COLUMN_NAMES = {"ecg": "cardiac", "ppg": "cardiac", "respiration": "respiratory"}
@@ -54,7 +54,7 @@ def write_eeg(signal: Gridded, stem: Path, task: Row, events: Sequence[Row], mai
     return header
 
 
-def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Marker]:
+def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Comment]:
     """The run's events in samples, without other signals' gaps."""
     count, markers = signal.count, []
     for row in events:
@@ -63,7 +63,7 @@ def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Marker]:
             continue
         onset = min(round(row["onset"] * signal.rate_hz), count - 1)
         duration = int(np.clip(np.rint(np.nan_to_num(row["duration"]) * signal.rate_hz), 1, count - onset))
-        markers.append(Marker(marker_text(row), onset, duration))
+        markers.append(Comment(marker_text(row), onset, duration))
     return markers
 
 
