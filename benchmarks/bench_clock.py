@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,17 @@ from engagekit.core.streams import Channel, StreamInfo
 from engagekit.core.xdf import XdfWriter
 from engagekit.devices.base import DeviceSettings
 from engagekit.devices.capture import read_capture
+from engagekit.devices.muse.simulator import SimulatedAthena
+from engagekit.devices.person import Person
+from engagekit.devices.polar.simulator import SimulatedH10
 from engagekit.devices.registry import get_device
-from tests.support.arrivals import error_ms, make_trace, stamp_trace
+from engagekit.devices.simulation import FAULT_KINDS, Fault
+from tests.support.arrivals import error_ms, make_trace, reconnecting, stamp_device, stamp_trace
 from tests.support.stamping import judge, mixture, write
 
-SEEDS = range(100, 105)
-MIXTURES = range(50_000, 50_500)
+# No setting was chosen with these seeds in view.
+SEEDS = range(73_100, 73_110)
+MIXTURES = range(74_000, 74_500)
 
 
 def real_delays_s(name):
@@ -47,20 +53,71 @@ def pyxdf_times_s(stamps_s, rate_hz):
 
 
 def cases():
-    yield "Stalls, steady clock", {}
-    yield "Stalls, loss and a reconnection", {"faults": True}
-    faulty = {"faults": True, "ppm": 1500, "wander_ppm": 1500}
-    yield "The same, clock wandering from 0 to 3,000 ppm", faulty
-    for name in ("data_p1035", "data_p1041", "data_new_firmware"):
-        yield f"The same, real delays of `{name}`", faulty | {"delays_s": real_delays_s(name)}
+    """What each row is, and how to make its packets from a seed."""
+    steady = partial(make_trace, minutes=45)
+    yield "Stalls, steady clock", steady
+    yield "Stalls, loss and a reconnection", partial(steady, faults=True)
+    wandering = partial(steady, faults=True, ppm=1500, wander_ppm=1500)
+    yield "The same, clock wandering from 0 to 3,000 ppm", wandering
+    real = {
+        name: partial(wandering, delays_s=real_delays_s(name))
+        for name in ("data_p1035", "data_p1041", "data_new_firmware")
+    }
+    for name, trace in real.items():
+        yield f"The same, real delays of `{name}`", trace
+    yield "20-minute runs, real delays of `data_p1035`", partial(real["data_p1035"], minutes=20)
+    yield (
+        "A counter that restarts every 150 s, real delays of `data_new_firmware`",
+        lambda seed: reconnecting(real["data_new_firmware"](seed, faults=False), 150),
+    )
     # A gamma distribution with the median (41 ms) and 95th percentile (112 ms) reported for a Polar H10.
     delays_s = np.random.default_rng(0).gamma(2.2, 0.022, 10_000)
-    sparse = {"rate_hz": 130, "per_packet": 73, "delays_s": delays_s, "faults": True}
+    sparse = partial(steady, rate_hz=130, per_packet=73, delays_s=delays_s, faults=True)
     yield "ECG in 73-sample packets, Polar-like delays", sparse
 
 
+def reconnecting_athena(seed):
+    athena = SimulatedAthena(DeviceSettings("muse"), Person(seed), seed=seed, new_firmware=True)
+    faults = [Fault("restart", at_s, 8) for at_s in range(150, 1200, 150)]
+    return stamp_device(athena, faults, "muse_eeg", 1200)
+
+
+def faulty_polar(seed):
+    """Every fault of a link, once in each quarter of 44 minutes."""
+    random = np.random.default_rng(seed)
+    lengths_s = {"drop": (0.2, 2), "stall": (0.2, 1.5), "restart": (4, 15), "hang": (6, 15)}
+    faults = [
+        Fault(kind, start_s + random.uniform(0, 660), random.uniform(*lengths_s.get(kind, (0, 0))))
+        for kind in FAULT_KINDS
+        for start_s in range(0, 2640, 660)
+    ]
+    strap = SimulatedH10(DeviceSettings("polar"), Person(seed), seed=seed)
+    return stamp_device(strap, faults, "polar_ecg", 2640)
+
+
+def worst(what, runs, peers=""):
+    """``runs`` gives each one's live, refitted and true times."""
+    errors_ms = [
+        [error_ms(live_s, true_s), error_ms(refitted_s, true_s)] for live_s, refitted_s, true_s in runs
+    ]
+    live, offline = np.max(errors_ms, axis=0)
+    return Figure(
+        f"Timestamp error, p99, worst of {len(errors_ms)} runs: {what}",
+        f"{offline:.1f} ms offline, {live:.1f} ms live",
+        peers,
+        "5 ms, 15 ms",
+        offline <= 5 and live <= 15,
+    )
+
+
+def peers(trace):
+    arrivals_s = (trace.arrival_s[:, None] + np.arange(1 - trace.per_packet, 1) / trace.rate_hz).ravel()
+    pyxdf_ms = error_ms(pyxdf_times_s(arrivals_s, trace.rate_hz), trace.true_s)
+    return f"arrival {error_ms(arrivals_s, trace.true_s):.0f} ms, pyxdf {pyxdf_ms:.0f} ms"
+
+
 def mixtures():
-    """Other programs' stamps, with faults of every kind. No setting was chosen with these seeds in view."""
+    """Other programs' stamps, with faults of every kind."""
     errors_s, spoiled = [], []
     with tempfile.TemporaryDirectory() as folder:
         for seed in MIXTURES:
@@ -78,23 +135,11 @@ def mixtures():
 
 def measure() -> Iterator[Figure]:
     logging.getLogger("pyxdf").setLevel(logging.ERROR)
-    for what, settings in cases():
-        errors = []
-        for seed in SEEDS:
-            trace = make_trace(seed, minutes=45, **settings)
-            errors.append([error_ms(times_s, trace) for times_s in stamp_trace(trace)])
-            if seed == SEEDS[0]:
-                behind_s = np.arange(1 - trace.per_packet, 1) / trace.rate_hz
-                arrivals_s = (trace.arrival_s[:, None] + behind_s).ravel()
-                peers = [error_ms(s, trace) for s in (arrivals_s, pyxdf_times_s(arrivals_s, trace.rate_hz))]
-        live, offline = np.max(errors, axis=0)
-        yield Figure(
-            f"Timestamp error, p99, worst of {len(SEEDS)} runs: {what}",
-            f"{offline:.1f} ms offline, {live:.1f} ms live",
-            f"arrival {peers[0]:.0f} ms, pyxdf {peers[1]:.0f} ms",
-            "5 ms, 15 ms",
-            offline <= 5 and live <= 15,
-        )
+    for what, make in cases():
+        runs = ((*stamp_trace(trace), trace.true_s) for trace in map(make, SEEDS))
+        yield worst(what, runs, peers(make(SEEDS[0])))
+    yield worst("A new-firmware Athena that reconnects every 150 s", map(reconnecting_athena, SEEDS))
+    yield worst("A Polar H10 with 28 faults", map(faulty_polar, SEEDS))
     yield mixtures()
 
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engagekit.acquisition.offline import OfflineDevice
 from engagekit.core.streams import Block, Channel, StreamInfo
+from engagekit.devices.base import CONNECTED, Packet
 from engagekit.sync.clock import LiveClock, refit
 
 
@@ -53,6 +55,16 @@ def make_trace(
     return Trace(rate_hz, per_packet, index[kept], run[kept], arrival_s[kept], true_s[kept].ravel())
 
 
+def reconnecting(trace, every_s):
+    """The same packets, less 8 s of them at each reconnection. Each restarts the counter."""
+    true_s = trace.true_s.reshape(-1, trace.per_packet)
+    run, within_s = np.divmod(true_s[:, -1] - true_s[0, -1], every_s)
+    kept, run = within_s < every_s - 8, run.astype(int)
+    index = trace.index - trace.index[np.searchsorted(run, run)]
+    arrival_s = trace.arrival_s[kept]
+    return Trace(trace.rate_hz, trace.per_packet, index[kept], run[kept], arrival_s, true_s[kept].ravel())
+
+
 def stamp_trace(trace, delay_s=0.0):
     """The live stamps and the refitted times."""
     info = StreamInfo("test", "EEG", (Channel("a"),), trace.rate_hz)
@@ -63,7 +75,20 @@ def stamp_trace(trace, delay_s=0.0):
     return live_s, refit(live_s, timing.times_s, timing.values, delay_s)[0]
 
 
-def error_ms(times_s, trace, percentile=99):
+def stamp_device(simulator, faults, stream, seconds):
+    """The live stamps, the refitted times and the true ones, of a simulated device through its decoder."""
+    for fault in faults:
+        simulator.inject(fault)
+    simulator.keep_truth()
+    packets = [Packet(0.0, CONNECTED, b""), *simulator.packets(seconds)]
+    chunks = OfflineDevice(simulator.settings, simulated=True).take(packets)
+    live_s = np.concatenate([chunk.times_s for chunk in chunks if chunk.info.name == stream])
+    (timing,) = (chunk for chunk in chunks if chunk.info.name == f"{stream}_timing")
+    truth = simulator.take_truth()[stream]
+    return live_s, refit(live_s, timing.times_s, timing.values, 0.0)[0], truth.times_s[truth.delivered]
+
+
+def error_ms(times_s, true_s, percentile=99):
     """After removing one constant, over all samples, the first seconds of each connection included."""
-    errors_s = times_s - trace.true_s
+    errors_s = times_s - true_s
     return 1000 * np.percentile(np.abs(errors_s - np.median(errors_s)), percentile)

@@ -95,14 +95,14 @@ def test_our_own_streams_are_refitted_even_with_a_chunk_destroyed(tmp_path):
                 writer.flush()
     live_s = engagekit.read_recording(path, refit=False)["a"].times_s
     np.testing.assert_array_equal(live_s, pyxdf.load_xdf(path)[0][0]["time_stamps"])
-    assert error_ms(live_s, trace, 100) > 5
+    assert error_ms(live_s, trace.true_s, 100) > 5
 
     data = path.read_bytes()
     path.write_bytes(data[:200_000] + bytes(5000) + data[205_000:])
     (stream,) = engagekit.read_recording(path)
     trace.true_s = trace.true_s[stream.values[:, 0].astype(int)]
     assert 0 < len(live_s) - len(stream.times_s) < 600
-    assert error_ms(stream.times_s, trace, 100) < 5
+    assert error_ms(stream.times_s, trace.true_s, 100) < 5
 
 
 def test_an_answer_that_reached_only_the_journal_is_not_lost(tmp_path):

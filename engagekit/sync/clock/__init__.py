@@ -26,6 +26,9 @@ A long window averages out the delays, and a short one follows a clock whose rat
 length is chosen from the data. The delay that even the quickest packet has cannot be seen. It is measured
 by hand, and subtracted as ``delay_s``.
 
+With hindsight, a device that tells its own time gets one step more. The envelope only picks out the quick
+packets, and one smooth curve is laid through those of all its runs, which share their rate.
+
 What breaks the line
 --------------------
 - A *stall* or a *freeze*: the lag rises, a backlog arrives in a burst, and the lag is back where it was. The
@@ -33,7 +36,8 @@ What breaks the line
 - A *counted loss*: device time and arrival leap together, so the lag is unchanged. The leap stays a gap.
 - An *uncounted loss*, on a device that does not number its samples: the lag steps up and stays up. The fit
   starts again after the step, which makes the loss a gap.
-- A new *run*: the device's clock restarts, goes back or leaps ahead. The fit starts again.
+- A new *run*: the device's clock restarts, goes back or leaps ahead. The level starts again, and what is
+  known of the rate is kept.
 
 Other programs' streams
 -----------------------
@@ -46,7 +50,10 @@ Who does what
 -------------
 ``envelope``    steps 1 and 2, and the choice of window
 ``live``        stamps each block from the past alone, and keeps a row about it in a companion stream
-``hindsight``   fits arrivals with centred windows, and smooths stamps that err both ways by least squares
+``lag_line``    the line that it stamps from
+``hindsight``   refits those rows, fits arrivals without a counter, and smooths stamps that err both ways
+``pooled``      the fit with hindsight for a device that tells its own time, over all its runs
+``curve``       its smooth curve, whose equations ``banded`` solves
 ``losses``      finds where the fit must start again
 
 ``stored``      takes the streams of an XDF file through all that follows; start here for reading
@@ -66,8 +73,9 @@ Who does what
 Nothing here reads a clock or a file: times come in as arguments.
 """
 
-from engagekit.sync.clock.hindsight import dejitter, fit_times, in_order, refit, times_from_arrivals
+from engagekit.sync.clock.hindsight import dejitter, in_order, refit, times_from_arrivals
 from engagekit.sync.clock.live import TIMING_CHANNELS, TIMING_TYPE, LiveClock
+from engagekit.sync.clock.pooled import fit_times
 
 __all__ = [
     "TIMING_CHANNELS",

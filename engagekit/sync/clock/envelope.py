@@ -14,9 +14,11 @@ LATENCY_SHIFT_S = 0.06
 """A radio link's latency itself can shift by less than this, which is no loss and no fault of the fit."""
 STEP_ERROR = 0.005
 """The share by which two clocks of one device may disagree about the step between two packets."""
+SHORT_RUN_S = 12
+"""Too short for a hull to show a slope of its own."""
 
 _WINDOWS_S = (15, 30, 60, 120, 240, 480)
-_FEWEST_WINDOWS = 4  # to choose among; a shorter run gets the default
+_FEWEST_WINDOWS = 4  # to choose among
 _DEFAULT_WINDOW_S = 120
 _OVERLAP = 6  # how many windows cover each point
 _PAST_THE_ENDS_S = 10
@@ -26,14 +28,13 @@ _MOST_APART = 5  # the points between which a slope is taken: further is less no
 def second_starts(device_s: Floats) -> Array:
     """The first point in each second of ``device_s``, which must not decrease."""
     if (span_s := device_s[-1] - device_s[0]) < len(device_s):
-        starts = np.unique(np.searchsorted(device_s, device_s[0] + np.arange(int(span_s) + 1)))
-        return starts[starts < len(device_s)]
+        starts = np.searchsorted(device_s, device_s[0] + np.arange(int(span_s) + 1))
+        return np.asarray(starts[starts < np.append(starts[1:], len(device_s))])  # not the empty seconds
     return np.unique(np.floor(device_s - device_s[0]), return_index=True)[1]  # far more seconds than points
 
 
-def least_per_second(device_s: Floats, lag_s: Floats) -> tuple[Floats, Floats]:
-    """The point with the least lag in each second."""
-    starts = second_starts(device_s)
+def least_per_second(device_s: Floats, lag_s: Floats, starts: Array) -> tuple[Floats, Floats]:
+    """The point with the least lag in each second, given the ``second_starts``."""
     least = np.minimum.reduceat(lag_s, starts)
     hits = np.flatnonzero(lag_s == np.repeat(least, np.diff(starts, append=len(lag_s))))
     return device_s[hits[np.searchsorted(hits, starts)]], least
@@ -72,7 +73,7 @@ def envelope(device_s: Floats, lag_s: Floats, window_s: int) -> tuple[Floats, Fl
     size = min(window_s, len(device_s))
     spare = len(device_s) - size
     starts = np.linspace(0, spare, math.ceil(spare * _OVERLAP / size) + 1).astype(int)
-    points: Array = np.unique(starts)[:, None] + np.arange(size)
+    points: Array = starts[:, None] + np.arange(size)
     x, y, slope = hull_edges(device_s[points], lag_s[points])
     middles = (device_s[points[:, size // 2 - 1]] + device_s[points[:, size // 2]]) / 2
     # The first and last windows also carry the envelope out past the ends.
@@ -82,15 +83,15 @@ def envelope(device_s: Floats, lag_s: Floats, window_s: int) -> tuple[Floats, Fl
     return knots_s, np.mean(y[edge] + slope[edge] * (knots_s - x[edge]), axis=0)
 
 
-def best_window_s(device_s: Floats, lag_s: Floats) -> int:
-    """The window that suits this clock.
+def best_window_s(device_s: Floats, lag_s: Floats, default_s: int = _DEFAULT_WINDOW_S) -> int:
+    """The window that suits this clock, or ``default_s`` if the points are too few to tell.
 
     Doubling a window moves the envelope less and less while that averages out delays, and then more and
     more once it cuts across the clock's own bends. The best window is where the change is least.
     """
     windows_s = [window_s for window_s in _WINDOWS_S if 2 * window_s <= len(device_s)]
     if len(windows_s) < _FEWEST_WINDOWS:
-        return _DEFAULT_WINDOW_S
+        return default_s
     curves = [np.interp(device_s, *envelope(device_s, lag_s, window_s)) for window_s in windows_s]
     changes_s = np.std(np.diff(curves, axis=0), axis=1)
     return windows_s[int(np.argmin(changes_s)) + 1]

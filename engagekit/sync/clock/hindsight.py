@@ -1,29 +1,29 @@
 """Sample times with hindsight: from arrivals, from our own timing records, or from jittery stamps."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.envelope import (
-    CLOCK_LEAP_S,
     LATE_S,
     LATENCY_SHIFT_S,
+    SHORT_RUN_S,
     STEP_ERROR,
     best_window_s,
     envelope,
     least_per_second,
+    second_starts,
 )
 from engagekit.sync.clock.losses import find_breaks, in_backlog
+from engagekit.sync.clock.pooled import fit_times
 
 _LEAST_LOSS_PERIODS = 0.6  # one lost sample, less some room for the delays
-_SHORT_RUN_S = 12  # too short for a hull to show a slope of its own
 _SMOOTHING_S = 60.0  # long enough to average out jitter, and short enough to follow a wandering rate
-_CRYSTAL_WINDOW_S = 480  # a crystal hardly wanders, so it gets the longest window
 _RATE_ERROR = 0.05  # of a sensor against its device's steady clock; one real Athena's motion runs 2% slow
 _PACE_ERROR = 0.02  # a packet whose spacing is further than this from the usual lies next to a gap
+_ENOUGH_PACES = 1000  # for their median
 _WILD_RATE_ERROR = 0.9
 _LEAST_STEP_S = 1e-6
 
@@ -43,15 +43,15 @@ def _between_losses(
     return np.asarray(np.add(device_s, arrival_s[0], out=device_s))
 
 
-def _lower_envelope(device_s: Floats, lag_s: Floats, slope: float, window_s: int = 0) -> Floats:
+def _lower_envelope(device_s: Floats, lag_s: Floats, slope: float) -> Floats:
     """The fitted lag at each point, for arrivals, which can only be late."""
     level_s = lag_s - slope * device_s
-    seconds_s, least = least_per_second(device_s, level_s)
+    seconds_s, least = least_per_second(device_s, level_s, second_starts(device_s))
     prompt = ~in_backlog(least)
     seconds_s, least = seconds_s[prompt], least[prompt]
-    if len(least) < _SHORT_RUN_S:
+    if len(least) < SHORT_RUN_S:
         return slope * device_s + float(least.min())
-    knots_s, lags_s = envelope(seconds_s, least, window_s or best_window_s(seconds_s, least))
+    knots_s, lags_s = envelope(seconds_s, least, best_window_s(seconds_s, least))
     return slope * device_s + np.interp(device_s, knots_s, lags_s)
 
 
@@ -75,20 +75,6 @@ def _least_squares(device_s: Floats, lag_s: Floats, slope: float) -> Floats:
         device_s, [device_s[0], *middles_s, device_s[-1]], [ends_s[0], *levels_s, ends_s[1]]
     )
     return fitted_s
-
-
-def fit_times(device_s: Floats, arrival_s: Floats, window_s: int = 0) -> Floats:
-    """Host times for device times, given when each arrived. Points are in order of arrival.
-
-    The fit starts afresh wherever the device's clock goes back, leaps ahead or stood still. Its
-    window is chosen from the data unless given.
-    """
-    device_s, arrival_s = np.asarray(device_s, np.float64), np.asarray(arrival_s, np.float64)
-    steps_s = np.diff(device_s)
-    restarts = np.flatnonzero((steps_s < 0) | (steps_s > np.diff(arrival_s) + CLOCK_LEAP_S)) + 1
-    runs = zip(np.split(device_s, restarts), np.split(arrival_s, restarts), strict=True)
-    under = partial(_lower_envelope, window_s=window_s)
-    return np.concatenate([_between_losses(*run, LATENCY_SHIFT_S, under) for run in runs])
 
 
 def times_from_arrivals(arrival_s: Floats, rate_hz: float) -> Floats:
@@ -141,16 +127,17 @@ def _fit_runs(run: Floats, device_s: Floats, queued_s: Floats, arrival_s: Floats
     The sensor's wander is then followed without the radio's delays. Those are averaged over minutes, and
     across reconnections if that clock ran on.
     """
-    times_s, steady_s = np.empty(len(run)), np.full(len(run), np.nan)
+    known = np.zeros(len(run), bool)
+    steady_s = np.empty(len(run))
     for first, end in pairwise([0, *np.flatnonzero(np.diff(run)) + 1, len(run)]):
-        part = slice(first, end)
-        if _keeps_pace(device_s[part], queued_s[part]):
-            steady_s[part] = np.maximum.accumulate(queued_s[part])
-            times_s[part] = fit_times(device_s[part], steady_s[part])
-        else:
-            times_s[part] = fit_times(device_s[part], arrival_s[part])
-    if (known := np.isfinite(steady_s)).any():
-        times_s[known] += fit_times(steady_s[known], arrival_s[known], _CRYSTAL_WINDOW_S) - steady_s[known]
+        if _keeps_pace(device_s[first:end], queued_s[first:end]):
+            known[first:end], steady_s[first:end] = True, np.maximum.accumulate(queued_s[first:end])
+    if not known.any():
+        return fit_times(device_s, arrival_s, run)
+    times_s, steady_s = np.empty(len(run)), steady_s[known]
+    times_s[~known] = fit_times(device_s[~known], arrival_s[~known], run[~known])
+    to_host_s = fit_times(steady_s, arrival_s[known], crystal=True) - steady_s
+    times_s[known] = fit_times(device_s[known], steady_s, run[known]) + to_host_s
     return times_s
 
 
@@ -166,21 +153,23 @@ def refit(live_s: Floats, timing_s: Floats, timing: Floats, delay_s: float) -> t
     first_s = last_s - device_span_s * _paces(device_s, last_s)
     stamped_s = np.column_stack([timing_s - live_span_s, timing_s]).ravel()
     fitted_s = np.column_stack([first_s, last_s]).ravel() - delay_s
-    return in_order(live_s + np.interp(live_s, stamped_s, fitted_s - stamped_s)), arrival_s - last_s
+    times_s = np.interp(live_s, stamped_s, fitted_s - stamped_s)
+    times_s += live_s
+    return in_order(times_s), arrival_s - last_s
 
 
 def _paces(device_s: Floats, host_s: Floats) -> Floats:
     """Host seconds for each second of the device's, at each packet; the usual pace after a gap."""
     with np.errstate(divide="ignore", invalid="ignore"):
         paces: Floats = np.diff(host_s, prepend=np.nan) / np.diff(device_s, prepend=np.nan)
-    known = np.isfinite(paces)
-    usual = float(np.median(paces[known])) if known.any() else 1.0
+    some = paces[:: len(paces) // _ENOUGH_PACES + 1]
+    usual = float(np.median(some[known])) if (known := np.isfinite(some)).any() else 1.0
     return np.where(np.abs(paces - usual) < _PACE_ERROR, paces, usual)
 
 
 def in_order(times_s: Floats) -> Floats:
     """Where the fits of two runs overlap, press the earlier samples back so that time keeps rising."""
-    if (np.diff(times_s) > 0).all():
+    if (times_s[1:] > times_s[:-1]).all():
         return times_s
     ramp_s = np.arange(len(times_s)) * _LEAST_STEP_S
     level_s = times_s - ramp_s

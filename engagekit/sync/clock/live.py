@@ -2,8 +2,8 @@
 
 Each block goes through four steps:
 
-1. Decide whether it begins a new run, and if so start the fit again.
-2. Let its lag correct the fitted line (``_LagLine``).
+1. Decide whether it begins a new run, and if so start the fit again, unless the device's clock ran on.
+2. Let its lag correct the fitted line (``lag_line``).
 3. Read its last sample's time off that line. Stamps already sent cannot be taken back, so they *slew*
    towards the line, by a small change in their spacing, rather than jump.
 4. Space its other samples evenly before the last, and note a row for the fit with hindsight.
@@ -14,14 +14,8 @@ import math
 import numpy as np
 
 from engagekit.core.streams import Array, Block, Channel, Chunk, Floats, StreamInfo
-from engagekit.sync.clock.envelope import (
-    CLOCK_LEAP_S,
-    LATE_S,
-    STEP_ERROR,
-    best_window_s,
-    hull_edges,
-    typical_slope,
-)
+from engagekit.sync.clock.envelope import CLOCK_LEAP_S, LATE_S, STEP_ERROR
+from engagekit.sync.clock.lag_line import LagLine
 
 TIMING_TYPE = "engagekit-timing"
 TIMING_CHANNELS = (
@@ -37,26 +31,8 @@ _FAST_SLEW = 0.5  # the same, when the stamps are known to be too late
 _FIRST_S = 2.0  # for this long after a start they may be, since the first packet can be very late
 _LEAST_STEP_S = 1e-5  # between the samples of a new run that is squeezed in behind the old
 
-# Telling an uncounted loss from a stall.
-_LOSS_AFTER_S = 0.6  # a backlog shrinks within this time; a lag that stays as high for longer is a loss
-_DRAINED_S = LATE_S / 2  # a lag that has fallen by this much is a backlog that is still draining
-_NEW_STALL_S = 1.2  # a lag that has risen by this much again is another stall
-
-# When to fit the line, and to how much. The history has a point a second, so seconds also count points.
-_HISTORY_S = 600
-_YOUNG_S = 20  # a fit that started less than this long ago is renewed every second
-_FIT_EVERY_S = 3  # an older one changes slowly
-_CHOOSE_WINDOW_EVERY_S = 120
-_SHORTEST_WINDOW_S, _FIRST_WINDOW_S, _LONGEST_WINDOW_S = 60, 90, 120
-_FEWEST_POINTS = 5  # for a slope
-
-# How far the true slope is likely to be from the expected one.
-_NOMINAL_SLOPE_SD = 1e-3  # at first, when we expect the nominal rate; a Muse's EEG runs up to 0.15% fast
-_MEASURED_SLOPE_SD = 1e-4  # once a whole window has measured it, and only its wander is left
-_ROUGH_SLOPE_SD = 0.05  # when a few seconds have shown that the nominal rate is plainly wrong
-_PLAINLY_WRONG_SLOPE, _DELAY_SCATTER_S = 0.01, 0.15  # wrong by 1%, and by more than delays could explain
-_HULL_NOISE = 5  # a hull's slope errs by about this times the points' median height, over their count ** 1.5
-_LEAST_SLOPE = -0.9  # at -1 the stamps would stand still
+# A silence that may be a reconnection: a shorter one is a jump of the clock, and a longer outlasts the line.
+_SHORTEST_SILENCE_S, _LONGEST_SILENCE_S = 2.0, 120.0
 
 _CRYSTAL_ERROR = 1e-4  # how much slower than the host's a device's steady clock may run
 
@@ -75,7 +51,7 @@ class LiveClock:
         )
         self._period_s = 1 / info.rate_hz if info.rate_hz else 0.0
         self._delay_s = delay_s
-        self._line = _LagLine()
+        self._line = LagLine()
         self._device_run: int | None = None
         self._run = -1  # our own count, since we also find restarts that the device does not report
         self._last_device_s = self._last_arrival_s = self._last_stamp_s = -math.inf
@@ -137,7 +113,8 @@ class LiveClock:
             self._last_queued_s = block.queued_s
         if new_run:
             self._device_run, self._run = block.run, self._run + 1
-            self._line.start_run(device_s, arrival_s - device_s)
+            may_run_on = block.device_s is not None and _SHORTEST_SILENCE_S < waited_s < _LONGEST_SILENCE_S
+            self._line.start_run(device_s, arrival_s - device_s, may_run_on=may_run_on)
         return self._line.observe(device_s, arrival_s) or new_run
 
     def _without_radio_delay(self, queued_s: float, arrival_s: float, new_run: bool) -> float:
@@ -169,112 +146,3 @@ class LiveClock:
         elif stamp_s > latest_s:
             stamp_s = latest_s
         return stamp_s, (stamp_s - self._last_stamp_s) / step_s
-
-
-class _LagLine:
-    """The line under the recent lags: ``lag_s + slope * (device time - at_s)``.
-
-    Its level starts afresh with each run and after each loss. What is known of its slope is kept, because
-    the device's rate is still the same.
-    """
-
-    def __init__(self) -> None:
-        self.at_s = self.lag_s = self.slope = 0.0
-        self.since_s = -math.inf  # the device time at which the level last started afresh
-        self._expected_slope, self._expected_slope_sd = 0.0, _NOMINAL_SLOPE_SD
-        self._window_s = _FIRST_WINDOW_S
-        # The history: the point with the least lag in each second of this run.
-        self._seconds_s: list[float] = []
-        self._lags_s: list[float] = []
-        self._second_ends_s = -math.inf
-        self._seconds_seen = 0
-        # While packets come late: when that began, and how late they were then.
-        self._late: tuple[float, float] | None = None
-
-    def start_run(self, device_s: float, lag_s: float) -> None:
-        self._seconds_s, self._lags_s = [], []
-        self._start_level(device_s, lag_s)
-
-    def observe(self, device_s: float, arrival_s: float) -> bool:
-        """Learn from one packet. True if it shows that samples were lost without being counted."""
-        lag_s = arrival_s - device_s
-        late_s = lag_s - self.lag_s - self.slope * (device_s - self.at_s)
-        lost = False
-        if late_s < LATE_S:
-            self._late = None
-            if late_s < 0:  # no packet is early, so the line was too high
-                self.lag_s += late_s
-        elif lost := self._stays_late(arrival_s, late_s):
-            self._start_level(device_s, lag_s)
-
-        if device_s >= self._second_ends_s:
-            self._second_ends_s = device_s + 1
-            self._seconds_s.append(device_s)
-            self._lags_s.append(lag_s)
-            if self._late is None:
-                self._fit_if_due()
-        elif lag_s - self._lags_s[-1] < self.slope * (device_s - self._seconds_s[-1]):
-            self._seconds_s[-1], self._lags_s[-1] = device_s, lag_s  # the quickest of this second so far
-        return lost
-
-    def _start_level(self, device_s: float, lag_s: float) -> None:
-        self.since_s = self.at_s = self._second_ends_s = device_s
-        self.lag_s, self._late = lag_s, None
-
-    def _stays_late(self, arrival_s: float, late_s: float) -> bool:
-        """Given a late packet: whether packets have been about as late for too long to be a backlog."""
-        if self._late is not None:
-            began_s, was_late_s = self._late
-            if was_late_s - _DRAINED_S <= late_s <= was_late_s + _NEW_STALL_S:
-                return arrival_s - began_s > _LOSS_AFTER_S and late_s < was_late_s + _NEW_STALL_S
-        self._late = arrival_s, late_s
-        return False
-
-    def _fit_if_due(self) -> None:
-        del self._seconds_s[:-_HISTORY_S], self._lags_s[:-_HISTORY_S]
-        self._seconds_seen += 1
-        young = len(self._seconds_s) < _YOUNG_S or self._seconds_s[-_YOUNG_S] < self.since_s
-        if not young and self._seconds_seen % _FIT_EVERY_S:
-            return
-        choosing_window = self._seconds_seen % _CHOOSE_WINDOW_EVERY_S == 0
-        count = _HISTORY_S if choosing_window else self._window_s
-        seconds_s, lags_s = np.array(self._seconds_s[-count:]), np.array(self._lags_s[-count:])
-        if young:
-            self._check_expected_slope(seconds_s, lags_s)
-        on_this_level = seconds_s >= self.since_s
-        seconds_s, lags_s = seconds_s[on_this_level], lags_s[on_this_level]
-        if choosing_window:
-            # Shorter than with hindsight: a bend in the clock costs far more at a window's end.
-            window_s = best_window_s(seconds_s, lags_s) * 2 // 3
-            self._window_s = min(max(window_s, _SHORTEST_WINDOW_S), _LONGEST_WINDOW_S)
-        self.at_s = float(seconds_s[-1])
-        seconds_s, lags_s = seconds_s[-self._window_s :] - self.at_s, lags_s[-self._window_s :]
-        self.slope = max(self._estimate_slope(seconds_s, lags_s), _LEAST_SLOPE)
-        self.lag_s = float((lags_s - self.slope * seconds_s).min())
-
-    def _check_expected_slope(self, seconds_s: Floats, lags_s: Floats) -> None:
-        """Give up the expected rate if the device is plainly far from it."""
-        if len(lags_s) < _FEWEST_POINTS:
-            return
-        slope = typical_slope(seconds_s, lags_s)
-        if abs(slope - self._expected_slope) > max(_DELAY_SCATTER_S / len(lags_s), _PLAINLY_WRONG_SLOPE):
-            self._expected_slope, self._expected_slope_sd = slope, _ROUGH_SLOPE_SD
-
-    def _estimate_slope(self, seconds_s: Floats, lags_s: Floats) -> float:
-        """The hull's slope and the expected one, each weighted by how sure it is.
-
-        A short hull says more about the delays than about the clock. A whole window's result becomes what
-        is expected from then on.
-        """
-        count, expected = len(lags_s), self._expected_slope
-        if count < _FEWEST_POINTS:
-            return expected
-        at_s, lag_s, hull_slope = (float(part[0]) for part in hull_edges(seconds_s[None], lags_s[None]))
-        median_height_s = np.sort(lags_s - lag_s - hull_slope * (seconds_s - at_s))[count // 2]
-        hull_slope_sd = _HULL_NOISE * median_height_s / count**1.5
-        slope = float(
-            expected + (hull_slope - expected) / (1 + (hull_slope_sd / self._expected_slope_sd) ** 2)
-        )
-        if count >= self._window_s:
-            self._expected_slope, self._expected_slope_sd = slope, _MEASURED_SLOPE_SD
-        return slope

@@ -27,10 +27,11 @@ def refit_own(stream: Stream, timing: XdfStream) -> list[TimingFault] | None:
     if not math.isfinite(delay_s) or not sound.any():
         return None
     live_s, faults = stream.times_s, []
-    if (np.diff(live_s) <= 0).any():  # live stamps always rise, so the file is damaged
+    if (live_s[1:] <= live_s[:-1]).any():  # live stamps always rise, so the file is damaged
         live_s, strays = mend_strays(live_s)
         faults.append(strays)
-    stamps_s, records = timing.stamps_s[sound], timing.values[sound]
+    rows = slice(None) if sound.all() else sound  # spares a copy
+    stamps_s, records = timing.stamps_s[rows], timing.values[rows]
     stream.times_s, stream.arrival_delays_s = clock.refit(live_s, stamps_s, records, delay_s)
     return faults + _faults_of_fit(stream.times_s, stream.arrival_delays_s, records, delay_s)
 

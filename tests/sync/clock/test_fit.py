@@ -28,8 +28,8 @@ def test_the_hull_edge_is_the_highest_line_under_all_points(seed, count):
 def test_stamps_stay_true_through_loss_stalls_restarts_and_drift(seed, ppm):
     trace = make_trace(seed, minutes=12, ppm=ppm, wander_ppm=500, faults=True)
     live_s, refitted_s = stamp_trace(trace)
-    assert error_ms(live_s, trace) < 15
-    assert error_ms(refitted_s, trace) < 5
+    assert error_ms(live_s, trace.true_s) < 15
+    assert error_ms(refitted_s, trace.true_s) < 5
     assert abs(np.median(refitted_s - trace.true_s)) < 0.005
     assert (np.diff(live_s) > 0).all()
     np.testing.assert_array_equal(np.diff(refitted_s) > 1.5 / 256, np.diff(trace.true_s) > 1.5 / 256)
