@@ -16,7 +16,6 @@ _LONG_S, _LONG_PACKETS = 5.0, 16  # chance does not keep so many packets late
 _DRAINING = 0.1  # a backlog's delay falls by more than this with each second of samples
 _OVERLAP_S = 0.02  # less is smoothed over
 _FEW_PACKETS = 4.5  # so short a gap is a radio's loss, rather than a full buffer's
-_RECURRING = 3
 _PILE = 4  # samples of an irregular stream that come together, where one or two would be usual
 
 
@@ -59,7 +58,7 @@ def backlog_faults(
     """The backlogs that were put back, and those that a loss may lie inside.
 
     A lone loss is taken to precede its backlog, since a full buffer gives up its oldest samples. But where
-    packets are lost at other times too, or the backlog never catches up, nothing tells where.
+    a packet is lost at any other time too, or the backlog never catches up, nothing tells where.
     ``packets`` is (n, 2): the first and last sample of each.
     """
     packet_s = float(np.median(np.diff(packets) + 1)) / rate_hz
@@ -74,11 +73,14 @@ def backlog_faults(
     never_through = (arrival_s[-1] - arrival_s[lasts] < late_s) & after_gap[firsts]
     silence_s = times_s[packets[:, 0]] - times_s[packets[:, 0] - 1]
     dropped = after_gap & (silence_s < _FEW_PACKETS * packet_s)
-    elsewhere = dropped.sum() - dropped[firsts].sum()
-    by_chance = lossy | (elsewhere >= np.where(dropped[firsts], 1, _RECURRING))
-    unsure = cut_off | never_through | (has_gap & by_chance)
+    drops_elsewhere = lossy or dropped.sum() > dropped[firsts].sum()
+    around = np.clip([packets[firsts, 0] - 1, packets[lasts, 1] + 1], 0, len(times_s) - 1)
+    extra_s = np.diff(times_s[around] - around / rate_hz, axis=0)[0]
+    stretched = ~has_gap & (extra_s > LATENCY_SHIFT_S)  # the fit spread a small loss over the backlog
+    unsure = cut_off | never_through | stretched | (has_gap & drops_elsewhere)
     rows, told = np.column_stack([packets[firsts, 0], packets[lasts, 1]]), ~unsure & (held_s > BACKLOG_S)
-    reach = np.array([-1, 1]) * round(packet_s * rate_hz + 1)
+    # The last of a backlog are hardly late, but are as unsure as the others.
+    reach = np.round(np.array([-packet_s, packet_s + LATE_S]) * rate_hz).astype(np.int64) + np.array([-1, 1])
     return [
         TimingFault(Kind.BACKLOG, rows[told], held_s[told]),
         TimingFault(Kind.HELD, rows[unsure] + reach, held_s[unsure], spoils=True),

@@ -15,6 +15,7 @@ _AHEAD_S = 15  # a lag that neither comes back nor falls within this time is a l
 _HELD_S = 1.0  # a point this much above the least lag ahead is part of a backlog
 _BURST_PACE = 0.2  # samples that arrive in less than this share of the time they cover came in a burst
 _SETTLED_S = 2.0  # how long the lag is watched on each side of a step
+_LEVEL_POINTS = 5  # so many that are equally late show a step in less time
 _NOISE_TO_STEP = 4  # a step must be this many times the usual change from one second to the next
 _SET_BACK_S = 1.0  # an arrival this much before the one before it: the host's clock was set back
 _FEWEST_SECONDS = 4  # for a slope
@@ -106,11 +107,14 @@ def _lasting_steps(
             0 < device_s[end - 1] - device_s[since] < 2 * (arrival_s[end - 1] - arrival_s[since])
             for since in (first, max(end - near, first))
         )
-        keeps_pace = caught_up and (sampled_s >= _SETTLED_S or step_s > LATE_S)
         if end == len(lag_s) and sampled_s > _SETTLED_S and not caught_up:
             continue  # a backlog that was cut off
         after, before = lag_s[first : min(first + near, end)], lag_s[max(first - near, 0) : first]
-        if (keeps_pace or step_s > _SETTLED_S) and np.median(after) - np.median(before) > step_s / 2:
+        level = len(after) >= _LEVEL_POINTS and sampled_s > LATE_S and np.ptp(after) < step_s / 2
+        keeps_pace = caught_up and (sampled_s >= _SETTLED_S or step_s > LATE_S or level)
+        # One quick packet makes no level, unless it ends a backlog: the others there could not be quick.
+        before_s = before[-1] if np.median(before) - before[-1] > LATE_S else np.median(before)
+        if (keeps_pace or step_s > _SETTLED_S) and np.median(after) - before_s > step_s / 2:
             found.append(first)
             end = first
     return found
@@ -124,7 +128,13 @@ def _least_to_come(lag_s: Floats, count: int) -> Floats:
 
 
 def _least_ahead(values: Floats, count: int) -> Floats:
-    """The minimum of each value and the ``count - 1`` after it."""
-    from scipy.ndimage import minimum_filter1d
+    """The minimum of each value and the ``count - 1`` after it.
 
-    return np.asarray(minimum_filter1d(values, count, mode="nearest", origin=-(count // 2)))
+    This is SciPy's ``minimum_filter1d``, but importing ``scipy.ndimage`` would cost a read its memory target.
+    """
+    least, span = values.copy(), 1
+    while span < count:  # each round doubles the stretch that a minimum covers
+        step = min(span, count - span)
+        least[:-step] = np.minimum(least[:-step], least[step:])
+        span += step
+    return least

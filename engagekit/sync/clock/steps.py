@@ -83,15 +83,18 @@ def _sizes(lag_s: Floats, jumps: Array, near: int) -> Floats:
 
 def _pair_up(sizes_s: Floats, is_back: Array, is_forward: Array, blur_s: float) -> Array:
     """Which jumps undo each other. Their sizes are made equal, so that nothing after them moves."""
+    candidates = []
+    for back in np.flatnonzero(is_back):
+        to_other_clock = sizes_s[back] < -UNRELATED_S
+        most_s = UNRELATED_S if to_other_clock else SET_BACK_S + min(blur_s, -sizes_s[back] / 4)
+        for other in range(max(back - _NEARBY, 0), min(back + _NEARBY + 1, len(sizes_s))):
+            if is_forward[other] and (miss_s := abs(sizes_s[other] + sizes_s[back])) < most_s:
+                candidates.append((miss_s, min(back, other), max(back, other)))
     paired = np.zeros(len(sizes_s), bool)
-    for i in np.flatnonzero(is_back):
-        near = np.arange(max(i - _NEARBY, 0), min(i + _NEARBY + 1, len(sizes_s)))
-        misses_s = np.where(is_forward[near] & ~paired[near], np.abs(sizes_s[near] + sizes_s[i]), np.inf)
-        to_other_clock = sizes_s[i] < -UNRELATED_S
-        if misses_s.min() < (UNRELATED_S if to_other_clock else SET_BACK_S + min(blur_s, -sizes_s[i] / 4)):
-            other = near[misses_s.argmin()]
-            paired[[i, other]] = True
-            sizes_s[max(i, other)] = -sizes_s[min(i, other)]
+    for _, first, second in sorted(candidates):  # the best match first, since two steps can be much alike
+        if not paired[first] and not paired[second]:
+            paired[[first, second]] = True
+            sizes_s[second] = -sizes_s[first]
     return paired
 
 

@@ -297,9 +297,23 @@ def test_a_backlog_that_is_still_draining_at_the_end_is_not_taken_for_a_loss(rea
     assert spoiled < 0.12
 
 
-@pytest.mark.parametrize("seed", [5187, 5288])
+@pytest.mark.parametrize("seed", [5187, 5288, 50044, 1638, 2540, 3339])
 def test_packets_lost_in_a_backlog_or_beside_a_step_leave_no_wrong_time_usable(read, seed):
     assert judge(read(sent := mixture(seed))["a"], sent)[0] < 0.06
+
+
+def test_a_step_is_undone_by_its_own_opposite_and_not_by_one_that_is_much_like_it(read):
+    sent = send("right", 52, 3, 120)
+    sent.stamps_s[20 * 52 :] -= 7.8
+    sent.stamps_s[60 * 52 : 68 * 52] -= 7.72
+    assert judge(read(sent)["a"], sent)[0] < 0.001
+
+
+def test_two_small_losses_in_quick_succession_are_both_gaps(read):
+    sent = send("dated back", 200, 36, delay_s=0.01, lost=[(20, 0.18), (21.5, 3)])
+    stream = read(sent)["a"]
+    assert judge(stream, sent) == (pytest.approx(0, abs=0.01), 0)
+    assert len(gaps_of(stream)) == 2
 
 
 @pytest.mark.parametrize(("type", "declared_hz", "every_s"), [("Markers", 0, 0.08), ("Trigger", 1000, 2)])
