@@ -40,6 +40,7 @@ _PUBLIC = {
     "train": "analysis.trained",
     "predict": "analysis.trained",
     "align": "probes.data.aligning",
+    "Alignment": "probes.data.aligning",
     "check_study": "probes.study.check",
     "plan_probes": "probes.plan.lecture",
     "simulate_study": "probes.simulate",

@@ -21,13 +21,14 @@ def states(health):
 
 
 @pytest.mark.parametrize("name", device_names())
-def test_every_device_is_flagged_within_three_seconds_of_going_silent(name):
+def test_every_device_is_flagged_within_seconds_of_going_silent(name):
+    within_s = 4.5 if name in ("verity", "heart-rate") else 3.0  # their packets can be over 2 s apart
     health = Health.of(get_device(name))
     health.started(0.0)
     health.heard_s.update(dict.fromkeys(health.silence_s, 10.0))
     health.check(10.0)
     assert health.state == "streaming"
-    health.check(13.0 - CHECK_EVERY_S)
+    health.check(10.0 + within_s - CHECK_EVERY_S)
     assert health.state == "silent"
 
 

@@ -16,7 +16,7 @@ from engagekit.devices.simulation import DeviceSimulator
 from engagekit.devices.standing_in import run_stand_in
 
 _TITLE = "BrainFlow's process"
-_SILENCE_S = 3.0
+_SILENCE_S = 2.5
 
 
 async def drive(link: Link) -> None:

@@ -81,7 +81,7 @@ def test_a_figure_is_saved(engagekit, study):
     engagekit.run("figure", study, "--stimulus", "lecture-1", "--measure", "rating", "-o", out)
     drawing = ElementTree.parse(out).getroot()
     assert drawing.tag.endswith("svg")
-    assert "simulated" in "".join(drawing.itertext()).lower()
+    assert "Simulated data" in out.read_text(encoding="utf-8")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no way to give a process a scratch desktop")
