@@ -107,8 +107,8 @@ def make_model(name: ModelChoice, options: Options) -> Model:
         try:
             require_extra("train", *needs.split())
         except MissingExtraError as error:
-            others = f"In place of {name}, the models ridge, svm and forest need nothing more."
-            raise MissingExtraError(f"{error}\n{others}") from None
+            others = "ridge, svm and forest need nothing more"
+            raise MissingExtraError(f"The model {name} is not installed ({others}). {error}") from None
         return cast(Model, EntryPoint(name, f"{__name__}.{where}", GROUP).load()(options))
     for point in entry_points(group=GROUP, name=name):
         try:
