@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import engagekit
+from engagekit.core import space
 from engagekit.core.errors import InputError, OutputError
 from engagekit.core.xdf import read_xdf, samples, source
 from engagekit.probes.simulate import simulate_study
@@ -150,7 +151,8 @@ def test_a_disk_that_fills_up_under_a_waiting_signal_leaves_the_earlier_export(
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
     monkeypatch.setattr(gridded, "_RESAMPLED_AT_ONCE", 100_000)
     monkeypatch.setattr(session, "TemporaryFile", lambda dir: Full())
-    with pytest.raises(OutputError, match="The disk is full"):
+    monkeypatch.setattr(space, "_free_bytes", lambda path: 0)
+    with pytest.raises(OutputError, match=r"The disk is full.* at least 7\.7 MB"):  # 2 × 30,000 × 32 floats
         engagekit.export(amplifier[0], out, "bids", force=True, jobs=1)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 

@@ -111,7 +111,10 @@ class Gridded:
 
 
 def on_grid(
-    stream: Stream, modality: Modality, run: Run, scratch_file: Callable[[], IO[bytes]] = BytesIO
+    stream: Stream,
+    modality: Modality,
+    run: Run,
+    scratch_file: Callable[[int], IO[bytes]] = lambda _: BytesIO(),
 ) -> Gridded | None:
     """All of the stream's channels of the modality's kind. None if it has no sample in the run."""
     columns = signal_columns(stream.info)[modality.kind]
@@ -136,7 +139,7 @@ def on_grid(
     units, factors = zip(*written, strict=True)
 
     width = max(1, _RESAMPLED_AT_ONCE // max(count, len(times_s)))
-    store = BytesIO() if width >= len(columns) else scratch_file()
+    store = BytesIO() if width >= len(columns) else scratch_file(count * len(columns) * _VALUE_BYTES)
     empty, partial = np.ones(count, bool), np.zeros(count, bool)
     for first in range(0, len(columns), width):
         few = slice(first, first + width)

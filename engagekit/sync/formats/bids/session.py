@@ -15,6 +15,7 @@ from engagekit.core.event_kinds import Consent, SessionInfo
 from engagekit.core.events import last_of
 from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording
+from engagekit.core.space import NoRoomError, says_full
 from engagekit.core.text import counted
 from engagekit.sync.channels.screen import lies_elsewhere
 from engagekit.sync.clock.beats import RATE_STREAMS
@@ -100,10 +101,24 @@ def write_session(session: SessionFiles, naming: Naming, folder: Path, alignment
 
 
 @contextmanager
-def _scratch_files(folder: Path) -> Iterator[Callable[[], IO[bytes]]]:
-    """Inside the unfinished export, so that no signal is left elsewhere on the computer."""
-    with ExitStack() as files:
-        yield lambda: files.enter_context(TemporaryFile(dir=folder))
+def _scratch_files(folder: Path) -> Iterator[Callable[[int], IO[bytes]]]:
+    """Gives a function that opens one for a signal of so many bytes.
+
+    They lie inside the unfinished export, so that no signal is left elsewhere on the computer.
+    """
+    sizes_bytes: list[int] = []
+
+    def scratch_file(size_bytes: int) -> IO[bytes]:
+        sizes_bytes.append(size_bytes)
+        return files.enter_context(TemporaryFile(dir=folder))
+
+    try:
+        with ExitStack() as files:
+            yield scratch_file
+    except OSError as error:
+        if sizes_bytes and says_full(error):  # each signal is on the disk twice until the run is written
+            raise NoRoomError(2 * sum(sizes_bytes)) from error
+        raise
 
 
 def _named_runs(runs: dict[Recording, list[Run]]) -> Iterator[tuple[Recording, Run, _RunName]]:
@@ -128,7 +143,7 @@ def _write_run(
     session: str,
     name: _RunName,
     happened: EventTables,
-    scratch_file: Callable[[], IO[bytes]],
+    scratch_file: Callable[[int], IO[bytes]],
 ) -> list[Path]:
     """Every file starts at the same instant, so one table of events fits them all."""
     beats = {rate: part[name] for name, rate in RATE_STREAMS.items() if name in part and rate in part}
