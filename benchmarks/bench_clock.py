@@ -83,7 +83,7 @@ def reconnecting_athena(seed):
 
 
 def faulty_polar(seed):
-    """Every fault of a link, once in each quarter of 44 minutes."""
+    """Each fault of a link in each quarter of 44 minutes. Not garbage: it has no true time if it decodes."""
     random = np.random.default_rng(seed)
     lengths_s = {"drop": (0.2, 2), "stall": (0.2, 1.5), "restart": (4, 15), "hang": (6, 15)}
     faults = [
@@ -92,7 +92,7 @@ def faulty_polar(seed):
         for start_s in range(0, 2640, 660)
     ]
     strap = SimulatedH10(DeviceSettings("polar"), Person(seed), seed=seed)
-    return stamp_device(strap, faults, "polar_ecg", 2640)
+    return stamp_device(strap, [fault for fault in faults if fault.kind != "garbage"], "polar_ecg", 2640)
 
 
 def worst(what, runs, peers=""):
@@ -139,7 +139,7 @@ def measure() -> Iterator[Figure]:
         runs = ((*stamp_trace(trace), trace.true_s) for trace in map(make, SEEDS))
         yield worst(what, runs, peers(make(SEEDS[0])))
     yield worst("A new-firmware Athena that reconnects every 150 s", map(reconnecting_athena, SEEDS))
-    yield worst("A Polar H10 with 28 faults", map(faulty_polar, SEEDS))
+    yield worst("A Polar H10 with 24 faults", map(faulty_polar, SEEDS))
     yield mixtures()
 
 

@@ -119,14 +119,14 @@ def measure(full: bool = False) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         clean, faulty = Path(scratch, "clean"), Path(scratch, "faulty")
         cpu_s, _, peak_mb = process_cost(
-            "-m", "engagekit", "simulate", clean, "--participants=1", "--seed=11"
+            "-m", "engagekit", "simulate", clean, "--participants=1", "--seed=731"
         )
         paths = sorted(clean.rglob("*.xdf"))
         speed = np.ptp(read_recording(paths[0])["muse_eeg"].times_s) / cpu_s
         result = f"{speed:.0f} times real time on one core, {peak_mb:.0f} MB"
         yield Figure("simulate, 44 minutes of six devices", result, target="100 times", met=speed >= 100)
         yield from _alignment(paths, "no faults")
-        simulate_study(faulty, 2, seed=12, faults=["all"], jobs=1)
+        simulate_study(faulty, 2, seed=732, faults=["all"], jobs=1)
         yield from _alignment(sorted(faulty.rglob("*.xdf")), "28 faults a device")
 
 
