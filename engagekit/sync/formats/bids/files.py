@@ -10,19 +10,30 @@ from engagekit.sync.formats.writer import Row
 from engagekit.sync.wording import scale_labels
 
 
-def write_json(path: Path, content: Mapping[str, object]) -> None:
+def json_bytes(content: Mapping[str, object]) -> bytes:
     """Keys whose value is None are left out."""
     known = {key: value for key, value in content.items() if value is not None}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(json.dumps(known, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n")
+    return json.dumps(known, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
-def write_tsv(path: Path, rows: Sequence[Row], columns: Iterable[str] = ()) -> None:
+def tsv_bytes(rows: Sequence[Row], columns: Iterable[str] = ()) -> bytes:
     """``columns`` come first, and then any others that the rows have."""
     header = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
     cells = ([round(v, 6) if isinstance(v, float) else v for v in map(row.get, header)] for row in rows)
+    return TSV.lines([header, *cells])
+
+
+def write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(TSV.lines([header, *cells]))
+    path.write_bytes(content)
+
+
+def write_json(path: Path, content: Mapping[str, object]) -> None:
+    write_file(path, json_bytes(content))
+
+
+def write_tsv(path: Path, rows: Sequence[Row], columns: Iterable[str] = ()) -> None:
+    write_file(path, tsv_bytes(rows, columns))
 
 
 def scale_levels(item: AskedItem) -> dict[str, str]:

@@ -21,7 +21,7 @@ from engagekit.sync.channels.screen import lies_elsewhere
 from engagekit.sync.clock.beats import RATE_STREAMS
 from engagekit.sync.formats.bids import signals
 from engagekit.sync.formats.bids.events import EventTables, exported_markers
-from engagekit.sync.formats.bids.files import write_json, write_tsv
+from engagekit.sync.formats.bids.files import json_bytes, tsv_bytes, write_file
 from engagekit.sync.formats.bids.forms import phenotype_rows, write_questionnaires, write_quizzes
 from engagekit.sync.formats.bids.gridded import Gridded, on_grid
 from engagekit.sync.formats.bids.runs import NO_PROTOCOL, TASKS, TASKS_IN_DESIGN, Run, runs_of
@@ -163,10 +163,13 @@ def _write_run(
     task = {"TaskName": run.task, "TaskDescription": NO_PROTOCOL if run.whole else tasks[run.task]}
     screen, columns = _screen(part.info), happened.columns(part)
 
+    # Each kind of signal has its own copy of the events.
+    table, sidecar = tsv_bytes(events, ["onset", "duration", *columns]), json_bytes(task | columns | screen)
+
     def write_events(stem: Path) -> Path:
         if events or screen:
-            write_tsv(stem.with_name(f"{stem.name}_events.tsv"), events, ["onset", "duration", *columns])
-            write_json(stem.with_name(f"{stem.name}_events.json"), task | columns | screen)
+            write_file(stem.with_name(f"{stem.name}_events.tsv"), table)
+            write_file(stem.with_name(f"{stem.name}_events.json"), sidecar)
         return stem.with_name(f"{stem.name}_events.tsv")
 
     written, stems = [], []
