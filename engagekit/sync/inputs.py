@@ -78,11 +78,16 @@ def given_paths(inputs: Paths) -> list[Path]:
 
 
 def find_sessions(
-    inputs: Iterable[Path | str], corrections: Corrections = NO_CORRECTIONS, participant: str | None = None
+    inputs: Iterable[Path | str],
+    corrections: Corrections = NO_CORRECTIONS,
+    participant: str | None = None,
+    *,
+    or_journals: bool = False,
 ) -> Sessions:
     """The sessions in studies, folders, XDF files and EduGage raw folders; each once, in order.
 
     ``participant`` is a regular expression that finds the participant in the path of another recorder's file.
+    ``or_journals`` is for outputs that hold answers: a session without any XDF file is read from its journal.
     """
     pattern, account = participant_pattern(participant), Account()
     paths = [path.parent if path.name == STUDY_FILE else path for path in map(_existing, inputs)]
@@ -104,7 +109,7 @@ def find_sessions(
             account.failures.append(f"{folder} was left out. {error}")
             if (within := study_of(folder)) and within[1]:
                 account.people.add((within[0], id_key(within[1][0])))
-    parts = settle_parts(claims, pattern, account)
+    parts = settle_parts(claims, pattern, account, or_journals=or_journals)
     account.failures += _lost_sessions(lacking, claims)
     for study in dict.fromkeys([*studies, *sorted(study for study, _ in met)]):
         roster = rosters[study] if study in rosters else roster_of(study, account)

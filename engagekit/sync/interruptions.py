@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engagekit.core.event_kinds import (
+    KINDS,
     Consent,
     QuestionnaireAnswers,
     QuizAnswers,
@@ -19,7 +20,7 @@ from engagekit.core.journal import JournalEntry
 from engagekit.core.xdf import XdfContents
 from engagekit.core.xdf.chunks import MAGIC
 from engagekit.sync.finding.claims import read_journals
-from engagekit.sync.finding.parts import Part
+from engagekit.sync.finding.parts import Part, shown
 
 _UNSYNCED_S = 3.0
 """How much of a recording's end a crash or a power cut may take."""
@@ -47,6 +48,23 @@ def was_resumed(part: Part, entries: Sequence[JournalEntry]) -> bool:
     numbers = [entry.part for entry in entries] + [part_number(path) or 0 for path in part_paths(part.folder)]
     closed = last_of((entry.event for entry in entries if entry.part == number), SessionEnd)
     return max(numbers, default=0) > number and not closed
+
+
+def why_incomplete(part: Part, contents: XdfContents) -> str:
+    """Empty unless a session's file lacks more than a crash takes. Its journal shows how far it once went."""
+    if part.place is None or not contents.problems:
+        return ""
+    lacks = "is damaged, and some of its samples are lost" if without_unclean_end(contents) else ""
+    number = part_number(part.place)
+    events = [entry.event for entry in read_journals(part.journals) if entry.part == number]
+    if contents.unclean_end and events:
+        on_our_clock = (one for one in contents.streams if not one.offsets[:, 2].any())
+        last_s = max((one.stamps_s[-1] for one in on_our_clock if len(one.stamps_s)), default=-np.inf)
+        sent = [event for event in events if event.kind in KINDS and not KINDS[event.kind].journal_only]
+        synced_s = events[-1].time_s - (0 if all_of(events, SessionEnd) else _UNSYNCED_S)
+        if any(last_s + _UNSYNCED_S < event.time_s <= synced_s for event in sent):
+            lacks = "is cut short: its journal goes on for longer"
+    return lacks and f"{shown(part.path)} {lacks}. What it holds was read. Restore it from the backup."
 
 
 def unfinished(events: Sequence[Event], entries: Sequence[JournalEntry], number: int | None) -> bool:

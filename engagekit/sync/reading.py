@@ -29,6 +29,7 @@ from engagekit.sync.interruptions import (
     never_began,
     unfinished,
     was_resumed,
+    why_incomplete,
     with_forms_of,
     without_unclean_end,
 )
@@ -128,6 +129,8 @@ def _read_parts(session: SessionFiles, alignment: str) -> list[Recording]:
     for part in session.parts:
         try:
             contents[part] = _contents(part)
+            if not part.is_named_as_cut and (why := why_incomplete(part, contents[part])):
+                session.failures.append(why)
         except (_UnreadableError, OSError) as error:
             errors.append(error)
             if never_began(part):
@@ -204,6 +207,8 @@ def _read_part(
 
 
 def _contents(part: Part, names: Sequence[str] | None = None) -> XdfContents:
+    if part.path in part.journals:
+        return XdfContents([], [])
     with_values = partial(needs_values, names)
     lost = f"{part.path} is empty or damaged, and was left out. Restore it from the backup."
     try:

@@ -71,7 +71,7 @@ def write_tables(
     if out.is_file() or (out.suffix.lower() in {".csv", ".parquet", ".xlsx"} and not out.is_dir()):
         raise OutputError(f"{out} names a file, but there are several tables. Give the name of a folder.")
     check_target(out, force=force)
-    found = find_sessions(paths, Corrections.given(signal, shift))
+    found = find_sessions(paths, Corrections.given(signal, shift), or_journals=True)
     failures = list(found.failures)
     work_ahead([read_rows, *pooled.work_on(found)], found, jobs, progress)
     read = list(map_cached(read_rows, found, failures, jobs, progress))

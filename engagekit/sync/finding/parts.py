@@ -29,6 +29,8 @@ class Part:
     rest: Path | None = None
     """The file in which it goes on, if its disk went away during the recording."""
     notes: tuple[str, ...] = ()
+    is_named_as_cut: bool = False
+    """The account has it already, since the rest of it is known to be out of reach."""
 
 
 @dataclass(slots=True)
@@ -48,20 +50,47 @@ def shown(path: Path) -> str:
     return "/".join(path.parts[-2:])
 
 
-def settle_parts(claims: Sequence[Claim], pattern: re.Pattern[str] | None, account: Account) -> list[Part]:
+def settle_parts(
+    claims: Sequence[Claim], pattern: re.Pattern[str] | None, account: Account, *, or_journals: bool = False
+) -> list[Part]:
     rescued = {real_path(file) for claim in claims for file in claim.rescued}
     claims = [c for c in claims if not c.files or not rescued.issuperset(map(real_path, c.files))]
     claims = _without_extras(claims, account)
     origins = _origins(claims, pattern)
     in_folder = Counter(claim.folder for claim in claims)
-    parts = []
+    chosen = {}
     for copies in _same_recordings(claims, origins):
         copies.sort(key=lambda claim: (*_likeness_to_original(claim), in_folder[claim.folder]), reverse=True)
         origin = origins[copies[0]]
         for within in filter(None, (study_of(claim.folder) for claim in copies)):
             account.people.add((within[0], id_key(origin.participant)))
-        if part := _choose(copies, origin, account):
-            parts.append(part)
+        chosen[copies[0]] = _choose(copies, origin, account)
+    return _with_journals(chosen, origins, account) if or_journals else list(filter(None, chosen.values()))
+
+
+def _with_journals(
+    chosen: dict[Claim, Part | None], origins: dict[Claim, Origin], account: Account
+) -> list[Part]:
+    """A session that has lost every XDF file is its journal, which still holds all of its answers."""
+    recorded = {
+        claim.folder
+        for claim, part in chosen.items()
+        if part and (not claim.in_journal or opening_of(part.path) or samples_in(contents_of(part.path)))
+    }
+    parts = []
+    for claim, part in chosen.items():
+        journal = next((path for path in claim.journals if path.is_file()), None)
+        if claim.folder in recorded or not (claim.in_journal and journal):
+            parts += [part] if part else []
+            continue
+        origin = origins[claim]
+        if part:
+            account.failures.append(
+                f"{origin.participant}/{origin.session}: {shown(part.path)} is empty or damaged. "
+                "Restore it from the backup."
+            )
+        note = "Its signals are lost. Its answers were taken from its journal."
+        parts.append(Part(journal, origin, claim.folder, claim.place, claim.journals, notes=(note,)))
     return parts
 
 
@@ -166,7 +195,9 @@ def _choose(copies: Sequence[Claim], origin: Origin, account: Account) -> Part |
         notes.append(f"{own} is damaged or missing, so its copy {shown(path)} was read.")
     if spare := [shown(file) for file in files if file != claim.place and shown(file) != shown(path)]:
         notes.append(f"{', '.join(dict.fromkeys(spare))}: the same recording as {own}, so it counts once.")
-    return Part(path, origin, claim.folder, claim.place, claim.journals, rest, tuple(notes))
+    return Part(
+        path, origin, claim.folder, claim.place, claim.journals, rest, tuple(notes), bool(claim.out_of_reach)
+    )
 
 
 def _fullest(files: Sequence[Path]) -> Path:

@@ -74,7 +74,9 @@ def export(
     """
     paths, out = given_paths(inputs), Path(out)
     _check_options(format, alignment)
-    sessions = find_sessions(paths, Corrections.given(signal, shift), participant)
+    sessions = find_sessions(
+        paths, Corrections.given(signal, shift), participant, or_journals=format == "bids"
+    )
     _check_target(out, sessions)
     failures: list[str] = []
     written: list[ExportedSession] = []

@@ -141,9 +141,10 @@ def test_exports(troubled, cli, tmp_path, format):
     told = json.loads(done.stdout)
     assert done.returncode == 1
     assert_accounted(told["failures"], " ".join(told["notes"]))
-    assert sorted(told["participants"]) == sorted(WINDOWS)
+    exported = {*WINDOWS, "P3"} if format == "bids" else set(WINDOWS)  # P3's journal has their answers
+    assert set(told["participants"]) == exported
     if format == "bids":
-        assert {path.name for path in tmp_path.glob("out/sub-*")} == {f"sub-{name}" for name in WINDOWS}
+        assert {path.name for path in tmp_path.glob("out/sub-*")} == {f"sub-{name}" for name in exported}
         people = tsv(tmp_path / "out/participants.tsv")
         assert set(people.query("dropout").participant_id) == {"sub-P1", "sub-P7"}
     else:
@@ -364,3 +365,33 @@ def test_what_a_newer_engagekit_wrote_is_refused_and_not_called_lost(study, cli,
     part.write_bytes(part.read_bytes().replace(b"<engagekit_format>1", b"<engagekit_format>9"))
     inspected = cli("inspect", part)
     assert (inspected.returncode, "newer engagekit" in inspected.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("harm", ["cut", "cut before a crash", "overwritten"])
+def test_a_part_that_lost_samples_is_a_failure(study, cli, tmp_path, harm):
+    part = record(study, "P3", ended=None if harm == "cut before a crash" else "finished")
+    if harm == "cut before a crash":
+        record(study, "P3", 2)
+    whole = part.read_bytes()
+    third = len(whole) // 3
+    part.write_bytes(whole[:third] + (whole[2 * third :] if harm == "overwritten" else b""))
+    done = cli("inspect", study, "--json")
+    [failure] = json.loads(done.stdout)["failures"]
+    assert done.returncode == 1
+    assert all(words in failure for words in ("data/P3/1/part-001.xdf", "Restore it from the backup"))
+
+
+@pytest.mark.parametrize("zeroed", [False, True])
+def test_the_answers_of_a_session_without_any_xdf_come_from_its_journal(study, tmp_path, zeroed):
+    form = at(1, "questionnaire", instrument="sleep", answers={"hours": 7})
+    parts = [record(study, "P3", ended=None, answers="15", more=[form]), record(study, "P3", 2, answers="32")]
+    for part in parts:
+        part.write_bytes(bytes(5000)) if zeroed else part.unlink()
+    written = engagekit.write_tables(study, tmp_path / "tables")
+    probes = pd.read_csv(tmp_path / "tables/probes.csv").query("participant == 'P3'")
+    assert (probes.rating.tolist(), probes.eeg_log_alpha.isna().all()) == ([1, 5, 3, 2], True)
+    exported = engagekit.export(study, tmp_path / "bids", "bids")
+    events = pd.concat(map(tsv, sorted(exported.out.glob("sub-P3/beh/*_events.tsv"))))
+    assert events.rating.dropna().tolist() == [1, 5, 3, 2]
+    assert tsv(exported.out / "phenotype/sleep.tsv").hours.dropna().tolist() == [7]
+    assert len(written.failures) == len(exported.failures) == 2
