@@ -30,6 +30,9 @@ _TICKS_PER_S = 1_000_000
 _END_TOLERANCE_S = 2.0
 """An undamaged file's stated length can pass its last packet by about this much."""
 _SHORTEST_VIDEO_S = 0.2
+STILL_S = 0.4
+"""A frame that lasts longer is a held slide."""
+_BEFORE_KEY_FRAME_S = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +100,36 @@ def _video_info(path: Path, revision: object) -> VideoInfo:
         if (duration_s := stated_s or found_s) < _SHORTEST_VIDEO_S:
             raise InputError(f"{path} is a still picture, not a video. {_CONVERT}")
         return VideoInfo(duration_s, frame.width, frame.height, fps, bool(container.streams.audio))
+
+
+def playable_from(path: Path, position_s: float) -> float:
+    """The latest place, up to ``position_s``, from which a player skips nothing.
+
+    Sent elsewhere, it goes on at the next key frame of an MPEG-TS file, which has no index of them. In a
+    video without sound, it goes on after the held slide.
+    """
+    with open_video(path) as container:
+        is_indexed = container.format.name != "mpegts"
+        if not container.streams.video or (is_indexed and container.streams.audio):
+            return position_s
+        stream, start_s = container.streams.video[0], start_of(container)
+        back_s, places_s = 0.0, list[float]()
+        while not places_s and back_s < 4 * position_s + 5:  # some containers seek late, so back off
+            container.seek(int((start_s + max(0.0, position_s - back_s)) * _TICKS_PER_S))
+            for packet in container.demux(stream):
+                if packet.pts is None:
+                    continue
+                shown_s = float(packet.pts * packet.time_base) - start_s
+                decoded_s = shown_s if packet.dts is None else float(packet.dts * packet.time_base) - start_s
+                if decoded_s > position_s:
+                    break
+                if shown_s <= position_s and is_indexed:
+                    places_s.append(shown_s)
+                elif shown_s <= position_s and packet.is_keyframe:
+                    places_s.append(decoded_s - _BEFORE_KEY_FRAME_S)
+            back_s = 4 * back_s + 5
+    place_s = max([0.0, *places_s])
+    return position_s if is_indexed and (not places_s or position_s - place_s < STILL_S) else place_s
 
 
 class RgbFrame(NamedTuple):

@@ -79,6 +79,7 @@ class Conductor(QObject):
         self.window.operator_wanted.connect(self._to_operator)
         self._leave: Callable[[], object] | None = None
         self._paused_by_switch = False
+        self._paused_for_note = False
 
     def start(self) -> None:
         if self.step != CONSENT:
@@ -153,8 +154,18 @@ class Conductor(QObject):
         if self._paused_by_switch:
             self.set_paused(False)
 
+    def wait_for_note(self, typing: bool) -> None:
+        """There is one keyboard focus, so a stimulus that listens for keys waits while a note has it."""
+        playback = self.playback
+        if typing and playback.stimulus and not playback.paused:
+            if playback.pages or any(rule.on == "key" for rule in self.step.rules):
+                self.set_paused(True)
+                self._paused_for_note = True
+        elif not typing and self._paused_for_note:
+            self.set_paused(False)
+
     def set_paused(self, paused: bool) -> None:
-        self._paused_by_switch = False
+        self._paused_by_switch = self._paused_for_note = False
         if self.playback.stimulus:
             if not paused:
                 self.stage.to_participant()

@@ -8,6 +8,7 @@ from PyQt6.QtCore import QEvent, QObject, pyqtSignal
 from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QFileDialog, QGridLayout, QLayout, QProgressBar, QPushButton, QWidget
 
+from engagekit.app.application import application
 from engagekit.app.console.conductor import Conductor
 from engagekit.app.console.opening import start_check_question
 from engagekit.app.console.panels import DeviceCard, Lines, NotesPanel, SignalsPanel, StepsPanel
@@ -53,6 +54,7 @@ class Dashboard(QWidget):
         self._stage.switched.connect(self._cover_signals)
         self._stage.switched.connect(self._conceal_if_shared)
         self._cover_signals()
+        application().focusChanged.connect(self._follow_keyboard)
         every(_STATUS_MS, self.refresh, self)
         every(_TRACES_MS, self.signals.draw, self)
 
@@ -70,6 +72,9 @@ class Dashboard(QWidget):
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         """A double click must not press the next button too, which appears in the same place."""
         return event is not None and event.type() == QEvent.Type.MouseButtonDblClick
+
+    def _follow_keyboard(self) -> None:
+        self.conductor.wait_for_note(self.notes.entry.hasFocus() and not self._stage.shared)
 
     def _build(self) -> None:
         header, middle = self._build_header(), self._build_middle()
@@ -156,6 +161,7 @@ class Dashboard(QWidget):
         say(self.declined, "\n".join(f"Declined: {text}" for text in session.declined), "warn")
         self.drill.setVisible(bool(drills_for(session)))
         self.notes.catch_up()
+        self._follow_keyboard()
         self._show_alarms()
         self._show_progress()
         self.pause.setEnabled(playback.stimulus is not None)
@@ -206,6 +212,8 @@ class Dashboard(QWidget):
                 text += " Finish your note: until then the participant’s keys go into it."
             return text
         if self.conductor.playback.paused:
+            if self.notes.entry.hasFocus():
+                return "Paused while your note has the keyboard. Enter hands it back."
             return "Paused. The devices are still recording."
         coming = next_timed(self.conductor.step, video, session.state)
         return f"Next probe at {clock_text(coming.cue_s or 0)}." if coming else ""

@@ -133,8 +133,9 @@ class NotesPanel(Card):
         if self._session.begun and (text := self.entry.text().strip()):
             self._session.record(Note(text))
             self.entry.clear()
-            self.entry.clearFocus()
             self.catch_up()
+        if not self.entry.text().strip():
+            self.entry.clearFocus()
             self._noted()
 
 

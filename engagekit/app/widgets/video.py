@@ -6,15 +6,18 @@ It paints the frames of a ``QVideoSink`` itself. ``QVideoWidget`` would hide any
 
 from pathlib import Path
 
-from PyQt6.QtCore import QRectF, QSizeF, Qt, QUrl, pyqtSignal
+from PyQt6.QtCore import QElapsedTimer, QRectF, QSizeF, Qt, QUrl, pyqtSignal
 from PyQt6.QtGui import QImage, QPainter, QPaintEvent
 from PyQt6.QtMultimedia import QAudioOutput, QMediaPlayer, QVideoFrame, QVideoSink
 from PyQt6.QtWidgets import QWidget
 
+from engagekit.app.widgets import every
+from engagekit.core.errors import InputError
+from engagekit.core.video import STILL_S, playable_from
+
 _ROUNDING_S = 0.001
 """Containers round frame times, some to a millisecond."""
-_STILL_S = 0.4
-"""A frame that lasts longer is a held slide; while it shows, only the player's clock tells the time."""
+_TICK_MS = 20
 _PREVIEW_PX = 800
 """A picture that is narrower than this is the researcher's preview, and not the participant's screen."""
 
@@ -25,6 +28,13 @@ def _shrunk(frame: QVideoFrame, whole: QSizeF, size: QSizeF) -> QImage:
     with QPainter(image) as painter:
         frame.paint(painter, QRectF(image.rect()), QVideoFrame.PaintOptions())
     return image.scaled(size.toSize(), transformMode=Qt.TransformationMode.SmoothTransformation)
+
+
+def _playable_from(path: Path, position_s: float) -> float:
+    try:
+        return playable_from(path, position_s) if position_s > 0 else position_s
+    except InputError:  # the player reports it
+        return position_s
 
 
 class VideoView(QWidget):
@@ -54,6 +64,11 @@ class VideoView(QWidget):
         self._starting = False
         self._overran = False
         self._still = False
+        self._path = Path()
+        self._since_frame = QElapsedTimer()
+        self._frame_due_s = 0.0
+        """The position when ``_since_frame`` was started."""
+        every(_TICK_MS, self._count_silent_time, self)
 
         self._audio = QAudioOutput(self)
         self._sink = QVideoSink(self)
@@ -70,9 +85,10 @@ class VideoView(QWidget):
         return self._player.duration() / 1000
 
     def open(self, path: Path, position_s: float = 0.0) -> None:
-        """Load a video and show the frame at ``position_s``, paused."""
+        """Load a video and show the frame at ``position_s``, paused. Some files go on from earlier."""
         self.unload()
-        self.position_s = self._opening_at_s = position_s
+        self._path = path
+        self.position_s = self._opening_at_s = _playable_from(path, position_s)
         self._player.setSource(QUrl.fromLocalFile(str(path.resolve())))
 
     def unload(self) -> None:
@@ -86,7 +102,9 @@ class VideoView(QWidget):
             return
         self.playing = self._starting = True
         if self._overran:
-            self.seek(self.position_s if self._still else max(self.position_s, self._frame_end_s))
+            next_s = self.position_s if self._still else max(self.position_s, self._frame_end_s)
+            self.seek(_playable_from(self._path, next_s))
+        self._count_from(self.position_s)
         if self._opening_at_s is None:
             self._player.play()
 
@@ -112,6 +130,7 @@ class VideoView(QWidget):
         self._cue_s = cue_s
 
     def set_speed(self, speed: float) -> None:
+        self._count_from(self.position_s)
         self._player.setPlaybackRate(speed)
 
     def set_muted(self, muted: bool) -> None:
@@ -184,17 +203,28 @@ class VideoView(QWidget):
         if not (size := self._sink.videoSize()).isEmpty():
             self._frame_size = QSizeF(size)
         self._frame, self.position_s, self._frame_end_s = QVideoFrame(frame), start_s, end_s
-        self._still = end_s - start_s > _STILL_S
+        self._still = end_s - start_s > STILL_S
+        self._count_from(start_s)
         self.update()
         if first:
             self.loaded.emit(self.duration_s)
         self._advance(start_s, start_s if self._still else end_s)
 
+    def _count_from(self, position_s: float) -> None:
+        self._frame_due_s = position_s
+        self._since_frame.start()
+
+    def _count_silent_time(self) -> None:
+        """Without sound, the player's clock moves only when a frame comes."""
+        if self.playing and not self._player.hasAudio():
+            played_s = self._since_frame.elapsed() / 1000 * self._player.playbackRate()
+            self._on_position(round(min(self._frame_due_s + played_s, self.duration_s) * 1000))
+
     def _on_position(self, position_ms: int) -> None:
         if not self.playing or self._frame is None or self._seeking_s is not None:
             return
         # Screen recorders store no frames while nothing moves, and need not say how long the last one lasts.
-        overdue = position_ms / 1000 > self._frame_end_s + _STILL_S
+        overdue = position_ms / 1000 > self._frame_end_s + STILL_S
         if (self._still or overdue) and self._sink.videoFrame().startTime() == self._frame.startTime():
             self.position_s = max(self.position_s, position_ms / 1000)
             self._advance(self.position_s, self.position_s)

@@ -80,3 +80,30 @@ def test_a_file_that_is_no_video_is_reported(qtbot, view, tmp_path):
     (tmp_path / "a.mp4").write_text("not a video")
     with qtbot.waitSignal(view.failed, timeout=LONG):
         view.open(tmp_path / "a.mp4")
+
+
+def silent_slides(folder):
+    return write_video(folder / "slides.mp4", [np.zeros((36, 64, 3), np.uint8)] * 4, [0, 0.05, 11, 11.05])
+
+
+def test_a_cue_on_a_held_slide_comes_in_time_without_sound_too(qtbot, view, tmp_path):
+    view.open(silent_slides(tmp_path))
+    view.stop_at(0.6)
+    with qtbot.waitSignal(view.reached, timeout=LONG) as reached:
+        view.play()
+    assert 0.6 <= reached.args[0] < 10
+
+
+def test_resuming_on_a_held_slide_does_not_skip_it(qtbot, view, tmp_path):
+    with qtbot.waitSignal(view.loaded, timeout=LONG):
+        view.open(silent_slides(tmp_path), 5)
+    assert view.position_s <= 5
+
+
+@pytest.mark.parametrize(("position_s", "key_frame_s"), [(2, 0), (5, 4), (9, 8)])
+def test_an_mpeg_ts_file_resumes_at_the_key_frame_before(qtbot, view, tmp_path, position_s, key_frame_s):
+    frames = [np.full((36, 64, 3), number, np.uint8) for number in range(100)]
+    path = write_video(tmp_path / "camcorder.ts", frames, fps=10, g="40", sc_threshold="0")
+    with qtbot.waitSignal(view.loaded, timeout=LONG):
+        view.open(path, position_s)
+    assert view.position_s == pytest.approx(key_frame_s)
