@@ -61,6 +61,7 @@ Who does what
 ``own``         refits one of our streams from its companion
 ``beats``       times a strap's beats from the sum of their intervals
 ``regular``     chooses the treatment for another program's regular stream
+``overtaking``  sorts samples that came out of order
 ``strays``      finds single wild stamps
 ``steps``       finds and undoes steps of the sender's clock
 ``followers``   moves the markers that the same clock stamped

@@ -20,6 +20,10 @@ class Kind(Enum):
         "{count} {where}, off by up to {largest}. The samples were timed by their neighbours",
     )
     UNTIMED = "sample", "left out {count} {where}, with stray stamps that are off by up to {largest}"
+    OVERTAKEN = (
+        "stretch",
+        "its samples came out of order in {count} {where}, by up to {largest}, and were sorted",
+    )
     STEP_BACK = (
         "step back",
         "its clock takes {count} {where}, by {total}. The samples were moved to follow on from each other",

@@ -251,6 +251,7 @@ def _checked(fitted: Timed, lasts: Array, arrival_s: Floats, declared_hz: float,
     span_s = times_s[-1] - times_s[0]
     off_rate = declared_hz and abs(rate_hz / declared_hz - 1) > BENT
     unproven = span_s < _SURE_S or len(losses.rows) > _FEW_GAPS + span_s / (4 * _RARE_S)
+    unproven |= np.median(arrival_s - times_s[lasts]) > BACKLOG_S  # any rate fits, if most is a backlog
     if declared_hz * (1 - 3 * RATE_ERROR) > rate_hz:  # a slow sensor, or losses that come like clockwork?
         unproven |= keeps_pace_briefly(lasts, arrival_s, declared_hz)
     if misfit.mean() > (_PARTLY if lossy else _MOSTLY) or (off_rate and unproven):

@@ -16,6 +16,7 @@ from engagekit.sync.clock.faults import Kind, TimingFault, sentence, spoiled_spa
 from engagekit.sync.clock.file_order import recorder_marks, shared_shifts, shift_by_order, written_by
 from engagekit.sync.clock.followers import Stepped, doubt_about_markers, moves_with
 from engagekit.sync.clock.offsets import to_recorder_clock
+from engagekit.sync.clock.overtaking import order_of_sampling
 from engagekit.sync.clock.own import refit_own
 from engagekit.sync.clock.packets import spread_bursts
 from engagekit.sync.clock.regular import FEWEST_SAMPLES, RATE_ERROR, Timed, time_if_regular, time_regular
@@ -91,9 +92,7 @@ def _mend_regular(stored: XdfStream, stream: Stream, name: str, problems: list[s
     if len(stream.times_s) < FEWEST_SAMPLES or _sends_codes(stream):
         return None
     if info.rate_hz:
-        timed = time_regular(
-            stream.times_s, info.rate_hz, written_by(stored), smooth=not info.can_drop_samples
-        )
+        timed = _time_at_declared_rate(stored, stream)
         if abs(timed.rate_hz / info.rate_hz - 1) > RATE_ERROR and is_signal(stream) and not is_ours(info):
             problems.append(
                 f"{name} declares {info.rate_hz:g} Hz, but its samples come at {timed.rate_hz:.4g} Hz. "
@@ -108,6 +107,17 @@ def _mend_regular(stored: XdfStream, stream: Stream, name: str, problems: list[s
         return None
     stream.times_s = timed.times_s
     return timed
+
+
+def _time_at_declared_rate(stored: XdfStream, stream: Stream) -> Timed:
+    """Samples that overtook each other are sorted first, values and all. Their stamps are no arrivals."""
+    rate_hz, written = stream.info.rate_hz, written_by(stored)
+    if (found := order_of_sampling(stream.times_s)) is None:
+        return time_regular(stream.times_s, rate_hz, written, smooth=not stream.info.can_drop_samples)
+    order, overtaken = found
+    stream.values = stream.values[order]
+    timed = time_regular(stream.times_s[order], rate_hz, written, smooth=False)
+    return timed._replace(faults=[overtaken, *timed.faults])
 
 
 def _sends_codes(stream: Stream) -> bool:

@@ -1,6 +1,7 @@
 """Streams that other programs stamped, against the times that the test planted."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from engagekit import cut_windows, read_recording
@@ -307,6 +308,37 @@ def test_a_step_is_undone_by_its_own_opposite_and_not_by_one_that_is_much_like_i
     sent.stamps_s[20 * 52 :] -= 7.8
     sent.stamps_s[60 * 52 : 68 * 52] -= 7.72
     assert judge(read(sent)["a"], sent)[0] < 0.001
+
+
+@pytest.mark.parametrize("stray_s", [None, np.nan, 0, -2.013])
+def test_samples_that_overtook_each_other_are_sorted_with_their_values(read, stray_s):
+    sent = send("right", 25, 1, lost=[(40, 8)])
+    late_s = np.random.default_rng(0).exponential(0.3, len(sent.true_s)) * (sent.true_s % 10 < 2)
+    sent.values = np.argsort(sent.true_s + late_s)
+    sent.stamps_s = sent.true_s[sent.values]
+    if stray_s is not None:
+        sent.stamps_s[450] = stray_s and sent.stamps_s[450] + stray_s
+    recording = read(sent)
+    np.testing.assert_array_equal(recording["a"].values[:, 0], np.arange(len(sent.true_s)))
+    assert judge(recording["a"], sent) == (pytest.approx(0, abs=0.001), 0)
+    assert "came out of order" in recording.problems[0]
+
+
+@pytest.mark.parametrize("step_s", [0.4, 0.413, 2])
+def test_the_samples_around_a_small_step_back_are_not_shuffled_together(read, step_s):
+    sent = send("right", 25, 1)
+    sent.stamps_s[700:] -= step_s
+    np.testing.assert_array_equal(read(sent)["a"].values[:, 0], np.arange(len(sent.true_s)))
+
+
+def test_a_real_watch_keeps_the_stamps_that_it_gave_each_sample(read, shared):
+    """CogWear's Galaxy Watch. The last of these has only whole seconds, and mostly silence."""
+    table = pd.read_csv(shared("data/labelled/cogwear") / "samsung_bvp.csv.xz")
+    for name in "22_pre_baseline", "23_pre_survey", "13_pre_baseline", "07_pilot_baseline":
+        stamps_s = table["t"][table["recording"] == name].to_numpy()
+        stamps_s = stamps_s - stamps_s.min() + START_S
+        sent = Sent("a", 25, stamps_s, np.maximum.accumulate(stamps_s), stamps_s)
+        assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.02), name == "07_pilot_baseline"), name
 
 
 def test_two_small_losses_in_quick_succession_are_both_gaps(read):
