@@ -1,10 +1,11 @@
 """How a study, as its file and stimuli are now, differs from what its participants were given."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import get_close_matches
+from typing import TypeVar
 
 from engagekit.core.errors import EngagekitError
 from engagekit.core.event_kinds import SessionInfo
@@ -23,6 +24,7 @@ from engagekit.sync.meaning.history import Named, StudyHistory
 from engagekit.sync.meaning.sessions import Presented, PresentedFile, sessions_in
 from engagekit.sync.meaning.versions import NEVER_THE_SAME, Version, differences, quiz_holder, score_of
 
+K = TypeVar("K")
 _ASKING = "probe", "practice", "stimuli", "questionnaires", "probes", "blocks", "sessions"
 _MOST_NAMED = 8
 _REWORDED = 0.8  # how alike two texts are, at least, if one corrects the other
@@ -52,6 +54,48 @@ class Change:
         )
 
 
+class _Past:
+    """What participants had of one video, quiz or questionnaire, indexed so that a long one is quick."""
+
+    def __init__(self, entries: Sequence[Named], todays: Sequence[Named]) -> None:
+        self.order = {each: number for number, each in enumerate(entries)}
+        self.by_marks = _grouped(entries, lambda each: each.marks)
+        self.by_id = _grouped(entries, lambda each: each.version.id)
+        self._kept = {each.marks for each in todays}
+        # A question that is still asked, with its id and in its words, was not reworded into another.
+        standing = {(each.version.id, _wording(each.version)) for each in todays}
+        gone = (each for each in entries if each.marks not in self._kept)
+        self._gone_by_wording = _grouped(
+            (each for each in gone if (each.version.id, _wording(each.version)) not in standing),
+            lambda each: _wording(each.version),
+        )
+
+    def replaced_by(self, question: Named) -> list[Named]:
+        """The old questions in whose place it stands, by its id or by nearly the same words."""
+        gone, version = self._gone_by_wording, question.version
+        found = {each for each in self.by_id.get(version.id, ()) if each.marks not in self._kept}
+        for wording in get_close_matches(_wording(version), gone, len(gone) + 1, _REWORDED):
+            found.update(gone[wording])
+        beside = {each.session for each in self.by_marks.get(question.marks, ())}
+        distinct = {
+            marks
+            for marks in {each.marks for each in found}
+            if any(each.session in beside for each in self.by_marks[marks])
+        }
+        return sorted((each for each in found if each.marks not in distinct), key=self.order.__getitem__)
+
+
+def _grouped(entries: Iterable[Named], key: Callable[[Named], K]) -> dict[K, list[Named]]:
+    groups: dict[K, list[Named]] = {}
+    for each in entries:
+        groups.setdefault(key(each), []).append(each)
+    return groups
+
+
+def _wording(version: Version) -> str:
+    return version.facts.get("wording", "")
+
+
 def changes_in(
     study: Study, videos: Sequence[Stimulus] | None = None, quizzed: Sequence[Stimulus] = ()
 ) -> list[Change]:
@@ -67,17 +111,14 @@ def changes_in(
     info = SessionInfo(**asked_in(study, videos, quizzed))
     today = Presented("", info, keys=keys_of(quizzed), showings=list(_showings(study, videos, by_length)))
     history = StudyHistory([*sessions, today], [declared_marks(line) for line in study.same])
-    earlier: dict[tuple[str, str], list[Named]] = {}
-    for named in history.entries:
-        if named.session is not today:
-            earlier.setdefault((named.version.subject, named.version.holder), []).append(named)
+    had = (named for named in history.entries if named.session is not today)
+    earlier = _grouped(had, lambda named: (named.version.subject, named.version.holder))
+    pasts = {held: _Past(entries, history.of(today, *held)) for held, entries in earlier.items()}
     changes: list[Change] = []
     for named in history.of(today):
-        subject, holder = named.version.subject, named.version.holder
-        if not any(_counts_towards(change.new, named.version) for change in changes):  # said already
-            changes += _changes_to(
-                named, history.of(today, subject, holder), earlier.get((subject, holder), [])
-            )
+        past = pasts.get((named.version.subject, named.version.holder))
+        if past and not any(_counts_towards(change.new, named.version) for change in changes):  # said already
+            changes += _changes_to(named, past)
     return changes
 
 
@@ -93,8 +134,10 @@ def changes_by_edit(before: Study, after: Study) -> list[Change]:
     """What an edit changes. Whatever differed before it has been decided already."""
     if all(getattr(before, key) == getattr(after, key) for key in _ASKING):
         return []
+    if not (changes := changes_in(after)):
+        return []
     decided = {change.old.mark for change in changes_in(before)}
-    return [change for change in changes_in(after) if change.old.mark not in decided]
+    return [change for change in changes if change.old.mark not in decided]
 
 
 def told(changes: Sequence[Change]) -> str:
@@ -148,42 +191,23 @@ def _showings(study: Study, videos: Sequence[Stimulus], by_length: set[str]) -> 
             yield PresentedFile(video.id, 1, math.inf, identify_stimulus(video, study.folder), duration_s)
 
 
-def _changes_to(named: Named, todays: Sequence[Named], earlier: Sequence[Named]) -> Iterator[Change]:
-    """``todays`` and ``earlier`` are all entries for its video, quiz or questionnaire."""
-    version = named.version
-    alike = [each for each in earlier if each.marks == named.marks]
-    others = [each for each in earlier if each.marks != named.marks]
+def _changes_to(named: Named, past: _Past) -> Iterator[Change]:
+    version, alike = named.version, past.by_marks.get(named.marks, [])
     can_be_same = version.subject not in NEVER_THE_SAME
-    if version.subject in {"score", "level"}:
-        others = [each for each in others if each.version.id == version.id]
     if version.subject in {"item", "question"}:
-        kept, beside = {each.marks for each in todays}, {each.session for each in alike}
-        distinct = kept | {each.marks for each in others if each.session in beside}
-        replaced = [
-            each for each in others if each.marks not in distinct and _succeeds(version, each.version)
-        ]
-        if replaced or alike:
-            others = replaced
-        else:  # a new question, which may have taken the id of one that moved
-            others, can_be_same = [each for each in others if each.version.id == version.id], False
-    by_meaning: dict[tuple[str, ...], list[Named]] = {}
-    for each in others:
-        by_meaning.setdefault(each.marks, []).append(each)
-    latest = next((each for each in reversed(earlier) if each in alike or each in others), None)
-    for group in by_meaning.values():
+        others = past.replaced_by(named)
+        if not (others or alike):  # a new question, which may have taken the id of one that moved
+            others, can_be_same = past.by_id.get(version.id, []), False
+    else:
+        related = past.by_id.get(version.id, []) if version.subject in {"score", "level"} else past.order
+        others = [each for each in related if each.marks != named.marks]
+    latest = max([*alike, *others], key=past.order.__getitem__, default=None)
+    for group in _grouped(others, lambda each: each.marks).values():
         old = group[-1].version
         label = "probe" if version.subject == "rating" else version.title().removeprefix("the ")
         line = declaration(label, old.mark, version.mark) if can_be_same else ""
         people = tuple(in_natural_order(each.session.participant for each in group))
         yield Change(old, version, people, _consequence(named), line, latest in group)
-
-
-def _succeeds(new: Version, old: Version) -> bool:
-    """Whether a question stands where an old one stood, by its id or by nearly the same words."""
-    return (
-        new.id == old.id
-        or SequenceMatcher(None, old.facts["wording"], new.facts["wording"]).ratio() >= _REWORDED
-    )
 
 
 def _consequence(named: Named) -> str:

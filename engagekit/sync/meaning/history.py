@@ -5,7 +5,7 @@ it becomes ``ID_v2``, ``ID_v3`` and so on. Within a form, items are matched by m
 that moved keeps the name that it first had. No file is opened here.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -45,6 +45,9 @@ class StudyHistory:
         self._same = join_marks([*one_file, *declared])
         self._ids = {version.id for version in videos} | {version.id for _, version in asked}
         self._names: defaultdict[tuple[str, str], dict[object, str]] = defaultdict(dict)
+        self._taken: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._times_asked: Counter[object] = Counter()
+        self._held: defaultdict[tuple[Presented, str, str], list[Named]] = defaultdict(list)
         self._of: defaultdict[Presented, list[Named]] = defaultdict(list)
         self.entries: list[Named] = []
         """For any one subject, the earliest first."""
@@ -58,6 +61,8 @@ class StudyHistory:
             self._add(session, version)
 
     def of(self, session: Presented, subject: str = "", holder: str | None = None) -> list[Named]:
+        if subject and holder is not None:
+            return list(self._held.get((session, subject, holder), ()))
         return [
             named
             for named in self._of[session]
@@ -84,15 +89,17 @@ class StudyHistory:
     def _add(self, session: Presented, version: Version) -> None:
         own = (version.mark,)
         marks = own if version.subject in NEVER_THE_SAME else self._same.get(version.mark, own)
-        names = self._names[version.subject, version.holder]
+        held = version.subject, version.holder
+        names, taken = self._names[held], self._taken[held]
         # Whatever is declared, two items of one sitting are two answers and need two names.
-        twins = [each for each in self.of(session, version.subject, version.holder) if each.marks == marks]
-        meaning = marks, len(twins) if version.asked else 0
+        meaning = marks, self._times_asked[session, held, marks] if version.asked else 0
+        self._times_asked[session, held, marks] += 1
         if meaning not in names:
             suffix = "quiz" if version.subject == "quiz" else "v"
             later = (name for n in count(2) if (name := f"{version.id}_{suffix}{n}") not in self._ids)
-            taken = set(names.values())
             names[meaning] = next(n for n in later if n not in taken) if version.id in taken else version.id
+            taken.add(names[meaning])
         named = Named(session, version, names[meaning], marks)
         self.entries.append(named)
         self._of[session].append(named)
+        self._held[session, *held].append(named)

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from engagekit.core.asked import AskedForm, AskedItem, StimulusFile
@@ -120,14 +121,19 @@ def asked_versions(session: Presented) -> Iterator[Version]:
     yield from _design_versions(info)
     for form, items in forms_asked(info).items():
         heading = (info.questionnaire_headings or {}).get(form, AskedForm())
-        when = f"{heading.when} the lectures" if heading.when in ("before", "after") else heading.when
-        setting = {"introduction": _quoted(heading.intro), "asked": when}
-        yield from _each_once([_version("item", form, item, setting) for item in items])
+        yield from _item_versions(form, heading.intro, heading.when, items)
     for video, questions in (info.quizzes or {}).items():
         key = session.keys.get(video, {})
         for part in dict.fromkeys(asked.part for asked in questions if asked.id in key):
             its = (asked for asked in questions if asked.part == part)
             yield from _each_once([_question(video, asked, key.get(asked.id, "")) for asked in its])
+
+
+@lru_cache(maxsize=64)  # most sessions of a study were asked the same
+def _item_versions(form: str, intro: str, when: str, items: tuple[AskedItem, ...]) -> tuple[Version, ...]:
+    asked = f"{when} the lectures" if when in ("before", "after") else when
+    setting = {"introduction": _quoted(intro), "asked": asked}
+    return tuple(_each_once([_version("item", form, item, setting) for item in items]))
 
 
 def _design_versions(info: SessionInfo) -> Iterator[Version]:

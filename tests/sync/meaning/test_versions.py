@@ -311,6 +311,17 @@ def test_moved_probes_are_warned_of_and_split_nothing(study, windows, warnings):
     assert windows(study) == ["a"] * 4
 
 
+def test_a_new_introduction_takes_no_question_for_its_neighbour_in_nearly_the_same_words(study, cli):
+    items = [TIRED | {"text": f"How tired were you in part {number}?"} for number in (1, 2, 3)]
+    ask(study, *items)
+    sit(study, "P1")
+    ask(study, *items, intro="Think of today.")
+    problems = json.loads(cli("check", study, "--json").stdout)["problems"]
+    changes = [problem["message"] for problem in problems if "is not what" in problem["message"]]
+    assert len(changes) == 3
+    assert all("(introduction: none before, “Think of today.” now)" in change for change in changes)
+
+
 def test_settings_that_are_not_asked_change_nothing(study, warnings):
     ask(study, AGE, COFFEE)
     sit(study, "P1")
