@@ -105,7 +105,9 @@ class Questions(Rebuilt):
             text = " ".join(question.text.split()) or "New question"
             heading.setText(f"{number + 1}. {text}".replace("&", "&&"))
             colour = theme.BAD if (*self.place, number) in wrong else theme.INK
-            heading.setStyleSheet(f"text-align: left; color: {colour}; font-weight: 600")
+            style = f"text-align: left; color: {colour}; font-weight: 600"
+            if heading.styleSheet() != style:  # Qt would polish it again, at every key
+                heading.setStyleSheet(style)
 
     def _build(self) -> None:
         self._shown, self._headings = (self._file, len(self._questions)), []

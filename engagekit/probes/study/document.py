@@ -44,6 +44,8 @@ class StudyDocument:
         self.path = folder / STUDY_FILE
         self._on_disk: str | None = None
         self._toml: Any = None
+        self._text: str | None = None
+        """None after an edit. Writing a long study out anew each time would slow typing."""
         self.text = text
 
     @classmethod
@@ -60,7 +62,9 @@ class StudyDocument:
 
     @property
     def text(self) -> str:
-        return tomlkit.dumps(self._toml)
+        if self._text is None:
+            self._text = tomlkit.dumps(self._toml)
+        return self._text
 
     @text.setter
     def text(self, source: str) -> None:
@@ -68,7 +72,7 @@ class StudyDocument:
         if readable is None:
             raise StudyFileError(self.path, problems)
         try:
-            self._toml = tomlkit.parse(source)
+            self._toml, self._text = tomlkit.parse(source), None
         except TOMLKitError as error:
             raise StudyFileError(self.path, [Problem((), str(error))]) from error
 
@@ -132,7 +136,8 @@ class StudyDocument:
         )
 
     def _holder(self, place: Place) -> Any:
-        holder = self._toml
+        """The table or list that holds a place, to be changed. Every edit goes through here."""
+        holder, self._text = self._toml, None
         for key in place[:-1]:
             if isinstance(key, str) and not isinstance(holder.get(key), dict | list):
                 holder.pop(key, None)  # a plain value that was written where a table belongs
