@@ -15,6 +15,7 @@ from engagekit.analysis import examples as prepare
 from engagekit.analysis.cautions import is_condition
 from engagekit.analysis.comparisons import Candidate, compare, conclude
 from engagekit.analysis.crossvalidation import centre, pool, predict_both_sides
+from engagekit.analysis.drift import may_be_drift
 from engagekit.analysis.evaluation import (
     FoldModel,
     cross_validated,
@@ -155,6 +156,7 @@ def ablate(
     }
     size_0 = list(references)[-1]
     predictions = {"0": held_out(references[size_0])}
+    by_size: dict[int | None, Tested] = {}
 
     def summary(size: int | None) -> dict[str, Any]:
         picks = [_best(trials, k, size) for k in range(len(splits))]
@@ -162,6 +164,7 @@ def ablate(
         outcome = pool(splits, centre([(trial.prediction, trial.training_scores) for trial in picked]))
         tested = Tested([Repeat(split, outcome, examples)])
         predictions[str(size or "any")] = held_out(tested)
+        by_size[size] = tested
         versus = {name: compare(tested, reference) for name, reference in references.items()}
         favourite = _favourite(picks, trials)
         return {
@@ -187,7 +190,8 @@ def ablate(
     result = describe(ABLATION, windows, examples, options, settings)
     result["notes"] += unread_modalities(model, examples)
     best = summary(None)
-    result |= conclude([Candidate(f"{model} on each fold's best subset", best, list(references))])
+    drift = may_be_drift(by_size[None], windows.columns)
+    result |= conclude([Candidate(f"{model} on each fold's best subset", best, list(references), drift)])
     result |= {
         "model": model,
         "by": by,

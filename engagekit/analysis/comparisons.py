@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 
 from engagekit.analysis.metrics import plain_number
 from engagekit.analysis.scoring import Tested
+from engagekit.analysis.uncertainty import FEWEST_PEOPLE, SIGNIFICANT
 from engagekit.core.text import counted
-
-SIGNIFICANT = 0.05
-FEWEST_PEOPLE = 6
-"""With five, even a gain in every one of them happens by chance in more than 5% of studies."""
 
 Scores = Mapping[str, Any]
 
@@ -29,10 +26,10 @@ def compare(model: Tested, other: Tested) -> dict[str, Any]:
     return {
         "mae_difference": error.value,
         "interval": error.interval(error_variance, -largest_error, largest_error),
-        "p": error.p(error_variance),
+        "p": error.p_if_enough(error_variance),
         "within_r_difference": plain_number(following.value),
         "within_r_interval": following.interval(following_variance, -2.0, 2.0),
-        "within_r_p": following.p(following_variance),
+        "within_r_p": following.p_if_enough(following_variance),
         "windows": len(model.rows),
     }
 
@@ -56,6 +53,7 @@ class Candidate(NamedTuple):
     name: str
     scores: Scores
     references: Sequence[str]
+    may_be_drift: bool = False
 
     @property
     def people(self) -> int:
@@ -97,17 +95,18 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
         return {"conclusion": sentence, "sensors_added": None}
     level = SIGNIFICANT / len(enough)
 
-    def merit(candidate: Candidate) -> tuple[bool, bool, bool, float]:
+    def merit(candidate: Candidate) -> tuple[bool, bool, bool, bool, float]:
         gain = -candidate.comparisons[candidate.closest]["mae_difference"]
         sensors_alone = candidate.scores.get("kind") != "forecast"  # which is the plainer finding
-        return candidate.errs_less(level), candidate.follows_better(level), sensors_alone, gain
+        errs_less, follows_better = candidate.errs_less(level), candidate.follows_better(level)
+        return errs_less, follows_better, follows_better and not candidate.may_be_drift, sensors_alone, gain
 
     best = max(enough, key=merit)
     errs_less, follows_better, *_ = merit(best)
     tried = f"; this allows for the {len(enough)} models tried, by asking for p < {level:.2g}"
     sentence = f"{_finding(best, errs_less, follows_better)}{tried if len(enough) > 1 else ''}."
-    only_tells_people_apart = errs_less and not follows_better
-    return {"conclusion": sentence, "sensors_added": None if only_tells_people_apart else follows_better}
+    is_open = best.may_be_drift if follows_better else errs_less
+    return {"conclusion": sentence, "sensors_added": None if is_open else follows_better}
 
 
 def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
@@ -118,6 +117,12 @@ def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
         f"95% interval {low:+.2f} to {high:+.2f}"
     )
     following = "" if math.isnan(within_r) else f" (within-person r {within_r:.2f})"
+    if follows_better and best.may_be_drift:
+        return (
+            f"The sensors may only have drifted: {name} follows people better than every reference"
+            f"{following}, but the ratings rise or fall through the session, and it was not shown to follow "
+            f"anything but that trend ({error})"
+        )
     if errs_less and follows_better:
         return (
             f"The sensors added something: {name} has less error than every reference ({error}) and follows "

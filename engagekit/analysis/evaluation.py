@@ -13,6 +13,7 @@ from engagekit.analysis.cautions import check_held_out_videos, is_condition, is_
 from engagekit.analysis.columns import texts_in
 from engagekit.analysis.comparisons import Candidate, compare_all, conclude
 from engagekit.analysis.crossvalidation import Estimator, cross_validate
+from engagekit.analysis.drift import may_be_drift
 from engagekit.analysis.folds import Fold, Split, make_folds, without_test_videos
 from engagekit.analysis.method import describe, unread_modalities, viewings
 from engagekit.analysis.models import (
@@ -123,7 +124,7 @@ def evaluate(
     return Result(
         result
         | {"modalities": chosen, "features": options.features, "references": references}
-        | conclude(_candidates(unfitted, entries, references))
+        | conclude(_candidates(unfitted, entries, references, tested, windows))
         | {
             "models": entries,
             "predictions": {name: _first_estimates(each, len(windows)) for name, each in tested.items()},
@@ -202,12 +203,21 @@ def _entries(
 
 
 def _candidates(
-    unfitted: Mapping[str, Model], entries: Mapping[str, Mapping[str, Any]], references: Sequence[str]
+    unfitted: Mapping[str, Model],
+    entries: Mapping[str, Mapping[str, Any]],
+    references: Sequence[str],
+    tested: Mapping[str, Tested],
+    windows: Windows,
 ) -> list[Candidate]:
     """A forecast that reads sensors must also beat those that do not, or they would get history's credit."""
     forecasts = [name for name, model in unfitted.items() if model.forecast and not model.uses_sensors]
     return [
-        Candidate(name, entries[name], [*references, *forecasts] if model.forecast else references)
+        Candidate(
+            name,
+            entries[name],
+            [*references, *forecasts] if model.forecast else references,
+            may_be_drift(tested[name], windows.columns),
+        )
         for name, model in unfitted.items()
         if model.uses_sensors
     ]

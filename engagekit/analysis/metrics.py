@@ -37,10 +37,19 @@ def class_scores(truth: Array, predicted: Array, score: Array | None = None) -> 
     return {name: float(value) for name, value in scores.items()}
 
 
-def balanced_accuracy(counts: Counts) -> float:
-    """The mean recall of the classes that occur."""
-    occurs = counts.sum(1) > 0
-    return float(np.mean(np.diag(counts)[occurs] / counts.sum(1)[occurs]))
+def balanced_accuracy(positive: Array, predicted: Array, fit: Array) -> float:
+    """The mean recall of two classes under each fit, averaged with Mantel and Haenszel's weights.
+
+    Pooling the rows would put a constant under 0.5, since a fit leans to the class that its test people lack.
+    NaN if no fit was tested on both classes.
+    """
+    positives, negatives, found, false = (
+        np.bincount(fit, rows) for rows in (positive, ~positive, positive & predicted, ~positive & predicted)
+    )
+    tested = np.maximum(positives + negatives, 1)
+    weight = (positives * negatives / tested).sum()
+    gain = ((found * negatives - false * positives) / tested).sum()
+    return float(0.5 + gain / weight / 2) if weight else math.nan
 
 
 def macro_f1(counts: Counts) -> Array:

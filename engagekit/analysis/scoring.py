@@ -84,7 +84,7 @@ class Repeat:
             return {name: float(np.average(values, weights=weights)) for name, values in by_fold.items()} | {
                 "roc_auc": metrics.roc_auc(high[rows], prediction.ranking[rows]),
                 "balanced_accuracy": metrics.balanced_accuracy(
-                    metrics.confusion(high[rows], self.predicted[rows] >= high_from, 2)
+                    high[rows], self.predicted[rows] >= high_from, self.outcome.fold[rows]
                 ),
                 "within_r": metrics.within_r(truth_within[rows], estimate_within[rows]),
             }
@@ -151,8 +151,9 @@ def score(tested: Tested) -> dict[str, Any]:
     first, within_r = tested.repeats[0], tested.scores["within_r"]
     per_fold = [scores for number, repeat in enumerate(tested.repeats) for scores in _folds(repeat, number)]
     guessed = first.outcome.prediction.guessed
+    variance = within_r.variance * (1 + tested.shared_training) + tested.forecast_doubt
     result: dict[str, Any] = _values(tested.scores, tested.is_constant) | {
-        "within_r_p": within_r.p(within_r.variance * (1 + tested.shared_training) + tested.forecast_doubt),
+        "within_r_p": within_r.p_if_enough(variance),
         "windows": len(first.truth),
         "guessed": 0 if guessed is None else int(guessed.sum()),
         "sd": metrics.over_folds([{name: fold[name] for name in _BY_FOLD} for fold in per_fold])[1],

@@ -14,6 +14,9 @@ from scipy.special import stdtr, stdtrit
 from engagekit.analysis.folds import Indices
 from engagekit.core.streams import Array
 
+SIGNIFICANT = 0.05
+FEWEST_PEOPLE = 6
+"""With five, even a gain in every one of them happens by chance in more than 5% of studies."""
 _NEAR_ZERO = 1e-12
 
 
@@ -51,6 +54,10 @@ class Jackknifed:
         if math.sqrt(variance) < _NEAR_ZERO:  # everyone agrees exactly, which leaves the sign test
             return 2 * 0.5**people
         return float(2 * stdtr(people - 1, -abs(self.value) / math.sqrt(variance)))
+
+    def p_if_enough(self, variance: float) -> float:
+        """NaN with too few people for a conclusion about a model."""
+        return self.p(variance) if len(self.left_out) >= FEWEST_PEOPLE else math.nan
 
 
 def jackknife(people: Array, statistic: Callable[[Indices], Mapping[str, float]]) -> dict[str, Jackknifed]:

@@ -156,6 +156,8 @@ def test_a_real_effect_is_found_in_sixteen_people_and_not_claimed_in_five():
     few = evaluate(windows.select(slice(5 * 18)), "ridge", jobs=1)
     assert few["sensors_added"] is None
     assert "too few people" in few["conclusion"]
+    assert few.comparisons().filter(regex="_p$").isna().all(axis=None)
+    assert math.isnan(few["models"]["ridge"]["within_r_p"])
 
 
 def test_a_forecast_is_compared_on_its_windows_and_history_is_not_credited_to_sensors(real):
@@ -251,3 +253,30 @@ def test_a_result_records_its_settings_but_no_key(real):
     assert expected.items() <= saved["settings"].items()
     assert saved["engagekit_version"] == engagekit.__version__
     assert "secret" not in text
+
+
+def test_a_constant_that_differs_between_folds_has_a_balanced_accuracy_of_a_half():
+    """Leaving out someone who rates high makes the commonest rating low, and the other way round."""
+    ratings = [[5, 5, 5, 1], [1, 1, 1, 5]] * 4
+    table = pd.DataFrame({"participant": np.repeat(list("abcdefgh"), 4), "rating": np.ravel(ratings)})
+    result = run(table.assign(noise=np.arange(32.0)), "mode", folds="lopo")
+    assert result["models"]["mode"]["binary_accuracy"] == 0.25
+    assert result["models"]["mode"]["balanced_accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(("sees_the_moment", "added"), [(False, None), (True, True)])
+def test_a_sensor_that_only_drifts_gets_no_credit_for_ratings_that_rise(sees_the_moment, added):
+    random, minutes = np.random.default_rng(0), np.tile(np.arange(24.0), 12)
+    moment = random.normal(0, 0.6, len(minutes))
+    table = pd.DataFrame(
+        {
+            "participant": np.repeat(list("abcdefghijkl"), 24),
+            "onset_s": 60 * minutes,
+            "rating": np.rint(1.5 + minutes / 8 + moment).clip(1, 5).astype(int),
+            "warmth": minutes / 8 + sees_the_moment * moment + random.normal(0, 0.2, len(minutes)),
+        }
+    )
+    result = run(table, "ridge")
+    assert result["models"]["ridge"]["within_r"] > 0.7
+    assert result["sensors_added"] is added
+    assert ("may only have drifted" in result["conclusion"]) != sees_the_moment

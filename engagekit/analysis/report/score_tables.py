@@ -9,6 +9,7 @@ from engagekit.analysis.report.blocks import Chart, Details, Fields, Section, Ta
 from engagekit.analysis.report.methods import folds_in_words, methods_paragraph, settings_of, windows_in_words
 from engagekit.analysis.report.page import paragraph, small_print
 from engagekit.analysis.report.score_charts import draw_differences
+from engagekit.analysis.uncertainty import FEWEST_PEOPLE
 from engagekit.core.text import counted
 
 _HEADLINE = {"mae": "MAE", "roc_auc": "ROC AUC", "within_r": "Within-person r"}
@@ -147,7 +148,7 @@ def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Ta
     caption = (
         "The first less the second: a negative MAE difference and a positive r difference favour the first. "
         "Sensors must beat every reference, not just one. Each p is two-sided, and not corrected for the "
-        "number of comparisons."
+        f"number of comparisons. There is none with fewer than {FEWEST_PEOPLE} people."
     )
     if any(record["windows"] < windows for record in records):
         caption += " A pair with a forecast is compared on the forecast's windows."
