@@ -45,7 +45,7 @@ class AreaMetrics:
 
 def measure_area(viewing: GazeViewing, shapes: Sequence[AreaShape]) -> AreaMetrics:
     """``shapes`` are those of one area."""
-    each_shown = [viewing.when_shown(shape.from_s, shape.to_s, shape.page) for shape in shapes]
+    each_shown = [viewing.when_in_sight(shape) for shape in shapes]
     shown = _union(np.concatenate(each_shown))
     shown_s, samples = float(np.diff(shown).sum()), viewing.samples
     if not shown_s:

@@ -5,14 +5,17 @@ interruptions. Whatever was skipped or seen twice, that is the order in which th
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from engagekit.analysis.gaze.areas import AreaShape
 from engagekit.analysis.gaze.path import Accuracy, GazePath, gaze_paths
-from engagekit.core.event_kinds import SessionInfo, VideoStart
+from engagekit.core.event_kinds import PictureShown, SessionInfo, VideoStart
+from engagekit.core.events import timed
 from engagekit.core.recording import Recording
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.formats.writer import is_dropout
@@ -20,6 +23,8 @@ from engagekit.sync.inputs import SessionFiles, session_is_simulated
 from engagekit.sync.reading import read_parts
 from engagekit.sync.windows.placing import played_until_s
 from engagekit.sync.windows.showings import Showing, showings_of
+
+_Pictures = Sequence[tuple[float, PictureShown]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,6 +51,9 @@ class GazeViewing:
     spans: Floats
     """(n, 4), a row for each unbroken stretch of one page or of the video: its start and end on the
     showing's clock, its position in the video at that start, and its page or 0."""
+    views: Floats
+    """(n, 5), a row for each stretch in which a page lay still: its start and end on the showing's clock,
+    the page, and the top and bottom of what was in sight, in heights of the page."""
     samples: GazeSamples
     accuracy: Accuracy | None
     """None without any sample. Of several calibrations, that with the largest error."""
@@ -76,6 +84,14 @@ class GazeViewing:
         found = np.column_stack([np.maximum(starts_s, zeros_s + from_s), np.minimum(ends_s, zeros_s + to_s)])
         return found[found[:, 1] > found[:, 0]]
 
+    def when_in_sight(self, shape: AreaShape) -> Floats:
+        """As :meth:`when_shown`, less the time for which all of the shape was scrolled away."""
+        if not len(self.views):
+            return self.when_shown(shape.from_s, shape.to_s, shape.page)
+        _, top, _, bottom = shape.bounds
+        pages, tops, bottoms = self.views[:, 2:].T
+        return self.views[((pages == shape.page) | (shape.page == 0)) & (tops < bottom) & (top < bottoms), :2]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SessionGaze:
@@ -92,13 +108,14 @@ def read_gaze(session: SessionFiles) -> SessionGaze:
 def session_gaze(parts: Sequence[Recording]) -> SessionGaze:
     first = next((part for part in parts if part.session_info), parts[0])
     paths = {part.part: path for part, path in zip(parts, gaze_paths(parts), strict=True)}
+    pictures = {part.part: timed(part.events, PictureShown) for part in parts}
     by_step: dict[str, list[tuple[int, Showing]]] = {}
     for part in parts:
         earlier = [shown for pieces in by_step.values() for _, shown in pieces]
         for shown in showings_of(part.events, played_until_s(part), earlier) if part.events else ():
             by_step.setdefault(shown.step, []).append((part.part, shown))
     viewings = tuple(
-        _viewing(first, pieces[0][1].start.order or number, pieces, paths)
+        _viewing(first, pieces[0][1].start.order or number, pieces, paths, pictures)
         for number, pieces in enumerate(by_step.values(), 1)
         if pieces[0][1].start.medium != "activity"
     )
@@ -114,10 +131,27 @@ def _stretches(shown: Showing) -> Iterator[tuple[float, float, float, int]]:
                 yield start_s, end_s, playing.position_at(start_s), shown.page_before(end_s) or 0
 
 
+def _views(pictures: _Pictures, start_s: float, end_s: float) -> Iterator[tuple[float, float, float, float]]:
+    """From and until when, counted from ``start_s``, and the top and bottom of the page's part in sight."""
+    times_s = [time_s for time_s, _ in pictures]
+    for from_s, to_s in pairwise([start_s, *(at_s for at_s in times_s if start_s < at_s < end_s), end_s]):
+        top, bottom = 0.0, 1.0
+        picture = pictures[at - 1][1] if (at := bisect_right(times_s, from_s)) else None
+        if picture and picture.rect_px and picture.visible_px:
+            top = (picture.visible_px[1] - picture.rect_px[1]) / picture.rect_px[3]
+            bottom = top + picture.visible_px[3] / picture.rect_px[3]
+        yield from_s - start_s, to_s - start_s, top, bottom
+
+
 def _viewing(
-    first: Recording, number: int, pieces: Sequence[tuple[int, Showing]], paths: Mapping[int, GazePath | str]
+    first: Recording,
+    number: int,
+    pieces: Sequence[tuple[int, Showing]],
+    paths: Mapping[int, GazePath | str],
+    pictures: Mapping[int, _Pictures],
 ) -> GazeViewing:
     spans: list[tuple[float, float, float, int]] = []
+    views: list[tuple[float, float, int, float, float]] = []
     taken: list[GazeSamples] = []
     accuracies: list[tuple[int, Accuracy]] = []
     clock_s, count = 0.0, 0
@@ -131,6 +165,8 @@ def _viewing(
                 fixation = np.where(its.fixation < 0, its.fixation, count + np.cumsum(begins))
                 taken.append(replace(its, clock_s=its.clock_s - start_s + clock_s, fixation=fixation))
                 count += int(begins.sum())
+            for from_s, to_s, top, bottom in _views(pictures[part], start_s, end_s) if page else ():
+                views.append((clock_s + from_s, clock_s + to_s, page, top, bottom))
             spans.append((clock_s, clock_s + end_s - start_s, position_s, page))
             clock_s = spans[-1][1]
     reasons = [path for part, _ in pieces if isinstance(path := paths[part], str)]
@@ -140,6 +176,7 @@ def _viewing(
         number,
         tuple((part, replace(shown, playing=[], probes=[])) for part, shown in pieces),
         np.array(spans, np.float64).reshape(-1, 4),
+        np.array(views, np.float64).reshape(-1, 5),
         _joined(taken),
         max((each for _, each in accuracies), key=lambda each: each.error_px or 0.0, default=None),
         {page: each.picture_px for page, each in accuracies},

@@ -125,9 +125,9 @@ def test_coming_back_to_a_page_is_a_revisit_and_scrolling_moves_the_area():
     events = [start, *page(0, 1)[1:], *page(2, 2), *page(5, 1), *page(7, 1, top=-360)[1:]]
     seen = viewing([(10, IN)], [*events, at(10, "video_end", position_s=10)])
     check(measure_area(seen, [replace(AREA, page=2)]), shown_s=3, dwell_s=3, visits=1, first_fixation_s=0)
-    check(measure_area(seen, [replace(AREA, page=1)]), shown_s=7, dwell_s=4)
+    check(measure_area(seen, [replace(AREA, page=1)]), shown_s=4, dwell_s=4)
     lower = replace(AREA, page=1, corners=rectangle_between((0.5, 0.5), (1, 1)))
-    check(measure_area(seen, [lower]), dwell_s=3, looked=1, first_fixation_s=4)
+    check(measure_area(seen, [lower]), shown_s=3, dwell_s=3, looked=1, first_fixation_s=0)
     check(measure_area(seen, [replace(AREA, page=1)]), fixation_s=4, revisits=1)
 
 
