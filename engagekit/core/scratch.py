@@ -101,7 +101,7 @@ def _working_in(
             folder.mkdir(exist_ok=resumable)
             yield scratch
         except Exception as error:
-            _explain_long_path(error, target)
+            explain_long_path(error, target)
             if not is_full(error, folder):
                 raise
             written_bytes = size_bytes(folder)
@@ -110,7 +110,7 @@ def _working_in(
         _remove(folder)
 
 
-def _explain_long_path(error: Exception, target: Path) -> None:
+def explain_long_path(error: Exception, target: Path) -> None:
     """Windows reports a path over its limit as one that does not exist."""
     if isinstance(error, FileNotFoundError) and len(str(error.filename2 or error.filename)) >= _LONG_PATH:
         raise OutputError(

@@ -11,6 +11,7 @@ from engagekit.core.folder import JOURNAL, session_folders
 from engagekit.core.journal import read_journal
 from engagekit.core.outputs import rewritten, sync_to_disk
 from engagekit.core.renames import RENAMES
+from engagekit.core.scratch import explain_long_path
 from engagekit.core.space import disk_full, says_full, size_bytes
 from engagekit.probes.data.drives import backup_of
 from engagekit.probes.data.sessions import is_in_place, starts_of
@@ -55,6 +56,7 @@ def copy_session(files: Mapping[str, Path], target: Path) -> dict[str, str]:
         checksums = {name: copy_file(path, target / name) for name, path in files.items()}
         write_checksums(target, checksums)
     except OSError as error:
+        explain_long_path(error, target)
         if not says_full(error):
             raise
         raise disk_full(target, error, 0, sum(map(size_bytes, files.values()))) from error

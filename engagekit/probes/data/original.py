@@ -41,6 +41,12 @@ def original_of(
     return (None, set()) if first == study else (first, twins[first])
 
 
+def former_home(study: Path) -> Path | None:
+    """Where the study made its last backup, if not here. Another computer may still have it there."""
+    home = read_backup_list(study).home
+    return Path(home) if home and Path(home) != study.resolve() else None
+
+
 def _places_of(folder: Path, starts: Collection[Start]) -> set[Path]:
     """Where another study keeps these sessions. Empty if it is no study, or does not have them."""
     with suppress(EngagekitError, OSError):

@@ -21,6 +21,7 @@ from engagekit.probes.data.archives import look_into
 from engagekit.probes.data.drives import forget_sessions
 from engagekit.probes.data.elsewhere import Elsewhere, backed_up_sessions, find_elsewhere
 from engagekit.probes.data.made import ERASED_ANYWHERE, outputs_of
+from engagekit.probes.data.original import former_home
 from engagekit.probes.data.pending import Away, PendingErasure, add_pending, refuse_half_renamed
 from engagekit.probes.data.person import Subject, folders_of, subject_in
 from engagekit.probes.data.recognition import file_concerns, is_named_after
@@ -70,6 +71,8 @@ class Withdrawal:
     """Where the session was ever moved or rescued to, apart from places that are unreachable."""
     original: Path | None
     """The study that this one is a copy of."""
+    came_from: Path | None
+    """Where it lay at its last backup, if that is out of sight. It was moved or copied from there."""
     erasure: Erasure
 
     def require_backup(self, skip: bool = False) -> None:
@@ -102,8 +105,13 @@ class Withdrawal:
 
     def _left(self, review: Iterable[Path]) -> list[str]:
         copy = f"This study is a copy of {self.original}. To erase that and its backup, withdraw there too."
+        came = (
+            f"This study came from {self.came_from}. If it is still there, as on another computer, "
+            "withdraw there too."
+        )
         return [
             copy if self.original else "",
+            came if self.came_from else "",
             listed(
                 "Out of reach. Connect the drive and run engagekit check, or open the app:", self.unreachable
             ),
@@ -159,6 +167,7 @@ def plan_withdrawal(study_path: Path | str, participant: str) -> Withdrawal:
         unreachable=elsewhere.away.folders,
         strays=elsewhere.strays,
         original=elsewhere.original,
+        came_from=None if elsewhere.original else former_home(study.folder),
         erasure=Erasure(study, subject, folders, found, erased, elsewhere, moves),
     )
 

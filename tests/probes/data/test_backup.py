@@ -187,3 +187,14 @@ def test_a_rescued_file_that_lacks_its_beginning_replaces_nothing(study, rescued
     copy = contents(study.parent / "drive/study/data/P2/1")
     assert (copy["part-001.xdf"], copy["rescued.part-001.xdf"]) == (cut, end)
     assert (study / "data/P2/1/part-001.xdf").read_bytes() == cut
+
+
+def test_a_path_too_long_for_windows_is_not_called_missing(study, end_check, monkeypatch):
+    def as_on_windows(path, target):
+        raise FileNotFoundError(errno.ENOENT, "The system cannot find the path specified", str(target))
+
+    save_study(study, {"backup": "../drive"})
+    monkeypatch.setattr("engagekit.core.scratch._LONG_PATH", len(str(study)))
+    monkeypatch.setattr(backup, "copy_file", as_on_windows)
+    [problem] = end_check(study, "P1").problems
+    assert all(words in problem for words in ("No backup was made", "too long for Windows"))

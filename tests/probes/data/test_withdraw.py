@@ -368,3 +368,12 @@ def test_the_id_of_someone_who_withdrew_is_not_offered_again(withdraw, study):
     roster.enrol(load_study(study), "P4")
     withdraw(study, "P4")
     assert roster.next_id(study) == "P5"
+
+
+def test_a_study_from_another_computer_says_where_its_original_may_still_be(succeed, study, end_check):
+    save_study(study, {"backup": "../drive"})
+    end_check(study, "P2")
+    assert "came from" not in succeed("withdraw", study, "P1", "--yes")
+    here = study.rename(study.with_name("analysis"))
+    said = succeed("withdraw", here, "P2", "--yes")
+    assert all(words in said for words in (f"came from {study}", "withdraw there too"))
