@@ -111,7 +111,8 @@ def test_labrecorders_tasks_and_runs_are_columns_and_bids_entities(cli, tmp_path
     ]
     assert table.window_id.is_unique
 
-    assert cli("export", tmp_path / "in", "--format", "bids", "-o", out := tmp_path / "bids").returncode == 0
+    out = tmp_path / "bids"
+    assert cli("export", tmp_path / "in", "--format", "bids", "-o", out).returncode == 0
     assert {path.name.removesuffix("_eeg.vhdr") for path in out.rglob("*.vhdr")} == {
         "sub-A_task-rest_run-1",
         "sub-A_task-rest_acq-old1_run-1",
@@ -122,6 +123,8 @@ def test_labrecorders_tasks_and_runs_are_columns_and_bids_entities(cli, tmp_path
     }
     assert "lecture" not in str(read_json(out / "sub-A/eeg/sub-A_task-rest_run-1_eeg.json"))
     assert "lecture" not in (out / "README").read_text(encoding="utf-8")
+    scans = (out / "sub-A/sub-A_scans.tsv").read_text(encoding="utf-8").splitlines()
+    assert {line.split("\t")[1] for line in scans[1:]} == {"n/a"}
     assert validator_errors(out) == []
 
 

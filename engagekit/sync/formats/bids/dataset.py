@@ -139,6 +139,7 @@ def _write_scans(sessions: Sequence[ExportedSession], folder: Path) -> None:
         rows = []
         for scan in session.tables["scans"]:
             moment = _FIRST_DAY + timedelta(seconds=scan["unix_s"] - midnight_s)
-            rows.append({"filename": scan["filename"], "acq_time": f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z"})
+            acquired = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z" if session.info.wall_time else "n/a"
+            rows.append({"filename": scan["filename"], "acq_time": acquired})
         entities = entities_of(session.naming)
         write_tsv(folder.joinpath(*entities, f"{'_'.join(entities)}_scans.tsv"), rows)
