@@ -158,7 +158,7 @@ class OpenStudy(QObject):
     def _step(self, source: list[str], other: list[str]) -> None:
         if source:
             other.append(self.document.text)
-            self.document.text = source.pop()
+            self.document.restore(source.pop())
             self._changed()
             self.replaced.emit()
             self.save()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QTimer
-from PyQt6.QtGui import QGuiApplication
+from PyQt6.QtGui import QGuiApplication, QShowEvent
 from PyQt6.QtWidgets import QFileDialog, QPlainTextEdit, QPushButton, QScrollArea, QSizePolicy, QWidget
 
 from engagekit.app.designer.form import SettingsForm
@@ -77,9 +77,12 @@ class Questions(Rebuilt):
         self._open = 0
         self._headings: list[QPushButton] = []
         self._shown: object = None
-        self._follow()
         state.edited.connect(self._follow)
         state.checked.connect(self._follow)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        """Built only once it is in its place, since Qt styles every line again for each new parent."""
+        self._follow()
 
     @property
     def _questions(self) -> list[Item | Question]:

@@ -1,6 +1,7 @@
 """Editing ``study.toml`` in place, keeping its comments and layout."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from engagekit.core.errors import OutputError
 from engagekit.core.folder import STUDY_FILE
 from engagekit.core.outputs import rewritten
 from engagekit.core.study_data import read_source
+from engagekit.core.toml import parse_toml
 from engagekit.probes.study.file import StudyFileError, examine, load_study, study_file
 from engagekit.probes.study.lines import Place
 from engagekit.probes.study.model import STUDY_VERSION, Study
@@ -44,6 +46,8 @@ class StudyDocument:
         self.path = folder / STUDY_FILE
         self._on_disk: str | None = None
         self._toml: Any = None
+        self._is_editable = False
+        """Whether ``_toml`` keeps the layout, or has only the values, which are far quicker to read."""
         self._text: str | None = None
         """None after an edit. Writing a long study out anew each time would slow typing."""
         self.text = text
@@ -72,9 +76,13 @@ class StudyDocument:
         if readable is None:
             raise StudyFileError(self.path, problems)
         try:
-            self._toml, self._text = tomlkit.parse(source), None
+            self._toml, self._is_editable, self._text = tomlkit.parse(source), True, None
         except TOMLKitError as error:
             raise StudyFileError(self.path, [Problem((), str(error))]) from error
+
+    def restore(self, text: str) -> None:
+        """Go back to a text that it has had. Its layout is not read until the next edit."""
+        self._toml, self._is_editable, self._text = parse_toml(text), False, text
 
     @property
     def changed_on_disk(self) -> bool:
@@ -89,7 +97,7 @@ class StudyDocument:
                 value = value[key]
         except (LookupError, TypeError):
             return default
-        return value.unwrap() if hasattr(value, "unwrap") else value
+        return value.unwrap() if hasattr(value, "unwrap") else deepcopy(value)
 
     def set(self, place: Place, value: Any) -> None:
         place = self._as_written(place)
@@ -137,6 +145,8 @@ class StudyDocument:
 
     def _holder(self, place: Place) -> Any:
         """The table or list that holds a place, to be changed. Every edit goes through here."""
+        if not self._is_editable:
+            self._toml, self._is_editable = tomlkit.parse(self.text), True
         holder, self._text = self._toml, None
         for key in place[:-1]:
             if isinstance(key, str) and not isinstance(holder.get(key), dict | list):

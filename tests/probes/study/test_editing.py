@@ -195,3 +195,15 @@ def test_cell_counts_are_even_and_add_up():
     assert (groups.title, sorted(groups.people.values())) == ("arm", [2, 3, 3])
     assert sum(variants.people.values()) == 8
     assert first.people == {"n0": 4, "n2": 4}
+
+
+def test_a_restored_text_is_read_and_edited_with_its_comments(tmp_path):
+    text = 'baseline_s = 30  # ours\nquiz_positions = [1, 3]\n[[videos]]\nfile = "b.mp4"\n'
+    document = StudyDocument(tmp_path, text)
+    document.set(("baseline_s",), 45)
+    assert document.text == text.replace("baseline_s = 30", "baseline_s = 45")
+    document.restore(text)
+    document.get(("quiz_positions",)).append(4)  # the caller's own copy
+    assert (document.text, document.get(("quiz_positions",))) == (text, [1, 3])
+    document.set(("stimuli", 0, "file"), "d.mp4")
+    assert document.text == text.replace("b.mp4", "d.mp4")
