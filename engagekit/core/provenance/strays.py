@@ -36,6 +36,11 @@ def find_strays(study: Path, participant: str, began: Collection[str]) -> list[P
     return sorted({Path(str(line["path"])) for line in lines if line.get("participant") == participant})
 
 
+def ids_with_strays(study: Path) -> set[str]:
+    """In this study, or in any other on this computer."""
+    return {str(line.get("participant")) for line in _strays(study) + _strays(state_folder())}
+
+
 def find_strays_begun(study: Path, began: Collection[str]) -> list[Path]:
     """Those of the sessions that began at these wall times."""
     lines = _strays(study) + _strays(state_folder())

@@ -118,8 +118,9 @@ def note_backup(study: Path, copy: Path, starts: Iterable[Start]) -> None:
     listed, label = read_backup_list(study), label_of(copy)
     began = {time for drive in listed.drives if drive.id == label for time in drive.began}
     drive = Drive(str(copy.parent), label, tuple(sorted(began | {start.wall_time for start in starts})))
-    still_there = listed.home and starts_in(Path(listed.home)) & starts_in(study)
-    home = listed.home if still_there else str(study.resolve())
+    home = str(study.resolve())
+    if listed.home not in ("", home) and starts_in(Path(listed.home)) & starts_in(study):  # it is still there
+        home = listed.home
     others = (other for other in listed.drives if other.id != label)
     store(study / BACKUPS, BackupList(home=home, drives=(*others, drive)))
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engagekit.core.folder import JOURNAL
-from engagekit.core.provenance.strays import find_strays_begun
+from engagekit.core.provenance.strays import find_strays_begun, ids_with_strays
 from engagekit.probes.data.backup import continues, copy_file, files_of
 from engagekit.probes.data.person import stray_starts, strays_of, subject_in
-from engagekit.probes.data.sessions import RESCUED, is_session_file, sessions_in, starts_of
+from engagekit.probes.data.sessions import RESCUED, ids_of, is_session_file, sessions_in, starts_of
 
 
 @dataclass(slots=True)
@@ -45,6 +45,9 @@ def bring_home(study: Path, session: Path) -> WholeSession:
 
 
 def _rescued_files(study: Path, session: Path) -> list[Path]:
+    ids = {session.parent.name, *(name for each in sessions_in(session.parent) for name in ids_of(each))}
+    if ids.isdisjoint(ids_with_strays(study)):  # as usual; telling whose one is reads everyone's journals
+        return []
     subject = subject_in(study, session.parent.name, [session.parent], read=False)
     others = {start for each in sessions_in(session.parent) if each != session for start in starts_of(each)}
     strays = strays_of(study, subject)
