@@ -38,6 +38,11 @@ class AskedItem(Struct, frozen=True):
         """What is stored for each step of a scale or slider."""
         return range(self.first, self.first + self.levels * self.step, self.step)
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        """The words at a scale's low and high end."""
+        return (self.options[0], self.options[-1]) if self.options else (self.low, self.high)
+
 
 class AskedForm(Struct, frozen=True):
     """What stood above a questionnaire's items, and whether it came ``before`` or ``after`` the lectures.

@@ -55,8 +55,7 @@ def _question_of(target: Target) -> Target:
 
 
 def _words(asked: AskedItem) -> list[list[str]]:
-    ends = (asked.options[0], asked.options[-1]) if asked.options else (asked.low, asked.high)
-    return [text.split() for text in (asked.text, *ends)]
+    return [text.split() for text in (asked.text, *asked.ends)]
 
 
 def _is_default(asked: AskedItem) -> bool:

@@ -117,7 +117,7 @@ def _measures(
 
 def _answer_rules(layout: StudyLayout) -> Iterator[measures.MeasureRule]:
     sessions = list(layout.sessions.values())
-    yield measures.rating_rule(sessions[0].info.rating_levels)
+    yield measures.rating_rule(sessions[0].info.rating_levels, sessions[0].info.probe_question)
     if target := next((session.target for session in sessions if session.target), None):
         yield measures.label_rule(target)
 

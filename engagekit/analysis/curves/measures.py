@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from engagekit.analysis.curves.values import Measure
+from engagekit.core.asked import AskedItem
 from engagekit.core.labels import Target
 
 RATING, LABEL, PRESSES, ESTIMATE = "rating", "label", "presses", "estimate"
@@ -47,8 +48,13 @@ PRESS_RULE = MeasureRule(
 ESTIMATE_TITLE = "Model's estimate"
 
 
-def rating_rule(levels: int) -> MeasureRule:
-    return MeasureRule(Measure(RATING, "Rating", f"1 to {levels}", AS_GIVEN), None, False, True, (1, levels))
+def rating_rule(levels: int, asked: AskedItem | None) -> MeasureRule:
+    """It names the scale's ends, without which a higher rating could mean either thing."""
+    about = AS_GIVEN
+    if asked and all(asked.ends):
+        low, high = asked.ends
+        about = f"Nothing is subtracted. 1 is “{low}”, and {levels} is “{high}”."
+    return MeasureRule(Measure(RATING, "Rating", f"1 to {levels}", about), None, False, True, (1, levels))
 
 
 def label_rule(target: Target) -> MeasureRule:

@@ -100,3 +100,9 @@ def test_a_direction_changes_neither_the_steps_nor_what_a_session_says_of_itself
         return steps_for(study, given), info
 
     assert session(tmp_path, FOCUS) == session(tmp_path, FOCUS | {"hard_end": "low"})
+
+
+def test_a_rating_is_shown_with_the_words_at_its_ends(focused):
+    curves = engagekit.study_findings(focused, jobs=1).curves
+    (about,) = {curve.measure.baseline for curve in curves if curve.measure.name == "rating"}
+    assert "1 is “Not at all”, and 9 is “Fully”." in about
