@@ -19,12 +19,16 @@ KEY_NAMES = (
 """The keys that a probe can listen for, besides those that type a character."""
 
 
-def _range(value: Any) -> Any:
-    """One number is a range that holds only itself."""
+def _one_or_two(value: Any) -> Any:
     values = value if isinstance(value, list) else [value]
     if len(values) > 2:
         raise ValueError("Give one number, or the least and the most, as in [60, 120].")
-    return values * 2 if len(values) == 1 else values
+    return values
+
+
+def _range(values: list[float]) -> list[float]:
+    """One number is a range that holds only itself."""
+    return values * 2 if len(values) == 1 else sorted(values)
 
 
 def _pattern(text: str) -> str:
@@ -57,7 +61,7 @@ class ProbeRule(StudySection):
     ask: str = ""
     """The questionnaire that it asks. Empty: the moment is noted, and nothing pauses."""
     every_s: Annotated[
-        list[Annotated[Seconds, Field(ge=1)]], BeforeValidator(_range), AfterValidator(sorted)
+        list[Annotated[Seconds, Field(ge=1)]], BeforeValidator(_one_or_two), AfterValidator(_range)
     ] = []
     """The least and the most playing time between two probes."""
     key: str = "space"
@@ -112,7 +116,7 @@ class SessionEntry(StudySection):
     id: str = ""
     """Its name in the data."""
     after_days: Annotated[
-        list[Annotated[int, Field(ge=0)]], BeforeValidator(_range), AfterValidator(sorted)
+        list[Annotated[int, Field(ge=0)]], BeforeValidator(_one_or_two), AfterValidator(_range)
     ] = []
     """The least and the most days since the session before. Empty: any."""
     repeat: Annotated[int, Field(ge=1, le=500)] = 1

@@ -3,7 +3,7 @@
 import string
 from typing import Any, Literal, get_args, get_origin
 
-from engagekit.app.designer.wording import VALUE_WORDS
+from engagekit.app.designer.wording import RATING_AT_CUES, VALUE_WORDS
 from engagekit.app.widgets.forms import Choices
 from engagekit.core.design import KEY_NAMES
 from engagekit.core.event_kinds import SessionInfo
@@ -212,7 +212,7 @@ def choices_at(study: Study, place: Place, kind: Any) -> Choices | None:
         case ("blocks", _, "over"):
             return _plain(study.topics)
         case ("blocks", _, "probes"):
-            rating = [(RATING_PROBE, "The rating, at each stimulus's set times or pages")]
+            rating = [(RATING_PROBE, RATING_AT_CUES)]
             return list((dict(rating) | {rule.id: rule.id for rule in study.probes}).items())
         case ("blocks", _, "session"):
             return _plain(session.id for session in study.sessions)

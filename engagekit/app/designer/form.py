@@ -1,5 +1,6 @@
 """A form over one table of the study: a field for each key that applies, with its help or its problem."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,8 +16,9 @@ from engagekit.app.designer.storing import is_name, store_value
 from engagekit.app.designer.wording import help_of, message_in_words, title_of
 from engagekit.app.open_study import OpenStudy
 from engagekit.app.widgets import button, card, column, label, row, say
-from engagekit.app.widgets.forms import VIDEO_FILES, DropDown, editor_for, field_row, show_value
+from engagekit.app.widgets.forms import VIDEO_FILES, DropDown, editor_for, field_row, line_editor, show_value
 from engagekit.core.errors import InputError
+from engagekit.core.numbers import split_numbers
 from engagekit.core.pages import PICTURE_SUFFIXES
 from engagekit.probes.study.document import written_path
 from engagekit.probes.study.file import section_at
@@ -35,6 +37,8 @@ _FILES = {
 }
 """The keys that get a Browse button, with the kinds of file that it offers; none for a folder."""
 _LONG = {"consent", "instructions", "intro"}
+_RANGES = {"every_s", "after_days"}
+_FROM_TO = re.compile(r"(?<=\d)\s*(?:to|-|–)\s*(?=\d)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +124,8 @@ class SettingsForm(QWidget):
             return OrderedList(store, lambda actions: menu_button("Add a step", actions))
         if key == "over":
             return OrderedList(store, lambda actions: menu_button("Add a topic", actions))
+        if key in _RANGES:
+            return line_editor(lambda text: store(split_numbers(_FROM_TO.sub("; ", text))))
         if not typed:
             return TickList(store) if self._is_tick_list(key) else DropDown(store)
         long = key in _LONG or "\n" in str(value_at(self.state.study, place) or "")

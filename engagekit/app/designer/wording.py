@@ -97,8 +97,8 @@ _HELP = {
     **dict.fromkeys(["id", "text", "until", "assign", "kind", "on", "ask", "from", "total", "when"], ""),
     "window_s": "The length of signal that one label covers: before a probe, or a slice of a stimulus.",
     "order": "The order in which each participant gets the topics.",
-    "every_s": "Playing time between two probes: one number, or the least and the most, as in 60, 120.",
-    "after_days": "One number, or the least and the most, as in 6, 8. Empty: any.",
+    "every_s": "Playing time between two probes: one number, or the least and the most, as in 60 to 120.",
+    "after_days": "One number, or the least and the most, as in 6 to 8. Empty: any.",
     "hard_end": "The hardest moments need it, unless you ask the default question. Set it at any time.",
     "only": "With nothing ticked: in every condition.",
     "score": "A name of your choice. Questions with the same one make up a score.",
@@ -179,6 +179,7 @@ ENTRY_NOUNS = {
     "sessions": "session",
     "opt_ins": "opt-in",
 }
+RATING_AT_CUES = "The rating, at each stimulus's set times or pages"
 _PHRASES: dict[str, Callable[[re.Match[str]], str]] = {
     r"(?<=under )(positive|cuts)\b": lambda found: f"“{_TITLES[found[1]]}”",
     r"\bpositive (or|and) (ignore|cuts)\b": lambda found: (
@@ -187,6 +188,8 @@ _PHRASES: dict[str, Callable[[re.Match[str]], str]] = {
     r"(?<=the step )quiz(?::(.+))?\.$": lambda found: (
         f"“Ask its quiz{f', part {found[1]}' if found[1] else ''}”."
     ),
+    r"Let the block '.*' run over topics": lambda _: f"Add a topic beside “{_TITLES['over']}”",
+    r"Add such a probe to the block": lambda _: f"Under Design > Blocks, tick “{RATING_AT_CUES}”",
 }
 """Keys and steps that are ordinary words too, so are known only by what stands around them."""
 _SECTIONS = {"probe": "Rating", "practice": "Practice clip"}

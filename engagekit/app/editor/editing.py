@@ -6,6 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QWidget
 
+from engagekit.app.designer.wording import message_in_words
 from engagekit.app.editor.lectures import LectureShelf
 from engagekit.app.editor.probe_list import ProbeList
 from engagekit.app.editor.timeline import ProbeTimeline
@@ -51,8 +52,10 @@ class ProbeEditor(QWidget):
             timeline.dropped.connect(self._move)
             timeline.added.connect(self._add)
         self.note, self._clock = label(HELP, "muted", wrap=True), label("", "muted")
+        self.mistakes = label(wrap=True)
         self._lay_out()
         state.replaced.connect(self._replaced)
+        state.checked.connect(self._show_mistakes)
 
     def _lay_out(self) -> None:
         self._play = button("Play", self._toggle)
@@ -67,7 +70,8 @@ class ProbeEditor(QWidget):
         middle.setStretch(0, 3)
         middle.setStretch(1, 4)
         timelines = card(self.overview, self.close_up, margin=8)
-        self.setLayout(layout := column(self._heading, middle, controls, timelines, self.note, spacing=10))
+        layout = column(self._heading, middle, controls, timelines, self.mistakes, self.note, spacing=10)
+        self.setLayout(layout)
         layout.setStretch(1, 1)
         # The key that a Mac calls delete is Backspace.
         keys = {"Space": self._toggle, "Del": self._remove, "Backspace": self._remove, "A": self._audition}
@@ -123,6 +127,7 @@ class ProbeEditor(QWidget):
         self._pause()
         self.video.unload()
         self._show_lecture(None)
+        self._show_mistakes()
         if not self._current[1].file:
             self._say("This page places probes in videos. Add one under Design first.")
             return
@@ -154,6 +159,14 @@ class ProbeEditor(QWidget):
             timeline.update()
         for tool in self._need_lecture + self._need_probe:
             tool.setEnabled(chosen if tool in self._need_probe else self.lecture is not None)
+
+    def _show_mistakes(self) -> None:
+        """Those in this video's probes, which would otherwise be seen only under Design."""
+        place = (*self._current[0], "probes_s")
+        if place[0] == "videos":  # a version 1 file
+            place = ("stimuli", *place[1:])
+        found = [each for each in self._state.mistakes if each.place[: len(place)] == place]
+        say(self.mistakes, " ".join(message_in_words(each.message) for each in found[:2]), "bad")
 
     @property
     def _window_s(self) -> float:

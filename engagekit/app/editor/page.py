@@ -129,10 +129,17 @@ class ProbesPage(ProbeEditor):
                         document.set(("stimuli", variant, "probes_s"), probes_s)
             self._show_probes()
             none = [empty[number].id for number, probes_s in plans.items() if not probes_s]
-            told = f"Proposed probes for {counted(len(plans) - len(none), 'lecture')}."
+            told = []
+            if placed := len(plans) - len(none):
+                told.append(f"Proposed probes for {counted(placed, 'lecture')}.")
             if none:
-                told += f" No probe fits in {', '.join(none)}: shorten the interval or the window."
-            self._say(f"{told} Those that had some were left alone.")
+                told.append(
+                    f"No probe fits in {', '.join(none)}. Shorten the interval above, or the window of "
+                    f"{study.window_s:g} s under Design > Study."
+                )
+            if any(study.stimuli[number].probes_s for number in linked):
+                told.append("Lectures that had probes were left alone.")
+            self._say(" ".join(told), "warn" if none else "muted")
 
         work = partial(self._shelf.propose_for, study, empty, every_s)
         run_with_progress(self, "Proposing probes", work, store).finished.connect(self._catch_up)

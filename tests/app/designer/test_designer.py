@@ -302,3 +302,27 @@ def test_a_scanned_unit_joins_the_study(user, window, tmp_path, monkeypatch):
     user.click(window, "Use in this study")
 
     assert [(entry.device, entry.name) for entry in user.saved(window).devices] == [("polar", "Polar H10 1A")]
+
+
+def test_a_range_is_typed_as_it_is_said_and_a_wrong_one_is_one_mistake(user, window, tmp_path):
+    stimuli, blocks = [{"id": "rest", "duration_s": 5}], [{"id": "sit", "steps": ["rest"]}]
+    opened(
+        window, tmp_path, "Sessions", stimuli=stimuli, blocks=blocks, sessions=[{"id": "week", "repeat": 2}]
+    )
+    days = field(user, window, "sessions", 0, "after_days")
+    for typed, meant in {"6-8": [6, 8], "7": [7, 7], "9 to 14": [9, 14], "8, 6": [6, 8]}.items():
+        user.type(days, typed)
+        assert window.workspace.state.study.sessions[0].after_days == meant
+
+    user.type(days, "soon")
+    state = window.workspace.state
+    user.wait(lambda: state.problems is not None)
+    assert sum("'soon'" in problem.message for problem in state.mistakes) == 1
+
+
+def test_a_quiz_without_a_topic_names_the_field_that_mends_it(user, window, tmp_path):
+    stimuli, blocks = [{"id": "rest", "duration_s": 5}], [{"id": "recall", "steps": ["quiz"]}]
+    (tmp_path / "study.toml").write_text(tomlkit.dumps({"version": 2, "stimuli": stimuli, "blocks": blocks}))
+    window.open_study(tmp_path)
+    window.workspace.page.show_tab("Blocks")
+    user.wait(lambda: any("Add a topic beside “Repeat for”" in x.text() for x in user.sees(window, QLabel)))

@@ -73,6 +73,7 @@ def test_proposing_for_all_names_a_lecture_in_which_no_probe_fits(user, window, 
     window.workspace.catch_up()
     user.click(editor, "Propose for all")
     user.wait(lambda: any("No probe fits in short" in each.text() for each in editor.findChildren(QLabel)))
+    assert editor.note.text().endswith("or the window of 44 s under Design > Study.")
     assert user.saved(window).stimuli[0].probes_s == []
 
 
@@ -113,3 +114,22 @@ def test_a_stored_transcript_shows_each_probes_own_sentence(user, window, editor
 
     assert editor.probes.table.topLevelItem(0).text(3) == ""
     assert "not been transcribed" in editor.probes.sentence.text()
+
+
+def test_probes_that_the_block_would_never_ask_are_told_where_they_are_placed(
+    user, window, editor, lecture, tmp_path
+):
+    design = {"window_s": 5, "stimuli": [{"file": str(lecture), "id": "ice"}]}
+    design["probes"] = [{"id": "sample", "on": "interval", "every_s": 10, "ask": "probe"}]
+    design["blocks"] = [{"id": "watch", "steps": ["ice"], "probes": ["sample"]}]
+    (tmp_path / "study.toml").unlink()
+    save_study(tmp_path, {"version": 2} | design)
+    window.workspace.catch_up()
+
+    user.click(editor, "Propose for all")
+    user.wait(editor.mistakes.isVisible)
+    assert "Under Design > Blocks, tick “The rating, at each stimulus's set times" in editor.mistakes.text()
+    assert editor.note.text() == "Proposed probes for 1 lecture."
+
+    window.workspace.state.undo()
+    user.wait(editor.mistakes.isHidden)

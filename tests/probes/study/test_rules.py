@@ -223,7 +223,7 @@ sessions = [
 factors = [{{id = "arm", levels = ["a", "b"]}}, {{id = "load", assign = "set", levels = ["low", "high"]}}]
 stimuli = [
   {{id = "task", duration_s = 60, set = {{load = "low"}}, quiz = [{{{QUESTION}}}]}},  #? would never be asked
-  {{id = "cued", duration_s = 60, probes_s = [30]}},  #! no probe that comes at the cues
+  {{id = "cued", duration_s = 60, probes_s = [30]}},  #! nothing in its block comes at set times
   {{id = "spare", duration_s = 60}},  #? never shown
   {{id = "other", duration_s = 60, only = {{arm = "b"}}}},  #! never holds
 ]

@@ -48,8 +48,8 @@ def _cue_problems(study: Study, coverage: Coverage) -> Iterator[Problem]:
         if getattr(stimulus, key) and all(rule.on != "cues" for rule in rules):
             yield Problem(
                 (*place, key),
-                f"These probes of {stimulus.id!r} would never appear, because no probe that comes at the "
-                "cues runs in its block. Add one to the block, or remove them.",
+                f"These probes of {stimulus.id!r} would never appear, because nothing in its block comes at "
+                "set times or pages. Add such a probe to the block, or remove these.",
             )
         elif _is_meant_for_cues(study, stimulus, rules) and not getattr(stimulus, key):
             yield without_probes(place, stimulus)

@@ -19,7 +19,7 @@ _TRIGGERS_WITH = {
     "gap_s": ("estimate",),
 }
 _TRIGGER_WORDS = {
-    "cues": "comes at the cues",
+    "cues": "comes at set times or pages",
     "interval": "comes at intervals",
     "key": "is set off by a key",
     "marker": "is set off by a marker",
