@@ -184,6 +184,7 @@ class MainWindow(QMainWindow):
     def _hand_over(self, console: "Console") -> None:
         """Nothing else is on offer during a session: an export would compete with the recording."""
         self.console = console
+        console.offer_way_back()
         console.closed.connect(self._take_back)
         console.show()
         for window in list(self.replays):

@@ -21,7 +21,7 @@ from engagekit.core.folder import DATA
 from engagekit.core.roster import RosterEntry
 from engagekit.devices.units import why_unnamed
 from engagekit.probes.data.people import mark_dropout
-from engagekit.probes.session.status import Attendance, StartPreview, Status, recordings_of
+from engagekit.probes.session.status import NOBODY, Attendance, StartPreview, Status, recordings_of
 
 
 class ParticipantsPage(RosterView):
@@ -70,10 +70,12 @@ class ParticipantsPage(RosterView):
         self.tally.setText("The roster cannot be read.")  # the study's check gives the reason
 
     def show_attendance(self, attendance: Attendance) -> None:
-        selected = self._selected
+        chosen = self._selected[0].participant if self._selected else ""
+        if self.attendance is NOBODY:  # just opened: Resume is ready for whomever a crash interrupted
+            chosen = attendance.cut_off(simulate=True)
         super().show_attendance(attendance)
         for number, (entry, _) in enumerate(attendance.people):
-            if selected and entry.participant == selected[0].participant:
+            if entry.participant == chosen:
                 self.table.setCurrentItem(self.table.topLevelItem(number))
         self._enable_actions()
 

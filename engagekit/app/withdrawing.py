@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import button, column, label, row
 from engagekit.app.widgets.dialogs import show_dialog, text_box
+from engagekit.core.folder import DERIVED
 from engagekit.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -25,6 +26,16 @@ def withdraw(parent: QWidget, study: Path, participant: str, changed: Callable[[
     run_with_progress(parent, f"Withdraw {participant}", work, lambda plan: _confirm(parent, plan, changed))
 
 
+def _about_outputs(withdrawal: "Withdrawal") -> list[QWidget]:
+    if not any(path.is_relative_to(withdrawal.study / DERIVED) for path in withdrawal.erased):
+        return []
+    told = (
+        "Reports, tables and exports that include them are erased whole. Everyone else's recordings stay, "
+        "so you can make those again under Results."
+    )
+    return [label(told, "muted", wrap=True)]
+
+
 def _confirm(parent: QWidget, withdrawal: "Withdrawal", changed: Callable[[], object]) -> None:
     from engagekit.probes.data.withdraw import carry_out
 
@@ -36,7 +47,7 @@ def _confirm(parent: QWidget, withdrawal: "Withdrawal", changed: Callable[[], ob
         show_dialog(
             parent,
             f"{name} is withdrawn{', but not erased everywhere' * bool(withdrawal.unreachable)}",
-            outcome,
+            column(outcome, *_about_outputs(withdrawal)),
         )
 
     def erase() -> None:
@@ -58,7 +69,7 @@ def _confirm(parent: QWidget, withdrawal: "Withdrawal", changed: Callable[[], ob
     enable()
     listing = text_box(withdrawal.question())
     listing.setMinimumSize(760, 400)
-    parts = column(listing)
+    parts = column(listing, *_about_outputs(withdrawal))
     for folder in withdrawal.unreachable:
         parts.addWidget(
             label(

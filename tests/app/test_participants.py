@@ -1,11 +1,12 @@
 import h5py
 import pandas as pd
-from PyQt6.QtWidgets import QDialog, QLineEdit, QMessageBox, QPlainTextEdit, QTreeWidget
+from PyQt6.QtWidgets import QDialog, QLabel, QLineEdit, QMessageBox, QPlainTextEdit, QTreeWidget
 
 from engagekit.acquisition import scan
 from engagekit.app.tasks import ProgressDialog
 from engagekit.core.roster import read_roster
 from engagekit.devices.ble.scanning import Sighting
+from engagekit.probes.data.sessions import TRUTH
 from engagekit.probes.study.document import save_study
 from engagekit.probes.study.file import load_study
 
@@ -66,10 +67,26 @@ def test_start_hands_over_to_the_console_and_comes_back(user, window, study):
     hidden_meanwhile = window.isHidden()
     window.console.stop()
     user.wait(lambda: window.console.end_page)
-    window.console.close()
+    user.click(window.console.end_page, "Back to the study")
 
     user.wait(lambda: window.isVisible() and window.console is None)
     assert hidden_meanwhile
+
+
+def test_resume_is_ready_for_a_rehearsal_that_a_crash_interrupted(user, window, study):
+    journal = study / "data" / "P2" / "1" / "journal.jsonl"
+    (journal.parent / TRUTH).rename(journal.parent / "study-as-run.toml").write_text("")  # as if run here
+    lines = journal.read_text(encoding="utf-8").splitlines(keepends=True)
+    journal.write_text("".join(lines[: len(lines) // 2]), encoding="utf-8")
+    page = participants(user, window, study)
+    page.run.disconnect()
+    started = []
+    page.run.connect(lambda who, simulate, _: started.append((who, simulate)))
+
+    user.click(page, "Resume")
+
+    assert started == [("P2", True)]
+    assert not page.simulate.isChecked()  # the next person may be a real one
 
 
 def test_a_study_with_a_mistake_cannot_be_started(user, window, study):
@@ -100,6 +117,7 @@ def test_results_are_made_and_a_withdrawal_takes_them_with_it(user, window, stud
     user.click(page, "Withdraw…")
     user.wait(lambda: user.sees(window, QPlainTextEdit))
     assert "ridge.model" in user.sees(window, QPlainTextEdit)[0].toPlainText()
+    assert any("make those again under Results" in each.text() for each in user.sees(window, QLabel))
     assert (study / "data" / "P2").exists()
     user.type(user.sees(user.sees(window, QDialog)[-1], QLineEdit)[0], "p2")
     user.click(window, "Erase for good")

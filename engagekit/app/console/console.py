@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
+from PyQt6.QtWidgets import QWidget
 
 from engagekit.acquisition.lsl.setup import Doubt, LslMode
 from engagekit.app.application import application, errors, run_until_closed
@@ -23,7 +24,7 @@ from engagekit.app.console.participant import (
     participant_screen,
 )
 from engagekit.app.equipment import ask_how_to_publish, has_sound_output
-from engagekit.app.widgets import on_key, size_to_fit
+from engagekit.app.widgets import button, on_key, size_to_fit
 from engagekit.app.widgets.dialogs import ask, show_error
 from engagekit.app.widgets.roster import RosterView
 from engagekit.core.errors import EngagekitError
@@ -70,6 +71,7 @@ class Console(PagedWindow):
         super().__init__()
         self._study_path, self._lsl, self._full_screen = study_folder, lsl, full_screen
         self._simulators, self._now = simulators or {}, now
+        self._has_way_back = False
         self.session: Session | None = None
         self.conductor: Conductor | None = None
         self.dashboard: Dashboard | None = None
@@ -94,6 +96,14 @@ class Console(PagedWindow):
         else:
             self.roster.participant.setText(participant)
             QTimer.singleShot(0, partial(self.open_participant, participant))
+
+    def offer_way_back(self) -> None:
+        """For a console that the app opened, to which closing it returns."""
+        self._has_way_back = True
+        self.roster.heading.addWidget(self._way_back())
+
+    def _way_back(self) -> QWidget:
+        return button("Back to the study", self.close)
 
     def open_participant(self, participant: str) -> None:
         if self._busy or self.session:
@@ -313,6 +323,8 @@ class Console(PagedWindow):
             self.roster.offer_next()
             again = partial(self._check, session, outcome)
             self.end_page = end_page_of(session, check, again, self._to_roster)
+            if self._has_way_back:
+                self.end_page.offer(self._way_back())
             self._show(self.end_page)
             self.checked.emit(check)
 

@@ -53,16 +53,19 @@ class EndPage(QWidget):
             body.addWidget(captured)
         self.again = button("Check and back up again", again)
         self.following = button("Next participant", following, "primary")
-        buttons = row(
-            button("Open the folder", lambda: open_path(check.folder)), self.again, None, self.following
-        )
+        folder = button("Open the folder", lambda: open_path(check.folder))
+        self._buttons = row(folder, self.again, None, self.following)
         if any(is_correctable(pair) for _, pair in check.pairs) or any(check.folder.glob(f"*{ALIGNMENT}")):
             who = check.folder.parent.name
-            buttons.insertWidget(
+            self._buttons.insertWidget(
                 2, button("Line up the devices…", lambda: line_up(self, check.folder, who, again))
             )
         top = column(label(heading, "title"), label(str(check.folder), "muted", wrap=True), spacing=0)
-        self.setLayout(column(top, body, buttons, spacing=14, margin=24))
+        self.setLayout(column(top, body, self._buttons, spacing=14, margin=24))
+
+    def offer(self, other: QWidget) -> None:
+        """Another way to go on, beside the next participant."""
+        self._buttons.insertWidget(self._buttons.indexOf(self.following), other)
 
 
 def end_page_of(

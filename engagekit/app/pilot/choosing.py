@@ -90,7 +90,7 @@ class DevicesPage(QWidget):
             grid.addWidget(choice.tick, len(self._choices), 0)
             grid.addWidget(choice.line if choice.units is None else choice.units, len(self._choices), 1)
             self._choices.append(choice)
-        self._simulate = QCheckBox("Rehearse with simulated devices")
+        self._simulate = QCheckBox("Rehearse on simulated devices")
         heading = row(label("Devices", "heading"), None, button("Look for units in range", self._scan))
         buttons = row(
             self._simulate, None, button("Close", close), button("Connect", self._connect, "primary")

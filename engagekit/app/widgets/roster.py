@@ -27,7 +27,7 @@ from engagekit.probes.session.status import (
     recorded_distance_cm,
     recordings_of,
 )
-from engagekit.probes.session.visits import days_ago, local_time
+from engagekit.probes.session.visits import days_ago, local_time, next_session_text
 from engagekit.probes.study.model import Study
 
 _CONDITION_COLUMNS = 2, 3
@@ -192,6 +192,8 @@ class RosterView(QWidget):
             progress = status.summary
             if status.state == "returning" and (day := status.visits[-1].day):
                 progress += f" · {days_ago(day, self._now().date())}"
+                if not entry.dropout:
+                    progress += f" · {self._when_due(status)}"
             if entry.dropout:
                 progress += " · dropout"
             if status.simulated:
@@ -205,6 +207,10 @@ class RosterView(QWidget):
         dropouts = counted(sum(entry.dropout for entry, _ in people), "dropout")
         self.tally.setText(f"{finished} of {len(people)} finished · {dropouts}" if people else "")
         self._suggest()
+
+    def _when_due(self, status: Status) -> str:
+        last = status.visits[-1]
+        return next_session_text(self.study, last.number, last.info).removesuffix(".")
 
     def describe_start(self) -> None:
         """Say what the button would do."""

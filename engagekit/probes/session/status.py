@@ -106,9 +106,13 @@ class Attendance:
 
     def suggestion(self, simulate: bool) -> str:
         """Whoever a crash interrupted, or else the next new participant."""
+        return self.cut_off(simulate) or self.next_ids[simulate]
+
+    def cut_off(self, simulate: bool) -> str:
+        """The last in the roster whom a crash interrupted. Empty if there is nobody."""
         people = self.counting(simulate)
         waiting = [e.participant for e, status in people if status.was_cut_off and not e.dropout]
-        return waiting[-1] if waiting else self.next_ids[simulate]
+        return waiting[-1] if waiting else ""
 
     def preview_start(
         self, study: Study, typed: str, simulate: bool, today: date, *, revealed: bool

@@ -81,6 +81,7 @@ def test_a_later_session_out_of_its_days_is_confirmed_and_needs_no_devices(opera
 
     console = roster_with(operator, tmp_path, "p01", simulate=True, now=lambda: MONDAY + timedelta(hours=49))
     assert "Session 1 of 2: finished · 3 days ago" in shown(console)
+    assert "Session 2 is due from Sun 2030-03-10 to Tue 2030-03-12" in shown(console)
     assert "Declined: Share my data" in console.roster.preview.text()
     assert console.roster.start.text() == "Start session 2"
     console.roster.start.click()

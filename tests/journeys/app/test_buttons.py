@@ -11,7 +11,7 @@ MAKE_NOTHING = {
     *("Replay", "Replay a recording", "Own video", "Play", "Audition", "Participant’s screen (F12)"),
     *("Preview", "Preview all", "Previous", "Next", "Zoom in", "Zoom out"),
     *("Measures", "Their curves", "Show the notes", "Analyse now", "Outputs are up to date"),
-    *("Replay one person", "Gaze"),
+    *("Replay one person", "Gaze", "Back to the study"),
     *("Look for units in range", "Go on without the rest"),
     # These only move a session to a step, or a device to a state.
     *("Continue anyway", "Show this step again", "Reconnect", "Switch off"),

@@ -8,7 +8,7 @@ import pytest
 from tests.support.desktop import Desktop
 
 
-@pytest.mark.button("Try out devices", "Rehearse with simulated devices", "Connect", "Try again")
+@pytest.mark.button("Try out devices", "Rehearse on simulated devices", "Connect", "Try again")
 @pytest.mark.button("Start this step", "Skip this step", "Stop and see the verdict")
 @pytest.mark.button("File for the maintainers", "Save this file")
 def test_a_rehearsed_pilot_gives_a_verdict_and_a_file(engagekit, tmp_path):
@@ -17,7 +17,7 @@ def test_a_rehearsed_pilot_gives_a_verdict_and_a_file(engagekit, tmp_path):
         app.press("eSense earbud")
         app.press("Connect")
         app.wait_to_show("first say which unit is yours")
-        app.press("Rehearse with simulated devices")
+        app.press("Rehearse on simulated devices")
         app.press("Connect")
         for step, choice in (("Step 1", "Skip"), ("Step 2", "Skip"), ("Step 3", "Start")):
             app.wait_to_show(step)
