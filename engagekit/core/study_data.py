@@ -1,6 +1,7 @@
 """A study file's plain values: in today's keys, and with the files that it names read in."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from engagekit.core.errors import InputError
 from engagekit.core.item_table import items_from_csv
 from engagekit.core.languages import with_default_wording
 from engagekit.core.sections import Questionnaire
-from engagekit.core.text import did_you_mean
+from engagekit.core.text import did_you_mean, unquoted
 from engagekit.core.toml import parse_toml
 
 MAX_BYTES = 2**20
@@ -49,7 +50,10 @@ def read_source(path: Path) -> str:
 
 def path_in(folder: Path, written: str) -> Path:
     """Where a path in the file points. Either slash works on every system."""
-    return folder / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (Path's raises on ~draft.mp4)
+    path = unquoted(written).replace("\\", "/")
+    if re.fullmatch("[A-Za-z]:", path):  # to Windows, E: alone is whichever folder is current on that drive
+        path += "/"
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises on ~draft.mp4)
 
 
 def read_named_files(data: dict[str, Any], folder: Path) -> list[tuple[tuple[str, int, str], str]]:

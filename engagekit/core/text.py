@@ -35,6 +35,11 @@ def plain(text: object) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(text)).casefold())
 
 
+def unquoted(path: str) -> str:
+    """Windows Explorer's "Copy as path" puts quotes around it."""
+    return path[1:-1] if re.fullmatch(r'"[^"]+"', path) else path
+
+
 def natural_key(name: str) -> str:
     """Sorts P2 before P10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)

@@ -6,6 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from engagekit.app.widgets import button, column, label, row
+from engagekit.core.text import unquoted
 from engagekit.probes.plan.transcribe import DEFAULT_MODEL, Transcriber
 
 _MODELS = (DEFAULT_MODEL, "openai/whisper-small", "openai/whisper-tiny")
@@ -58,6 +59,6 @@ class TranscribeDialog(QDialog):
             self.model.setCurrentText(folder)
 
     def _start(self) -> None:
-        transcriber = Transcriber(self.model.currentText().strip(), self.language.text().strip())
+        transcriber = Transcriber(unquoted(self.model.currentText().strip()), self.language.text().strip())
         self.accept()
         self._chosen(transcriber)
