@@ -27,6 +27,8 @@ def is_stale(path: Path, study: Path) -> bool:
     """Whether anything that it was made from was changed or removed since."""
     if (path / INCOMPLETE).exists() or (path.name in (REPORT, TABLES) and _has_lost_its_areas(study)):
         return True
+    if path.name == TABLES and _has_lost_a_table(path):
+        return True
     made_ns, sources = _made_ns(path), _sources(path, study)
     if any(status.st_mtime_ns > made_ns for status in sources.values()):
         return True
@@ -86,6 +88,11 @@ def _places(path: Path, study: Path) -> Iterator[Path]:
         yield study / AREAS
         for pattern in ("*.json", "*/results.json"):
             yield from (study / DERIVED).glob(pattern)
+
+
+def _has_lost_a_table(tables: Path) -> bool:
+    """An erasure stops at a table that a spreadsheet has open, and leaves part of the set."""
+    return not all((tables / name).exists() for name in read_manifest(tables) or ())
 
 
 def _has_lost_its_areas(study: Path) -> bool:

@@ -87,6 +87,15 @@ def test_an_older_file_an_upgrade_and_a_change_meanwhile_outdate_what_was_made(t
     assert not is_due_when_made()
 
 
+def test_tables_that_lack_one_are_made_again(tmp_path):
+    record(tmp_path, "P1")
+    [tables] = [file for file in DERIVED_FILES["Data"] if file.title == "Tables"]
+    tables.make(tmp_path, "ridge", lambda *_: None)
+    assert "Tables" not in due(tmp_path)
+    (tmp_path / "derived/tables/probes.csv").unlink()
+    assert "Tables" in due(tmp_path)
+
+
 def test_an_output_that_fails_does_not_stop_the_others_and_the_live_model_is_kept(tmp_path):
     record(tmp_path, "P1")
     (tmp_path / "derived").mkdir()
