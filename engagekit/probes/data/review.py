@@ -51,14 +51,16 @@ class Review:
         return self.parts[max(bisect_right(self.parts, time_s + 1e-6, key=lambda part: part.start_s) - 1, 0)]
 
     def opening_s(self) -> float:
-        """The first moment of the opened part with something to see: a picture, if it has one."""
+        """The first moment with something to see, from the opened part on: a picture, if there is one."""
         start_s, end_s = self.asked.start_s, self.asked.end_s
         if not self.signals and self.on_screen(start_s):  # a bare video
             return start_s
-        shown = [stretch for stretch in self.playing if start_s <= stretch.start_s < end_s]
+        onwards = [stretch for stretch in self.playing if stretch.start_s >= start_s]
+        shown = [stretch for stretch in onwards if stretch.start_s < end_s] or onwards
         if shown := [stretch for stretch in shown if stretch.video in self.videos] or shown:
             first = shown[0]
-            return first.start_s + min(_LEAD_IN_S, (min(first.end_s, end_s) - first.start_s) / 2)
+            until_s = min(first.end_s, self.part_at(first.start_s).end_s)
+            return first.start_s + min(_LEAD_IN_S, (until_s - first.start_s) / 2)
         return start_s + min(_TRACES_FILL_S, (end_s - start_s) / 2)
 
     def seen_at(self, time_s: float) -> Seen | None:

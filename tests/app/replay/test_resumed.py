@@ -1,6 +1,7 @@
 """Where a replay opens, and a session in several parts."""
 
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -26,6 +27,12 @@ def opened(user, window, path):
     window.open_replay(path)
     user.wait(lambda: window.replays[-1].player and window.replays[-1].player.isVisible())
     return window.replays[-1].player
+
+
+def test_a_part_that_ended_before_any_stimulus_opens_on_the_next_parts(session):
+    review = load_review(session / "part-001.xdf")
+    later = [stretch for stretch in review.playing if stretch.start_s >= review.parts[1].start_s]
+    assert later[0].start_s < replace(review, playing=later).opening_s() < later[0].end_s
 
 
 def test_it_opens_on_the_lecture_and_plays_through_the_interruption(user, window, session):
