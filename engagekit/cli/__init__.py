@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -28,7 +29,7 @@ from engagekit.cli import (
 )
 from engagekit.cli.common import warn
 from engagekit.cli.stopping import stoppable
-from engagekit.core.errors import EngagekitError
+from engagekit.core.errors import EngagekitError, InputError
 from engagekit.core.log import Log
 
 _VERBOSE = "--verbose"
@@ -78,6 +79,8 @@ def main() -> None:
         if _VERBOSE in sys.argv:
             stack.enter_context(closing(Log(_print_entry, logging.DEBUG)))
         try:
+            if sys.platform == "win32":
+                _refuse_escaped_quotes(arguments)
             with stoppable():
                 # Expanding arguments would take --match ".*" for file names.
                 app(arguments, prog_name="engagekit", windows_expand_args=False)
@@ -87,6 +90,16 @@ def main() -> None:
             traceback.print_exc()
             warn("This is a fault in engagekit, or in a plug-in. Please report it with the lines above.")
             sys.exit(_OUR_FAULT)
+
+
+def _refuse_escaped_quotes(arguments: list[str]) -> None:
+    """Windows takes a quote after a backslash for text, and Tab in PowerShell ends each folder with one."""
+    for word in arguments:
+        folder = word.partition('"')[0]
+        if folder and word.count('"') == 1 and Path(folder).is_dir():
+            raise InputError(
+                f"Windows misreads a quoted folder that ends in a backslash. Take it off the end of {folder}."
+            )
 
 
 def _print_entry(text: str) -> None:

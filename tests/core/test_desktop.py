@@ -72,7 +72,6 @@ def test_the_mac_bundle_starts_python_and_says_why_it_uses_bluetooth(tmp_path):
 
 @pytest.fixture
 def places(tmp_path, monkeypatch):
-    """Windows takes the desktop from no variable, so a scratch home would not keep a test off it."""
     name = desktop._places()[0].name
     both = tmp_path / "menü" / name, tmp_path / "桌面" / name
     both[1].parent.mkdir()

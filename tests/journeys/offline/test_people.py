@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -82,19 +81,3 @@ def test_a_figure_is_saved(engagekit, study):
     drawing = ElementTree.parse(out).getroot()
     assert drawing.tag.endswith("svg")
     assert "Simulated data" in out.read_text(encoding="utf-8")
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no way to give a process a scratch desktop")
-@pytest.mark.journey("shortcut --desktop", "shortcut --remove")
-def test_a_shortcut_is_added_and_removed(engagekit, tmp_path):
-    (tmp_path / "Desktop").mkdir()
-    folders = {"XDG_DATA_HOME": "share", "XDG_CONFIG_HOME": "config", "XDG_DESKTOP_DIR": "Desktop"}
-    home = {"HOME": str(tmp_path)} | {name: str(tmp_path / folder) for name, folder in folders.items()}
-
-    def entries():
-        return [path for path in tmp_path.rglob("engagekit.*") if path.suffix in {".desktop", ".app"}]
-
-    engagekit.run("shortcut", "--desktop", env=home)
-    assert len(entries()) == 2
-    engagekit.run("shortcut", "--remove", env=home)
-    assert entries() == []
