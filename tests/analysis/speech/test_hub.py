@@ -1,6 +1,7 @@
 """Fetching a model, from a stand-in for the hub on this computer."""
 
 import hashlib
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -55,6 +56,8 @@ def hub(tmp_path, monkeypatch):
         )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        # Most Windows accounts may not make links, and Wine only claims to have made one.
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_SYMLINKS", sys.platform == "win32")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.released.set()

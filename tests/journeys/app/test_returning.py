@@ -1,7 +1,5 @@
 """A study with two sessions, and one that waits for another program's markers."""
 
-import sys
-
 import pytest
 
 from tests.support.desktop import Desktop
@@ -68,7 +66,6 @@ def test_a_first_session_is_backed_up_late_and_then_the_second_is_run(engagekit,
     assert digests_of(tmp_path / "drive" / "backups" / "study" / "data" / "P01") == digests
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="machine mode needs the firewall rule")
 @pytest.mark.button("Start the activity", "End the activity")
 @pytest.mark.parametrize("rehearsal", [False, True])
 def test_an_absent_marker_stream_holds_up_a_session_but_no_rehearsal(isolated, tmp_path, rehearsal):

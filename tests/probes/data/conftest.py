@@ -22,7 +22,8 @@ def two_studies(tmp_path_factory):
 def study(two_studies, tmp_path, monkeypatch):
     """Deep enough that no other test's copy is taken for its original."""
     monkeypatch.setenv("ENGAGEKIT_STATE", str(tmp_path / "state"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    for name in ("XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "cache"))
     return shutil.copytree(two_studies / "study", tmp_path.resolve() / "home" / "lab" / "study")
 
 
