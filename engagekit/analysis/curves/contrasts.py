@@ -112,8 +112,8 @@ def _finding(one: Contrast, tests: int) -> str:
     level, other = f"“{one.level}”", f"“{one.other}”"
     if math.isnan(one.difference):
         needed = f"It takes {FEWEST_PEOPLE}{' who had both' if one.paired else ' in each'}"
-        people = f"{one.factor}; {one.people_text}"
-        return f"{title}: too few people to compare {level} with {other} ({people}). {needed}."
+        too_few = f"{title}: too few people to compare {level} with {other} ({one.factor})"
+        return f"{too_few}. {needed}, and it has {one.people_text}."
     amount = f"{amount_text(abs(one.difference), signed=False)} {unit}".strip()
     way = f"{amount} {'higher' if one.difference > 0 else 'lower'} in {level} than in {other}"
     if math.isnan(one.interval[0]):

@@ -189,6 +189,7 @@ _PHRASES: dict[str, Callable[[re.Match[str]], str]] = {
         f"“Ask its quiz{f', part {found[1]}' if found[1] else ''}”."
     ),
     r"Let the block '.*' run over topics": lambda _: f"Add a topic beside “{_TITLES['over']}”",
+    r"Plan some\.$": lambda _: "Type some, or place a video's on the Probes page.",
     r"Add such a probe to the block": lambda _: f"Under Design > Blocks, tick “{RATING_AT_CUES}”",
 }
 """Keys and steps that are ordinary words too, so are known only by what stands around them."""

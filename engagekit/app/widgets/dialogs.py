@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QMessageBox, QPlainTextEdit, QWidget
 
-from engagekit.app.widgets import Part, button, column, label, row
+from engagekit.app.widgets import Part, button, column, label, row, size_to_fit
 from engagekit.core.errors import EngagekitError
 
 _orphans: list[QMessageBox] = []  # boxes with no parent to keep them alive
@@ -43,8 +43,11 @@ def show_dialog(parent: QWidget, title: str, *parts: Part, actions: Sequence[QWi
     dialog.setWindowTitle(title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     buttons = row(None, *actions, button("Close", dialog.close))
-    dialog.setLayout(column(label(title, "heading"), *parts, buttons, spacing=12, margin=20))
-    dialog.setMinimumWidth(max(640, dialog.minimumSizeHint().width()))  # Qt stops at 2/3 of the screen
+    dialog.setLayout(layout := column(label(title, "heading"), *parts, buttons, spacing=12, margin=20))
+    # Qt stops at 2/3 of the screen, and allows wrapped text only one line.
+    dialog.setMinimumWidth(width := max(640, dialog.minimumSizeHint().width()))
+    if layout.hasHeightForWidth():
+        size_to_fit(dialog, width, layout.heightForWidth(width))
     dialog.open()
     return dialog
 

@@ -55,7 +55,10 @@ def test_holms_adjustment_counts_only_what_was_tested():
         multipletests([one.p for one in made], method="holm")[1]
     )
     assert np.isnan([few.difference, few.effect_size, few.p_adjusted]).all()
-    assert "too few people to compare “b” with “a” (drug; 2 and 10)" in few.finding
+    assert (
+        "too few people to compare “b” with “a” (drug). It takes 3 in each, and it has 2 and 10."
+        in few.finding
+    )
     assert "no clear difference" in tested[0].finding
     assert tested[1].finding.startswith("Heart rate was 4.58 a minute higher in “b” than in “a” (drug; 95%")
     assert "may be chance" in tested[2].finding
