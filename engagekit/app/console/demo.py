@@ -9,13 +9,15 @@ from PyQt6.QtGui import QCursor
 
 from engagekit.acquisition.lsl.privacy import can_pin
 from engagekit.acquisition.lsl.setup import LslMode
-from engagekit.app.application import errors, has_display, run_until_closed
+from engagekit.app.application import application, errors, has_display, run_until_closed
 from engagekit.app.console.autopilot import Autopilot
 from engagekit.app.console.console import Console
+from engagekit.app.console.geometry import place_of
 from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import button, card, label, open_path, row
 from engagekit.core.errors import EngagekitError
 from engagekit.probes.simulate.demo import PARTICIPANT, make_demo_outputs
+from engagekit.probes.study.document import StudyDocument
 
 _LINGER_MS = 8000
 """How long the results stay up on a display with nobody at it."""
@@ -23,11 +25,24 @@ _PATIENCE_S = 2.0
 """How long someone who is watching gets to answer for themselves."""
 
 
+def _fit_tracker_to_screen(folder: Path) -> None:
+    """Or the first thing that a newcomer reads is to stop and correct it."""
+    if screen := application().primaryScreen():
+        width, height = place_of(screen).screen_px
+        document = StudyDocument.open(folder)
+        for number, settings in enumerate(document.get(("devices",), [])):
+            if settings["device"] == "beam":
+                document.set(("devices", number, "options"), {"screen_width": width, "screen_height": height})
+        document.save()
+
+
 def demo_console(
     folder: Path, *, watched: bool = True, made: Callable[[dict[str, Path]], object] | None = None
 ) -> Console:
     """A console that runs the demo study in ``folder``. If ``watched``, it goes on to show the results."""
     lsl: LslMode = "machine" if can_pin() else "off"  # a demo asks for no firewall rule
+    if watched:
+        _fit_tracker_to_screen(folder)
     console = Console(folder, PARTICIPANT, simulate=True, lsl=lsl, full_screen=False)
     Autopilot(console, patience_s=_PATIENCE_S if watched else 0.6)
 
@@ -45,8 +60,8 @@ def demo_console(
         if page := console.end_page:
             lines = (label(f"{name}: {path}", wrap=True) for name, path in outputs.items())
             report = button("Open the report", lambda: open_path(outputs["Report"]), "primary")
-            page.cards.addWidget(
-                card(label("Made from this recording", "heading"), *lines, row(report, None))
+            page.cards.insertWidget(
+                0, card(label("Made from this recording", "heading"), *lines, row(report, None))
             )
         if made:
             made(outputs)

@@ -1,5 +1,7 @@
 """The demo, which runs in real time: from the command with and without a window, and from the app."""
 
+import tomllib
+
 import pandas as pd
 import pytest
 
@@ -59,6 +61,10 @@ def test_a_watched_demo_runs_by_itself_and_ends_on_its_results(isolated, tmp_pat
         app.wait_to_show("1 of 1 finished")
         app.quit()
         check_outputs(tmp_path, command.running.finish().stdout, [2, 4, 3])  # nobody is there, so it closes
+    (start,) = events_in(xdf_streams(tmp_path / OUTPUTS[0]), "session_start")
+    devices = tomllib.loads((tmp_path / "study.toml").read_text(encoding="utf-8"))["devices"]
+    (tracker,) = (each["options"] for each in devices if each["device"] == "beam")
+    assert [tracker["screen_width"], tracker["screen_height"]] == start["screen_px"]
 
 
 @pytest.mark.journey("demo --headless")
