@@ -11,6 +11,7 @@ from engagekit.analysis.curves.measures import ESTIMATE, PERCENT, label_rule, la
 from engagekit.analysis.curves.timelines import StudyLayout
 from engagekit.analysis.curves.tracks import PersonTrack
 from engagekit.analysis.curves.values import Contrast, Measure
+from engagekit.analysis.report.charts import short_label
 from engagekit.analysis.report.learning import normalised_gain
 from engagekit.analysis.tables.columns import Cells, Column, factor_of
 from engagekit.analysis.tables.forms import FilledForm
@@ -159,7 +160,10 @@ def _of_forms(
     layout: StudyLayout, factor: str, rows: Sequence[SessionRows]
 ) -> Iterator[tuple[Measure, ByLevel]]:
     """Of the questionnaires that are steps."""
-    terms: dict[Measure, list[_Terms]] = {}
+    measures: dict[
+        str, Measure
+    ] = {}  # by name, since a question may have been reworded and declared the same
+    terms: dict[str, list[_Terms]] = {}
     column = factor_of(factor, ())
     for session in rows:
         for form in session.forms:
@@ -167,18 +171,19 @@ def _of_forms(
                 continue
             level = _level_in(layout, factor, column, form.place)
             for measure, value in _form_values(form, session.target):
-                terms.setdefault(measure, []).append((level, session.cells["participant"], value, 1.0))
-    return ((measure, _means(its)) for measure, its in terms.items())
+                measures.setdefault(measure.name, measure)
+                terms.setdefault(measure.name, []).append((level, session.cells["participant"], value, 1.0))
+    return ((measures[name], _means(its)) for name, its in terms.items())
 
 
 def _form_values(form: FilledForm, target: Target | None) -> Iterator[tuple[Measure, float]]:
     """Its scores, each scale that counts towards none, and the item that is the label."""
-    values = dict(form.scores)
+    values = {name: (name, value) for name, value in form.scores.items()}
     for item in form.items:
         answer = form.answers.get(item.id)
         if target and target.kind == "item" and (target.holder, target.name) == (form.name, item.id):
             yield label_rule(target).measure, label_value(target, answer)
         elif item.kind in ("scale", "slider") and not item.score and isinstance(answer, int | float):
-            values.setdefault(item.id, answer)
-    for name, value in values.items():
-        yield Measure(f"{form.name}.{name}", f"{form.name}.{name}", "", _AS_SCORED), value
+            values.setdefault(item.id, (f"“{short_label(item.text)}”", answer))
+    for name, (words, value) in values.items():
+        yield Measure(f"{form.name}.{name}", f"{words} ({form.name})", "", _AS_SCORED), value

@@ -213,6 +213,7 @@ def test_quiz_gain_and_a_lone_scale_are_those_of_the_participants_table(tmp_path
         means = tables["participants"].groupby("pace")[name].mean()
         row = tables["contrasts"].set_index("measure").loc[name]
         assert [row["mean_level"], row["mean_other"]] == pytest.approx([means["fast"], means["slow"]])
+    assert row["finding"].startswith("“Fun?” (end)")
 
 
 def test_a_resumed_session_of_the_first_release(tmp_path):
