@@ -17,12 +17,12 @@ from engagekit.cli import (
     annotating,
     daisee,
     face,
-    figures,
     models,
     open_method,
     people,
     piloting,
     recordings,
+    results,
     rig,
     shortcut,
     study,
@@ -37,7 +37,7 @@ _MISTAKE, _OUR_FAULT = 2, 3
 _log = logging.getLogger(__name__)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _group in (study, people, rig, piloting, recordings, figures, aligning, models, shortcut):
+for _group in (study, people, rig, piloting, recordings, results, aligning, models, shortcut):
     app.add_typer(_group.app)
 app.add_typer(annotating.app, name="annotate")
 app.add_typer(face.app, name="face")

@@ -8,15 +8,15 @@ from engagekit.cli.common import (
     Inputs,
     Jobs,
     Json,
+    Participant,
     Shift,
     Signal,
     exit_if_failed,
     print_json,
+    print_notes,
     print_table,
     progress_bar,
-    warn,
 )
-from engagekit.cli.recordings import Participant
 
 if TYPE_CHECKING:
     from engagekit.probes.data.aligning import Alignment
@@ -61,8 +61,7 @@ def align(
         print_json(result.as_json())
     else:
         _print(result)
-    for note in result.notes:
-        warn(f"Note: {note}")
+    print_notes(result.notes)
     exit_if_failed(result.failures)
 
 

@@ -16,7 +16,7 @@ import typer
 
 from engagekit.core.errors import InputError
 from engagekit.core.progress import Progress
-from engagekit.core.text import strict_json
+from engagekit.core.text import counted, strict_json
 
 if TYPE_CHECKING:
     from engagekit.analysis.report.blocks import Table
@@ -48,6 +48,14 @@ Signal = Annotated[
 Shift = Annotated[
     list[str] | None,
     typer.Option("--shift", metavar="STREAM=S", help="Add seconds to a stream's times; may be repeated."),
+]
+Participant = Annotated[
+    str | None,
+    typer.Option(
+        "--participant",
+        metavar="REGEX",
+        help="What in the name or folders of another recorder's file is the participant, such as '^[a-z]+'.",
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="For everything random.")]
 _PER_WINDOW = ("predictions", "viewings", "window_columns", "held_out")
@@ -110,6 +118,15 @@ def warn(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        warn(f"Note: {note}")
+
+
+def participants_text(count: int, simulated: bool) -> str:
+    return counted(count, "simulated participant" if simulated else "participant")
+
+
 def exit_if_failed(failures: Sequence[str]) -> None:
     """End a batch: name each input that could not be used, and say so in the exit status."""
     for failure in failures:
@@ -157,8 +174,7 @@ def present(
             notes += result.save(out, sources=sources, force=force)
     finally:  # a full disk must not cost the scores too
         _print_result(result, as_json)
-    for note in notes:
-        warn(f"Note: {note}")
+    print_notes(notes)
     for out in outs:
         warn(f"Wrote {out}.")
 

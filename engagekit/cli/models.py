@@ -15,9 +15,9 @@ from engagekit.cli.common import (
     WindowsFile,
     present,
     print_json,
+    print_notes,
     print_table,
     progress_bar,
-    warn,
     with_option_groups,
 )
 
@@ -238,8 +238,7 @@ def train(
         )
         if saved.label:
             typer.echo(f"It predicts {saved.label}.")
-    for note in saved.notes:
-        warn(f"Note: {note}")
+    print_notes(saved.notes)
 
 
 @app.command()
@@ -271,5 +270,4 @@ def predict(
         predicted = "predicted_label" if loaded.label else "predicted"
         shown = frame.filter(["window_id", *place, given, predicted, "estimate", "sd", "p_high"]).round(2)
         print_table(list(shown), shown.astype(object).where(shown.notna(), "–").to_numpy().tolist())
-    for note in frame.attrs["notes"]:
-        warn(f"Note: {note}")
+    print_notes(frame.attrs["notes"])

@@ -1,4 +1,4 @@
-"""Commands that read recordings: inspect, repair, windows, features, tables, report, update and export."""
+"""Commands that read recordings: inspect, repair, windows, features and export."""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -14,36 +14,20 @@ from engagekit.cli.common import (
     Json,
     Modalities,
     Out,
+    Participant,
     Shift,
     Signal,
     WindowsFile,
     exit_if_failed,
+    participants_text,
     print_json,
+    print_notes,
     print_table,
     progress_bar,
-    warn,
 )
 from engagekit.core.text import counted
 
 app = typer.Typer()
-
-Participant = Annotated[
-    str | None,
-    typer.Option(
-        "--participant",
-        metavar="REGEX",
-        help="What in the name or folders of another recorder's file is the participant, such as '^[a-z]+'.",
-    ),
-]
-
-
-def _print_notes(notes: list[str]) -> None:
-    for note in notes:
-        warn(f"Note: {note}")
-
-
-def _participants(count: int, simulated: bool) -> str:
-    return counted(count, "simulated participant" if simulated else "participant")
 
 
 @app.command()
@@ -80,7 +64,7 @@ def inspect(
     else:
         for summary in summaries:
             _print_recording(summary)
-        _print_notes(sessions.notes)
+        print_notes(sessions.notes)
     exit_if_failed(failures)
 
 
@@ -221,7 +205,7 @@ def windows(
         print_json({"out": out, **summary, "notes": written.notes, "failures": written.failures})
     else:
         _print_windows(summary, out)
-        _print_notes(written.notes)
+        print_notes(written.notes)
     exit_if_failed(written.failures)
 
 
@@ -239,7 +223,7 @@ def _print_windows(summary: dict[str, Any], out: Path) -> None:
     if rows:
         print_table(["Modality", "Stream", "Channels", "Usable", "Not usable"], rows)
     count = summary["windows"]
-    people = _participants(summary["participants"], summary["simulated"])
+    people = participants_text(summary["participants"], summary["simulated"])
     typer.echo(
         f"Wrote {out}: {counted(count, 'window')} of {summary['window_s']:g} s "
         f"({summary['labelled']} labelled) from {people}."
@@ -266,95 +250,6 @@ def features(
         print_json({"out": out, "windows": len(table), "columns": list(table.columns)})
     else:
         typer.echo(f"Wrote {out}: {counted(len(table), 'window')}, {len(table.columns)} columns.")
-
-
-@app.command()
-def tables(
-    inputs: Annotated[
-        list[Path], typer.Argument(metavar="STUDY...", help="A study, or some of its participants' folders.")
-    ],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write.", show_default=False)],
-    signal: Signal = None,
-    shift: Shift = None,
-    jobs: Jobs = 0,
-    force: Force = False,
-    json: Json = False,
-) -> None:
-    """Write tidy tables and a codebook for a statistics program."""
-    from engagekit.analysis.tables import write_tables
-
-    with progress_bar() as progress:
-        written = write_tables(
-            inputs, out, signal=signal, shift=shift, jobs=jobs, force=force, progress=progress
-        )
-    rows = {name: len(table) for name, table in written.tables.items()}
-    if json:
-        said = {"simulated": written.simulated, "notes": written.notes, "failures": written.failures}
-        print_json({"out": out, "rows": rows, **said})
-    else:
-        what = ", ".join(counted(rows[f"{noun}s"], noun) for noun in ("probe", "answer", "trial"))
-        typer.echo(f"Wrote {out}: {what} from {_participants(rows['participants'], written.simulated)}.")
-        _print_notes(written.notes)
-    exit_if_failed(written.failures)
-
-
-@app.command()
-def report(
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(metavar="INPUT...", help="A study, recordings, or results saved as JSON."),
-    ],
-    out: Out,
-    signal: Signal = None,
-    shift: Shift = None,
-    participant: Participant = None,
-    jobs: Jobs = 0,
-    force: Force = False,
-    json: Json = False,
-) -> None:
-    """Write an HTML report on signals, ratings and model results."""
-    from engagekit.analysis.report import write_report
-
-    with progress_bar() as progress:
-        failures = write_report(
-            inputs,
-            out,
-            signal=signal,
-            shift=shift,
-            participant=participant,
-            jobs=jobs,
-            force=force,
-            progress=progress,
-        )
-    if json:
-        print_json({"out": out, "failures": failures})
-    else:
-        typer.echo(f"Wrote {out}.")
-    exit_if_failed(failures)
-
-
-@app.command()
-def update(
-    study: Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")],
-    model: Annotated[
-        str, typer.Option(help="Whose evaluation and trained model to make again, if there are any.")
-    ] = "ridge",
-    json: Json = False,
-) -> None:
-    """Bring the outputs in a study's derived folder up to date."""
-    from engagekit.probes.data.derived import update_all
-
-    with progress_bar() as progress:
-        updated = update_all(study, model, progress)
-    if json:
-        print_json(asdict(updated))
-    else:
-        for path in updated.made:
-            typer.echo(f"Wrote {path}.")
-        if not (updated.made or updated.failures):
-            typer.echo("Everything is up to date.")
-        _print_notes(updated.notes)
-    exit_if_failed(updated.failures)
 
 
 class ExportFormat(StrEnum):
@@ -415,7 +310,7 @@ def export(
     if as_json:
         print_json(asdict(result))
     else:
-        who = _participants(len(result.participants), result.simulated)
+        who = participants_text(len(result.participants), result.simulated)
         typer.echo(f"Wrote {who} to {result.out} ({format.value}).")
-        _print_notes(result.notes)
+        print_notes(result.notes)
     exit_if_failed(result.failures)
