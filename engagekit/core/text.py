@@ -13,6 +13,10 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def people_text(count: int) -> str:
+    return "1 person" if count == 1 else f"{count} people"
+
+
 def clock_text(seconds: float, decimals: int = 0) -> str:
     """As a player shows it: ``4:07``, ``1:04:07``, or with decimals ``4:07.25``."""
     whole_minutes, rest = divmod(round(max(seconds, 0.0), decimals), 60)

@@ -160,9 +160,8 @@ def _of_forms(
     layout: StudyLayout, factor: str, rows: Sequence[SessionRows]
 ) -> Iterator[tuple[Measure, ByLevel]]:
     """Of the questionnaires that are steps."""
-    measures: dict[
-        str, Measure
-    ] = {}  # by name, since a question may have been reworded and declared the same
+    # By name, since a question may have been reworded and declared the same.
+    measures: dict[str, Measure] = {}
     terms: dict[str, list[_Terms]] = {}
     column = factor_of(factor, ())
     for session in rows:

@@ -165,6 +165,9 @@ class Findings:
     other_moments: tuple[HardMoment, ...] = ()
     """Stretches to look at that may not be called hard: the ``unusual`` ones, and then the ``tentative``."""
 
+    def moments_on(self, timeline: str) -> list[HardMoment]:
+        return [moment for moment in self.moments if moment.timeline == timeline]
+
 
 def place_text(timeline: Timeline, start: float, end: float) -> str:
     """A stretch of a timeline, as in ``2:00 to 2:40`` or ``page 3``."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from engagekit.analysis.curves.values import EVERYONE, Contrast, Curve, Findings, HardMoment, Timeline
+from engagekit.analysis.curves.values import EVERYONE, Contrast, Curve, Findings, Timeline
 from engagekit.analysis.report.charts import COLOURS, INK, MUTED, REFERENCE_LINE, panels, short_label
 from engagekit.core.errors import InputError
 from engagekit.core.text import clock_text
@@ -33,10 +33,6 @@ def by_measure(findings: Findings, timeline: str, factor: str) -> list[list[Curv
         if (curve.timeline, curve.factor) == (timeline, factor):
             found.setdefault(curve.measure.name, []).append(curve)
     return list(found.values())
-
-
-def moments_on(findings: Findings, timeline: str) -> list[HardMoment]:
-    return [moment for moment in findings.moments if moment.timeline == timeline]
 
 
 def place_ticks(timeline: Timeline) -> list[tuple[float, str]]:
@@ -71,7 +67,7 @@ def draw_curves(
     with panels(0.9 + 1.9 * len(groups), len(ratios), 1, sharex=True, height_ratios=ratios) as (figure, grid):
         named: dict[str, Any] = {}
         for axes, counts, curves in zip(grid[::2], grid[1::2], groups, strict=True):
-            for moment in moments_on(findings, timeline_id):
+            for moment in findings.moments_on(timeline_id):
                 named["Hardest moments"] = axes.axvspan(moment.start, moment.end, color=MOMENT_COLOUR, lw=0)
             named |= _draw_measure(axes, curves, colours, participant)
             _draw_people(counts, curves, colours)

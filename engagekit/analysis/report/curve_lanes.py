@@ -126,9 +126,7 @@ def curve_lanes(findings: Findings, timeline: Timeline, factor: str) -> Markup:
     return render(
         "curves.html",
         lanes=[_lane(timeline, row, curves, colours) for row, curves in enumerate(groups)],
-        moments=[
-            _span(timeline, one.start, one.end) for one in curve_charts.moments_on(findings, timeline.id)
-        ],
+        moments=[_span(timeline, one.start, one.end) for one in findings.moments_on(timeline.id)],
         moment_colour=curve_charts.MOMENT_COLOUR,
         ticks=[(float(_x(timeline, place)), label) for place, label in curve_charts.place_ticks(timeline)],
         axis=curve_charts.place_title(timeline),

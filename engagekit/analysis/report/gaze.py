@@ -24,7 +24,7 @@ from engagekit.analysis.report.page import embedded, note, render, small_print
 from engagekit.core.errors import InputError
 from engagekit.core.pages import read_pages
 from engagekit.core.progress import Progress, no_progress
-from engagekit.core.text import clock_text
+from engagekit.core.text import clock_text, people_text
 from engagekit.sync.inputs import SessionFiles
 
 _PLACES, _MOST_PLACES = 3, 12
@@ -110,7 +110,7 @@ def _maps(gaze: StudyGaze, stimulus: GazeStimulus, shapes: Sequence[AreaShape]) 
         heats = [heat_map(its, aspect, place - TRAILING_S, place, page) for its in groups.values()]
         top = max(float(heat.shares.max()) for heat in heats)
         for level, heat in zip(groups, heats, strict=True):
-            people = "1 person" if heat.people == 1 else f"{heat.people} people"
+            people = people_text(heat.people)
             title = [f"Page {page}" if page else clock_text(place), level if len(groups) > 1 else "", people]
             colours = embedded(Image.fromarray(heat.colours(top)))
             maps.append(ground | {"title": " · ".join(filter(None, title)), "heat": colours})

@@ -11,6 +11,7 @@ from engagekit.analysis.gaze.areas import AreaShape
 from engagekit.analysis.gaze.heat import HeatMap
 from engagekit.analysis.report.charts import INK, RULE, panels, short_label
 from engagekit.core.streams import Array
+from engagekit.core.text import people_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,12 +33,11 @@ class HeatPanel:
 
     @property
     def title(self) -> str:
-        people = "1 person" if self.heat.people == 1 else f"{self.heat.people} people"
-        return " · ".join(filter(None, [self.place, short_label(self.group), people]))
+        return " · ".join(filter(None, [self.place, short_label(self.group), people_text(self.heat.people)]))
 
 
-def heat_figure(drawn: Sequence[HeatPanel], across: int, *, for_print: bool = False) -> "Figure":
-    """``for_print`` keeps every pixel of the pictures, which on a page are made no larger than they show."""
+def heat_figure(drawn: Sequence[HeatPanel], across: int) -> "Figure":
+    """It keeps every pixel of the pictures."""
     from matplotlib.patches import Polygon
 
     aspect = min(panel.heat.aspect for panel in drawn)
@@ -50,7 +50,7 @@ def heat_figure(drawn: Sequence[HeatPanel], across: int, *, for_print: bool = Fa
             top = max(float(each.heat.shares.max()) for each in drawn if each.place == panel.place)
             image = _heated(panel, top)
             shape_of = {"extent": (0, 1, 1, 0), "aspect": image.shape[0] / image.shape[1]}
-            axes.imshow(image, interpolation="none" if for_print else "bilinear", **shape_of)
+            axes.imshow(image, interpolation="none", **shape_of)
             for shape in panel.shapes:
                 axes.add_patch(Polygon(shape.corners, fill=False, edgecolor=_OUTLINE, linewidth=1.2))
                 plate = {"facecolor": _OUTLINE, "edgecolor": "none", "pad": 1}

@@ -72,7 +72,7 @@ def draw_heat(
         HeatPanel(title, name, heat_map(viewings, aspect, *stretch), picture, shapes)
         for name, viewings in groups.items()
     ]
-    return heat_figure(panels, min(len(panels), 2), for_print=True)
+    return heat_figure(panels, min(len(panels), 2))
 
 
 def save_figure(

@@ -32,13 +32,13 @@ def factors_on(findings: Findings, timeline: str) -> list[str]:
 
 def opening_place(findings: Findings, timeline: Timeline) -> float:
     """Its hardest moment, or else its beginning."""
-    peaks = (moment.peak for moment in findings.moments if moment.timeline == timeline.id)
+    peaks = (moment.peak for moment in findings.moments_on(timeline.id))
     return next(peaks, 0.5 if timeline.medium == "pages" else 0.0)
 
 
 def opening_version(findings: Findings, timeline: Timeline, wanted: str) -> str:
     """``wanted`` if it is one of its versions, or else the one that its hardest moment is in."""
-    hardest = (moment.stimulus for moment in findings.moments if moment.timeline == timeline.id)
+    hardest = (moment.stimulus for moment in findings.moments_on(timeline.id))
     return wanted if any(file.stimulus == wanted for file in timeline.files) else next(hardest, "")
 
 

@@ -11,9 +11,10 @@ from PyQt6.QtWidgets import QSizePolicy, QStyledItemDelegate, QStyleOptionViewIt
 
 from engagekit.analysis.curves.values import Contrast
 from engagekit.analysis.report.people_chart import dot_offsets, values_by_level
-from engagekit.app.results.reading import number_text, padded_range, people_text, round_values, tick_text
+from engagekit.app.results.reading import number_text, padded_range, round_values, tick_text
 from engagekit.app.widgets import theme
 from engagekit.app.widgets.time_axis import tinted
+from engagekit.core.text import people_text
 
 _REACH_PX = 9
 _SCATTER_PX = 22

@@ -9,7 +9,7 @@ from PyQt6.QtGui import QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QComboBox, QMenu, QSplitter, QWidget
 
 from engagekit.analysis.curves.values import EVERYONE, Curve, Findings, HardMoment, PersonCurve
-from engagekit.analysis.report.curve_charts import draw_curves, moments_on
+from engagekit.analysis.report.curve_charts import draw_curves
 from engagekit.app.results import choice as choosing
 from engagekit.app.results.choice import CurveChoice
 from engagekit.app.results.lanes import CurveLanes
@@ -160,7 +160,7 @@ class CurvesTab(QWidget):
                 action.setChecked(name not in choice.hidden)
                 action.toggled.connect(partial(self._choose_measure, name))
         others = [moment for moment in findings.other_moments if moment.timeline == timeline.id]
-        self.moments.show_moments(timeline, moments_on(findings, timeline.id), others)
+        self.moments.show_moments(timeline, findings.moments_on(timeline.id), others)
         self._take_their_version()
         self._open_file()
         self._show_curves()
@@ -187,7 +187,7 @@ class CurvesTab(QWidget):
         _offer(self.split, factors | {EVERYONE: "Nothing"}, choice.factor)
         self.split.setHidden(not factors)
         self._split_name.setHidden(not factors)
-        curves, moments = self._shown_curves(), moments_on(findings, timeline.id)
+        curves, moments = self._shown_curves(), findings.moments_on(timeline.id)
         lanes = CurveLanes(timeline, moments, curves, self._colours, choice.participant, findings.absent)
         lanes.sought.connect(self.stage.seek)
         lanes.set_place(choice.place)

@@ -17,6 +17,7 @@ from engagekit.analysis.curves.values import (
 )
 from engagekit.app.widgets import theme
 from engagekit.core.streams import Floats
+from engagekit.core.text import people_text
 
 NO_MOMENT = (
     "No stretch is clearly harder than the rest. With few people, even a large difference cannot show."
@@ -40,10 +41,6 @@ def estimate_text(
     decimals = min(len(number_text(max(map(abs, known))).partition(".")[2]), most_decimals)
     texts = [f"{number:{'+' if signed else ''}z.{decimals}f}".replace("-", "−") for number in known]
     return f"{texts[0]}{gap}({texts[1]} to {texts[2]})" if len(texts) == 3 else texts[0]
-
-
-def people_text(count: int) -> str:
-    return "1 person" if count == 1 else f"{count} people"
 
 
 def moment_title(timeline: Timeline, moment: HardMoment) -> str:
