@@ -6,6 +6,7 @@ Every run has new noise and new folds. The figures are discussed in docs/validat
 """
 
 import argparse
+import math
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -57,7 +58,9 @@ def figures_of(result: Result, model: str, case: str) -> dict[str, float]:
     rivals = forecasts or result["references"]
     best = min(rivals, key=lambda name: result["models"][name]["mae"])
     versus, versus_last = scores["versus"][best], scores["versus"][rivals[-1]]
-    if case == "noise" and scores["kind"] != "forecast":
+    if forecasts:
+        follows = math.nan  # they have no within_r
+    elif case == "noise":
         follows = scores["within_r_p"] < 0.05
     else:  # what it is told besides the noise does follow people, so it has to do better than that
         follows = versus_last["within_r_p"] < 0.05 and versus_last["within_r_difference"] > 0
@@ -84,10 +87,10 @@ def summarise(model: str, case: str, runs: pd.DataFrame) -> Iterator[Figure]:
     shares = runs[["less_error", "follows", "concluded"]].mean()
     yield Figure(
         f"{what}: p < 0.05 for error, for `within_r`, and in the conclusion",
-        ", ".join(f"{share:.0%}" for share in shares),
+        ", ".join("none" if math.isnan(share) else f"{share:.0%}" for share in shares),
         "",
         "each at most 7%",
-        bool((shares <= MOST_FALSE_FINDINGS).all()),
+        bool((shares.dropna() <= MOST_FALSE_FINDINGS).all()),
     )
 
 

@@ -15,13 +15,14 @@ Scores = Mapping[str, Any]
 
 
 def compare(model: Tested, other: Tested) -> dict[str, Any]:
-    """The model's error and ``within_r``, less the other's. A constant's ``within_r`` counts as 0."""
+    """The model's error and ``within_r``, less the other's.
+
+    A constant's ``within_r`` counts as 0. A forecast has none, so a pair with one differs only in error.
+    """
     error, following = (model.scores[name] - other.scores[name] for name in ("mae", "within_r"))
     error_variance, following_variance = (
         difference.variance * (1 + model.shared_training) for difference in (error, following)
     )
-    if bool(model.forecast_doubt) != bool(other.forecast_doubt):  # two forecasts share the bias
-        following_variance += model.forecast_doubt + other.forecast_doubt
     largest_error = model.repeats[0].examples.levels - 1.0
     return {
         "mae_difference": error.value,
@@ -60,6 +61,11 @@ class Candidate(NamedTuple):
         return len({person for fold in self.scores["per_fold"] for person in fold["participants"]})
 
     @property
+    def is_forecast(self) -> bool:
+        """Then it has no ``within_r``, and can win only on error."""
+        return self.scores.get("kind") == "forecast"
+
+    @property
     def comparisons(self) -> dict[str, Scores]:
         return {name: self.scores["versus"][name] for name in self.references}
 
@@ -95,14 +101,15 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
         return {"conclusion": sentence, "sensors_added": None}
     level = SIGNIFICANT / len(enough)
 
-    def merit(candidate: Candidate) -> tuple[bool, bool, bool, bool, float]:
+    def merit(candidate: Candidate) -> tuple[bool, bool, bool, bool, bool, float]:
         gain = -candidate.comparisons[candidate.closest]["mae_difference"]
-        sensors_alone = candidate.scores.get("kind") != "forecast"  # which is the plainer finding
+        alone = not candidate.is_forecast  # what the sensors do alone is the plainer finding
         errs_less, follows_better = candidate.errs_less(level), candidate.follows_better(level)
-        return errs_less, follows_better, follows_better and not candidate.may_be_drift, sensors_alone, gain
+        beyond_drift = follows_better and not candidate.may_be_drift
+        return errs_less and alone, follows_better, beyond_drift, errs_less, alone, gain
 
     best = max(enough, key=merit)
-    errs_less, follows_better, *_ = merit(best)
+    errs_less, follows_better = best.errs_less(level), best.follows_better(level)
     tried = f"; this allows for the {len(enough)} models tried, by asking for p < {level:.2g}"
     sentence = f"{_finding(best, errs_less, follows_better)}{tried if len(enough) > 1 else ''}."
     is_open = best.may_be_drift if follows_better else errs_less
@@ -116,6 +123,8 @@ def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
         f"MAE {comparison['mae_difference']:+.2f} against {best.closest}, "
         f"95% interval {low:+.2f} to {high:+.2f}"
     )
+    if best.is_forecast:
+        return _forecast_finding(best, errs_less, error)
     following = "" if math.isnan(within_r) else f" (within-person r {within_r:.2f})"
     if follows_better and best.may_be_drift:
         return (
@@ -147,4 +156,18 @@ def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
         f"There is no evidence that the sensors added anything in these {counted(best.people, 'participant')}"
         f": {name} does not clearly beat every reference, either in error ({error}) or in following a "
         f"person from moment to moment{following}"
+    )
+
+
+def _forecast_finding(best: Candidate, errs_less: bool, error: str) -> str:
+    if errs_less:
+        return (
+            f"The sensors improved the forecast: {best.name} has less error than every reference ({error}), "
+            "but only a model without earlier ratings can show whether they follow a person from moment to "
+            "moment"
+        )
+    return (
+        f"There is no evidence that the sensors added anything to the forecast in these "
+        f"{counted(best.people, 'participant')}: {best.name} does not clearly have less error than every "
+        f"reference ({error})"
     )

@@ -76,6 +76,9 @@ class Repeat:
         truth_within = metrics.within(self.truth, self.stretch)
         estimate_within = metrics.within(np.clip(prediction.rating, 1, self.examples.levels), self.stretch)
         weight = self._weights()
+        # A forecast is made from ratings that are part of the person's mean. Less that mean, it correlates
+        # even with random ratings, by an amount that depends on the model (Nickell's bias).
+        is_forecast = self.examples.follows_a_rating.any()
 
         def statistic(rows: Indices) -> dict[str, float]:
             weights = np.bincount(self.fold[rows], weight[rows], len(self.split.folds))
@@ -86,7 +89,9 @@ class Repeat:
                 "balanced_accuracy": metrics.balanced_accuracy(
                     high[rows], self.predicted[rows] >= high_from, self.outcome.fold[rows]
                 ),
-                "within_r": metrics.within_r(truth_within[rows], estimate_within[rows]),
+                "within_r": (
+                    math.nan if is_forecast else metrics.within_r(truth_within[rows], estimate_within[rows])
+                ),
             }
 
         return jackknife(self.person, statistic)
@@ -122,17 +127,6 @@ class Tested:
         names = self.repeats[0].scores
         return {name: mean_of([repeat.scores[name] for repeat in self.repeats]) for name in names}
 
-    @property
-    def forecast_doubt(self) -> float:
-        """What a forecast adds to the variance of ``within_r``.
-
-        It is made from ratings that are part of the person's mean, so even with n random ratings a person it
-        correlates by up to 0.7 / sqrt(n) either way. This widens an interval by more than that.
-        """
-        first = self.repeats[0]
-        stretches = len(np.unique(first.stretch))
-        return stretches / len(self.rows) / 4 if first.examples.follows_a_rating.any() else 0.0
-
     @cached_property
     def is_constant(self) -> bool:
         """Whether no fit ever told one window from another."""
@@ -151,7 +145,7 @@ def score(tested: Tested) -> dict[str, Any]:
     first, within_r = tested.repeats[0], tested.scores["within_r"]
     per_fold = [scores for number, repeat in enumerate(tested.repeats) for scores in _folds(repeat, number)]
     guessed = first.outcome.prediction.guessed
-    variance = within_r.variance * (1 + tested.shared_training) + tested.forecast_doubt
+    variance = within_r.variance * (1 + tested.shared_training)
     result: dict[str, Any] = _values(tested.scores, tested.is_constant) | {
         "within_r_p": within_r.p_if_enough(variance),
         "windows": len(first.truth),
@@ -190,7 +184,6 @@ def _intervals(tested: Tested) -> dict[str, tuple[float, float]]:
     for name, each in tested.scores.items():
         learned = min(each.variance, (each - fixed[name]).variance)
         variance = each.variance + tested.shared_training * learned
-        variance += tested.forecast_doubt if name == "within_r" else 0.0
         intervals[name] = each.interval(variance, *limits.get(name, (0.0, 1.0)))
     return intervals
 

@@ -20,8 +20,9 @@ from engagekit.analysis.ablation import ablate
 from engagekit.analysis.evaluation import evaluate
 from engagekit.analysis.models import Options
 from engagekit.analysis.ranking import centred_scores
+from engagekit.analysis.report.result import read_result
 from engagekit.core.errors import InputError
-from tests.support.modelling import whole_ratings
+from tests.support.modelling import whole_ratings, write_windows
 from tests.support.planted import planted_windows
 
 PLACE = ["video", "video_position_s", "video_duration_s"]
@@ -181,14 +182,30 @@ def test_history_and_the_place_in_the_video_together_are_not_credited_to_sensors
     assert result["sensors_added"] is False
 
 
-def test_a_forecast_of_random_ratings_does_not_seem_to_follow_people(real):
-    """Less a person's mean, their later ratings run against their earlier ones."""
-    for seed in range(3):
-        table = real.assign(rating=np.random.default_rng(seed).integers(1, 6, len(real)))
-        assert (
-            run(table[["participant", "rating", "noise"]], "history")["models"]["history"]["within_r_p"]
-            > 0.05
-        )
+def test_a_forecast_has_no_within_r_since_random_ratings_would_give_it_one(cli, tmp_path):
+    write_windows(tmp_path / "w.h5", people=8, each=6, rates_hz={"ear": 4})
+    models = "--model", "last", "--model", "history+ridge", "--model", "ridge"
+    out = tmp_path / "scores.json"
+    said = cli("evaluate", tmp_path / "w.h5", *models, "--folds", 2, "--jobs", 1, "-o", out).stdout
+    result = read_result(out)
+    scores, versus = result.scores().set_index("model"), result.comparisons()
+    forecasts = ["last", "history+ridge", "history", "history+context"]
+    assert scores.loc[forecasts].filter(like="within_r").isna().all(axis=None)
+    assert scores.loc["ridge"].filter(like="within_r").notna().all()
+    with_one = versus.model.isin(forecasts) | versus.versus.isin(forecasts)
+    assert versus[with_one].filter(like="within_r").isna().all(axis=None)
+    assert versus[with_one].mae_difference_p.notna().all()
+    assert "A forecast has no within-person r" in " ".join(said.split())
+    assert result["sensors_added"] is False
+
+
+def test_a_forecast_that_sensors_improve_does_not_claim_that_they_follow_people(real):
+    table = real.drop(columns=PLACE).assign(signal=real.rating + 0.2 * real.noise.to_numpy()[::-1])
+    alone = run(table, "history+ridge", folds=2)
+    assert alone["conclusion"].startswith("The sensors improved the forecast")
+    assert alone["sensors_added"] is None
+    both = run(table, ["history+ridge", "ridge"], folds=2)
+    assert both["conclusion"].startswith("The sensors added something: ridge")
 
 
 def test_each_repeat_is_the_run_of_its_seed(real):

@@ -22,6 +22,10 @@ _NOT_WORTH_DRAWING = (*_CONSTANTS, "mode", "random")
 _KINDS = {"sensor": "sensors", "sensor-free": "no sensor"}
 _REFERENCES = "A reference uses no sensor."
 _CONTEXT = "A reference uses no sensor, and context knows only the video and the place in it."
+_FORECASTS = (
+    "A forecast has no within-person r. It is made from ratings that are part of the person's mean, so it "
+    "would correlate even with random ratings."
+)
 
 
 def evaluation_sections(result: Fields) -> list[Section]:
@@ -71,14 +75,16 @@ def _scores(result: Fields, models: Mapping[str, Fields], name: str, title: str)
     caption = (
         f"{score_tables.headline_caption(models['mean'])} {_CONTEXT if 'context' in models else _REFERENCES}"
     )
+    if name == "forecasts":
+        caption = _FORECASTS if metrics.pop("within_r", None) else ""
     blocks: list[Block] = [
         Table(
             ["Model", "Kind", *metrics.values()],
             [
-                [model, _KINDS.get(kinds[model], kinds[model]), *score_tables.headline_cells(s)]
+                [model, _KINDS.get(kinds[model], kinds[model]), *score_tables.headline_cells(s, metrics)]
                 for model, s in models.items()
             ],
-            caption if name == "models" else "",
+            caption,
             title=title,
             name=name,
             records=[

@@ -116,7 +116,8 @@ def _models(result: Fields) -> Iterator[str]:
     if any(scores["kind"] == "forecast" for scores in models.values()):
         yield (
             "Forecasts read the participant's earlier ratings, and were scored and compared only on windows "
-            "that followed a rating in the same video."
+            "that followed a rating in the same video. They have no within-person r, since centring on a "
+            "mean that includes the ratings they read would bias it, and were compared in error alone."
         )
     yield f"The references, which use no sensor, were {_listed([_REFERENCES[name] for name in references])}."
 

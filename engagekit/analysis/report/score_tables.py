@@ -1,6 +1,6 @@
 """What the pages of an evaluation and of an ablation share: their words, and their scores as text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -50,8 +50,9 @@ def headline_metrics(scores: Fields) -> dict[str, str]:
     return {metric: heading for metric, heading in _HEADLINE.items() if metric in scores["interval"]}
 
 
-def headline_cells(scores: Fields) -> list[str]:
-    return [with_ends(scores[m], scores["interval"][m], _STYLES[m]) for m in headline_metrics(scores)]
+def headline_cells(scores: Fields, metrics: Iterable[str] = ()) -> list[str]:
+    metrics = metrics or headline_metrics(scores)
+    return [with_ends(scores[m], scores["interval"][m], _STYLES[m]) for m in metrics]
 
 
 def headline_caption(scores: Fields, without: str = "") -> str:
@@ -151,7 +152,7 @@ def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Ta
         f"number of comparisons. There is none with fewer than {FEWEST_PEOPLE} people."
     )
     if any(record["windows"] < windows for record in records):
-        caption += " A pair with a forecast is compared on the forecast's windows."
+        caption += " A pair with a forecast is compared on the forecast's windows, and only in error."
     columns = [unit.capitalize(), "Against", "MAE difference", "p", "r difference", "p"]
     return Table(columns, rows, caption, name="comparisons", records=records)
 
