@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.folder import DATA
 from engagekit.core.names import NAME_RULE, is_safe_name
 from engagekit.core.numbers import parse_number
-from engagekit.core.tables import read_rows
 from engagekit.core.tables.layout import plain_name
+from engagekit.core.tables.reading import rows_in, table_bytes
 from engagekit.core.text import in_natural_order
 
 ROSTER = "roster.csv"
@@ -75,17 +76,22 @@ def read_roster(folder: Path) -> list[RosterEntry]:
 
 def listed_in_roster(folder: Path) -> list[RosterEntry]:
     """The file's own rows; none if there is no roster."""
+    path = folder / ROSTER
+    return list(_listed(table_bytes(path), path)) if path.exists() else []
+
+
+@lru_cache(maxsize=4)
+def _listed(data: bytes, path: Path) -> tuple[RosterEntry, ...]:
+    """Reading any recording asks for the roster, so it is parsed again only once its content has changed."""
     entries: dict[str, RosterEntry] = {}
-    for entry in _read(folder / ROSTER):
+    for entry in _entries(data, path):
         if entries.setdefault(id_key(entry.participant), entry) is not entry:
-            raise InputError(f"{folder / ROSTER} lists {entry.participant} twice. Remove one of the rows.")
-    return list(entries.values())
+            raise InputError(f"{path} lists {entry.participant} twice. Remove one of the rows.")
+    return tuple(entries.values())
 
 
-def _read(path: Path) -> list[RosterEntry]:
-    if not path.exists():
-        return []
-    rows = read_rows(path, required=["participant"])
+def _entries(data: bytes, path: Path) -> list[RosterEntry]:
+    rows = rows_in(data, path, required=["participant"])
     people = (
         row for row in rows if row["participant"].casefold() not in {"total", "sum"} or row.get("videos")
     )

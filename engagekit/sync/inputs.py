@@ -69,6 +69,11 @@ class Sessions(list[SessionFiles]):
         """Who and what should be there, and is not."""
 
 
+def new_search() -> str:
+    """A value for ``SessionFiles.search`` that no earlier look through a study has had."""
+    return uuid4().hex
+
+
 def given_paths(inputs: Paths) -> list[Path]:
     """One path or several, as a list."""
     paths = [Path(inputs)] if isinstance(inputs, Path | str) else [Path(one) for one in inputs]
@@ -185,7 +190,7 @@ def _sessions(parts: Sequence[Part], corrections: Corrections) -> Iterator[Sessi
         key = (part.folder, part.origin.participant) if part.place else part
         groups.setdefault(key, []).append(part)
     file_names = short_names([first.path for first, *_ in groups.values()])
-    search = uuid4().hex
+    search = new_search()
     for group, file_name in zip(groups.values(), file_names, strict=True):
         group.sort(key=lambda part: part.origin.part)
         first, within = group[0], study_of(group[0].folder)

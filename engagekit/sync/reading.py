@@ -85,6 +85,16 @@ def read_recording(
     return recording
 
 
+def read_in_search(file: Path, search: str, *, refit: bool = True) -> Recording:
+    """``read_recording`` of an XDF file, for a loop over a study's sessions.
+
+    The calls that share a ``new_search()`` look through the other sessions' journals only once.
+    """
+    [session] = find_sessions([file])
+    [part] = session.parts
+    return _read_part(part, _contents(part), replace(session, search=search), refit=refit)
+
+
 def earlier_parts(part: Path) -> Iterator[Recording]:
     """The parts of a session before this file, in order, each read when it is asked for.
 

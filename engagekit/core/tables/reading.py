@@ -81,8 +81,12 @@ def read_table(
 
 def read_rows(path: Path | str, required: Sequence[str] = ()) -> list[dict[str, str]]:
     """A short CSV as ``read_table`` gives it with ``text=True``, row by row, without pandas or Arrow."""
-    request = _TableRequest(Path(path), required, spellings_of(required, {}), text=True)
-    data = _file_bytes(request.path)
+    return rows_in(table_bytes(Path(path)), Path(path), required)
+
+
+def rows_in(data: bytes, path: Path, required: Sequence[str] = ()) -> list[dict[str, str]]:
+    """``read_rows`` of the ``table_bytes`` that were read from ``path``."""
+    request = _TableRequest(path, required, spellings_of(required, {}), text=True)
     with _as_utf8(request.path):
         header = _header_of(data, request)
         rows, _ = _typed_rows(data, header, request)
@@ -135,7 +139,7 @@ def _read_parquet(request: _TableRequest) -> "pd.DataFrame":
 
 def _read_csv(request: _TableRequest) -> tuple[Any, int]:
     """The Arrow table, and how many of a log's rows were cut short."""
-    data = _file_bytes(request.path)
+    data = table_bytes(request.path)
     with _as_utf8(request.path):
         header = _header_of(data, request)
         is_large = request.is_log or len(data) >= _LARGEST_TYPED_BYTES
@@ -161,7 +165,7 @@ def _lines(data: bytes, first: int = 0) -> "islice[str]":
     return islice(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline=""), first, None)
 
 
-def _file_bytes(path: Path) -> bytes:
+def table_bytes(path: Path) -> bytes:
     too_large = InputError(f"{path} holds over {MAX_TABLE_BYTES >> 30} GB, the limit for a table. Split it.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise too_large

@@ -30,10 +30,11 @@ from engagekit.probes.session.rehearsals import follow_rehearsals
 from engagekit.probes.session.status import count_probes
 from engagekit.probes.study.model import Study
 from engagekit.sync.clock.stored import timed_streams
+from engagekit.sync.inputs import new_search
 from engagekit.sync.meaning.renaming import CHANGED
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
-from engagekit.sync.reading import read_recording
+from engagekit.sync.reading import read_in_search
 
 _WHEN = {"pre": "beforehand", "post": "afterwards", "delayed": "after the delay"}
 _log = logging.getLogger(__name__)
@@ -72,9 +73,12 @@ class EndCheck:
         return "Backed up, but on the same disk" if self.on_one_disk else "The recording is safe"
 
 
-def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -> EndCheck:
-    """Never raises for a damaged file or a missing backup drive: those become ``problems``."""
-    check = EndCheck(folder)
+def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry], search: str = "") -> EndCheck:
+    """Never raises for a damaged file or a missing backup drive: those become ``problems``.
+
+    A loop over a study's sessions gives them all one ``new_search()``.
+    """
+    check, search = EndCheck(folder), search or new_search()
     events = [entry.event for entry in entries]
     closed = {entry.part for entry in entries if isinstance(entry.event.fields, SessionEnd)}
     if probes := count_probes(events).words("answered"):
@@ -92,7 +96,7 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     connected: set[str] = set()
     for path in _parts(whole.files):
         try:
-            recording = read_recording(path, refit=False)
+            recording = read_in_search(path, search, refit=False)
         except (EngagekitError, OSError) as error:
             check.problems.append(str(error))
             continue
@@ -114,15 +118,15 @@ def check_session(study: Study, folder: Path, entries: Sequence[JournalEntry]) -
     said = check.findings if session_info_of(events).simulated else check.problems
     said += [f"Nothing was recorded from the LSL stream {name}." for name in absent]
     _back_up(study, check, whole)
-    _align(check, _parts(whole.files))  # last, so that the backup never waits for it
+    _align(check, _parts(whole.files), search)  # last, so that the backup never waits for it
     return check
 
 
-def _align(check: EndCheck, paths: Sequence[Path]) -> None:
+def _align(check: EndCheck, paths: Sequence[Path], search: str) -> None:
     for path in paths:
         part = f"Part {part_number(path)}: " if len(paths) > 1 else ""
         try:
-            [alignment] = align_parts("", [read_recording(path)])
+            [alignment] = align_parts("", [read_in_search(path, search)])
         except (EngagekitError, OSError):  # it is among the problems already
             continue
         except Exception:  # a fault of ours must not hide that the recording is safe

@@ -15,6 +15,7 @@ from engagekit.probes.session.endcheck import EndCheck, check_session
 from engagekit.probes.session.store import CHECKSUMS, study_as_run, study_lock
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
+from engagekit.sync.inputs import new_search
 
 
 def back_up(
@@ -33,13 +34,13 @@ def back_up(
     loaded = load_study(Path(study), draft=True)
     backlog = finish_pending(loaded.folder)
     refuse_half_renamed(loaded.folder)
-    checks = []
+    checks, search = [], new_search()
     with study_lock(loaded.folder):  # a session that is running must not be copied, nor marked as checked
         sessions = _sessions_of(loaded.folder, participant)
         for done, folder in enumerate(sessions):
             progress(done, len(sessions), session_title(folder))
             try:
-                checks.append(_check_again(loaded, folder))
+                checks.append(_check_again(loaded, folder, search))
             except (EngagekitError, OSError) as error:
                 checks.append(EndCheck(folder, problems=[f"No backup was made. {error}"]))
     checks[0].findings[:0] = backlog.done
@@ -61,7 +62,7 @@ def _sessions_of(study: Path, participant: str | None) -> list[Path]:
     raise InputError(f"{study} has no recording of {participant!r}. {did_you_mean(participant, recorded)}")
 
 
-def _check_again(study: Study, folder: Path) -> EndCheck:
+def _check_again(study: Study, folder: Path, search: str) -> EndCheck:
     """New checksums would hide that a file was damaged since the last ones, so those are verified first."""
     earlier = read_checksums(folder)
     now = checksums_of({name: path for name, path in files_of(folder).items() if name in earlier})
@@ -70,4 +71,4 @@ def _check_again(study: Study, folder: Path) -> EndCheck:
             f"Changed or gone since the session was checked: {', '.join(changed)}. Restore that from the "
             f"backup; or if the change was meant, delete {folder / CHECKSUMS} and back up again."
         )
-    return check_session(study_as_run(folder, study), folder, read_journal(folder / JOURNAL))
+    return check_session(study_as_run(folder, study), folder, read_journal(folder / JOURNAL), search)

@@ -49,6 +49,7 @@ class StudyHistory:
         self._times_asked: Counter[object] = Counter()
         self._held: defaultdict[tuple[Presented, str, str], list[Named]] = defaultdict(list)
         self._of: defaultdict[Presented, list[Named]] = defaultdict(list)
+        self._shown: defaultdict[str, list[Named]] = defaultdict(list)
         self.entries: list[Named] = []
         """For any one subject, the earliest first."""
         for (session, _), version in zip(shown, videos, strict=True):
@@ -71,9 +72,7 @@ class StudyHistory:
 
     def shown_to(self, participant: str) -> list[Named]:
         """The stimuli of all their sessions, the earliest first."""
-        return [
-            each for each in self.entries if each.version.showing and each.session.participant == participant
-        ]
+        return list(self._shown.get(participant, ()))
 
     def _totals(self, session: Presented) -> Iterator[Version]:
         for video in session.keys:
@@ -103,3 +102,5 @@ class StudyHistory:
         self.entries.append(named)
         self._of[session].append(named)
         self._held[session, *held].append(named)
+        if version.showing:
+            self._shown[session.participant].append(named)

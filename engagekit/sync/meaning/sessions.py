@@ -1,6 +1,7 @@
 """What each session of a study was asked and shown, read from its journal and the study file it kept."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -49,22 +50,35 @@ class Presented:
 
 def sessions_in(data: Path) -> tuple[Presented, ...]:
     """Those in a study's data folder. A journal is read again only once it has changed."""
-    found = (session_in(journal.parent) for journal in sorted(data.glob(f"*/*/{JOURNAL}")))
-    return tuple(session for session in found if session)
+    folders = (folder for person in _inside(str(data.absolute())) for folder in _inside(person))
+    return tuple(filter(None, map(_session_at, folders)))
 
 
 def session_in(folder: Path) -> Presented | None:
     """None without a readable journal. Whatever reads that session itself says what is wrong with it."""
+    return _session_at(str(folder.absolute()))
+
+
+def _inside(folder: str) -> list[str]:
+    """Paths are text here, since each ``read_recording`` comes by and ``Path`` would triple the time."""
     try:
-        status = (folder / JOURNAL).stat()
-        return _session_in(folder.absolute(), (status.st_size, status.st_mtime_ns))
+        with os.scandir(folder) as entries:
+            return sorted((entry.path for entry in entries), key=os.path.normcase)
+    except OSError:
+        return []
+
+
+def _session_at(folder: str) -> Presented | None:
+    try:
+        status = os.stat(f"{folder}{os.sep}{JOURNAL}")  # noqa: PTH116
+        return _session_in(folder, (status.st_size, status.st_mtime_ns))
     except (EngagekitError, OSError):
         return None
 
 
 @lru_cache(maxsize=4096)
-def _session_in(folder: Path, revision: object) -> Presented | None:
-    return presented_in(read_journal(folder / JOURNAL, _KINDS), folder)
+def _session_in(folder: str, revision: object) -> Presented | None:
+    return presented_in(read_journal(Path(folder, JOURNAL), _KINDS), Path(folder))
 
 
 def presented_in(entries: Sequence[JournalEntry], folder: Path) -> Presented | None:

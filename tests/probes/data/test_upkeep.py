@@ -1,13 +1,17 @@
 """The calls behind roster, dropout, backup, annotate and figure: what they refuse, and what they keep."""
 
+import os
 import shutil
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 
 import engagekit
+from engagekit.core import roster
 from engagekit.core.errors import InputError, OutputError
 from engagekit.probes.session.store import study_lock
+from engagekit.sync import meaning
 from tests.support.sessions import digests_of, roster_of
 
 DESIGN = """version = 2
@@ -65,6 +69,20 @@ def test_a_damaged_file_gets_no_new_checksum_and_the_others_are_backed_up(study)
     assert [path.name for path in copy.iterdir()] == ["P2"]
     assert whole.problems == []
     assert digests_of(copy / "P2") == digests_of(study / "data/P2")
+
+
+def test_a_backup_goes_through_the_roster_and_the_journals_once_for_all_sessions(study, monkeypatch):
+    monkeypatch.setattr(roster, "rows_in", parse_roster := Mock(wraps=roster.rows_in))
+    monkeypatch.setattr(meaning, "sessions_in", list_sessions := Mock(wraps=meaning.sessions_in))
+    assert [check.problems for check in engagekit.back_up(study)] == [[], []]
+    assert (parse_roster.call_count, list_sessions.call_count) == (1, 1)
+
+
+def test_an_edit_of_the_roster_counts_at_the_next_reading_even_with_the_same_size_and_time(study):
+    for rows, dropped_out in (("P1,y\nP2,n", True), ("P1,n\nP2,y", False)):
+        (study / "roster.csv").write_text(f"participant,dropout\n{rows}\n")
+        os.utime(study / "roster.csv", (1e9, 1e9))
+        assert engagekit.read_recording(study / "data/P1/1").origin.dropout is dropped_out
 
 
 def test_nothing_is_backed_up_during_a_session(study):
