@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -33,8 +33,13 @@ class Running:
     """A process whose output goes to files, so that it can be read at any time and never fills a pipe."""
 
     def __init__(self, command, cwd=None, env=None):
-        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self._paths = [Path(self._folder.name, name) for name in ("stdout", "stderr")]
+        with ExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            self._paths = [Path(folder, name) for name in ("stdout", "stderr")]
+            self._start(command, cwd, env)
+            self._folder = stack.pop_all()
+
+    def _start(self, command, cwd, env):
         with self._paths[0].open("wb") as stdout, self._paths[1].open("wb") as stderr:
             self.process = subprocess.Popen(
                 [str(word) for word in command],
@@ -53,7 +58,7 @@ class Running:
 
     def __exit__(self, *_):
         self.kill()
-        self._folder.cleanup()
+        self._folder.close()
 
     @property
     def stdout(self):
