@@ -27,7 +27,8 @@ from engagekit.analysis.evaluation import (
 from engagekit.analysis.folds import Fold
 from engagekit.analysis.method import describe, unread_modalities
 from engagekit.analysis.metrics import round_ratings
-from engagekit.analysis.models import Examples, Options, Prediction, make_model, plug_in_modules
+from engagekit.analysis.models import Examples, Options, Prediction, plug_in_modules
+from engagekit.analysis.models.categories import model_for
 from engagekit.analysis.report.result import ABLATION, Result
 from engagekit.analysis.scoring import Repeat, Tested, held_out, score
 from engagekit.analysis.table_input import WindowsOrTable, windows_to_score
@@ -109,7 +110,7 @@ def ablate(
         raise InputError("ablate takes a model's name. Score an estimator with evaluate(modalities=...).")
     windows = windows_to_score(windows, rating_levels, high_from)
     options = options_for(windows, options, seed)
-    unfitted = make_model(model, options)
+    unfitted = model_for(model, options, prepare.categories_of(windows))
     if not unfitted.uses_sensors or unfitted.forecast:
         raise InputError(f"{model} is not a sensor-only model. Ablate one that is, such as gated or ridge.")
     chosen = prepare.choose_modalities(windows, modalities)
@@ -259,10 +260,12 @@ class _ValidatedModel(FoldModel):
 
     def fit(self, examples: Examples) -> None:
         self.seen = [modality for modality, present in examples.present.items() if present.any()]
-        self.model = make_model(self.choice if self.seen else "mean", self.options)
+        self.model = model_for(self.choice if self.seen else "mean", self.options, examples.categories)
         held_out = np.clip(self.model.cross_fit(examples.only(self.seen)).rating, 1, examples.levels)
-        # Unrounded and squared: the rounded error moves in steps, on which many subsets tie.
-        self.validation_error = float(np.mean((held_out - examples.ratings) ** 2))
+        if examples.categories:
+            self.validation_error = float(np.mean(held_out != examples.ratings))
+        else:  # unrounded and squared: the rounded error moves in steps, on which many subsets tie
+            self.validation_error = float(np.mean((held_out - examples.ratings) ** 2))
 
 
 def _try_subset(
@@ -276,9 +279,12 @@ def _try_subset(
 def _tried_in_every_fold(
     trials: Trials, examples: Examples, folds: Sequence[Fold]
 ) -> list[Mapping[str, Any]]:
-    """Test errors of fixed subsets. Each is fair alone, but the lowest of them is too low."""
-    errors: dict[Subset, list[float]] = {}
+    """Test scores of fixed subsets. Each is fair alone, but the best of them is too good."""
+    scores: dict[Subset, list[float]] = {}
     for (k, subset), trial in trials.items():
         predicted = round_ratings(trial.prediction.rating, examples.levels)
-        errors.setdefault(subset, []).append(np.abs(predicted - examples.ratings[folds[k].test]).mean())
-    return [{"subset": list(s), "mae": float(np.mean(e))} for s, e in errors.items() if len(e) == len(folds)]
+        truth = examples.ratings[folds[k].test]
+        by_window = predicted == truth if examples.categories else np.abs(predicted - truth)
+        scores.setdefault(subset, []).append(by_window.mean())
+    main = "accuracy" if examples.categories else "mae"
+    return [{"subset": list(s), main: float(np.mean(e))} for s, e in scores.items() if len(e) == len(folds)]

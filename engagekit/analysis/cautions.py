@@ -7,7 +7,6 @@ import numpy as np
 from engagekit.analysis.examples import groups_of, viewings_in_order
 from engagekit.analysis.folds import Split
 from engagekit.core.errors import InputError
-from engagekit.core.labels import MARKER_CLASSES
 from engagekit.core.streams import Array
 from engagekit.core.text import counted
 from engagekit.sync.windows import Windows
@@ -56,13 +55,6 @@ def label_notes(windows: Windows, normalise: str, models: Iterable[str]) -> Iter
         yield (
             "The low windows are inferred: nobody pressed near them, which misses any lapse that went "
             "unnoticed. The high ones may hold the movement of pressing, unless lead_s leaves it out."
-        )
-    if label.source == MARKER_CLASSES and len(label.classes) > 2:
-        low, high = label.classes[: windows.high_from - 1], label.classes[windows.high_from - 1 :]
-        yield (
-            f"The classes count as steps of a scale, in the order of --classes, and ROC AUC sets "
-            f"{', '.join(low)} against {', '.join(high)}. Another order gives other scores. If the classes "
-            "have no order, cut and compare two at a time."
         )
     if is_fixed_per_person(windows):
         yield (

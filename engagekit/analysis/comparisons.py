@@ -6,7 +6,7 @@ from functools import cache
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from engagekit.analysis.metrics import plain_number
+from engagekit.analysis.metrics import as_error, main_metric, plain_number
 from engagekit.analysis.scoring import Tested
 from engagekit.analysis.uncertainty import FEWEST_PEOPLE, SIGNIFICANT
 from engagekit.core.text import counted
@@ -15,17 +15,18 @@ Scores = Mapping[str, Any]
 
 
 def compare(model: Tested, other: Tested) -> dict[str, Any]:
-    """The model's error and ``within_r``, less the other's.
+    """The model's error (or accuracy) and ``within_r``, less the other's.
 
     A constant's ``within_r`` counts as 0. A forecast has none, so a pair with one differs only in error.
     """
-    error, following = (model.scores[name] - other.scores[name] for name in ("mae", "within_r"))
+    main = main_metric(model.scores)
+    error, following = (model.scores[name] - other.scores[name] for name in (main, "within_r"))
     error_variance, following_variance = (
         difference.variance * (1 + model.shared_training) for difference in (error, following)
     )
-    largest_error = model.repeats[0].examples.levels - 1.0
+    largest_error = model.repeats[0].examples.levels - 1.0 if main == "mae" else 1.0
     return {
-        "mae_difference": error.value,
+        f"{main}_difference": error.value,
         "interval": error.interval(error_variance, -largest_error, largest_error),
         "p": error.p_if_enough(error_variance),
         "within_r_difference": plain_number(following.value),
@@ -72,10 +73,20 @@ class Candidate(NamedTuple):
     @property
     def closest(self) -> str:
         """The reference that it is least sure to beat on error; of equals, the last."""
-        return max(reversed(self.references), key=lambda name: self.comparisons[name]["interval"][1])
+        main = main_metric(self.scores)
+
+        def at_worst(name: str) -> float:
+            return max(as_error(main, end) for end in self.comparisons[name]["interval"])
+
+        return max(reversed(self.references), key=at_worst)
+
+    def gain(self, reference: str) -> float:
+        """By how much it errs less."""
+        main = main_metric(self.scores)
+        return -as_error(main, self.comparisons[reference][f"{main}_difference"])
 
     def errs_less(self, level: float) -> bool:
-        return all(each["mae_difference"] < 0 and each["p"] < level for each in self.comparisons.values())
+        return all(self.gain(name) > 0 and each["p"] < level for name, each in self.comparisons.items())
 
     def follows_better(self, level: float) -> bool:
         comparisons = self.comparisons.values()
@@ -102,7 +113,7 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
     level = SIGNIFICANT / len(enough)
 
     def merit(candidate: Candidate) -> tuple[bool, bool, bool, bool, bool, float]:
-        gain = -candidate.comparisons[candidate.closest]["mae_difference"]
+        gain = candidate.gain(candidate.closest)
         alone = not candidate.is_forecast  # what the sensors do alone is the plainer finding
         errs_less, follows_better = candidate.errs_less(level), candidate.follows_better(level)
         beyond_drift = follows_better and not candidate.may_be_drift
@@ -119,8 +130,9 @@ def conclude(candidates: Sequence[Candidate]) -> dict[str, Any]:
 def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
     name, comparison, within_r = best.name, best.comparisons[best.closest], best.scores["within_r"]
     low, high = comparison["interval"]
+    main = main_metric(best.scores)
     error = (
-        f"MAE {comparison['mae_difference']:+.2f} against {best.closest}, "
+        f"{'MAE' if main == 'mae' else main} {comparison[f'{main}_difference']:+.2f} against {best.closest}, "
         f"95% interval {low:+.2f} to {high:+.2f}"
     )
     if best.is_forecast:
@@ -148,8 +160,7 @@ def _finding(best: Candidate, errs_less: bool, follows_better: bool) -> str:
             f"The sensors added something: {name} follows people from moment to moment better than every "
             f"reference{following}, though its error is not clearly lower ({error})"
         )
-    against_median = best.comparisons["median"]
-    beats_a_constant = against_median["mae_difference"] < 0 and against_median["p"] < SIGNIFICANT
+    beats_a_constant = best.gain("median") > 0 and best.comparisons["median"]["p"] < SIGNIFICANT
     if beats_a_constant and not best.scores["within_r_p"] < SIGNIFICANT:
         following += ", so at most it can tell people apart"
     return (

@@ -124,7 +124,15 @@ def centre(parts: Sequence[tuple[Any, Array | None]]) -> list[Any]:
     trained = [scores for _, scores in parts if scores is not None]
     if len(trained) < len(parts):
         return predictions
-    centred = centred_scores([prediction.ranking for prediction in predictions], trained)
+    tested = [prediction.ranking for prediction in predictions]
+    if tested[0].ndim == 1:
+        centred = centred_scores(tested, trained)
+    else:  # a column for each class
+        by_class = [
+            centred_scores([scores[:, k] for scores in tested], [scores[:, k] for scores in trained])
+            for k in range(tested[0].shape[1])
+        ]
+        centred = [np.column_stack(columns) for columns in zip(*by_class, strict=True)]
     return [replace(each, score=scores) for each, scores in zip(predictions, centred, strict=True)]
 
 

@@ -25,20 +25,31 @@ def may_be_drift(tested: Tested, columns: Mapping[str, Array]) -> bool:
     for number, rows in enumerate(groups_of(columns, ("participant", "session"))):
         session[rows] = number
     place[np.concatenate(viewings_in_order(columns))] = np.arange(len(place))
-    repeats = [_correlations(repeat, session, place) for repeat in tested.repeats]
-    trend, beyond = (mean_of([each[name] for each in repeats]) for name in ("trend", "beyond"))
-    follows_more = beyond.value > 0 and beyond.p(beyond.variance) < SIGNIFICANT
-    return trend.p(trend.variance) < SIGNIFICANT and not follows_more
+    by_repeat = [
+        [_correlations(repeat, *pair, session, place) for pair in _followed(repeat)]
+        for repeat in tested.repeats
+    ]
+    trends = [mean_of([each["trend"] for each in repeats]) for repeats in zip(*by_repeat, strict=True)]
+    if not any(trend.p(trend.variance) < SIGNIFICANT for trend in trends):
+        return False
+    beyond = mean_of([each["beyond"] for repeat in by_repeat for each in repeat])
+    return not (beyond.value > 0 and beyond.p(beyond.variance) < SIGNIFICANT)
 
 
-def _correlations(repeat: Repeat, session: Array, place: Array) -> dict[str, Jackknifed]:
+def _followed(repeat: Repeat) -> list[tuple[Array, Array]]:
+    """The ratings and their estimates, or a pair for each class without an order that occurs."""
+    if repeat.examples.categories:
+        return [(truth, scores) for truth, scores in repeat.against_rest if truth.any()]
+    return [(repeat.truth, repeat.outcome.prediction.rating)]
+
+
+def _correlations(
+    repeat: Repeat, ratings: Array, estimates: Array, session: Array, place: Array
+) -> dict[str, Jackknifed]:
     """Of the ratings: with time, and with the estimate once each session's line is taken from both."""
     rows = repeat.outcome.rows
     group = np.unique(repeat.stretch * (session.max() + 1) + session[rows], return_inverse=True)[1]
-    time, truth, estimate = (
-        metrics.within(values, group)
-        for values in (place[rows], repeat.truth, repeat.outcome.prediction.rating)
-    )
+    time, truth, estimate = (metrics.within(values, group) for values in (place[rows], ratings, estimates))
 
     def less_its_line(values: Array) -> Array:
         slopes = np.bincount(group, time * values) / np.bincount(group, time * time).clip(min=1e-9)

@@ -27,6 +27,7 @@ from engagekit.analysis.models import (
     named_models,
     plug_in_modules,
 )
+from engagekit.analysis.models.categories import model_for
 from engagekit.analysis.report.result import EVALUATION, Result
 from engagekit.analysis.scoring import Repeat, Tested, held_out, score
 from engagekit.analysis.table_input import WindowsOrTable, windows_to_score
@@ -79,7 +80,7 @@ def evaluate(
         seed: Fixes the folds and the training. By default that of ``options``, which is 42.
         options: Settings of particular models.
         rating_levels: For a DataFrame, the highest rating on the scale.
-        high_from: For a DataFrame, the lowest rating that counts as high.
+        high_from: For a DataFrame, the lowest rating that counts as high. It makes marker classes a scale.
         jobs: How many processes to use. With 0, more than one only if the fits prove slow.
         scheduler: The address of a Dask scheduler, whose workers then do the fits.
         progress: Called with ``(done, total, what)``.
@@ -89,7 +90,8 @@ def evaluate(
     splits = splits_of(windows, folds, options.seed, repeats, hold_out_videos)
     references, context = references_for(windows), context and not is_condition(windows)
     choices = _with_references(named_models(models), references, _has_places(windows))
-    unfitted = {name: make_model(choice, options) for name, choice in choices.items()}
+    categories = prepare.categories_of(windows)
+    unfitted = {name: model_for(choice, options, categories) for name, choice in choices.items()}
     chosen = prepare.choose_modalities(windows, modalities)
     made = prepare.make_examples(
         windows, list(unfitted.values()), chosen, normalise=normalise, context=context, progress=progress
@@ -283,7 +285,7 @@ class FoldModel(Estimator[Examples, Prediction]):
 
     def fit(self, examples: Examples) -> None:
         self.seen = prepare.seen_modalities(examples)
-        self.model = make_model(self.choice, self.options)
+        self.model = model_for(self.choice, self.options, examples.categories)
         self.model.fit(examples.only(self.seen))
 
     def predict(self, examples: Examples) -> Prediction:
@@ -309,7 +311,8 @@ def checked_prediction(name: str, model: Model, examples: Examples, seen: Sequen
         raise EngagekitError(
             f"The model {name} did not give one finite rating for each of {len(test)} windows."
         )
-    if np.shape(prediction.ranking) != rating.shape or not np.isfinite(prediction.ranking).all():
+    shape = (len(test), test.levels) if test.categories else rating.shape
+    if np.shape(prediction.ranking) != shape or not np.isfinite(prediction.ranking).all():
         raise EngagekitError(f"The model {name} did not give one finite score for each window.")
     guessed = np.zeros(len(test), bool) if prediction.guessed is None else prediction.guessed
     if test.present and not np.isfinite(test.earlier).any():

@@ -37,6 +37,11 @@ def choose_modalities(windows: Windows, wanted: Iterable[str] | None) -> list[st
     return [name for name in windows.modalities if name in names and windows.signals[name].present.any()]
 
 
+def categories_of(windows: Windows) -> tuple[str, ...]:
+    """The names of the classes, if there are three or more and they have no order."""
+    return windows.label.categories if windows.label else ()
+
+
 def make_examples(
     windows: Windows,
     models: Sequence[Model],
@@ -61,6 +66,7 @@ def make_examples(
         positions_s=numbers_in(columns, "video_position_s"),
         context=context_of(columns, windows.window_s) if context else unknown,
         earlier=unknown,
+        categories=categories_of(windows),
     )
     results = [
         replace(

@@ -59,6 +59,11 @@ class Trained(TrainedSettings, arbitrary_types_allowed=True, frozen=True):
     """What :func:`train` left out, a sentence each. They are not saved."""
 
     @property
+    def categories(self) -> tuple[str, ...]:
+        """Its classes, if there are three or more and they have no order."""
+        return self.label.categories if self.label else ()
+
+    @property
     def earlier_features(self) -> bool:
         """Whether it learned from features that have changed since."""
         model = self.model
@@ -120,7 +125,7 @@ class Trained(TrainedSettings, arbitrary_types_allowed=True, frozen=True):
                     f"{self.path} was trained on {self.inputs[name]} features of {name}, and there are now "
                     f"{found}. Give it the same embeddings, or train it again."
                 )
-        return examples
+        return replace(examples, categories=self.categories)
 
     def _with_trained_modalities(self, windows: Windows) -> Windows:
         """The windows with exactly the model's modalities, those they lack being absent throughout."""

@@ -107,6 +107,11 @@ class LiveEstimator:
             raise InputError(
                 f"{model} is {trained.name}. A live estimate needs a sensor model, such as gated."
             )
+        if trained.categories:
+            raise InputError(
+                f"{model} tells {', '.join(trained.categories)} apart, which have no order, and a live "
+                "estimate runs from low to high. Train one on two classes."
+            )
         self.needs_baseline = trained.normalise == "baseline"
         self.history_s = trained.window_s + HISTORY_S + (_FOLLOW_WITHIN_S if self.needs_baseline else 0)
         """How far back from a window's end the samples must reach."""

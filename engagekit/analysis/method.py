@@ -44,6 +44,7 @@ def describe(
     rated, normalise = examples.ratings > 0, settings["normalise"]
     context = bool(np.isfinite(examples.context).any())
     columns = [name for modality in settings["modalities"] for name in windows.signals[modality].channels]
+    high_from = None if examples.categories else windows.high_from
     return {
         "format": kind,
         "format_version": FORMAT_VERSION,
@@ -53,7 +54,7 @@ def describe(
         "windows": int(rated.sum()),
         "participants": len(set(examples.people[rated])),
         "rating_levels": windows.rating_levels,
-        "high_from": windows.high_from,
+        "high_from": high_from,
         **{name: settings[name] for name in ("folds", "repeats", "hold_out_videos", "normalise")},
         "uses_test_person_data": bool(NORMALISATIONS[normalise]),
         "context": context,
@@ -66,7 +67,7 @@ def describe(
             **({"columns": columns} if is_table(windows) else {}),
             "window_s": None if is_table(windows) else windows.window_s,
             "rating_levels": windows.rating_levels,
-            "high_from": windows.high_from,
+            "high_from": high_from,
             **_plain_options(options),
         },
         "notes": [
@@ -101,7 +102,10 @@ def _notes(windows: Windows, examples: Examples, normalise: str, modalities: Seq
     if normalise == "baseline":
         notes += baseline_notes(windows, modalities)
     given = np.unique(examples.ratings[examples.ratings > 0])
-    if given[0] >= windows.high_from or given[-1] < windows.high_from:
+    if examples.categories:
+        if lacking := [name for number, name in enumerate(examples.categories, 1) if number not in given]:
+            notes.append(f"No window is of the class {' or '.join(lacking)}, so the scores leave it out.")
+    elif given[0] >= windows.high_from or given[-1] < windows.high_from:
         notes.append(
             f"Every rating is {'high' if given[0] >= windows.high_from else 'low'} (high begins at "
             f"{windows.high_from}, and they run from {given[0]} to {given[-1]}), "

@@ -1,7 +1,7 @@
 """The scores themselves. ``uncertainty`` has their intervals."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -84,6 +84,35 @@ def rating_metrics(counts: Counts, high_from: int) -> dict[str, Array]:
         "binary_accuracy": (shares * (high[:, None] == high)).sum((-2, -1)),
         "macro_f1": macro_f1(sides @ counts @ sides.T),
     }
+
+
+def category_metrics(counts: Counts) -> dict[str, Array]:
+    """For each of a stack of confusion matrices, the scores that do not depend on the order of the classes.
+
+    Balanced accuracy is the mean recall of the classes that occur in the truth.
+    """
+    right, given = counts.diagonal(0, -2, -1), counts.sum(-1)
+    return {
+        "accuracy": right.sum(-1) / given.sum(-1),
+        "balanced_accuracy": (right / np.maximum(given, 1)).sum(-1) / (given > 0).sum(-1),
+        "macro_f1": macro_f1(counts),
+    }
+
+
+def mean_of_defined(values: Iterable[float]) -> float:
+    """Without the NaNs, and NaN if nothing else is left."""
+    defined = [value for value in values if not math.isnan(value)]
+    return math.fsum(defined) / len(defined) if defined else math.nan
+
+
+def main_metric(scores: Container[str]) -> str:
+    """The one that models are compared by: ``mae``, or ``accuracy`` for classes that have no order."""
+    return "accuracy" if "accuracy" in scores else "mae"
+
+
+def as_error(metric: str, value: float) -> float:
+    """A main metric, or a difference in it, with the sign that makes less better."""
+    return -value if metric == "accuracy" else value
 
 
 def over_folds(scores: Sequence[Mapping[str, float]]) -> tuple[dict[str, float], dict[str, float]]:

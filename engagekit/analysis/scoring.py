@@ -1,7 +1,7 @@
 """From a model's predictions for unseen people to its scores, each with an interval."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,10 @@ from engagekit.analysis import metrics
 from engagekit.analysis.crossvalidation import Outcome
 from engagekit.analysis.folds import Indices, Split
 from engagekit.analysis.models import Examples, Prediction
+from engagekit.analysis.models.categories import commonest_first
 from engagekit.analysis.models.scaling import finite_mean
 from engagekit.analysis.uncertainty import Jackknifed, jackknife, mean_of, shared_training
 from engagekit.core.streams import Array
-
-_BY_FOLD = ("mae", "within_1", "binary_accuracy", "macro_f1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,33 +67,61 @@ class Repeat:
         cells = np.ravel_multi_index((self.fold[rows], self.truth[rows] - 1, self.predicted[rows] - 1), shape)
         return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
 
+    def by_fold(self, counts: Array) -> dict[str, Array]:
+        """The metrics that are means over folds, for each of a stack of confusion matrices."""
+        if self.examples.categories:
+            return metrics.category_metrics(counts)
+        return metrics.rating_metrics(counts, self.examples.high_from)
+
+    @property
+    def against_rest(self) -> list[tuple[Array, Array]]:
+        """For each class without an order: which windows are of it, and their scores for it."""
+        scores = self.outcome.prediction.ranking
+        return [(self.truth == number, column) for number, column in enumerate(scores.T, 1)]
+
     @cached_property
     def scores(self) -> dict[str, Jackknifed]:
-        """The paper's four metrics as means over folds, and three that pool the folds."""
-        high_from, prediction = self.examples.high_from, self.outcome.prediction
-        high = self.truth >= high_from
-        truth_within = metrics.within(self.truth, self.stretch)
-        estimate_within = metrics.within(np.clip(prediction.rating, 1, self.examples.levels), self.stretch)
+        """Those that are means over folds, and those that pool the folds."""
         weight = self._weights()
-        # A forecast is made from ratings that are part of the person's mean. Less that mean, it correlates
-        # even with random ratings, by an amount that depends on the model (Nickell's bias).
-        is_forecast = self.examples.follows_a_rating.any()
+        pooled = self._pooled_over_categories() if self.examples.categories else self._pooled_over_ratings()
 
         def statistic(rows: Indices) -> dict[str, float]:
             weights = np.bincount(self.fold[rows], weight[rows], len(self.split.folds))
-            by_fold = metrics.rating_metrics(self.confusions(rows)[weights > 0], high_from)
+            by_fold = self.by_fold(self.confusions(rows)[weights > 0])
             weights = weights[weights > 0]
-            return {name: float(np.average(values, weights=weights)) for name, values in by_fold.items()} | {
-                "roc_auc": metrics.roc_auc(high[rows], prediction.ranking[rows]),
-                "balanced_accuracy": metrics.balanced_accuracy(
-                    high[rows], self.predicted[rows] >= high_from, self.outcome.fold[rows]
-                ),
-                "within_r": (
-                    math.nan if is_forecast else metrics.within_r(truth_within[rows], estimate_within[rows])
-                ),
-            }
+            means = {name: float(np.average(values, weights=weights)) for name, values in by_fold.items()}
+            return means | pooled(rows)
 
         return jackknife(self.person, statistic)
+
+    def _pooled_over_ratings(self) -> Callable[[Indices], dict[str, float]]:
+        high_from, prediction = self.examples.high_from, self.outcome.prediction
+        high = self.truth >= high_from
+        truth = metrics.within(self.truth, self.stretch)
+        estimate = metrics.within(np.clip(prediction.rating, 1, self.examples.levels), self.stretch)
+        # A forecast is made from ratings that are part of the person's mean. Less that mean, it correlates
+        # even with random ratings, by an amount that depends on the model (Nickell's bias).
+        is_forecast = self.examples.follows_a_rating.any()
+        return lambda rows: {
+            "roc_auc": metrics.roc_auc(high[rows], prediction.ranking[rows]),
+            "balanced_accuracy": metrics.balanced_accuracy(
+                high[rows], self.predicted[rows] >= high_from, self.outcome.fold[rows]
+            ),
+            "within_r": math.nan if is_forecast else metrics.within_r(truth[rows], estimate[rows]),
+        }
+
+    def _pooled_over_categories(self) -> Callable[[Indices], dict[str, float]]:
+        """Each is the mean over the classes, one against the rest."""
+        pairs = self.against_rest
+        centred = [[metrics.within(values, self.stretch) for values in pair] for pair in pairs]
+        return lambda rows: {
+            "roc_auc": metrics.mean_of_defined(
+                metrics.roc_auc(truth[rows], scores[rows]) for truth, scores in pairs
+            ),
+            "within_r": metrics.mean_of_defined(
+                metrics.within_r(truth[rows], scores[rows]) for truth, scores in centred
+            ),
+        }
 
     def _weights(self) -> Array:
         """They sum to 1 in each fold, and each person has an equal part of that to take away."""
@@ -104,8 +131,13 @@ class Repeat:
 
     def without_learning(self) -> "Repeat":
         """The model's commonest answer, given to every window."""
-        answer = np.full(len(self.truth), float(np.bincount(self.predicted).argmax()))
-        return replace(self, outcome=replace(self.outcome, prediction=Prediction(answer)))
+        counts = np.bincount(self.predicted - 1, minlength=self.examples.levels)
+        if categories := self.examples.categories:
+            answer = np.full(len(self.truth), commonest_first(counts, categories)[0] + 1.0)
+            fixed = Prediction(answer, np.zeros((len(answer), len(categories))))
+        else:
+            fixed = Prediction(np.full(len(self.truth), counts.argmax() + 1.0))
+        return replace(self, outcome=replace(self.outcome, prediction=fixed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,13 +176,13 @@ def score(tested: Tested) -> dict[str, Any]:
     """A model's entry in a result. Scores are means over the repeats, and counts are those of the first."""
     first, within_r = tested.repeats[0], tested.scores["within_r"]
     per_fold = [scores for number, repeat in enumerate(tested.repeats) for scores in _folds(repeat, number)]
-    guessed = first.outcome.prediction.guessed
+    guessed, by_fold = first.outcome.prediction.guessed, list(first.by_fold(first.confusions().sum(0)))
     variance = within_r.variance * (1 + tested.shared_training)
     result: dict[str, Any] = _values(tested.scores, tested.is_constant) | {
         "within_r_p": within_r.p_if_enough(variance),
         "windows": len(first.truth),
         "guessed": 0 if guessed is None else int(guessed.sum()),
-        "sd": metrics.over_folds([{name: fold[name] for name in _BY_FOLD} for fold in per_fold])[1],
+        "sd": metrics.over_folds([{name: fold[name] for name in by_fold} for fold in per_fold])[1],
         "interval": _intervals(tested),
         "per_fold": per_fold,
         "per_repeat": [
@@ -191,7 +223,7 @@ def _intervals(tested: Tested) -> dict[str, tuple[float, float]]:
 def _folds(repeat: Repeat, number: int) -> list[dict[str, Any]]:
     counts, scored = repeat.confusions(), set(repeat.people)
     used = np.unique(repeat.fold).tolist()
-    by_fold = metrics.rating_metrics(counts[used], repeat.examples.high_from)
+    by_fold = repeat.by_fold(counts[used])
     return [
         {
             "repeat": number,
@@ -233,7 +265,7 @@ def held_out(tested: Tested) -> dict[str, list[Any]]:
             "fold": repeat.fold,
             "video_fold": [video_fold[v] for v in repeat.examples.videos[rows]] if video_fold else None,
             "estimate": prediction.rating,
-            "score": prediction.ranking,
+            "class_scores" if repeat.examples.categories else "score": prediction.ranking,
             "guessed": prediction.guessed,
             "probabilities": prediction.probabilities,
             "gates": prediction.gates,

@@ -73,6 +73,8 @@ def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int
     check_counted_from_one(columns["rating"], "The table's ratings")
 
     label = LabelMeaning.from_attributes(table.attrs) or _label_behind(table, columns, levels)
+    if label and label.categories and high_from:
+        label = LabelMeaning.of_markers(label.classes, is_scale=True)
     is_factor = label is not None and label.kind == "factor"
     own = [*columns, *([factor_column(label.source)] if label and is_factor else [])]
     names, others = _feature_columns(table, own)
@@ -81,7 +83,7 @@ def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int
         notes.append(
             f"{counted(zeros, 'row')} with the rating 0 counted as unrated. If 0 is a rating, add 1 to all."
         )
-    if not rating_levels and "rating_levels" not in table.attrs:
+    if not rating_levels and "rating_levels" not in table.attrs and not (label and label.categories):
         notes.append(
             f"The scale was taken to run from 1 to {levels}, and to be high from {high}. "
             "If it does not, give rating_levels and high_from."
@@ -97,6 +99,9 @@ def _from_table(table: "pd.DataFrame", rating_levels: int | None, high_from: int
 
 def _label_behind(table: "pd.DataFrame", columns: Mapping[str, Array], levels: int) -> LabelMeaning | None:
     """A CSV file has lost its label's meaning. Its columns still show the kinds that need care."""
+    if _has_marker_classes(table):
+        words = dict(zip(columns["rating"].tolist(), columns["answer"], strict=True))
+        return LabelMeaning.of_markers([str(words.get(n, n)) for n in range(1, levels + 1)], is_scale=False)
     if not {"showing", "answer"} <= columns.keys():
         return None
     named = dict(zip(columns["rating"].tolist(), columns.get("label", columns["answer"]), strict=True))
@@ -108,6 +113,13 @@ def _label_behind(table: "pd.DataFrame", columns: Mapping[str, Array], levels: i
             if (table[name].astype("string").str.strip().fillna("") == columns["answer"]).all():
                 return LabelMeaning(name.removeprefix("factor_"), "factor", classes)
     return None
+
+
+def _has_marker_classes(table: "pd.DataFrame") -> bool:
+    """Under ``--classes``, a window's answer is the word in its marker, which is also its class's name."""
+    if not {"marker", "answer", "label"} <= set(table) or {"showing", "probe"} & set(table):
+        return False
+    return bool(table["label"].equals(table["answer"]))
 
 
 def _with_standard_names(table: "pd.DataFrame") -> "pd.DataFrame":

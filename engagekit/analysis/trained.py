@@ -19,8 +19,9 @@ from engagekit.analysis.features import input_names, versions
 from engagekit.analysis.fitted import Trained, TrainedSettings
 from engagekit.analysis.labels import class_names, label_table
 from engagekit.analysis.metrics import round_ratings
-from engagekit.analysis.models import Options, make_model
+from engagekit.analysis.models import Options
 from engagekit.analysis.models.calibration import rating_sd
+from engagekit.analysis.models.categories import model_for
 from engagekit.analysis.store import check_model_path, load_model, require_fields, save_model
 from engagekit.core.errors import InputError, require_version
 from engagekit.core.progress import Progress, no_progress
@@ -79,7 +80,7 @@ def train(
     out, windows = Path(out), as_windows(windows)
     options = options_for(windows, options, seed)
     check_model_path(out, windows.path, force=force)
-    fitted = make_model(model, options)
+    fitted = model_for(model, options, prepare.categories_of(windows))
     if not fitted.can_be_saved:
         raise InputError(f"{model} learns nothing that could be saved. Score it with `engagekit evaluate`.")
     rows, chosen = prepare.labelled_rows(windows), prepare.choose_modalities(windows, modalities)
@@ -158,7 +159,9 @@ def load_trained(path: str | Path, *, embeddings: Path | None = None) -> Trained
             f"{path} was trained on embeddings from files. Give these windows' with --embeddings."
         )
     stored = _StoredOptions(**content["options"]).model_dump()
-    model = make_model(content["model"], Options(**stored, embeddings=embeddings))
+    label = TrainedSettings(**content["settings"]).label
+    categories = label.categories if label else ()
+    model = model_for(content["model"], Options(**stored, embeddings=embeddings), categories)
     model.restore(content["state"])
     modalities = tuple(Modality(**modality) for modality in content["modalities"])
     version, names = content.get("features_version", 1), content.get("features", {})
@@ -201,7 +204,10 @@ def predict(
     windows = as_windows(windows)
     rows, prediction = trained.predict(windows, progress)
     values = {"predicted": round_ratings(prediction.rating, trained.levels)}
-    values["estimate"] = np.clip(prediction.rating, 1, trained.levels)
+    if trained.categories:
+        values |= {f"score_{number}": column for number, column in enumerate(prediction.ranking.T, 1)}
+    else:
+        values["estimate"] = np.clip(prediction.rating, 1, trained.levels)
     if (probabilities := prediction.probabilities) is not None:
         values["sd"] = rating_sd(probabilities)
         values["p_high"] = probabilities[:, trained.high_from - 1 :].sum(1)

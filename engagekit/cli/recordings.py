@@ -152,7 +152,10 @@ def windows(
     ] = None,
     high_from: Annotated[
         int | None,
-        typer.Option(help="The lowest of those that counts as high. [default: over half the scale]"),
+        typer.Option(
+            help="The lowest of those that counts as high. With --classes, it declares them steps of a "
+            "scale, from low to high. [default: over half the scale]"
+        ),
     ] = None,
     stride: Annotated[
         float | None, typer.Option(help="Also slide back from each probe in steps of so many seconds.")
@@ -201,6 +204,7 @@ def windows(
         ratings = written.windows.columns["rating"].tolist()
         counts = {name: ratings.count(rating) for rating, name in enumerate(label.classes, 1)}
         summary["label"] = {"from": label.source, "kind": label.kind, "classes": counts}
+        summary["label"] |= {"ordered": False} if label.categories else {}
     if json:
         print_json({"out": out, **summary, "notes": written.notes, "failures": written.failures})
     else:
@@ -230,7 +234,8 @@ def _print_windows(summary: dict[str, Any], out: Path) -> None:
     )
     if label := summary.get("label"):
         classes = [f"{name} ({n})" for name, n in label["classes"].items() if n or len(label["classes"]) < 10]
-        typer.echo(f"Labelled by {label['from']}, from low to high: {', '.join(classes)}.")
+        order = "from low to high" if label.get("ordered", True) else "in classes that have no order"
+        typer.echo(f"Labelled by {label['from']}, {order}: {', '.join(classes)}.")
 
 
 @app.command()

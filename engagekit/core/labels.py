@@ -5,7 +5,7 @@ Classes are numbered from 1, like ratings, and 0 is no label.
 
 import json
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
@@ -40,6 +40,17 @@ class LabelMeaning:
     """The name of each, from class 1."""
     asked: str = ""
     """The words in which a questionnaire asked for it."""
+
+    @classmethod
+    def of_markers(cls, words: Sequence[str], *, is_scale: bool) -> "LabelMeaning":
+        """The label that ``--classes`` gives. Two classes need no claim about their order."""
+        return cls(MARKER_CLASSES, "rating" if is_scale and len(words) > 2 else "marker", tuple(words))
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The classes, if there are three or more and they have no order. A study's label always has one."""
+        from_markers = self.source == MARKER_CLASSES and self.kind == "marker"
+        return self.classes if from_markers and len(self.classes) > 2 else ()
 
     def in_words(self) -> str:
         return f"The label is {self}. {self.asked}".strip()

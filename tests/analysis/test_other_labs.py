@@ -71,15 +71,9 @@ def test_the_classes_keep_their_words_and_a_missing_sensor_is_not_called_a_bad_o
 
     result = engagekit.evaluate(windows, ["mean"])
     assert "1 is rest, 2 is left, 3 is right" in result.methods()
-    assert any("ROC AUC sets rest against left, right" in note for note in result["notes"])
 
     refused = cli("evaluate", features, "--model", "mean")
     assert (refused.returncode, "Give the windows file" in refused.stderr) == (2, True)
-
-
-def test_two_classes_need_no_word_on_their_order(lab):
-    cut = engagekit.write_windows(lab, lab.parent / "w.h5", seconds=1, after_s=1, classes=["left", "right"])
-    assert not any("steps of a scale" in note for note in engagekit.evaluate(cut.windows, ["mean"])["notes"])
 
 
 def test_a_short_epoch_is_not_blamed_on_the_electrodes(lab):

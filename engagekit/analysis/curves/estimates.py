@@ -63,6 +63,8 @@ def _estimates(result: Mapping[str, Any], sessions: Mapping[SessionKey, SessionT
     model = next((name for name, entry in result["models"].items() if entry["kind"] == "sensor"), None)
     if model is None:
         raise _UnfitEvaluationError("has no model that estimates from the sensors alone")
+    if "class_scores" in result["held_out"][model]:
+        raise _UnfitEvaluationError("is of classes that have no order, and so make no curve")
     columns, levels = result["window_columns"], result["rating_levels"]
     keys = zip(*(columns[name] for name in ("participant", "session", "part", "onset_s")), strict=True)
     rows = {

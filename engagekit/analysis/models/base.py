@@ -116,6 +116,8 @@ class Examples:
     modalities: dict[str, Modality] = field(default_factory=dict)
     inputs: dict[str, Encoded] = field(default_factory=dict)
     present: dict[str, Array] = field(default_factory=dict)
+    categories: tuple[str, ...] = ()
+    """The names of three or more classes that have no order. A model gets them one against the rest."""
 
     def __len__(self) -> int:
         return len(self.people)
@@ -162,7 +164,10 @@ class Prediction:
     rating: Array
     """On the rating scale, not rounded. From a camera method, the class: 0 or 1."""
     score: Array | None = None
-    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does."""
+    """Ranks windows for the ROC curve, higher for a high rating. By default ``rating`` does.
+
+    For classes without an order it is (N, levels), a column for each, and ``rating`` is the class.
+    """
     probabilities: Array | None = None
     """(N, levels), if calibrated."""
     gates: Array | None = None

@@ -12,7 +12,7 @@ def ablation_sections(result: Fields) -> list[Section]:
     choices = [[entry["size"], *map(", ".join, entry["chosen_per_fold"])] for entry in result["sizes"]]
     folds = [f"Fold {number}" for number in range(1, len(choices[0]))]
     caption = (
-        "The band is a 95% interval over people. The lowest dash of a size was picked by looking at the test "
+        "The band is a 95% interval over people. The best dash of a size was picked by looking at the test "
         "people, so it is too good: report the line."
     )
     blocks: list[Block] = [

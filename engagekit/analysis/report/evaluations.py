@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 
 from engagekit.analysis.report import score_tables, tidy
-from engagekit.analysis.report.blocks import Block, Chart, Details, Fields, Section, Table
+from engagekit.analysis.report.blocks import Block, Chart, Details, Fields, Section, Table, number
 from engagekit.analysis.report.charts import confusion_matrices
 from engagekit.analysis.report.methods import classes_in_words
 from engagekit.analysis.report.page import note
 from engagekit.analysis.report.score_charts import draw_gates, draw_scores, draw_trajectories
 from engagekit.analysis.report.score_tables import as_shown, with_interval
-from engagekit.analysis.report.tidy import FOLD_METRICS
 from engagekit.core.text import counted, in_natural_order
 
 __all__ = ["evaluation_sections", "with_interval"]
@@ -63,8 +62,9 @@ def evaluation_sections(result: Fields) -> list[Section]:
         lead = "What a model leans on. Whether a sensor is needed is a question for an ablation."
         sections.append(Section("Gate weights", [bars], lead))
 
-    lead = f"Each person's windows in order, predicted by a model{first} that never saw them."
-    sections.append(Section("Predicted against reported", _trajectories(result), lead))
+    if not tidy.has_categories(result):  # a line through their numbers would give them an order
+        lead = f"Each person's windows in order, predicted by a model{first} that never saw them."
+        sections.append(Section("Predicted against reported", _trajectories(result), lead))
     return [*sections, *score_tables.methods(result)]
 
 
@@ -97,19 +97,18 @@ def _scores(result: Fields, models: Mapping[str, Fields], name: str, title: str)
         hardest = score_tables.best_reference(result, models)
         blocks.append(Chart(partial(draw_scores, models, kinds, list(metrics), hardest), caption, name))
 
-    headings = ["Model", *FOLD_METRICS.values()]
-    spreads = [[model, *(_with_sd(s, metric) for metric in FOLD_METRICS)] for model, s in models.items()]
-    intervals = [
-        [model, *(with_interval(s, metric) for metric in FOLD_METRICS)] for model, s in models.items()
-    ]
+    by_fold, has_categories = tidy.fold_metrics(models["mean"]), tidy.has_categories(result)
+    headings = ["Model", *by_fold.values()]
+    spreads = [[model, *(_with_sd(s, metric) for metric in by_fold)] for model, s in models.items()]
+    intervals = [[model, *(with_interval(s, metric) for metric in by_fold)] for model, s in models.items()]
     folds = [score_tables.fold_table(f"{m}, by fold", s, f"{name}-{m}-by-fold") for m, s in models.items()]
     blocks += [
         Table(
             headings,
             spreads,
             "Mean ± SD over folds.",
-            "EduGage's metrics",
-            headline=result["folds"] == "paper",
+            "Right classes" if has_categories else "EduGage's metrics",
+            headline=has_categories or result["folds"] == "paper",
         ),
         Details("Intervals of these metrics", [Table(headings, intervals)]),
         Details("Each fold", folds),
@@ -125,11 +124,11 @@ def _with_sd(scores: Fields, metric: str) -> str:
 
 def _repeat_table(models: Mapping[str, Fields], metrics: Mapping[str, str], name: str) -> Table:
     records: list[tidy.Record] = [
-        {"model": model, "repeat": number} | {metric: repeat[metric] for metric in metrics}
+        {"model": model, "repeat": count} | {metric: repeat[metric] for metric in metrics}
         for model, scores in models.items()
-        for number, repeat in enumerate(scores.get("per_repeat", ()), 1)
+        for count, repeat in enumerate(scores.get("per_repeat", ()), 1)
     ]
-    rows = [[one["model"], one["repeat"], *(as_shown(one[m], m) for m in metrics)] for one in records]
+    rows = [[one["model"], one["repeat"], *(number(one[m]) for m in metrics)] for one in records]
     caption = "Repeats test the same people, so their spread says nothing of how other people would score."
     return Table(["Model", "Repeat", *metrics.values()], rows, caption, name=name, records=records)
 

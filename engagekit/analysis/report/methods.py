@@ -34,6 +34,14 @@ _SCORES = (
     "0.5. Within-person r is the correlation of ratings with unrounded estimates (kept within the scale), "
     "both centred within each participant and fit."
 )
+_CATEGORY_SCORES = (
+    "Each model was fitted to each class against the rest, and the class with the highest estimate was its "
+    "answer, so the references mean and median answered the commonest class in training. Accuracy, balanced "
+    "accuracy (the mean recall) and macro-F1 are means over folds. ROC AUC and within-person r are means "
+    "over the classes, each against the rest. ROC AUC pools the folds, after each fit's scores were centred "
+    "on its scores for its own training windows, so that a constant scores 0.5. Within-person r is the "
+    "correlation of being in a class with the score for it, both centred within each participant and fit."
+)
 _INFERENCE = (
     "The 95% intervals and two-sided p values come from a jackknife over participants with Student's t, "
     "widened for the training data that folds share (Nadeau and Bengio, 2003). Comparisons are paired by "
@@ -60,11 +68,14 @@ def classes_in_words(result: Fields) -> str:
     if not (label := result.get("label")):
         return ""
     meaning = LabelMeaning(label["source"], label["kind"], label["classes"])
+    if tidy.has_categories(result):
+        return f"The classes are those of the label {meaning}, and have no order."
     return f"A rating here is a class of the label {meaning}."
 
 
 def methods_paragraph(result: Fields) -> str:
-    return " ".join([*_data(result), *_models(result), *_validation(result), _SCORES, _INFERENCE])
+    scores = _CATEGORY_SCORES if tidy.has_categories(result) else _SCORES
+    return " ".join([*_data(result), *_models(result), *_validation(result), scores, _INFERENCE])
 
 
 def settings_of(result: Fields) -> str:
@@ -85,9 +96,11 @@ def _data(result: Fields) -> Iterator[str]:
     length = f" of {result['settings']['window_s']:g} s" if result["settings"].get("window_s") else ""
     yield (
         f"We analysed {windows_in_words(result)}{length} from "
-        f"{counted(result['participants'], 'participant')} with engagekit {result['engagekit_version']}. "
-        f"Ratings ran from 1 to {result['rating_levels']}, and counted as high from {result['high_from']}."
+        f"{counted(result['participants'], 'participant')} with engagekit {result['engagekit_version']}."
     )
+    if not tidy.has_categories(result):
+        levels, high_from = result["rating_levels"], result["high_from"]
+        yield f"Ratings ran from 1 to {levels}, and counted as high from {high_from}."
     if classes := classes_in_words(result):
         yield classes
 
@@ -100,7 +113,8 @@ def _models(result: Fields) -> Iterator[str]:
         if name not in references
     ]
     if names := [result["model"]] if "model" in result else names:
-        yield f"Ratings were predicted with the {'model' if len(names) == 1 else 'models'} {_listed(names)}."
+        what = "Classes" if tidy.has_categories(result) else "Ratings"
+        yield f"{what} were predicted with the {'model' if len(names) == 1 else 'models'} {_listed(names)}."
     if "model" in result or any(_reads_sensors(name, scores) for name, scores in models.items()):
         inputs = _listed(result["settings"]["modalities"])
         if columns := result["settings"].get("columns"):
@@ -119,7 +133,8 @@ def _models(result: Fields) -> Iterator[str]:
             "that followed a rating in the same video. They have no within-person r, since centring on a "
             "mean that includes the ratings they read would bias it, and were compared in error alone."
         )
-    yield f"The references, which use no sensor, were {_listed([_REFERENCES[name] for name in references])}."
+    described = references if tidy.has_categories(result) else [_REFERENCES[name] for name in references]
+    yield f"The references, which use no sensor, were {_listed(described)}."
 
 
 def _reads_sensors(name: str, scores: Fields) -> bool:

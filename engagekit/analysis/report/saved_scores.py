@@ -3,7 +3,7 @@
 Those with a default came with a later version, or are not in what ``--json`` prints.
 """
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -12,17 +12,38 @@ Score = float | None
 Interval = Annotated[list[Score], Field(min_length=2, max_length=2)]
 
 
-class _Metrics(BaseModel):
-    mae: Score
-    within_1: Score
-    binary_accuracy: Score
+class _OfEitherLabel(BaseModel):
+    """It has all the fields for a rating, or all those for classes that have no order."""
+
+    for_ratings: ClassVar[tuple[str, ...]] = ("mae", "within_1", "binary_accuracy")
+    for_categories: ClassVar[tuple[str, ...]] = ("accuracy", "balanced_accuracy")
+
+    @property
+    def has_categories(self) -> bool:
+        return self.for_categories[0] in self.model_fields_set
+
+    @model_validator(mode="after")
+    def _has_all_for_its_label(self) -> Self:
+        needed = self.for_categories if self.has_categories else self.for_ratings
+        if missing := set(needed) - self.model_fields_set:
+            raise ValueError(f"{min(missing)} is missing")
+        return self
+
+
+class _Metrics(_OfEitherLabel):
+    mae: Score = None
+    within_1: Score = None
+    binary_accuracy: Score = None
+    accuracy: Score = None
+    balanced_accuracy: Score = None
     macro_f1: Score
 
 
-class _Intervals(BaseModel):
-    mae: Interval
-    within_1: Interval
-    binary_accuracy: Interval
+class _Intervals(_OfEitherLabel):
+    mae: Interval = [None, None]
+    within_1: Interval = [None, None]
+    binary_accuracy: Interval = [None, None]
+    accuracy: Interval = [None, None]
     macro_f1: Interval
     roc_auc: Interval
     balanced_accuracy: Interval = [None, None]
@@ -36,14 +57,22 @@ class _FoldScores(_Metrics):
     fold: int = 0
 
 
-class _RepeatScores(BaseModel):
-    mae: Score
+class _RepeatScores(_OfEitherLabel):
+    for_ratings = ("mae",)
+    for_categories = ("accuracy",)
+
+    mae: Score = None
+    accuracy: Score = None
     roc_auc: Score
     within_r: Score
 
 
-class _Difference(BaseModel):
-    mae_difference: Score
+class _Difference(_OfEitherLabel):
+    for_ratings = ("mae_difference",)
+    for_categories = ("accuracy_difference",)
+
+    mae_difference: Score = None
+    accuracy_difference: Score = None
     interval: Interval
     p: Score
     within_r_difference: Score
@@ -60,7 +89,6 @@ class _Scores(_Metrics):
     interval: _Intervals
     per_fold: list[_FoldScores]
     confusion: list[list[int]]
-    balanced_accuracy: Score = None
     within_r: Score = None
     within_r_p: Score = None
     per_repeat: list[_RepeatScores] = []
@@ -89,13 +117,17 @@ class _ViewingRows(BaseModel):
     ratings: list[int | None]
 
 
-class _HeldOut(BaseModel):
+class _HeldOut(_OfEitherLabel):
+    for_ratings = ("score",)
+    for_categories = ("class_scores",)
+
     row: list[Annotated[int, Field(ge=0)]]
     repeat: list[int]
     fold: list[int]
     video_fold: list[int] = []
     estimate: list[float]
-    score: list[Score]
+    score: list[Score] = []
+    class_scores: list[list[Score]] = []
     guessed: list[bool] = []
     probabilities: list[list[Score]] = []
     gates: list[list[Score]] = []
@@ -126,7 +158,7 @@ class _Method(BaseModel):
     context: bool
     notes: list[str]
     simulated: bool = False
-    high_from: int = 0
+    high_from: int | None = 0
     seed: int = 0
     normalise: str = "none"
     repeats: int = 1
@@ -151,6 +183,10 @@ class _Method(BaseModel):
             raise ValueError("held_out does not match window_columns")
         return self
 
+    def _require_class_names(self, scores: _Scores) -> None:
+        if scores.has_categories and not (self.label and len(self.label.classes) == self.rating_levels):
+            raise ValueError("label does not name the classes")
+
 
 class SavedEvaluation(_Method):
     models: dict[str, Annotated[_ModelScores | _ForecastScores, Field(discriminator="kind")]]
@@ -164,6 +200,7 @@ class SavedEvaluation(_Method):
         rows = [row for viewing in self.viewings for row in viewing.rows]
         if any(not rows or max(rows) >= len(predicted) for predicted in self.predictions.values()):
             raise ValueError("predictions do not match viewings")
+        self._require_class_names(self.models["mean"])
         return self
 
 
@@ -178,9 +215,13 @@ class _Size(_Choice):
     size: int
 
 
-class _Subset(BaseModel):
+class _Subset(_OfEitherLabel):
+    for_ratings = ("mae",)
+    for_categories = ("accuracy",)
+
     subset: list[str]
-    mae: float
+    mae: float = 0.0
+    accuracy: float = 0.0
 
 
 class _NoSensor(_Scores):
@@ -196,3 +237,8 @@ class SavedAblation(_Method):
     best: _Choice
     sizes: list[_Size] = Field(min_length=1)
     subsets: list[_Subset]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        self._require_class_names(self.mean)
+        return self

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from engagekit.analysis.metrics import main_metric
 from engagekit.analysis.report.blocks import Fields
 from engagekit.analysis.report.charts import COLOURS, MUTED, REFERENCE_LINE, panels, short_label
 from engagekit.core.text import counted
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _TITLES = {
     "mae": "MAE (lower is better)",
+    "accuracy": "Accuracy (higher is better)",
     "roc_auc": "ROC AUC (higher is better)",
     "within_r": "Within-person r (higher is better)",
 }
@@ -57,8 +59,10 @@ def draw_differences(records: Mapping[str, Fields]) -> "Figure":
     """A row for each comparison. A measure that none of them has gets no panel."""
     titles = {
         "mae_difference": "Difference in MAE (lower is better)",
+        "accuracy_difference": "Difference in accuracy (higher is better)",
         "within_r_difference": "Difference in within-person r (higher is better)",
     }
+    titles = {key: title for key, title in titles.items() if all(key in one for one in records.values())}
     if np.isnan(_floats([record["within_r_difference"] for record in records.values()])).all():
         del titles["within_r_difference"]
     with panels(0.8 + 0.28 * len(records), len(titles), sharey=True) as (figure, grid):
@@ -111,26 +115,26 @@ def draw_trajectories(
 
 
 def draw_burden(result: Fields, reference: str, without_sensors: Fields) -> "Figure":
-    """The error against the number of sensors worn, from none."""
+    """The error, or the accuracy, against the number of sensors worn, from none."""
     sizes = [{**without_sensors, "size": 0, "devices": []}, *result["sizes"]]
-    places = [entry["size"] for entry in sizes]
+    places, main = [entry["size"] for entry in sizes], main_metric(without_sensors)
     with panels(3.6) as (figure, [axes]):
-        low, high = _floats([entry["interval"]["mae"] for entry in sizes]).T
+        low, high = _floats([entry["interval"][main] for entry in sizes]).T
         axes.fill_between(places, low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
-        axes.plot(places, [entry["mae"] for entry in sizes], "o-", label="The chosen subset")
+        axes.plot(places, [entry[main] for entry in sizes], "o-", label="The chosen subset")
         if tried := result["subsets"]:
             beside = [len(entry["subset"]) + 0.015 * len(sizes) for entry in tried]
-            errors = [entry["mae"] for entry in tried]
+            scores = [entry[main] for entry in tried]
             label = "Each subset that every fold tried"
-            axes.plot(beside, errors, "_", color=COLOURS[1], alpha=0.7, label=label)
-        axes.axhline(without_sensors["mae"], color=MUTED, linestyle=":", label=f"No sensor ({reference})")
-        axes.plot(0, without_sensors["mae"], "o", color=MUTED)
+            axes.plot(beside, scores, "_", color=COLOURS[1], alpha=0.7, label=label)
+        axes.axhline(without_sensors[main], color=MUTED, linestyle=":", label=f"No sensor ({reference})")
+        axes.plot(0, without_sensors[main], "o", color=MUTED)
         if result["by"] == "modality":
             unit = "Modalities"
             labels = [f"{entry['size']}\n{counted(len(entry['devices']), 'device')}" for entry in sizes]
         else:
             unit, labels = "Devices", [str(size) for size in places]
         axes.set_xticks(places, ["0\nno sensor", *labels[1:]])
-        axes.set(xlabel=unit, ylabel=_TITLES["mae"])
+        axes.set(xlabel=unit, ylabel=_TITLES[main])
         figure.legend(loc="outside upper right", ncols=3)
     return figure

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from engagekit.analysis.metrics import as_error, main_metric
 from engagekit.analysis.report import tidy
 from engagekit.analysis.report.blocks import Chart, Details, Fields, Section, Table, number, p_text, with_ends
 from engagekit.analysis.report.methods import folds_in_words, methods_paragraph, settings_of, windows_in_words
@@ -12,12 +13,17 @@ from engagekit.analysis.report.score_charts import draw_differences
 from engagekit.analysis.uncertainty import FEWEST_PEOPLE
 from engagekit.core.text import counted
 
-_HEADLINE = {"mae": "MAE", "roc_auc": "ROC AUC", "within_r": "Within-person r"}
-_STYLES = {"mae": ".3f", "roc_auc": ".2f", "within_r": "+z.2f"}
+_HEADLINE = {"mae": "MAE", "accuracy": "Accuracy", "roc_auc": "ROC AUC", "within_r": "Within-person r"}
+_STYLES = {"mae": ".3f", "accuracy": ".3f", "roc_auc": ".2f", "within_r": "+z.2f"}
 _MEANINGS = {
     "mae": "MAE: the mean error, in rating steps.",
     "roc_auc": "ROC AUC: telling high ratings from low; 0.5 is chance.",
     "within_r": "Within-person r: following one person's ups and downs; 0 is none.",
+}
+_MEANINGS_FOR_CATEGORIES = {
+    "accuracy": "Accuracy: the share of right classes. The references mean and median answer the commonest.",
+    "roc_auc": "ROC AUC: telling a class from the rest, averaged over the classes; 0.5 is chance.",
+    "within_r": "Within-person r: following when one person is in a class, averaged likewise; 0 is none.",
 }
 _MOST_BRIEF_ROWS = 9
 _EARLIER = (
@@ -56,13 +62,14 @@ def headline_cells(scores: Fields, metrics: Iterable[str] = ()) -> list[str]:
 
 
 def headline_caption(scores: Fields, without: str = "") -> str:
-    meanings = (_MEANINGS[metric] for metric in headline_metrics(scores) if metric != without)
+    meaning = _MEANINGS if main_metric(scores) == "mae" else _MEANINGS_FOR_CATEGORIES
+    meanings = (meaning[metric] for metric in headline_metrics(scores) if metric != without)
     return " ".join([*meanings, "Brackets hold 95% intervals over people."])
 
 
 def as_shown(value: float | None, metric: str) -> str:
-    """Shares are shown in per cent."""
-    if metric in _HEADLINE or value is None:
+    """A mean over folds. Shares are shown in per cent."""
+    if metric == "mae" or value is None:
         return number(value)
     return number(100 * value, ".2f")
 
@@ -73,17 +80,15 @@ def with_interval(scores: Fields, metric: str) -> str:
 
 
 def fold_table(title: str, scores: Fields, name: str) -> Table:
-    records = list(tidy.folds_of(scores))
+    records, metrics = list(tidy.folds_of(scores)), tidy.fold_metrics(scores)
     about = {"repeat": "Repeat", "fold": "Fold", "tested_on": "Tested on", "windows": "Windows"}
     if records[-1]["repeat"] == 1:
         del about["repeat"]
     rows = [
-        [*(fold[key] for key in about), *(as_shown(fold[metric], metric) for metric in tidy.FOLD_METRICS)]
+        [*(fold[key] for key in about), *(as_shown(fold[metric], metric) for metric in metrics)]
         for fold in records
     ]
-    return Table(
-        [*about.values(), *tidy.FOLD_METRICS.values()], rows, title=title, name=name, records=records
-    )
+    return Table([*about.values(), *metrics.values()], rows, title=title, name=name, records=records)
 
 
 def comparisons(result: Fields) -> list[Section]:
@@ -129,7 +134,8 @@ def _to_beat(result: Fields) -> set[str]:
 def best_reference(result: Fields, models: Mapping[str, Fields]) -> str:
     """Of equals, the last."""
     present = [name for name in tidy.references(result) if name in models]
-    return min(reversed(present), key=lambda name: models[name]["mae"] or 0)
+    main = main_metric(models["mean"])
+    return min(reversed(present), key=lambda name: as_error(main, models[name][main] or 0))
 
 
 def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Table:
@@ -137,23 +143,25 @@ def _comparison_table(unit: str, records: list[tidy.Record], windows: int) -> Ta
         interval = record[f"{key}_low"], record[f"{key}_high"]
         return with_ends(record[key], interval, "+.2f"), p_text(record[f"{key}_p"])
 
+    main = "accuracy" if "accuracy_difference" in records[0] else "mae"
+    better = "a negative MAE difference and a positive r difference" if main == "mae" else "positive values"
     rows = [
         [
             one[unit],
             one["versus"],
-            *cells(one, "mae_difference"),
+            *cells(one, f"{main}_difference"),
             *cells(one, "within_r_difference"),
         ]
         for one in records
     ]
     caption = (
-        "The first less the second: a negative MAE difference and a positive r difference favour the first. "
+        f"The first less the second: {better} favour the first. "
         "Sensors must beat every reference, not just one. Each p is two-sided, and not corrected for the "
         f"number of comparisons. There is none with fewer than {FEWEST_PEOPLE} people."
     )
     if any(record["windows"] < windows for record in records):
         caption += " A pair with a forecast is compared on the forecast's windows, and only in error."
-    columns = [unit.capitalize(), "Against", "MAE difference", "p", "r difference", "p"]
+    columns = [unit.capitalize(), "Against", f"{_HEADLINE[main]} difference", "p", "r difference", "p"]
     return Table(columns, rows, caption, name="comparisons", records=records)
 
 

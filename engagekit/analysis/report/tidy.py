@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from engagekit.analysis.metrics import round_ratings
+from engagekit.analysis.metrics import main_metric, round_ratings
 from engagekit.analysis.report.blocks import Fields
 
 if TYPE_CHECKING:
@@ -17,16 +17,31 @@ if TYPE_CHECKING:
 
 Record: TypeAlias = dict[str, Any]
 
-FOLD_METRICS = {
+_RATING_METRICS = {
     "mae": "MAE",
     "within_1": "Within 1, %",
     "binary_accuracy": "Binary accuracy, %",
     "macro_f1": "Binary macro-F1, %",
 }
 """EduGage's four, which are means over folds, with their headings."""
+_CATEGORY_METRICS = {
+    "accuracy": "Accuracy, %",
+    "balanced_accuracy": "Balanced accuracy, %",
+    "macro_f1": "Macro-F1, %",
+}
 _POOLED_METRICS = ("roc_auc", "balanced_accuracy", "within_r")
 _COUNTED = ("rating", "probe_index", "part", "run")
 """Columns of whole numbers, in which the windows hold -1 for what is unknown."""
+
+
+def fold_metrics(scores: Fields) -> dict[str, str]:
+    """Those that are means over folds, with their headings."""
+    return _RATING_METRICS if main_metric(scores) == "mae" else _CATEGORY_METRICS
+
+
+def has_categories(result: Fields) -> bool:
+    """Whether it scores three or more classes that have no order."""
+    return main_metric(result.get("models", result)["mean"]) == "accuracy"
 
 
 def size_zero(result: Fields) -> tuple[str, Fields]:
@@ -47,10 +62,10 @@ def scored(result: Fields) -> tuple[str, dict[str, Fields]]:
 def numbers(scores: Fields) -> Record:
     """Each metric with its interval, and its SD over folds unless it pools them."""
     record = {}
-    for metric in (*FOLD_METRICS, *_POOLED_METRICS):
+    for metric in dict.fromkeys([*fold_metrics(scores), *_POOLED_METRICS]):
         if metric in scores["interval"]:
             record[metric] = scores[metric]
-            if metric in FOLD_METRICS:
+            if metric in fold_metrics(scores):
                 record[f"{metric}_sd"] = scores["sd"][metric]
             record[f"{metric}_low"], record[f"{metric}_high"] = scores["interval"][metric]
     return record | {key: scores[key] for key in ("within_r_p", "windows", "guessed") if key in scores}
@@ -78,16 +93,21 @@ def comparison_records(result: Fields) -> list[Record]:
     names = [name for name in entries if name not in references(result)]
     pairs = [*product(names, references(result)), *combinations(names, 2)]
     return [
-        {unit: name, "versus": other, **_differences(entries[name]["versus"][other])}
+        {
+            unit: name,
+            "versus": other,
+            **_differences(entries[name]["versus"][other], main_metric(entries[name])),
+        }
         for name, other in pairs
         if other in entries[name].get("versus", {})
     ]
 
 
-def _differences(found: Fields) -> Record:
-    record = {"mae_difference": found["mae_difference"]}
-    record["mae_difference_low"], record["mae_difference_high"] = found["interval"]
-    record |= {"mae_difference_p": found["p"], "within_r_difference": found["within_r_difference"]}
+def _differences(found: Fields, main: str) -> Record:
+    key = f"{main}_difference"
+    record = {key: found[key]}
+    record[f"{key}_low"], record[f"{key}_high"] = found["interval"]
+    record |= {f"{key}_p": found["p"], "within_r_difference": found["within_r_difference"]}
     record["within_r_difference_low"], record["within_r_difference_high"] = found["within_r_interval"]
     return record | {"within_r_difference_p": found["within_r_p"], "windows": found["windows"]}
 
@@ -104,7 +124,7 @@ def folds_of(scores: Fields) -> Iterator[Record]:
         record["tested_on"] = ", ".join(fold["participants"])
         if "chosen_per_fold" in scores:
             record["subset"] = ", ".join(scores["chosen_per_fold"][place])
-        yield record | {key: fold[key] for key in ("windows", *FOLD_METRICS)}
+        yield record | {key: fold[key] for key in ("windows", *fold_metrics(scores))}
 
 
 def prediction_table(result: Fields) -> "pd.DataFrame":
@@ -115,6 +135,8 @@ def prediction_table(result: Fields) -> "pd.DataFrame":
     for name in windows.columns.intersection(_COUNTED):
         counted = pd.to_numeric(windows[name])
         windows[name] = counted.where(counted >= 0).convert_dtypes()
+    if has_categories(result):
+        windows["label"] = windows["rating"].map(dict(enumerate(result["label"]["classes"], 1)))
     (unit, entries), parts = scored(result), []
     for name, held_out in result["held_out"].items():
         about = windows.iloc[held_out["row"]].reset_index(drop=True)
@@ -126,13 +148,17 @@ def prediction_table(result: Fields) -> "pd.DataFrame":
 def _predicted(held_out: Fields, result: Fields, modalities: Iterable[str]) -> Mapping[str, Any]:
     """Named as the columns of ``predict``."""
     levels, estimates = result["rating_levels"], np.array(held_out["estimate"], float)
-    columns = {
-        **{key: np.add(held_out[key], 1) for key in ("repeat", "fold", "video_fold") if key in held_out},
-        "estimate": np.clip(estimates, 1, levels),
-        "predicted": round_ratings(estimates, levels),
-        "score": np.array(held_out["score"], float),
-        "guessed": np.array(held_out.get("guessed", np.zeros(len(estimates))), bool),
-    }
+    columns = {key: np.add(held_out[key], 1) for key in ("repeat", "fold", "video_fold") if key in held_out}
+    predicted = round_ratings(estimates, levels)
+    if "class_scores" in held_out:
+        names = np.array(result["label"]["classes"])
+        by_class = np.array(held_out["class_scores"], float).T
+        columns |= {"predicted": predicted, "predicted_label": names[predicted - 1]}
+        columns |= {f"score_{number}": column for number, column in enumerate(by_class, 1)}
+    else:
+        columns |= {"estimate": np.clip(estimates, 1, levels), "predicted": predicted}
+        columns["score"] = np.array(held_out["score"], float)
+    columns["guessed"] = np.array(held_out.get("guessed", np.zeros(len(estimates))), bool)
     if "probabilities" in held_out:
         by_level = np.array(held_out["probabilities"], float).T
         columns["p_high"] = by_level[result["high_from"] - 1 :].sum(0)

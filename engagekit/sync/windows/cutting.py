@@ -73,7 +73,8 @@ def cut_windows(
             ``unlabelled`` it is the step between windows, which is otherwise their length.
         unlabelled: Ignore probes, and cut at even steps.
         rating_levels: The highest rating that ``match`` can find. Ratings count from 1.
-        high_from: The lowest of those ratings that counts as high.
+        high_from: The lowest of those ratings that counts as high. With ``classes``, it declares them steps
+            of a scale, from low to high.
         after_s: End each window this long after its marker or probe, rather than at it.
         between: Two regular expressions. Windows then fill the time from each marker in which the first is
             found to the next in which the second is.
@@ -145,7 +146,8 @@ def write_windows(
         stride_s: The step between added windows, as in `cut_windows`.
         unlabelled: Ignore probes, and cut at even steps.
         rating_levels: The highest rating that ``match`` can find.
-        high_from: The lowest of those ratings that counts as high.
+        high_from: The lowest of those ratings that counts as high. With ``classes``, it declares them steps
+            of a scale, from low to high.
         after_s: End each window this long after its marker or probe, rather than at it.
         between: Two regular expressions. Windows then fill the time from each marker in which the first is
             found to the next in which the second is.

@@ -12,7 +12,7 @@ from msgspec.structs import replace as with_fields
 from engagekit.core import space
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import SessionInfo
-from engagekit.core.labels import MARKER_CLASSES, LabelMeaning, target_of
+from engagekit.core.labels import LabelMeaning, target_of
 from engagekit.core.origin import Origin
 from engagekit.core.recording import Recording, Stream
 from engagekit.core.streams import Array
@@ -63,7 +63,7 @@ def cut_part(
 
 def _label(info: SessionInfo, options: CutOptions) -> LabelMeaning | None:
     if options.classes:
-        return LabelMeaning(MARKER_CLASSES, "marker", tuple(options.classes))
+        return LabelMeaning.of_markers(options.classes, is_scale=options.high_from is not None)
     return target_of(info).meaning if options.by_label and info.label else None
 
 
