@@ -296,6 +296,15 @@ class Answer(Fields, frozen=True):
     scores: dict[str, float] | None = None
     right: dict[str, bool] | None = None
     """By test question."""
+    covered_s: float | None = None
+    """For how long the question could not be seen, which the response times leave out."""
+
+
+class Cover(Fields, frozen=True):
+    """A page that waits for the participant has gone out of their sight, or is back."""
+
+    kind = "cover"
+    covered: bool
 
 
 class ProbeText(Fields, frozen=True):

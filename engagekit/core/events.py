@@ -160,6 +160,8 @@ class Probe:
     answers: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """By item of that questionnaire, and by group of a marker's text."""
     scores: Mapping[str, float] = field(default_factory=dict, hash=False)
+    covered_s: float = 0.0
+    """For how long the question could not be seen. It was open for this and ``response_time_s`` together."""
 
     @property
     def rating(self) -> int:
@@ -238,6 +240,7 @@ def _answered(probe: Probe, given: Answer, time_s: float) -> Probe:
         instrument=given.instrument or "",
         answers={**probe.answers, **(given.answers or {})},
         scores=given.scores or {},
+        covered_s=given.covered_s or 0.0,
     )
 
 

@@ -74,6 +74,10 @@ class CalibrationWidget(QWidget):
         self.tick()
 
     @property
+    def takes_keys(self) -> bool:
+        return self.stage != "dots"
+
+    @property
     def dot_px(self) -> tuple[float, float] | None:
         """Where the dot is now, in the screen's own pixels."""
         return self._shown[-1][1] if self.stage == "dots" else None

@@ -8,6 +8,7 @@ from typing import Any
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
+from engagekit.app.console.keyboard import SharedKeyboard
 from engagekit.app.console.media import ended_by
 from engagekit.app.console.notices import notice_for
 from engagekit.app.console.pages import ConsentPage, TextPage, TimedPage
@@ -70,16 +71,16 @@ class Conductor(QObject):
         self.prompt = Prompt()
         self.starting = False
         """The recording is being opened on another thread; nothing else may touch the session."""
-        self.stimulus_page = StimulusPage(session.study, session.rig.clock)
+        self.stimulus_page = StimulusPage(session.study, session.response_clock)
         self.stimulus_page.setParent(self.window)
         self.stimulus_page.hide()
         self.playback = Playback(session, self.stimulus_page, stage)
         self.playback.over.connect(self.show_step)
         self.playback.broke.connect(self.report_fault)
+        self.keyboard = SharedKeyboard(session, stage, self.playback)
         self.window.operator_wanted.connect(self._to_operator)
         self._leave: Callable[[], object] | None = None
         self._paused_by_switch = False
-        self._paused_for_note = False
 
     def start(self) -> None:
         if self.step != CONSENT:
@@ -154,18 +155,8 @@ class Conductor(QObject):
         if self._paused_by_switch:
             self.set_paused(False)
 
-    def wait_for_note(self, typing: bool) -> None:
-        """There is one keyboard focus, so a stimulus that listens for keys waits while a note has it."""
-        playback = self.playback
-        if typing and playback.stimulus and not playback.paused:
-            if playback.pages or any(rule.on == "key" for rule in self.step.rules):
-                self.set_paused(True)
-                self._paused_for_note = True
-        elif not typing and self._paused_for_note:
-            self.set_paused(False)
-
     def set_paused(self, paused: bool) -> None:
-        self._paused_by_switch = self._paused_for_note = False
+        self._paused_by_switch = False
         if self.playback.stimulus:
             if not paused:
                 self.stage.to_participant()
@@ -198,6 +189,7 @@ class Conductor(QObject):
             self.stage.to_participant()
         if not self.starting:
             self.playback.note_screen()
+        self.keyboard.follow()
         self.changed.emit()
 
     def _play(self) -> None:
@@ -206,6 +198,7 @@ class Conductor(QObject):
             prompt = Prompt("It runs until you end it.", [("End the activity", self._end_activity)])
         self._show(self.stimulus_page, prompt)
         self.playback.start(self.step)
+        self.keyboard.follow()
 
     def _end_activity(self) -> None:
         self._paused_by_switch = False
@@ -220,6 +213,7 @@ class Conductor(QObject):
         return page
 
     def _show_last_page(self, page: TextPage) -> None:
+        self.keyboard.stop()
         if self.stage.shared:
             page.add_button(self._texts.continue_button, self.stage.to_operator, default=True)
         self.window.show_page(page, keep_last=self.window.page is self.stimulus_page)
@@ -270,7 +264,7 @@ class Conductor(QObject):
             self.session.record(form.result(draft))
             self.show_step()
             return
-        item, clock, folder = form.items[at], self.session.rig.clock, self.session.study.folder
+        item, clock, folder = form.items[at], self.session.response_clock, self.session.study.folder
 
         def answered(value: object) -> None:
             self.session.record(FormAnswer(key, item.id, value, clock() - shown_s))

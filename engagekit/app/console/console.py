@@ -258,8 +258,8 @@ class Console(PagedWindow):
         self.conductor.start()
 
     def _to_participant(self) -> None:
-        if self.conductor:
-            self.conductor.to_participant()
+        if self.dashboard:
+            self.dashboard.to_participant()
 
     def _offer_to_quit(self) -> None:
         if self.conductor:  # afterwards the end check is there to be read

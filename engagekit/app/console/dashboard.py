@@ -8,10 +8,10 @@ from PyQt6.QtCore import QEvent, QObject, pyqtSignal
 from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QFileDialog, QGridLayout, QLayout, QProgressBar, QPushButton, QWidget
 
-from engagekit.app.application import application
 from engagekit.app.console.conductor import Conductor
+from engagekit.app.console.notes import NotesPanel
 from engagekit.app.console.opening import start_check_question
-from engagekit.app.console.panels import DeviceCard, Lines, NotesPanel, SignalsPanel, StepsPanel
+from engagekit.app.console.panels import DeviceCard, Lines, SignalsPanel, StepsPanel
 from engagekit.app.tasks import run_with_progress
 from engagekit.app.widgets import card, column, every, label, mouse_button, row, say, scrolling
 from engagekit.app.widgets.dialogs import ask
@@ -54,7 +54,7 @@ class Dashboard(QWidget):
         self._stage.switched.connect(self._cover_signals)
         self._stage.switched.connect(self._conceal_if_shared)
         self._cover_signals()
-        application().focusChanged.connect(self._follow_keyboard)
+        self.notes.entry.toggled.connect(self._note_toggled)
         every(_STATUS_MS, self.refresh, self)
         every(_TRACES_MS, self.signals.draw, self)
 
@@ -73,13 +73,32 @@ class Dashboard(QWidget):
         """A double click must not press the next button too, which appears in the same place."""
         return event is not None and event.type() == QEvent.Type.MouseButtonDblClick
 
-    def _follow_keyboard(self) -> None:
-        self.conductor.wait_for_note(self.notes.entry.hasFocus() and not self._stage.shared)
+    def to_participant(self) -> None:
+        self.notes.submit()
+        self.conductor.to_participant()
+
+    def _note_toggled(self, is_open: bool) -> None:
+        self.conductor.keyboard.set_note(self.notes.entry if is_open else None)
+        self.refresh()
+
+    def _after_note(self, action: Callable[[], object]) -> Callable[[], object]:
+        """A button that lets the participant go on finishes an open note, as Enter does."""
+
+        def act() -> None:
+            self.notes.submit()
+            action()
+
+        return act
+
+    def _toggle_pause(self) -> None:
+        if resuming := self.conductor.playback.paused:
+            self.notes.submit()
+        self.conductor.set_paused(not resuming)
 
     def _build(self) -> None:
         header, middle = self._build_header(), self._build_middle()
         self.steps, self.usable = StepsPanel(), Lines(8)
-        self.notes = NotesPanel(self._session, self._stage.give_keyboard)
+        self.notes = NotesPanel(self._session)
         counts = scrolling(column(self.usable, None))
         counts.setStyleSheet("QScrollArea, QScrollArea > QWidget > QWidget { background: transparent; }")
         windows = card(label("Usable windows", "heading"), counts, margin=14)
@@ -91,10 +110,10 @@ class Dashboard(QWidget):
         windows.setVisible(bool(self.cards))
 
     def _build_header(self) -> QLayout:
-        session, conductor = self._session, self.conductor
+        session = self._session
         self.recording = label()
-        self.show_participant = mouse_button("Participant’s screen (F12)", conductor.to_participant)
-        self.pause = mouse_button("Pause", lambda: conductor.set_paused(not conductor.playback.paused))
+        self.show_participant = mouse_button("Participant’s screen (F12)", self.to_participant)
+        self.pause = mouse_button("Pause", self._toggle_pause)
         self.skip = mouse_button("Skip…", self._confirm_skip)
         self.stop = mouse_button("Stop…", self.stop_wanted.emit, "danger")
         self.drill = mouse_button("Simulate a fault…", self._choose_drill)
@@ -126,7 +145,7 @@ class Dashboard(QWidget):
 
         self.alarms = Lines()
         self.move_recording = mouse_button("Record in another folder…", self._move, "danger")
-        self.again = mouse_button("Show this step again", self._again)
+        self.again = mouse_button("Show this step again", self._after_note(self._again))
         self._alarm_card = card(self.alarms, row(self.move_recording, self.again, None), spacing=4, margin=12)
         grid = QGridLayout()
         self.cards: dict[str, DeviceCard] = {}
@@ -161,7 +180,8 @@ class Dashboard(QWidget):
         say(self.declined, "\n".join(f"Declined: {text}" for text in session.declined), "warn")
         self.drill.setVisible(bool(drills_for(session)))
         self.notes.catch_up()
-        self._follow_keyboard()
+        self.conductor.keyboard.follow()
+        self.notes.show_hint(waiting=self.conductor.keyboard.waiting)
         self._show_alarms()
         self._show_progress()
         self.pause.setEnabled(playback.stimulus is not None)
@@ -205,15 +225,12 @@ class Dashboard(QWidget):
     def _awaited(self, video: Stimulus) -> str:
         """What the stimulus is waiting for."""
         session = self._session
+        if self.conductor.keyboard.waiting:
+            return "The participant is waiting while you have the keyboard."
         if session.state.open_probe:
             onset_s, _ = session.state.open_probe
-            text = f"Waiting for an answer ({session.rig.clock() - onset_s:.0f} s)."
-            if self.notes.entry.hasFocus():
-                text += " Finish your note: until then the participant’s keys go into it."
-            return text
+            return f"Waiting for an answer ({session.rig.clock() - onset_s:.0f} s)."
         if self.conductor.playback.paused:
-            if self.notes.entry.hasFocus():
-                return "Paused while your note has the keyboard. Enter hands it back."
             return "Paused. The devices are still recording."
         coming = next_timed(self.conductor.step, video, session.state)
         return f"Next probe at {clock_text(coming.cue_s or 0)}." if coming else ""
@@ -244,7 +261,8 @@ class Dashboard(QWidget):
             old.deleteLater()
         actions = self.conductor.prompt.actions
         self.action_buttons = [
-            mouse_button(*each, "primary" if each is actions[-1] else "") for each in actions
+            mouse_button(text, self._after_note(action), "primary" if number == len(actions) else "")
+            for number, (text, action) in enumerate(actions, 1)
         ]
         for new in self.action_buttons:
             new.installEventFilter(self)
@@ -310,7 +328,7 @@ class Dashboard(QWidget):
 
     def _confirm_skip(self) -> None:
         question = f"Skip the rest of “{self.title.text()}”? It cannot be come back to."
-        ask(self, question, [("Skip", self._if_still_here(self.conductor.skip))])
+        ask(self, question, [("Skip", self._if_still_here(self._after_note(self.conductor.skip)))])
 
     def _move(self) -> None:
         dialog = QFileDialog(self, "Carry on recording in")

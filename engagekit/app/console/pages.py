@@ -42,6 +42,11 @@ class Page(QWidget):
     def settled(self) -> bool:
         return time.monotonic() - self._shown_at >= SETTLING_S
 
+    @property
+    def takes_keys(self) -> bool:
+        """It is waiting for the participant to press something."""
+        return False
+
     def press(self, event: QKeyEvent) -> None:
         """A key went down; auto-repeats never get here."""
 
@@ -69,6 +74,10 @@ class ReadingPage(Page):
         if default:
             self.default = made
         return made
+
+    @property
+    def takes_keys(self) -> bool:
+        return self.buttons.count() > 0
 
     def scroll_to(self, widget: QWidget) -> None:
         self._area.ensureWidgetVisible(widget)

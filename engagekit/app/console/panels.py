@@ -2,45 +2,26 @@
 
 import html
 from collections.abc import Callable, Sequence
-from datetime import datetime
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
-from PyQt6.QtWidgets import QLabel, QLineEdit, QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout
+from PyQt6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout
 
 from engagekit.acquisition.status import DeviceStatus
 from engagekit.app.widgets import Card, column, label, mouse_button, row, say, set_role, theme
 from engagekit.app.widgets.lanes import live_lanes
 from engagekit.app.widgets.traces import SPANS_S, TracesView
 from engagekit.core.catalog import signal_title
-from engagekit.core.event_kinds import AppError, Note, ProbeBegun, SessionInfo, StartCheck, SyncCheck
-from engagekit.core.events import Event, timed
+from engagekit.core.event_kinds import ProbeBegun
+from engagekit.core.events import timed
 from engagekit.core.recording import Stream
 from engagekit.core.text import clock_text, counted
-from engagekit.probes.session.conditions import step_title, without_file_names
+from engagekit.probes.session.conditions import step_title
 from engagekit.probes.session.session import Session
 from engagekit.probes.session.steps import Step
 
 _SPAN_PER_TICK_S = 10
 """A longer span has more samples and moves more slowly, so it is drawn less often."""
-
-
-def _note_of(event: Event) -> str:
-    """An event's line among the notes; empty for most."""
-    match event.fields:
-        case SessionInfo(part=part):
-            return "Recording began" if part == 1 else f"Resumed in part {part}"
-        case Note(text=text) | AppError(text=text):
-            return text
-        case StartCheck(overridden=overridden) if overridden:
-            return f"Started without {', '.join(overridden)} being ready"
-        case SyncCheck(lags_s=lags_s):
-            lags = (
-                f"{signal_title(name)} {'?' if s is None else f'{s * 1000:+.0f} ms'}"
-                for name, s in lags_s.items()
-            )
-            return f"Lags: {', '.join(lags) or 'no motion data'}"
-    return ""
 
 
 class Lines(QVBoxLayout):
@@ -66,7 +47,7 @@ class Lines(QVBoxLayout):
                 set_role(line, lines[index][1])
 
 
-def _quiet_list() -> QListWidget:
+def quiet_list() -> QListWidget:
     made = QListWidget()
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.setSelectionMode(QListWidget.SelectionMode.NoSelection)
@@ -78,7 +59,7 @@ def _quiet_list() -> QListWidget:
 class StepsPanel(Card):
     def __init__(self) -> None:
         super().__init__()
-        self._list = _quiet_list()
+        self._list = quiet_list()
         self.setLayout(column(label("Steps", "heading"), self._list, margin=14))
 
     def show_steps(self, session: Session, current: Step, *, revealed: bool) -> None:
@@ -98,45 +79,6 @@ class StepsPanel(Card):
             self._list.addItem(item)
             if step == current:
                 self._list.scrollToItem(item)
-
-
-class NotesPanel(Card):
-    def __init__(self, session: Session, noted: Callable[[], object]) -> None:
-        super().__init__()
-        self._session, self._noted = session, noted
-        self.log = _quiet_list()
-        self.log.setWordWrap(True)
-        self.entry = QLineEdit()
-        self.entry.setPlaceholderText("Type a note, then Enter")
-        self.entry.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.entry.returnPressed.connect(self.submit)
-        self.setLayout(column(label("Notes", "heading"), self.log, self.entry, margin=14))
-        self._seen = 0
-        self._wall_offset_s = 0.0
-
-    def catch_up(self) -> None:
-        for entry in self._session.journal.entries[self._seen :]:
-            self._seen += 1
-            event = entry.event
-            if isinstance(event.fields, SessionInfo) and event.fields.wall_time:
-                self._wall_offset_s = (
-                    datetime.fromisoformat(event.fields.wall_time).timestamp() - event.time_s
-                )
-            if text := _note_of(event):
-                if isinstance(event.fields, AppError):
-                    text = without_file_names(self._session.study, text)
-                at = datetime.fromtimestamp(event.time_s + self._wall_offset_s).astimezone()
-                self.log.addItem(f"{at:%H:%M:%S}  {text}")
-                self.log.scrollToBottom()
-
-    def submit(self) -> None:
-        if self._session.begun and (text := self.entry.text().strip()):
-            self._session.record(Note(text))
-            self.entry.clear()
-            self.catch_up()
-        if not self.entry.text().strip():
-            self.entry.clearFocus()
-            self._noted()
 
 
 class SignalsPanel(Card):

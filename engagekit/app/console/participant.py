@@ -5,11 +5,11 @@ It shows one page at a time, and never a signal or an earlier rating.
 
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QGuiApplication, QKeyEvent, QResizeEvent, QScreen
-from PyQt6.QtWidgets import QApplication, QLineEdit, QWidget
+from PyQt6.QtWidgets import QApplication, QDialog, QWidget
 
 from engagekit.app.application import application
 from engagekit.app.console.keys import Repeats
-from engagekit.app.console.pages import Page
+from engagekit.app.console.pages import Page, TextPage
 from engagekit.app.widgets import column, label, on_key, theme
 from engagekit.probes.study.texts import Texts
 
@@ -82,8 +82,11 @@ class ParticipantScreen(QWidget):
             self.page = page
             self._pages.addWidget(page)
             page.show()
-        if page.focusProxy() or not isinstance(page, Page):
-            page.setFocus()
+        self._focus_page()
+
+    def _focus_page(self) -> None:
+        if self.page.focusProxy() or not isinstance(self.page, Page):
+            self.page.setFocus()
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event and not self._repeats.is_repeat(event) and isinstance(self.page, Page):
@@ -108,19 +111,53 @@ class ParticipantWindow(ParticipantScreen):
         super().__init__()
         self.setWindowTitle(texts.welcome_title)
         self.closable = False
+        self.note: QWidget | None = None
+        """The box of the operator's open note. It gets the keys even if a touch makes this window active."""
+        self.cover = TextPage("", texts.please_wait)
+        self.cover.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.camera_sign = label(f"● {texts.camera_on}", "camera")
         """Small, grey and still, because anything brighter draws the gaze that is being measured."""
         self.call_sign = label(texts.call_researcher, "call")
-        for sign in (self.camera_sign, self.call_sign):
+        for sign in (self.cover, self.camera_sign, self.call_sign):
             sign.setParent(self)
             sign.hide()
         for keys in SWITCH_KEYS:
             on_key(keys, self.operator_wanted.emit, self)
         self.resize(1280, 720)
 
+    @property
+    def takes_keys(self) -> bool:
+        """The page on show is waiting for the participant to press something."""
+        return getattr(self.page, "takes_keys", False)
+
+    @property
+    def covered(self) -> bool:
+        return not self.cover.isHidden()
+
     def show_page(self, page: QWidget, *, keep_last: bool = False) -> None:
         super().show_page(page, keep_last=keep_last)
         self._place_signs()
+
+    def set_covered(self, covered: bool) -> None:
+        """Under the cover a page gets neither keys nor clicks. What was typed or chosen on it stays."""
+        self.cover.setVisible(covered)
+        if covered:
+            self.setFocus()
+            self.page.setEnabled(False)
+        elif not self.page.isEnabled():
+            self.page.setEnabled(True)
+            self._focus_page()
+
+    def settle(self) -> None:
+        """What is pressed in the next moment was meant for what had the keyboard before."""
+        for page in self.findChildren(Page):
+            page.appeared()
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if self.note:
+            QApplication.sendEvent(self.note, event)
+        elif not self.covered:
+            super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
@@ -133,6 +170,8 @@ class ParticipantWindow(ParticipantScreen):
             self.close_refused.emit()
 
     def _place_signs(self) -> None:
+        self.cover.setGeometry(self.rect())
+        self.cover.raise_()
         for sign in (self.camera_sign, self.call_sign):
             sign.ensurePolished()
             sign.adjustSize()
@@ -166,6 +205,12 @@ class Stage(QObject):
         """The participant can see the console whenever the operator can."""
         return self._full_screen and len(QGuiApplication.screens()) == 1
 
+    @property
+    def operator_has_keyboard(self) -> bool:
+        """For a note, or for one of the console's dialogs."""
+        dialog = QApplication.activeModalWidget()
+        return bool(self.window.note or (dialog and dialog in self._console.findChildren(QDialog)))
+
     def to_participant(self) -> None:
         if self.lent:
             self.window.hide()
@@ -195,9 +240,7 @@ class Stage(QObject):
 
     def give_keyboard(self) -> None:
         """Not while the operator is in the middle of something: their typing must not become an answer."""
-        focused = QApplication.focusWidget()
-        typing = isinstance(focused, QLineEdit) and self._console.isAncestorOf(focused) and focused.text()
-        if self.window.isVisible() and not typing and not QApplication.activeModalWidget():
+        if self.window.isVisible() and not self.window.note and not QApplication.activeModalWidget():
             self.window.raise_()
             self.window.activateWindow()
 

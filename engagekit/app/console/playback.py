@@ -6,6 +6,7 @@ from collections.abc import Callable
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from engagekit.app.console.geometry import picture_in, place_of
+from engagekit.app.console.media import ended_by
 from engagekit.app.console.participant import Stage
 from engagekit.app.console.stimulus_page import StimulusPage
 from engagekit.app.widgets import every
@@ -28,6 +29,8 @@ _MOST_MARKERS = 10_000
 class Playback(QObject):
     over = pyqtSignal()
     broke = pyqtSignal(str)
+    presenting = pyqtSignal()
+    """A question is about to be painted."""
 
     def __init__(self, session: Session, page: StimulusPage, stage: Stage) -> None:
         super().__init__(page)
@@ -50,6 +53,7 @@ class Playback(QObject):
         page.answered.connect(self._pass_to(Presentation.answer))
         page.caught.connect(self._on_key)
         page.done.connect(self.end_activity)
+        page.presenting.connect(self.presenting)
 
     @property
     def stimulus(self) -> Stimulus | None:
@@ -81,6 +85,14 @@ class Playback(QObject):
     @property
     def asking(self) -> bool:
         return bool(self._current and self._current.asking)
+
+    @property
+    def takes_keys(self) -> bool:
+        """The stimulus itself does, and not only its probes' questions."""
+        if (current := self._current) is None or current.stimulus.external:
+            return False
+        catches = any(rule.on == "key" for rule in current.step.rules)
+        return catches or current.pages > 0 or ended_by(current.stimulus) == "participant"
 
     def start(self, step: Step) -> None:
         self.halt()
@@ -143,7 +155,8 @@ class Playback(QObject):
     def ask(self, form: Questionnaire | None) -> None:
         assert self._current
         self._stage.lend(False)
-        self._stage.to_participant()  # the console may be in front during an activity that the operator leads
+        if not self._stage.operator_has_keyboard:
+            self._stage.to_participant()  # the console may be in front in an activity that the operator leads
         if form:
             self._page.ask_form(form, in_order(form.items, self._current.step))
         else:

@@ -32,6 +32,8 @@ class StimulusPage(Page):
     """A self-caught key went down. Carries its name."""
     done = pyqtSignal()
     """The participant has ended the activity."""
+    presenting = pyqtSignal()
+    """A question is about to be painted."""
 
     def __init__(self, study: Study, clock: Clock) -> None:
         super().__init__()
@@ -58,6 +60,11 @@ class StimulusPage(Page):
         self._noted_timer = QTimer(self)
         self._noted_timer.setSingleShot(True)
         self._noted_timer.timeout.connect(self.noted.hide)
+
+    @property
+    def takes_keys(self) -> bool:
+        """For a question. A stimulus that takes keys is paused, and not covered."""
+        return self.asking
 
     def show_stimulus(self, stimulus: Stimulus, keys: Collection[str] = ()) -> None:
         """Bring up its view. ``keys`` are the self-caught ones, which then do nothing else."""
@@ -186,6 +193,7 @@ class StimulusPage(Page):
         self.question = question
         self._questions.addWidget(question)
         question.show()
+        self.setFocusProxy(question.entry)
         self._present(self._form)
         question.appeared()
         if question.entry:
@@ -194,6 +202,7 @@ class StimulusPage(Page):
     def _drop_question(self) -> None:
         if question := self.question:
             self.question = None
+            self.setFocusProxy(None)
             if screen := self.parentWidget():
                 screen.setFocus()  # or the keys would go wherever Qt passes them from a hidden text box
             question.hide()
@@ -203,8 +212,9 @@ class StimulusPage(Page):
     def _present(self, veil: QFrame) -> None:
         veil.show()
         veil.raise_()
-        self.repaint()
         self.asking = True
+        self.presenting.emit()
+        self.repaint()
         self.appeared()
 
     def _veil(self, content: QLayout) -> QFrame:

@@ -4,6 +4,7 @@ The app never changes the state itself. It journals an event and applies it, so 
 crash is in the state it was in before. The app and ``simulate`` both ask it what comes next.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from engagekit.core.event_kinds import (
     Answer,
     Consent,
+    Cover,
     FormAnswer,
     PageTurn,
     ProbeBegun,
@@ -67,7 +69,16 @@ class State:
     """The answers given so far in each form, by step."""
     open_probe: tuple[float, ProbeShown] | None = None
     """The probe on show, with its onset."""
+    covers: tuple[tuple[float, float], ...] = ()
+    """From when until when the participant's page was covered in this part. The last may have no end yet."""
     outcome: str = ""
+
+    @property
+    def covered(self) -> bool:
+        return bool(self.covers) and self.covers[-1][1] == math.inf
+
+    def covered_s(self, from_s: float, until_s: float) -> float:
+        return sum(max(0.0, min(end_s, until_s) - max(start_s, from_s)) for start_s, end_s in self.covers)
 
     def place_in(self, stimulus: str) -> Reached:
         return self.reached.get(stimulus, Reached())
@@ -77,7 +88,7 @@ def apply(state: State, event: Event) -> State:
     match event.fields:
         case SessionInfo(part=part):
             fresh = replace(state, part=part or 1, done_in_part=frozenset(), fired_s={})
-            return replace(fresh, open_probe=None, outcome="")
+            return replace(fresh, open_probe=None, covers=(), outcome="")
         case SessionEnd(outcome=outcome):
             return replace(state, outcome=outcome, open_probe=None)
         case Consent():
@@ -100,6 +111,11 @@ def apply(state: State, event: Event) -> State:
         case FormAnswer(step=step, item=item, value=value):
             draft = {**state.drafts.get(step, {}), item: value}
             return replace(state, drafts={**state.drafts, step: draft})
+        case Cover(covered=True):
+            return replace(state, covers=(*state.covers, (event.time_s, math.inf)))
+        case Cover() if state.covered:
+            *earlier, (start_s, _) = state.covers
+            return replace(state, covers=(*earlier, (start_s, event.time_s)))
         case ProbePlan(step=step, times_s=times_s):
             return replace(state, plans={**state.plans, step: times_s})
         case ProbeBegun() as probe:

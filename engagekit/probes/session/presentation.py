@@ -312,7 +312,7 @@ class Presentation:
         if lead_from_s is not None:
             trigger = replace(trigger, lead_s=trigger.lead_s + onset_s - lead_from_s)
         if trigger.rule.ask:
-            session.rig.command("probe", True)
+            session.rig.command("probe", not session.state.covered)
         event = triggers.probe_event(self.step, self.stimulus, session.state, trigger, self.player.position_s)
         session.record(event, onset_s)
 

@@ -1,5 +1,6 @@
 """One participant's session: the state machine joined to the journal, the rig and the study's folder."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from engagekit.acquisition.status import Alarm
 from engagekit.core.errors import InputError
 from engagekit.core.event_kinds import (
     Consent,
+    Cover,
     Fields,
     GazeCalibration,
     LevelsSet,
@@ -70,7 +72,7 @@ LIVE_MODEL = "Live model"
 """Its name in the start check."""
 _WHILE_PLAYING = (
     *(VideoStart, VideoResume, VideoPosition, PageTurn, ProbeStamp, LevelsSet, ProbePlan),
-    *(WindowQuality, Note, StimulusRead, PictureShown, ScreenChange),
+    *(WindowQuality, Note, StimulusRead, PictureShown, ScreenChange, Cover),
 )
 """Events for which the app does not wait on the disk, because the lecture would stutter."""
 
@@ -232,6 +234,18 @@ class Session:
             self._screen = screen
             self.rig.person.screen_origin_px = screen.screen_origin_px or (0, 0)
             self.record(screen)
+
+    def note_cover(self, covered: bool) -> None:
+        """Record whether the participant's page is covered. No wristband calls for an answer while it is."""
+        if covered != self.state.covered:
+            self.record(Cover(covered))
+            if self.state.open_probe:
+                self.rig.command("probe", not covered)
+
+    def response_clock(self) -> float:
+        """For response times. It stands still while the participant's page is covered."""
+        now_s = self.rig.clock()
+        return now_s - self.state.covered_s(-math.inf, now_s)
 
     def not_ready(self) -> dict[str, str]:
         """What would fail the start check now, each with the reason.

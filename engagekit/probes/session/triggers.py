@@ -152,7 +152,10 @@ def answer_to(state: State, answer: str, now_s: float) -> Answer:
     """The event for a rating in answer to the probe on show."""
     assert state.open_probe
     onset_s, probe = state.open_probe
-    return Answer(probe.video, probe.probe_index, answer, now_s - onset_s)
+    covered_s = state.covered_s(onset_s, now_s)
+    return Answer(
+        probe.video, probe.probe_index, answer, now_s - onset_s - covered_s, covered_s=covered_s or None
+    )
 
 
 def answers_to(
@@ -161,18 +164,20 @@ def answers_to(
     """The same for a questionnaire. What was written in words stays out of the recording and off LSL."""
     assert state.open_probe
     onset_s, probe = state.open_probe
+    covered_s = state.covered_s(onset_s, now_s)
     in_words = {item.id for item in form.items if item.kind == "text"}
     written = {name: answer for name, answer in answers.items() if name in in_words}
     answer = Answer(
         probe.video,
         probe.probe_index,
         "",
-        now_s - onset_s,
+        now_s - onset_s - covered_s,
         form.id,
         {name: answer for name, answer in answers.items() if name not in in_words},
         dict(times_s),
         scores_of(form, answers) or None,
         {item.id: is_right(item, answers.get(item.id)) for item in form.items if item.correct} or None,
+        covered_s or None,
     )
     return [ProbeText(probe.video, probe.probe_index, form.id, written), answer] if written else [answer]
 

@@ -379,25 +379,3 @@ def test_on_one_screen_a_class_goes_on_while_the_operator_looks_at_the_console(s
     sitting.key("2")
     assert sitting.events("video_pause") == []
     assert sitting.events("video_end", "position_s") == [(30,)]
-
-
-@pytest.mark.parametrize(
-    ("stimulus", "probes", "waits"),
-    [
-        ({"id": "text", "pages": "text.md"}, [], True),
-        ({"id": "task", "text": "+", "duration_s": 60}, [{"id": "caught", "on": "key"}], True),
-        ({"id": "task", "text": "+", "duration_s": 60}, [], False),
-    ],
-)
-def test_what_listens_for_keys_waits_while_a_note_has_the_keyboard(sitting, stimulus, probes, waits):
-    sitting.write([stimulus], probes)
-    sitting.open(full_screen=False)
-    sitting.key(Key.Key_Space)
-    entry = sitting.console.dashboard.notes.entry
-    sitting.console.activateWindow()
-    entry.setFocus()
-    sitting.operator.until(entry.hasFocus)
-    assert sitting.playback.paused == waits
-    sitting.operator.qtbot.keyClicks(entry, "coughed\r")
-    assert (sitting.playback.paused, entry.hasFocus()) == (False, False)
-    assert sitting.events("note", "text") == [("coughed",)]

@@ -53,7 +53,7 @@ _TRIAL_TYPES = {
 }
 _COLUMNS: dict[str, Row] = {
     "trial_type": {"Description": "What happened.", "Levels": _TRIAL_TYPES},
-    "response_time": {"Description": "From the probe to its answer.", "Units": "s"},
+    "response_time": {"Description": "From the probe to its answer, while it was in sight.", "Units": "s"},
     "rating": {"Description": "The answer to the probe, or n/a after an X or no answer."},
     "answer": {"Description": "The key pressed: a rating, or X for a distraction from outside the lecture."},
     "video": {"Description": "The video's id."},
@@ -181,7 +181,8 @@ class EventTables:
         for probe, begun in zip(probes_of(events), all_of(events, ProbeBegun), strict=True):
             row = _at(begun.kind, begun) | {"probe_index": probe.probe_index}
             if probe.paused:
-                row |= dict.fromkeys(("duration", "response_time"), probe.response_time_s)
+                row["duration"] = probe.response_time_s + probe.covered_s
+                row["response_time"] = probe.response_time_s
             if self.rated:
                 row |= {"rating": probe.rating or None, "answer": probe.answer}
             if self.designed:
