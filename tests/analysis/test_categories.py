@@ -159,7 +159,7 @@ def test_a_class_that_never_came_is_left_out(lab, windows):
     assert any("No window is of the class tongue" in note for note in results[1]["notes"])
 
 
-@pytest.mark.parametrize("model", ["last", "history+ridge"])
-def test_a_forecast_needs_a_scale(windows, model):
+@pytest.mark.parametrize("model", ["last", "history+ridge", "llm"])
+def test_a_model_that_reads_ratings_needs_a_scale(windows, model):
     with pytest.raises(InputError, match=r"have no order.*--high-from"):
         engagekit.evaluate(windows, model, jobs=1)

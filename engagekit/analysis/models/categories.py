@@ -18,10 +18,9 @@ from engagekit.core.streams import Array
 
 def model_for(choice: ModelChoice, options: Options, categories: Sequence[str]) -> Model:
     """An unfitted model for these classes. Without ``categories``, the label is a scale or has two."""
-    model = make_model(choice, options)
     if not categories:
-        return model
-    if model.forecast or choice == "llm":
+        return make_model(choice, options)
+    if choice == "llm" or (model := make_model(choice, options)).forecast:
         raise InputError(
             f"{choice} reads ratings as steps of a scale, and the classes {', '.join(categories)} have no "
             "order. Choose another model. If they do have an order, list them from low to high when you cut "
