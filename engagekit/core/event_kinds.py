@@ -445,6 +445,8 @@ class WindowQuality(Fields, frozen=True):
     """The showing that it lies in."""
     withdrawn: bool | None = None
     """It is no window after all, as when a key was pressed soon after it."""
+    too_brief: bool | None = None
+    """The stimulus played for too little of it, so its verdicts say nothing about the sensors."""
 
 
 class Note(Fields, frozen=True):

@@ -74,7 +74,7 @@ def end_page_of(
     study = session.study
     which = f"session {session.number} of {len(study.visits)}" if len(study.visits) > 1 else ""
     ending = f"has finished {which}" if session.finished else f"was stopped {which and 'in'} {which}"
-    events = (entry.event for entry in session.journal.entries)
+    events = [entry.event for entry in session.journal.entries]
     usable = usable_lines(events, places_of(study, session.steps, revealed=False))
     reminders = [(f"Declined: {text}", "warn") for text in session.declined]
     if session.finished and (coming := next_session_text(study, session.number, session.info)):

@@ -13,6 +13,7 @@ from engagekit.core.step_keys import step_key
 from engagekit.core.text import clock_text, counted
 from engagekit.sync.windows import cut_window
 from engagekit.sync.windows.places import Place
+from engagekit.sync.windows.single import played_too_briefly
 
 WindowKey: TypeAlias = tuple[str, int, str | None]
 
@@ -64,12 +65,14 @@ def judge_window(
         from_s = place.video_position_s - max(age_s, 0.0)
         signals[name] = None if cut.present else Unusable(cut.quality.reason, max(0.0, from_s))
     video, probe_index, tile = key_of_place(place, part)
-    return WindowQuality(video, probe_index, signals, tile, place.shown.step if place.shown else None)
+    step = place.shown.step if place.shown else None
+    too_brief = place.playing is not None and played_too_briefly(place.playing, onset_s, window_s)
+    return WindowQuality(video, probe_index, signals, tile, step, too_brief=too_brief or None)
 
 
 def usable_counts(events: Iterable[Event], places: Mapping[str, str]) -> list[UsableCount]:
     """A count for each signal, those in trouble first. ``places`` says what to call each showing, by step."""
-    windows = list(standing(events).values())
+    windows = [window for window in standing(events).values() if not window.too_brief]
     names = dict.fromkeys(name for window in windows for name in window.signals if name not in _DERIVED)
     counts = (_count(name, windows, places) for name in names)
     return sorted(counts, key=lambda count: (not count.trouble, count.usable))
@@ -90,11 +93,14 @@ def _count(name: str, windows: Sequence[WindowQuality], places: Mapping[str, str
     return UsableCount(signal_title(name), usable, len(windows), noun, trouble)
 
 
-def usable_lines(events: Iterable[Event], places: Mapping[str, str]) -> list[tuple[str, str]]:
+def usable_lines(events: Sequence[Event], places: Mapping[str, str]) -> list[tuple[str, str]]:
     """A sentence for each signal that has lost a window and one for all the others, each with a severity."""
     counts = usable_counts(events, places)
     lines = [(f"{c}.", "bad" if c.trouble else "warn") for c in counts if c.usable < c.windows]
     if whole := [c for c in counts if c.usable == c.windows]:
         names, first = ", ".join(c.signal for c in whole), whole[0]
         lines.append((f"Usable in {first.windows} of {counted(first.windows, first.noun)}: {names}.", "good"))
+    if brief := sum(bool(window.too_brief) for window in standing(events).values()):
+        cause = "came after too little reading or playing to have a usable window. No sensor is at fault."
+        lines.append((f"{counted(brief, 'probe')} {cause}", "muted"))
     return lines

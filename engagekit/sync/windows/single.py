@@ -65,8 +65,7 @@ def cut_window(
     named = settle_names(found)
     offered = {named[modality]: stream for modality, stream in found.items()}
     if playing is not None:
-        begun = [stretch for stretch in playing if stretch.start_s < onset_s]
-        playing = [stretch for stretch in begun if stretch.video == begun[-1].video]
+        playing = _of_latest_video(playing, onset_s)
     cuts = {}
     wanted = list(named.values() if modalities is None else modalities)
     for modality in wanted:
@@ -119,7 +118,7 @@ def cut_signal(
         data[[row for row in rows if columns[row] in unplaced]] = np.nan
     if playing is not None:
         data[:, ~within(start_s + np.arange(count) / modality.rate_hz, spans)] = np.nan
-    if playing_s < min(_LEAST_PLAYING_S, seconds / 2) or not count:
+    if _too_brief(spans, seconds) or not count:
         return Cut(modality, data, assess(modality.kind, data[:, :0], modality.rate_hz))
 
     if any(begin < end_s and first_s < end for first_s, end_s in stream.spoiled_s for begin, end in spans):
@@ -131,6 +130,20 @@ def cut_signal(
     channels = [stream.info.channels[column] for column in used]
     quality = assess_samples(modality.kind, times_s[judged], taken, playing_s, stream.rate_hz, channels)
     return Cut(modality, data, quality)
+
+
+def played_too_briefly(playing: Sequence[Playing], onset_s: float, seconds: float) -> bool:
+    """Whether so little of the window is playing time that no signal can be usable in it."""
+    return _too_brief(_overlaps(_of_latest_video(playing, onset_s), onset_s - seconds, onset_s), seconds)
+
+
+def _too_brief(spans: Sequence[tuple[float, float]], seconds: float) -> bool:
+    return sum(end - begin for begin, end in spans) < min(_LEAST_PLAYING_S, seconds / 2)
+
+
+def _of_latest_video(playing: Sequence[Playing], onset_s: float) -> list[Playing]:
+    begun = [stretch for stretch in playing if stretch.start_s < onset_s]
+    return [stretch for stretch in begun if stretch.video == begun[-1].video]
 
 
 def _overlaps(playing: Sequence[Playing], start_s: float, end_s: float) -> list[tuple[float, float]]:

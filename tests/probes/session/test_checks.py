@@ -17,7 +17,7 @@ from engagekit.devices.person import Person
 from engagekit.probes.data.backup import copy_session, files_of
 from engagekit.probes.session import lag
 from engagekit.probes.session.store import Journal, is_locked, study_lock
-from engagekit.probes.session.usable import judge_window, usable_counts
+from engagekit.probes.session.usable import judge_window, usable_counts, usable_lines
 from engagekit.sync.windows.places import Place
 
 
@@ -68,6 +68,19 @@ def test_windows_are_counted_and_trouble_is_dated():
     assert [str(tally) for tally in usable_counts(judged, places)] == [
         "ECG usable in 3 of 5 probes; flat from 4:12 in rocket"
     ]
+
+
+def test_a_page_that_is_turned_at_once_is_not_blamed_on_a_sensor():
+    times_s = np.arange(0, 200, 1 / 130)
+    ecg = Stream(StreamInfo("polar_ecg", "ECG", catalog.ECG, 130), times_s, Person().ecg(times_s)[:, None])
+    playing = [Playing(60, 63, "text", 0, practice=False), Playing(70, 74, "text", 3, practice=False)]
+    judged = [
+        Event.of(at_s, judge_window([ecg], Place("", at_s, playing, video="text", probe_index=n), 1, 44, ()))
+        for n, at_s in enumerate([63, 74])
+    ]
+    cause = "1 probe came after too little reading or playing to have a usable window. No sensor is at fault."
+    assert usable_lines(judged[:1], {}) == [(cause, "muted")]
+    assert usable_lines(judged, {}) == [("Usable in 1 of 1 probe: ECG.", "good"), (cause, "muted")]
 
 
 def test_the_journal_catches_up_when_its_disk_is_back(tmp_path):
