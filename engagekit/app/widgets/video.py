@@ -53,7 +53,6 @@ class VideoView(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(160, 90)
         self.position_s = 0.0
-        self.playing = False
         self._frame: QVideoFrame | None = None
         self._frame_size = QSizeF()
         """Upright, and with square pixels. The sink forgets it at the end, while the last frame stays."""
@@ -68,7 +67,8 @@ class VideoView(QWidget):
         self._since_frame = QElapsedTimer()
         self._frame_due_s = 0.0
         """The position when ``_since_frame`` was started."""
-        every(_TICK_MS, self._count_silent_time, self)
+        self._silent_timer = every(_TICK_MS, self._count_silent_time, self)
+        self.playing = False
 
         self._audio = QAudioOutput(self)
         self._sink = QVideoSink(self)
@@ -79,6 +79,18 @@ class VideoView(QWidget):
         self._player.positionChanged.connect(self._on_position)
         self._player.mediaStatusChanged.connect(self._on_status)
         self._player.errorOccurred.connect(self._on_error)
+
+    @property
+    def playing(self) -> bool:
+        return self._playing
+
+    @playing.setter
+    def playing(self, playing: bool) -> None:
+        self._playing = playing
+        if playing:
+            self._silent_timer.start()
+        else:
+            self._silent_timer.stop()
 
     @property
     def duration_s(self) -> float:

@@ -3,6 +3,7 @@ import time
 import av
 import numpy as np
 import pytest
+from PyQt6.QtCore import QTimer
 
 from engagekit.app.widgets.video import VideoView
 from tests.support.studies import FPS, clip, shown_frame
@@ -29,6 +30,20 @@ def test_opening_and_seeking_show_the_exact_frame(qtbot, view):
         view.seek(position_s)
         qtbot.waitUntil(lambda frame=frame: shown_frame(view) == frame, timeout=LONG)
         assert view.position_s == pytest.approx(frame / FPS)
+
+
+def test_no_timer_runs_while_it_stands_still(qtbot, view):
+    def ticking():
+        return any(timer.isActive() for timer in view.findChildren(QTimer))
+
+    with qtbot.waitSignal(view.loaded, timeout=LONG):
+        view.open(clip(2.5))
+    assert not ticking()
+    with qtbot.waitSignal(view.reached, timeout=LONG):
+        view.stop_at(0.2)
+        view.play()
+        assert ticking()
+    assert not ticking()
 
 
 def test_a_small_still_picture_keeps_every_thin_line(qtbot, view, tmp_path):
