@@ -41,7 +41,7 @@ _DRIFT_S = 0.25  # how far a playing video may stray from the signals before it 
 _LONGEST_QUESTION = 90
 
 
-def _caption(seen: Seen, position_s: float, moving: bool, found: bool) -> str:
+def _caption(seen: Seen, title: str, position_s: float, moving: bool, found: bool) -> str:
     if seen.medium == "step":
         return "No stimulus on show"
     place = (
@@ -51,7 +51,7 @@ def _caption(seen: Seen, position_s: float, moving: bool, found: bool) -> str:
     asking = (
         f" to ask “{shorten(seen.question, _LONGEST_QUESTION, placeholder='…')}”" if seen.question else ""
     )
-    return f"{seen.stimulus}{place}{missing}{'' if moving else f', paused{asking}'}"
+    return f"{title}{place}{missing}{'' if moving else f', paused{asking}'}"
 
 
 class Player(QWidget):
@@ -223,7 +223,8 @@ class Player(QWidget):
         seen = self.review.seen_at(time_s) or Seen(time_s, "step")
         _, position_s, moving = self.review.on_screen(time_s) or ("", 0.0, False)
         file = self.review.videos.get(seen.stimulus)
-        self.caption.setText(_caption(seen, position_s, moving, found=bool(file)))
+        title = self.review.titles.get(seen.stimulus, seen.stimulus)
+        self.caption.setText(_caption(seen, title, position_s, moving, found=bool(file)))
         self._follow_video(file if seen.medium == "video" else None, position_s, moving)
         if seen.medium == "pages" and file:
             self.seen.show_page(file, seen.page)

@@ -33,10 +33,11 @@ class ListedEvent:
     """Worth a line across the traces. A device's trouble shows there as a gap."""
 
 
-def moments_of(recording: Recording) -> list[ListedEvent]:
+def moments_of(recording: Recording, titles: Mapping[str, str]) -> list[ListedEvent]:
+    """``titles`` are those of the stimuli that have one, by id."""
     written = timed(recording.events, ProbeText)
     moments = [_probe(probe, written) for probe in probes_of(recording.events)]
-    moments += filter(None, map(_listed, recording.events))
+    moments += filter(None, (_listed(event, titles) for event in recording.events))
     moments += _markers(recording)
     return sorted(moments, key=lambda moment: moment.time_s)
 
@@ -62,12 +63,13 @@ def _with_levels(text: str, levels: Mapping[str, str] | None) -> str:
     return f"{text} ({answers_in_words(levels)})" if levels else text
 
 
-def _listed(event: Event) -> ListedEvent | None:
+def _listed(event: Event, titles: Mapping[str, str]) -> ListedEvent | None:
     time_s = event.time_s
     match event.fields:
         case VideoStart() as start:
             kind = "Baseline" if start.baseline else MEDIUM_WORDS[start.medium]
-            return ListedEvent(time_s, _with_levels(f"{kind}: {start.video}", start.levels))
+            title = titles.get(start.video, start.video)
+            return ListedEvent(time_s, _with_levels(f"{kind}: {title}", start.levels))
         case PageTurn(page=page):
             return ListedEvent(time_s, f"Page {page}")
         case LevelsSet(levels=levels, lead_s=lead_s):

@@ -2,6 +2,8 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from engagekit.probes.session.shown import videos_shown
 from engagekit.probes.session.store import study_as_run
 from engagekit.probes.study.file import load_study
 from engagekit.probes.study.model import Study
+from engagekit.probes.study.rules import placed_stimuli
 from engagekit.sync.channels.corrections import ShiftsGiven, SignalsGiven
 from engagekit.sync.quality import kind_of
 from engagekit.sync.quality.gaps import gaps_of
@@ -39,6 +42,8 @@ class Review:
     study: Study | None
     videos: dict[str, Path]
     """By stimulus, its video or its pages."""
+    titles: dict[str, str]
+    """By stimulus, for those that their title tells from the others."""
     signals: list[Stream]
     gaps_s: dict[str, Floats]
     playing: list[Playing]
@@ -108,10 +113,21 @@ def load_review(path: Path, signal: SignalsGiven = None, shift: ShiftsGiven = No
         if stream.info.holds_markers and stream.name != EVENTS.name and len(stream.times_s) > MOST_MARKERS
     ]
     opened = next(part for part in parts if part.recording is asked)
-    return Review(recording, parts, opened, study, videos, signals, gaps_s, *_happenings(parts), problems)
+    titles = _titles_in(study) if study else {}
+    happenings = _happenings(parts, titles)
+    return Review(recording, parts, opened, study, videos, titles, signals, gaps_s, *happenings, problems)
 
 
-def _happenings(parts: list[PlayedPart]) -> tuple[list[Playing], list[Seen], list[ListedEvent]]:
+def _titles_in(study: Study) -> dict[str, str]:
+    """Two versions of a lecture often share a title, so that it gives no condition away."""
+    titles = {stimulus.id: stimulus.title for _, stimulus in placed_stimuli(study)}
+    counts = Counter(titles.values())
+    return {name: title for name, title in titles.items() if title and counts[title] == 1}
+
+
+def _happenings(
+    parts: list[PlayedPart], titles: Mapping[str, str]
+) -> tuple[list[Playing], list[Seen], list[ListedEvent]]:
     """Part by part, so that nothing which a crash left open runs on into the next."""
     playing: list[Playing] = []
     seen: list[Seen] = []
@@ -123,7 +139,7 @@ def _happenings(parts: list[PlayedPart]) -> tuple[list[Playing], list[Seen], lis
         seen += (replace(each, time_s=each.time_s + shift_s) for each in seen_in(recording))
         if part is not parts[0]:
             moments.append(ListedEvent(part.start_s, f"Resumed in part {recording.part}"))
-        moments += (replace(each, time_s=each.time_s + shift_s) for each in moments_of(recording))
+        moments += (replace(each, time_s=each.time_s + shift_s) for each in moments_of(recording, titles))
         if not is_last:
             seen.append(Seen(part.end_s, "step", text="The session was interrupted here."))
     return playing, seen, moments

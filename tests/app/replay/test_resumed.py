@@ -37,9 +37,10 @@ def test_a_part_that_ended_before_any_stimulus_opens_on_the_next_parts(session):
 
 def test_it_opens_on_the_lecture_and_plays_through_the_interruption(user, window, session):
     player = opened(user, window, session / "part-001.xdf")
-    user.wait(lambda: player.video.isVisible() and "lecture-1 at 0:02" in player.caption.text())
+    user.wait(lambda: player.video.isVisible() and "Lecture 1 at 0:02" in player.caption.text())
 
     listed = [moment.text for moment in player.review.moments]
+    assert "Video: Lecture 1" in listed
     for answer in journalled(session / "journal.jsonl", "answer"):
         assert any(
             text.startswith(f"Probe {answer['probe_index'] + 1}: {answer['answer']}") for text in listed

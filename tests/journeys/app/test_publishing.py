@@ -149,7 +149,7 @@ def test_the_replay_command_plays_to_lsl_with_a_models_estimate(isolated, study,
         Desktop(isolated, "replay", part, *options) as app,
     ):
         reader.wait_to_say("reading engagekit_estimate")
-        app.wait_to_show("lecture-1 at ")
+        app.wait_to_show("Lecture 1 at ")
         app.quit()
         reader.finish()
     ecg, estimate = read_back(tmp_path / "read").values()
@@ -175,7 +175,7 @@ def test_the_app_replays_to_a_program_with_the_saved_settings(isolated, study, m
         open_participants(app, study)
         app.choose("P2")
         app.press("Replay")
-        app.wait_to_show("lecture-1 at 0:02")
+        app.wait_to_show("Lecture 1 at 0:02")
         app.choose("2×")
         app.key("Home")
         app.wait_to_show("0:00.0 / ")
