@@ -1,7 +1,8 @@
 """Telling whether a file is still the one that was written."""
 
-import zlib
 from pathlib import Path
+
+from isal import isal_zlib
 
 _BLOCK_BYTES = 2**20
 
@@ -11,7 +12,7 @@ def checksum(path: Path) -> str:
     size, crc = 0, 0
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):
-            size, crc = size + len(block), zlib.crc32(block, crc)
+            size, crc = size + len(block), isal_zlib.crc32(block, crc)
     return f"{size}:{crc:08x}"
 
 

@@ -65,12 +65,14 @@ def claims_in(folder: Path, files: Sequence[Path], *, whole: bool) -> list[Claim
     files = [file for file in files if file not in rescued]
     inside = {file: opening_of(file) for file in files}
     gone: list[Path] = []
+    entries = read_journals(journals)
     if whole:
-        known = [*_openings(read_journal(folder / JOURNAL)).values(), *filter(None, inside.values())]
+        known = [*_openings(entries).values(), *filter(None, inside.values())]
         more_recordings, more_journals, gone = _strays(folder, known)
         rescued += more_recordings
-        journals += more_journals
-    entries = read_journals(journals)
+        if more_journals:
+            journals += more_journals
+            entries = read_journals(journals)
     openings = _openings(entries)
     parts = {n: Claim(folder, n, openings.get(n), in_journal=True) for n in {entry.part for entry in entries}}
     others = []

@@ -21,7 +21,7 @@ _KAISER_BETA = 8.5  # the sinc's window, for ripple of about -85 dB
 _CUTOFF = 0.88  # of the grid's Nyquist frequency, to leave the filter room to fall
 _SAME_SPEED = 1.05  # a source no more than this much faster than the grid needs no low-pass
 _BLOCK_VALUES = 2**18  # worked on at once, to bound the memory
-_MOST_SLIPS = 8
+_VALUES_PER_SLIP = 700  # copying so many values' neighbours takes as long as starting again after a slip
 _TOLERANCE_S = 1e-6
 _PREDICTOR_ORDER = 6
 _PREDICTOR_HISTORY = 48
@@ -94,12 +94,15 @@ def _linear(times: Floats, channels: Array, grid: Floats, spacing: Spacing, step
     before = np.minimum(positions.astype(int), len(times) - 1)
     left = channels.take(before, axis=1).astype(np.float64)
     right = channels.take(before + 1, axis=1, mode="clip")
-    nearest = np.where(positions - before < 0.5, left, right)
+    fractions = positions - before
     with np.errstate(invalid="ignore", over="ignore"):
-        result = left + (positions - before) * (right - left)
-        result[list(stepwise)] = np.nan
-        result = np.where(np.isfinite(result), result, nearest).astype(np.float32)  # a blink does not grow
-    return np.where(inside & np.isfinite(result), result, np.float32(np.nan))
+        between = left + fractions * (right - left)
+        between[list(stepwise)] = np.nan
+        if (unknown := ~np.isfinite(between)).any():  # the nearest sample, so that a blink does not grow
+            np.copyto(between, np.where(fractions < 0.5, left, right), where=unknown)
+        result: Array = between.astype(np.float32)
+    result[~(inside & np.isfinite(result))] = np.nan
+    return result
 
 
 @lru_cache(maxsize=32)
@@ -123,14 +126,14 @@ def _band_limited(
     for first, last, begin, end in runs.tolist():
         within = np.maximum(positions[begin:end] - first, 0)
         offset = channels[:, first : first + 1]  # float32 then spends its digits on the signal
-        run = _extended(channels[:, first : last + 1] - offset, taps // 2 + 1, within)
         with np.errstate(over="ignore", invalid="ignore"):
-            neighbours = sliding(run.astype(np.float32), taps)
+            run = _extended(channels[:, first : last + 1], offset, taps // 2 + 1, within)
+            neighbours = sliding(run, taps)
             for at in range(0, end - begin, block):
                 whole = within[at : at + block].astype(int)
                 weights = _powers(within[at : at + block] - whole - 0.5).T @ kernel
                 summed = _weighted_sums(neighbours, whole + 2, weights)
-                result[:, begin + at : begin + at + len(whole)] = summed + offset
+                np.add(summed, offset, out=result[:, begin + at : begin + at + len(whole)])
     return result
 
 
@@ -140,7 +143,7 @@ def _weighted_sums(neighbours: Array, places: Array, weights: Array) -> Array:
     A source at the grid's own rate only slips a sample now and then. Between slips, nothing need be copied.
     """
     slips = np.flatnonzero(places[1:] - places[:-1] != 1) + 1
-    if len(slips) > _MOST_SLIPS:
+    if len(slips) * _VALUES_PER_SLIP > len(neighbours) * len(places):
         return np.asarray(np.einsum("ctk,tk->ct", neighbours[:, places], weights))
     sums = [
         np.einsum("ctk,tk->ct", neighbours[:, places[start] : places[stop - 1] + 1], weights[start:stop])
@@ -157,12 +160,19 @@ def _powers(base: Floats) -> Array:
     return powers
 
 
-def _extended(run: Floats, reach: int, positions: Floats) -> Floats:
-    """The run with ``reach`` samples more at each end, predicted wherever the positions depend on them."""
-    unused = np.zeros((len(run), reach))
-    before = _continuation(run[:, ::-1], reach)[:, ::-1] if positions[0] < reach else unused
-    after = _continuation(run, reach) if positions[-1] > run.shape[1] - 1 - reach else unused
-    return np.concatenate([before, run, after], axis=1)
+def _extended(run: Floats, offset: Floats, reach: int, positions: Floats) -> Array:
+    """The run less its offset, as float32, with ``reach`` samples more at each end.
+
+    Those are predicted wherever the positions depend on them.
+    """
+    extended = np.zeros((len(run), run.shape[1] + 2 * reach), np.float32)
+    np.subtract(run, offset, out=extended[:, reach:-reach])
+    edge = max(_PREDICTOR_HISTORY, reach + 1)
+    if positions[0] < reach:
+        extended[:, :reach] = _continuation((run[:, :edge] - offset)[:, ::-1], reach)[:, ::-1]
+    if positions[-1] > run.shape[1] - 1 - reach:
+        extended[:, -reach:] = _continuation(run[:, -edge:] - offset, reach)
+    return extended
 
 
 def _continuation(run: Floats, count: int) -> Floats:

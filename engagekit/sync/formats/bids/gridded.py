@@ -5,7 +5,7 @@ is written a stretch of time at a time. In between, a large one waits in a scrat
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import IO
@@ -84,15 +84,16 @@ class Gridded:
             "ManufacturersModelName": scrub(meta.get("model", "")) or None,
         }
 
-    def pieces(self) -> Iterator[tuple[int, Array]]:
+    def pieces(self, channels: Sequence[int] | None = None) -> Iterator[tuple[int, Array]]:
         """Each stretch's first sample, and its (samples, channels) values with NaN in gaps."""
+        channels = range(len(self.names)) if channels is None else channels
         step = _WRITTEN_AT_ONCE // len(self.names) + 1
         for first in range(0, self.count, step):
-            piece = np.empty((len(self.names), min(step, self.count - first)), np.float32)
-            for number, channel in enumerate(piece):
+            piece = np.empty((min(step, self.count - first), len(channels)), np.float32)
+            for number, channel in zip(channels, piece.T, strict=True):
                 self.store.seek((number * self.count + first) * _VALUE_BYTES)
                 channel[:] = np.frombuffer(self.store.read(channel.nbytes), np.float32)
-            yield first, piece.T
+            yield first, piece
 
     def gaps(self) -> list[Row]:
         """Events for the stretches without data, and for those whose times could not be put right."""

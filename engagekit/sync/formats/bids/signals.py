@@ -1,5 +1,6 @@
 """One signal of one run as BIDS EEG, physio or motion files."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,8 +21,11 @@ from engagekit.sync.formats.numbers import table_text
 from engagekit.sync.formats.writer import Row
 
 _COLUMN_NAMES = {"ecg": "cardiac", "ppg": "cardiac", "respiration": "respiratory"}
-_GZIP = 31
-"""As ``wbits``: a gzip header, which has no name or date."""
+_GZIP = 16 + 9
+"""As ``wbits``: a gzip header, which has no name or date, and the smallest window.
+
+Measured digits repeat only in the rows nearby, so a search further back is slower and packs them less well.
+"""
 _WORN_ON = {"muse": "forehead", "esense": "ear", "ring": "finger", "polar": "chest", "verity": "arm"}
 
 
@@ -62,7 +66,8 @@ def _eeg_markers(signal: Gridded, events: Sequence[Row]) -> list[Comment]:
         if kind == "gap" or (kind.startswith("BAD_") and row["source"] != signal.modality.source):
             continue
         onset = min(round(row["onset"] * signal.rate_hz), count - 1)
-        duration = int(np.clip(np.rint(np.nan_to_num(row["duration"]) * signal.rate_hz), 1, count - onset))
+        samples = 0 if math.isnan(row["duration"]) else row["duration"] * signal.rate_hz
+        duration = round(min(max(samples, 1), count - onset))
         markers.append(Comment(marker_text(row), onset, duration))
     return markers
 
@@ -118,8 +123,8 @@ def write_physio(signal: Gridded, stem: Path, facts: Row, *, timed: bool) -> Pat
     units |= {name: signal.units[number] for name, number in columns.items()}
 
     def pieces() -> Iterator[list[Array]]:
-        for first, piece in signal.pieces():
-            values = [piece[:, list(columns.values())]] if columns else []
+        for first, piece in signal.pieces(list(columns.values())):
+            values = [piece] if columns else []
             if timed:
                 values.insert(0, np.round(np.arange(first, first + len(piece)) / signal.rate_hz, 6)[:, None])
             yield values
