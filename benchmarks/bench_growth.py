@@ -82,6 +82,7 @@ def crowd_costs(folder: Path, people: int) -> dict[str, float]:
     save_study(study, {"backup": "../backup"})
     crowd_calls = {
         "back_up": lambda: engagekit.back_up(study),
+        "read_recording": lambda: [engagekit.read_recording(path) for path in study.rglob("*.xdf")],
         "align": lambda: engagekit.align(study, jobs=1),
         "study_overview": lambda: engagekit.study_overview(study),
         "study_findings": lambda: engagekit.study_findings(study, jobs=1),
