@@ -1,5 +1,8 @@
 """The replay of pages and activities."""
 
+from engagekit.probes.data.review import load_review
+from engagekit.probes.simulate import simulate_study
+from engagekit.probes.study.document import save_study
 from tests.support.designs import reading_study, simulated, task_study
 from tests.support.sessions import journalled
 
@@ -14,6 +17,17 @@ def seek(player, study, kind, number):
     event = journalled(study / "data/P1/1/journal.jsonl", kind)[number]
     player.seek(event["time_s"] + 0.01 - player.replay.start_s)
     return event
+
+
+def test_stimuli_that_share_a_title_keep_their_ids(tmp_path):
+    titles = {"hard": "Tides", "easy": "Tides", "other": "Rockets", "bare": ""}
+    stimuli = [{"id": name, "title": title, "duration_s": 5} for name, title in titles.items()]
+    design = {"version": 2, "window_s": 2, "stimuli": stimuli, "blocks": [{"id": "all", "steps": [*titles]}]}
+    (tmp_path / "design").mkdir()
+    save_study(tmp_path / "design", design)
+    study = simulate_study(tmp_path / "study", 1, study=tmp_path / "design")
+    listed = [moment.text for moment in load_review(next(study.rglob("*.xdf"))).moments]
+    assert listed == [f"Activity: {name}" for name in ("hard", "easy", "Rockets", "bare")]
 
 
 def test_the_page_that_was_being_read_is_on_show(user, window, tmp_path):
