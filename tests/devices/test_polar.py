@@ -48,6 +48,24 @@ def test_acceleration_is_in_g():
     assert block.values[0] == pytest.approx([-0.506, -0.165, 0.872])
 
 
+def test_random_bytes_behind_a_valid_header_are_not_taken_for_ecg():
+    decoder, random = decoder_for("polar"), np.random.default_rng(0)
+    for i in range(100):
+        assert decoder.feed(Packet(i, DATA, R_WAVE[:10] + random.bytes(3 * 73))) == []
+    assert decoder.counts["garbled"] == 100
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [FRAMES[1][2], [20_000, -20_000] * 36, [2**23 - 1] * 30 + [-(2**23)] * 43, [0] * 36 + [2**23 - 1, 0]],
+    ids=["settling", "swinging", "at its limits", "a spike"],
+)
+def test_an_ecg_is_kept_however_bad_the_contact(codes):
+    payload = protocol.encode_frame(PmdFrame(ECG, FRAMES[1][1], np.array(codes)[:, None]))
+    (block,) = decoder_for("polar").feed(Packet(0, DATA, payload))
+    assert block.values[:, 0].tolist() == codes
+
+
 def test_start_commands():
     assert protocol.encode_start(ECG).hex(" ") == "02 00 00 01 82 00 01 01 0e 00"
     assert protocol.encode_start(ACC, 200, 8).hex(" ") == "02 02 00 01 c8 00 01 01 10 00 02 01 08 00"

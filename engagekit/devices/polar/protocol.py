@@ -57,6 +57,8 @@ COMPRESSED = 0x80
 H10_LAYOUTS = {(ECG, 0): (3, 1), (ACC, 0): (1, 3), (ACC, 1): (2, 3), (ACC, 2): (3, 3)}
 H10_LAYOUTS |= {(measurement, kind | COMPRESSED): size for (measurement, kind), size in H10_LAYOUTS.items()}
 """By measurement and frame type: the bytes in a value, and the values in a sample."""
+_WILD_STEP_UV = 1_000_000
+"""A heart moves the ECG by millivolts. Random 24-bit values lie about 5 V apart."""
 _SETTING_FORMATS = {RATE: "H", RESOLUTION: "H", RANGE: "H", CHANNELS: "B", FACTOR: "f"}
 _REPLY_HEADER_BYTES = 5  # the mark, the command, the measurement, the status, and whether more follows
 
@@ -171,6 +173,12 @@ def encode_frame(frame: PmdFrame) -> bytes:
     )
 
 
+def _is_random(microvolts: Array) -> bool:
+    """Whether most samples leap by a volt. A spike, or an input that stays at its limit, does not."""
+    leaps = np.abs(np.diff(microvolts[:, 0])) > _WILD_STEP_UV
+    return bool(2 * np.count_nonzero(leaps) > len(microvolts))
+
+
 class PolarDecoder(HeartRateDecoder):
     """Frames have no counter, so their stamps reveal any loss.
 
@@ -194,6 +202,8 @@ class PolarDecoder(HeartRateDecoder):
     def decode(self, packet: Packet) -> list[Block]:
         if packet.channel == DATA:
             frame = decode_frame(packet.payload)
+            if frame.measurement == ECG and _is_random(frame.codes):
+                raise PacketError("The frame's values are random bytes, not an ECG.")
             return [] if self.is_repeat(packet.payload) else [self._place(frame, packet.arrival_s)]
         if packet.channel == CONTROL:
             self._note_start(packet.payload)
