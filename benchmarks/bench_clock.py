@@ -22,11 +22,12 @@ from engagekit.devices.polar.simulator import SimulatedH10
 from engagekit.devices.registry import get_device
 from engagekit.devices.simulation import FAULT_KINDS, Fault
 from tests.support.arrivals import error_ms, make_trace, reconnecting, stamp_device, stamp_trace
-from tests.support.stamping import judge, mixture, write
+from tests.support.stamping import judge, loss_at_step, mixture, write
 
 # No setting was chosen with these seeds in view.
 SEEDS = range(73_100, 73_110)
-MIXTURES = range(74_000, 74_500)
+MIXTURES = range(120_000, 123_000)
+STEPS = range(130_000, 130_300)
 
 
 def real_delays_s(name):
@@ -83,7 +84,7 @@ def reconnecting_athena(seed):
 
 
 def faulty_polar(seed):
-    """Each fault of a link in each quarter of 44 minutes. Not garbage: it has no true time if it decodes."""
+    """Each fault of a link in each quarter of 44 minutes."""
     random = np.random.default_rng(seed)
     lengths_s = {"drop": (0.2, 2), "stall": (0.2, 1.5), "restart": (4, 15), "hang": (6, 15)}
     faults = [
@@ -92,7 +93,7 @@ def faulty_polar(seed):
         for start_s in range(0, 2640, 660)
     ]
     strap = SimulatedH10(DeviceSettings("polar"), Person(seed), seed=seed)
-    return stamp_device(strap, [fault for fault in faults if fault.kind != "garbage"], "polar_ecg", 2640)
+    return stamp_device(strap, faults, "polar_ecg", 2640)
 
 
 def worst(what, runs, peers=""):
@@ -116,20 +117,20 @@ def peers(trace):
     return f"arrival {error_ms(arrivals_s, trace.true_s):.0f} ms, pyxdf {pyxdf_ms:.0f} ms"
 
 
-def mixtures():
-    """Other programs' stamps, with faults of every kind."""
+def other_programs(what, make, seeds):
+    """``make`` gives what another program sent, from a seed."""
     errors_s, spoiled = [], []
     with tempfile.TemporaryDirectory() as folder:
-        for seed in MIXTURES:
-            (stream,) = read_recording(write(Path(folder, "a.xdf"), sent := mixture(seed)))
+        for seed in seeds:
+            (stream,) = read_recording(write(Path(folder, "a.xdf"), sent := make(seed), seed=seed))
             error_s, share = judge(stream, sent)
             errors_s.append(error_s)
             spoiled.append(share)
     median_ms, p99_ms, worst_ms = 1000 * np.percentile(errors_s, [50, 99, 100])
     return Figure(
-        f"Each file's worst unspoiled sample, {len(MIXTURES)} mixtures of faults in other programs' stamps",
+        f"Each file's worst unspoiled sample, {len(seeds)} files of other programs: {what}",
         f"median {median_ms:.1f} ms, p99 {p99_ms:.0f} ms, worst {worst_ms:.0f} ms; "
-        f"{np.sum(np.array(errors_s) > 0.06)} over 60 ms; {np.mean(spoiled):.0%} of the samples spoiled",
+        f"{np.sum(np.array(errors_s) > 0.06)} over 60 ms; {np.mean(spoiled):.1%} of the samples spoiled",
     )
 
 
@@ -139,8 +140,10 @@ def measure() -> Iterator[Figure]:
         runs = ((*stamp_trace(trace), trace.true_s) for trace in map(make, SEEDS))
         yield worst(what, runs, peers(make(SEEDS[0])))
     yield worst("A new-firmware Athena that reconnects every 150 s", map(reconnecting_athena, SEEDS))
-    yield worst("A Polar H10 with 24 faults", map(faulty_polar, SEEDS))
-    yield mixtures()
+    yield worst("A Polar H10 with 28 faults", map(faulty_polar, SEEDS))
+    yield other_programs("mixtures of faults", mixture, MIXTURES)
+    for what, packets in (("nothing", 0), ("one packet", 1), ("0.7 to 8 s", None)):
+        yield other_programs(f"a step at which {what} is lost", partial(loss_at_step, packets=packets), STEPS)
 
 
 if __name__ == "__main__":

@@ -146,6 +146,20 @@ def mixture(seed):
     return sent
 
 
+def loss_at_step(seed, packets=None):
+    """Three minutes with one step of the clock, at which ``packets`` are lost; by default 0.7 to 8 s."""
+    random = np.random.default_rng(seed)
+    stamping, (nominal_hz, size) = random.choice(STAMPINGS), _SENSORS[random.integers(len(_SENSORS))]
+    rate_hz, delay_s = nominal_hz * (1 + random.uniform(-0.002, 0.002)), random.choice([0.002, 0.015, 0.03])
+    packet_s = size / rate_hz
+    at_s = (round(random.uniform(40, 140) / packet_s) + 0.25) * packet_s - 1 / rate_hz
+    lost = [(at_s, random.uniform(0.7, 8) if packets is None else packets * packet_s)]
+    sent = send(stamping, rate_hz, size, 180, declared_hz=nominal_hz, delay_s=delay_s, lost=lost, seed=seed)
+    after = np.repeat(sent.true_s[size - 1 :: size], size) > START_S + at_s
+    sent.stamps_s[after] += random.uniform(2.5, 60) * random.choice([-1, 1])
+    return sent
+
+
 def judge(stream, sent):
     """The largest error outside the spoiled stretches, and the share of the samples that lies in them."""
     spoiled = np.zeros(len(stream.times_s), bool)

@@ -16,6 +16,11 @@ _LONG_S, _LONG_PACKETS = 5.0, 16  # chance does not keep so many packets late
 _DRAINING = 0.1  # a backlog's delay falls by more than this with each second of samples
 _OVERLAP_S = 0.02  # less is smoothed over
 _FEW_PACKETS = 4.5  # so short a gap is a radio's loss, rather than a full buffer's
+_STALLED = 8  # times the median delay, which a radio's ordinary delays hardly ever reach
+_NEARLY = 0.9
+_CLOCK_ERROR = 1e-3  # clock offsets stretch a second by less than this share
+_EXACT_S = 2e-6  # no arrivals are this even, not even those of a loop that runs once a second
+_ENOUGH_STEPS = 10_000
 _PILE = 4  # samples of an irregular stream that come together, where one or two would be usual
 
 
@@ -58,12 +63,13 @@ def backlog_faults(
     """The backlogs that were put back, and those that a loss may lie inside.
 
     A lone loss is taken to precede its backlog, since a full buffer gives up its oldest samples. But where
-    a packet is lost at any other time too, or the backlog never catches up, nothing tells where.
+    the radio loses packets, or the backlog never catches up, nothing tells where.
     ``packets`` is (n, 2): the first and last sample of each.
     """
     packet_s = float(np.median(np.diff(packets) + 1)) / rate_hz
     late_s = max(packet_s, LATE_S)
-    held, held_s = backlogs(arrival_s - times_s[packets[:, 0]] - packet_s, late_s)
+    delays_s = arrival_s - times_s[packets[:, 0]] - packet_s
+    held, held_s = backlogs(delays_s, late_s)
     firsts, lasts = held.T
     gaps_so_far = np.cumsum(np.append(after_gap, True))  # the end of the stream counts as one
     cut_off = (gaps_so_far[lasts + 1] > gaps_so_far[lasts]) & (
@@ -73,18 +79,54 @@ def backlog_faults(
     never_through = (arrival_s[-1] - arrival_s[lasts] < late_s) & after_gap[firsts]
     silence_s = times_s[packets[:, 0]] - times_s[packets[:, 0] - 1]
     dropped = after_gap & (silence_s < _FEW_PACKETS * packet_s)
-    drops_elsewhere = lossy or dropped.sum() > dropped[firsts].sum()
+    drops = lossy or dropped.any()
     around = np.clip([packets[firsts, 0] - 1, packets[lasts, 1] + 1], 0, len(times_s) - 1)
     extra_s = np.diff(times_s[around] - around / rate_hz, axis=0)[0]
     stretched = ~has_gap & (extra_s > LATENCY_SHIFT_S)  # the fit spread a small loss over the backlog
-    unsure = cut_off | never_through | stretched | (has_gap & drops_elsewhere)
+    unsure = cut_off | never_through | stretched | (has_gap & drops)
     rows, told = np.column_stack([packets[firsts, 0], packets[lasts, 1]]), ~unsure & (held_s > BACKLOG_S)
     # The last of a backlog are hardly late, but are as unsure as the others.
     reach = np.round(np.array([-packet_s, packet_s + LATE_S]) * rate_hz).astype(np.int64) + np.array([-1, 1])
+    stalls, stalled_s = _stalls_beside_losses(delays_s + 1 / rate_hz, dropped, firsts[unsure], packet_s)
+    unsure_rows = np.concatenate([rows[unsure] + reach, packets[stalls, [0, 1]] + [-1, 1]])
+    order = np.argsort(unsure_rows[:, 0])
     return [
         TimingFault(Kind.BACKLOG, rows[told], held_s[told]),
-        TimingFault(Kind.HELD, rows[unsure] + reach, held_s[unsure], spoils=True),
+        TimingFault(Kind.HELD, unsure_rows[order], np.append(held_s[unsure], stalled_s)[order], spoils=True),
     ]
+
+
+def _stalls_beside_losses(
+    delays_s: Floats, dropped: Array, known: Array, packet_s: float
+) -> tuple[Array, Floats]:
+    """As ``backlogs``, for stalls of any length that touch a lost packet's gap.
+
+    A packet that was held up may belong on the gap's other side, and was then held up for longer.
+    Those that hold one of the ``known`` packets are left out.
+    """
+    unusual_s = max(_STALLED * float(np.median(delays_s)), _OVERLAP_S)
+    fills_gap_s = max(_NEARLY * packet_s, 2 * LATENCY_SHIFT_S)
+    stalls, most_s = backlogs(delays_s, min(unusual_s, fills_gap_s))
+    firsts, lasts = stalls.T
+    gaps = np.flatnonzero(np.append(dropped, dropped.any()))  # the end of the stream can hide one too
+    beside = np.searchsorted(gaps, lasts + 1, "right") > np.searchsorted(gaps, firsts)
+    new = np.searchsorted(known, lasts, "right") == np.searchsorted(known, firsts)
+    return stalls[beside & new], most_s[beside & new]
+
+
+def rounded_stamps(steps_s: Floats) -> TimingFault:
+    """All samples, if those of each second share one stamp. Nothing tells which way that was rounded."""
+    rows = np.array([[0, len(steps_s)]] if _in_whole_seconds(steps_s[:_ENOUGH_STEPS]) else [], np.int64)
+    return TimingFault(Kind.ROUNDED, rows.reshape(-1, 2), np.ones(len(rows)), spoils=True)
+
+
+def _in_whole_seconds(steps_s: Floats) -> bool:
+    ticks_s = np.abs(steps_s[steps_s != 0])
+    if not 0 < len(ticks_s) < 2 / 3 * len(steps_s):
+        return False
+    seconds_s = ticks_s / np.maximum(np.round(ticks_s), 1)
+    second_s = float(np.median(seconds_s))
+    return bool(abs(second_s - 1) < _CLOCK_ERROR and np.mean(np.abs(seconds_s - second_s) < _EXACT_S) > 3 / 4)
 
 
 def pressed_in_order(times_s: Floats) -> tuple[Floats, TimingFault]:

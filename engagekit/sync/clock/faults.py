@@ -30,7 +30,7 @@ class Kind(Enum):
     )
     STEP_FORWARD = (
         "step forwards",
-        "its clock takes {count} {where}, by {total}, with nothing lost. The samples were moved to close up",
+        "its clock takes {count} {where}, by {total}. The samples were moved to close up",
     )
     FOLLOWED = (
         "sample",
@@ -40,6 +40,11 @@ class Kind(Enum):
         "stretch",
         "the file does not show whether its clock also stamped the markers. If so, they are off by up to "
         "{largest} in {count} {where}",
+    )
+    MISPLACED = (
+        "stretch",
+        "samples may have been lost as its clock stepped: the file's order puts {count} {where} off by "
+        "{largest} or more",
     )
     OVERLAP = "step back", "its times take {count} {where}, by {total}, which could not be undone"
     LOSS = "gap", "samples were lost, leaving {count} {where}, of {total}"
@@ -53,6 +58,7 @@ class Kind(Enum):
         "its samples came in bursts about {largest} apart, at no steady rate, and were spread between them",
     )
     UNSTEADY = "stretch", "its stamps fit no steady rate in {count} {where}, lasting {total}"
+    ROUNDED = "stretch", "it is stamped only to the whole second in {count} {where}"
 
 
 STEPS = Kind.STEP_BACK, Kind.STEP_FORWARD

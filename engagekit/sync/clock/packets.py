@@ -7,6 +7,7 @@ the others back at the declared rate or their own. In each case the last sample'
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from engagekit.core.streams import Array, Floats
 from engagekit.sync.clock.envelope import LATE_S
@@ -26,6 +27,8 @@ _BLOCK = 160  # packets that are judged together
 _RATE_ERRORS = np.linspace(-0.004, 0.004, 41)
 _CHANCE = 11
 """Among n phases without a beat, the widest opening stays below this / n, at the best of those rates."""
+_NEIGHBOURS = 20  # among so many packets, some are quick
+_TOO_QUICK, _TOO_LATE = 0.1, 0.75  # shares of a packet
 _LOSSY, _LAST_FEW = 0.01, 8
 _MOST_LOST = 0.45  # losing every second packet looks just like half the rate
 
@@ -113,10 +116,27 @@ def lost_packets(numbers: Array, arrival_s: Floats, size: int, rate_hz: float) -
             lost[start:stop] = _lost_in_block(lags[block], numbers[block] / size, prompt[block])[
                 start - low : stop - low
             ]
-    if not is_lossy(lost):  # then the last packets before a silence are more likely late than after a loss
-        for end in [*silences, len(lost)]:
+    lossy = is_lossy(lost)
+    for first, end in pairwise([0, *silences, len(lags)]):
+        lost[first:end] = _borne_out(lost[first:end], lags[first:end], lossy=lossy)
+        if not lossy:  # then the last packets before a silence are more likely late than after a loss
             lost[max(end - _LAST_FEW, 0) : end] = 0
     return lost if lost.sum() < _MOST_LOST * (lost.sum() + numbers[-1] / size) else np.zeros_like(lost)
+
+
+def _borne_out(lost: Array, lags: Floats, *, lossy: bool) -> Array:
+    """The count, put right where the delays that it leaves beside a loss speak against it."""
+    lost, delays = lost.copy(), lags - np.cumsum(lost)
+    places = np.flatnonzero(lost[1:-1]) + 1
+    around = sliding_window_view(np.pad(delays, _NEIGHBOURS, constant_values=np.inf), 2 * _NEIGHBOURS + 1)
+    before, after = around[places, :_NEIGHBOURS].min(axis=1), around[places, _NEIGHBOURS + 1 :].min(axis=1)
+    # One that seems quicker than any other was late by nearly a packet, and the loss came after it.
+    late = delays[places] < np.minimum(before, after) - _TOO_QUICK
+    lost[places[late]] -= 1
+    lost[places[late] + 1] += 1
+    if not lossy:  # a loss that leaves all before it late by a packet comes from an opening made by chance
+        lost[places[~late & (before - np.minimum(delays[places], after) > _TOO_LATE)]] -= 1
+    return lost
 
 
 def is_lossy(lost: Array) -> bool:

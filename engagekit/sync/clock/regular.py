@@ -13,7 +13,14 @@ import numpy as np
 
 from engagekit.core.arrays import runs
 from engagekit.core.streams import Array, Floats
-from engagekit.sync.clock.checks import BACKLOG_S, BENT, backlog_faults, misfits, pressed_in_order
+from engagekit.sync.clock.checks import (
+    BACKLOG_S,
+    BENT,
+    backlog_faults,
+    misfits,
+    pressed_in_order,
+    rounded_stamps,
+)
 from engagekit.sync.clock.envelope import LATENCY_SHIFT_S
 from engagekit.sync.clock.faults import STEPS, Kind, TimingFault
 from engagekit.sync.clock.hindsight import dejitter, times_from_packets
@@ -25,7 +32,7 @@ from engagekit.sync.clock.packets import (
     packet_size,
     usual_period_s,
 )
-from engagekit.sync.clock.steps import SET_BACK_S, find_steps, without_steps
+from engagekit.sync.clock.steps import SET_BACK_S, find_steps, misplaced, without_steps
 from engagekit.sync.clock.strays import mend_strays
 from engagekit.sync.quality.gaps import EVEN_GAP
 
@@ -76,6 +83,7 @@ def time_regular(times_s: Floats, declared_hz: float, written: Floats, *, smooth
     if not smooth and shortest_s > 0 and longest_s < BACKLOG_S and np.median(steps_s) > period_s / 2:
         return Timed(times_s, faults, 1 / float(np.median(steps_s)))
     moves = None
+    faults.append(rounded_stamps(steps_s))
     if longest_s - shortest_s > LATENCY_SHIFT_S:  # else there is no stray or step to look for
         times_s, strays = mend_strays(times_s)
         faults.append(strays)
@@ -161,7 +169,9 @@ def _undo_steps(
     for kind, chosen in ((Kind.STEP_BACK, sizes_s < 0), (Kind.STEP_FORWARD, sizes_s > 0)):
         faults.append(TimingFault(kind, around[chosen], sizes_s[chosen], spoils=True))
     unbroken_s, firsts = without_steps(times_s, rows, sizes_s, written), np.append(0, rows)
-    return unbroken_s, np.column_stack([firsts, unbroken_s[firsts] - times_s[firsts]])
+    moves = np.column_stack([firsts, unbroken_s[firsts] - times_s[firsts]])
+    faults.append(misplaced(lasts, unbroken_s, moves, sizes_s, written))
+    return unbroken_s, moves
 
 
 def _believed_hz(period_s: float, declared_hz: float) -> float:
@@ -248,10 +258,10 @@ def _checked(fitted: Timed, lasts: Array, arrival_s: Floats, declared_hz: float,
     packets = np.column_stack([np.append(0, lasts[:-1] + 1), lasts])
     after_gap = np.isin(packets[:, 0], losses.rows[:, 1])
     misfit = misfits(times_s[lasts], arrival_s, lasts / rate_hz, after_gap)
-    span_s = times_s[-1] - times_s[0]
+    sampled_s = len(times_s) / rate_hz  # a silence proves nothing
     off_rate = declared_hz and abs(rate_hz / declared_hz - 1) > BENT
-    unproven = span_s < _SURE_S or len(losses.rows) > _FEW_GAPS + span_s / (4 * _RARE_S)
-    unproven |= np.median(arrival_s - times_s[lasts]) > BACKLOG_S  # any rate fits, if most is a backlog
+    unproven = sampled_s < _SURE_S or len(losses.rows) > _FEW_GAPS + sampled_s / (4 * _RARE_S)
+    unproven |= bool(np.median(arrival_s - times_s[lasts]) > BACKLOG_S)  # any rate fits a backlog
     if declared_hz * (1 - 3 * RATE_ERROR) > rate_hz:  # a slow sensor, or losses that come like clockwork?
         unproven |= keeps_pace_briefly(lasts, arrival_s, declared_hz)
     if misfit.mean() > (_PARTLY if lossy else _MOSTLY) or (off_rate and unproven):

@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from engagekit.core.streams import Array, Floats
-from engagekit.sync.clock.envelope import LATE_S, STEP_ERROR, second_starts
+from engagekit.sync.clock.envelope import LATE_S, LATENCY_SHIFT_S, STEP_ERROR, second_starts
+from engagekit.sync.clock.faults import Kind, TimingFault
 from engagekit.sync.clock.losses import lasting_falls
 from engagekit.sync.clock.spans import UNRELATED_S
 
@@ -26,7 +27,7 @@ _JITTERS = 4
 def find_steps(
     lasts: Array, arrival_s: Floats, period_s: float, written: Floats, *, exact: bool
 ) -> tuple[Array, Floats]:
-    """The first sample after each step, and by how much the clock stepped.
+    """The first sample after each step, and by how much the clock stepped: 0 where a loss may hide that.
 
     Args:
         lasts: The last sample of each packet.
@@ -62,9 +63,14 @@ def find_steps(
         change_s = next_known_s[i + 1] - moved_s - usual_s  # NaN where the file does not tell
         if not paired[i] and is_back[i]:  # unless the same samples were sent again
             is_step[i] = not (size_s < -2 * within_s and abs(change_s) < within_s)
+        elif not paired[i] and change_s < -within_s:  # a longer silence than the stamps show
+            is_step[i], sizes_s[i] = True, 0.0
         elif not paired[i]:
-            is_step[i] = min(change_s, size_s) > within_s and abs(change_s - size_s) < within_s + blur_s
-        moved_s += size_s * is_step[i]
+            # Part of the jump may be a loss. But no loss puts stamps ahead of the recorder's clock.
+            with_loss = change_s < size_s and next_known_s[i + 1] - moved_s > within_s
+            whole = abs(change_s - size_s) < within_s + blur_s
+            is_step[i] = min(change_s, size_s) > within_s and (whole or with_loss)
+        moved_s += sizes_s[i] * is_step[i]
         usual_s = np.fmax(usual_s, ahead_s[i + 1] - moved_s)
     return lasts[jumps[is_step] - 1] + 1, sizes_s[is_step]
 
@@ -132,3 +138,56 @@ def without_steps(times_s: Floats, rows: Array, sizes_s: Floats, written: Floats
         agrees[0] = True
     kept = np.argmax(agrees if agrees.any() else lengths_s > _SETTLED_S)
     return np.asarray(times_s - np.repeat(moves_s - moves_s[kept], np.diff(edges)))
+
+
+def misplaced(
+    lasts: Array, unbroken_s: Floats, moves: Floats, sizes_s: Floats, written: Floats
+) -> TimingFault:
+    """The stretches that were moved to where the file's order says they do not belong.
+
+    What was lost at the moment of a step counts towards its size, and no stamp shows that. But a recorder
+    writes what it receives after a steady wait, so that wait would seem to change.
+    ``moves`` is (k, 2): the first sample of each stretch between steps, and what was added to its stamps.
+    ``sizes_s`` is from ``find_steps``.
+    """
+    firsts, moves_s = moves[:, 0].astype(np.int64), moves[:, 1]
+    sure = (np.abs(moves_s) < LATENCY_SHIFT_S) & np.append(True, sizes_s != 0)  # on the clock that was kept
+    rows = np.column_stack([firsts, np.append(firsts[1:], len(unbroken_s)) - 1])
+    stretches, waits_s = _waits_to_be_written(lasts, unbroken_s, firsts, written)
+    off_s, agreed = np.zeros(len(firsts)), np.zeros(len(stretches), bool)
+    kept = int(np.abs(moves_s).argmin())
+    for stretch in np.argsort(np.abs(np.arange(len(firsts)) - kept), kind="stable"):
+        own = stretches == stretch
+        if not sure[stretch] and own.any() and agreed.any():
+            (least_s, most_s), (usual_least_s, usual_most_s) = _range(waits_s[own]), _range(waits_s[agreed])
+            off_s[stretch] = max(least_s - usual_most_s, usual_least_s - most_s)
+        elif not sure[stretch]:  # it follows on from its neighbour, and is as far off
+            off_s[stretch] = off_s[stretch + np.sign(kept - stretch)]
+        if off_s[stretch] <= LATENCY_SHIFT_S:
+            agreed |= own
+    off = off_s > LATENCY_SHIFT_S
+    return TimingFault(Kind.MISPLACED, rows[off], off_s[off], spoils=True)
+
+
+def _waits_to_be_written(
+    lasts: Array, times_s: Floats, firsts: Array, written: Floats
+) -> tuple[Array, Floats]:
+    """For each row of ``written``: its stretch, and (n, 2) the least and the most that the wait can be.
+
+    The last packet in the file had waited long enough, and the next one had not.
+    """
+    counts = written[:, 0].astype(np.int64)
+    size = np.gcd.reduce(counts)  # stamps that are simply right do not show the packets, but the counts do
+    following = lasts[np.minimum(np.searchsorted(lasts, counts + size - 1), len(lasts) - 1)]
+    packets = np.column_stack([following, counts - 1])
+    stretches = np.searchsorted(firsts, packets, "right") - 1
+    in_one = stretches[:, 0] == stretches[:, 1]
+    return stretches[in_one, 0], (written[:, 1:] - times_s[packets])[in_one]
+
+
+def _range(waits_s: Floats) -> tuple[float, float]:
+    """What a steady wait can be within all these bounds, or how far an unsteady one ranges."""
+    most_s = float(waits_s[:, 1].min())
+    not_stalled = waits_s[:, 0] < most_s + WRITTEN_WITHIN_S
+    least_s = float(waits_s[not_stalled, 0].max(initial=most_s - WRITTEN_WITHIN_S))
+    return min(least_s, most_s), max(least_s, most_s)

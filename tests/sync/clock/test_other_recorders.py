@@ -303,6 +303,61 @@ def test_packets_lost_in_a_backlog_or_beside_a_step_leave_no_wrong_time_usable(r
     assert judge(read(sent := mixture(seed))["a"], sent)[0] < 0.06
 
 
+@pytest.mark.parametrize("seed", [82197, 82977, 83636, 85350, 85487, 87906, 200842, 208750])
+def test_a_stall_beside_a_lost_packet_is_in_doubt(read, seed):
+    assert judge(read(sent := mixture(seed))["a"], sent)[0] < 0.06
+
+
+@pytest.mark.parametrize("stamping", STAMPINGS[:3])
+def test_a_packet_that_is_late_by_nearly_its_length_does_not_take_a_lost_ones_place(read, stamping):
+    sent = send(stamping, 200, 36, delay_s=0.01, drop=0.1)
+    first = np.flatnonzero(np.diff(sent.true_s) > 0.1)[10] - 35  # of a packet that a loss follows
+    sent.stamps_s[first : first + 36] += sent.true_s[first + 35] + 0.14 - sent.arrival_s[first]
+    assert judge(read(sent)["a"], sent) == pytest.approx((0, 0), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", [85352, 86729, 87812])
+def test_delays_as_long_as_a_packet_are_not_counted_as_losses(read, seed):
+    assert judge(read(sent := mixture(seed))["a"], sent)[0] < 0.03
+
+
+@pytest.mark.parametrize("stamping", ["packet", "dated back", "right"])
+@pytest.mark.parametrize("step_s", [-20, -3, 20])
+@pytest.mark.parametrize(("rate_hz", "size", "packets"), [(130, 73, 1), (200, 36, 1), (128, 16, 50)])
+def test_a_loss_at_the_moment_of_a_step_spoils_what_follows(read, stamping, step_s, rate_hz, size, packets):
+    packet_s = size / rate_hz
+    at_s = (round(60 / packet_s) + 0.5) * packet_s
+    for lost_s in (packets * packet_s, 0):
+        sent = send(stamping, rate_hz, size, 120, lost=[(at_s, lost_s)])
+        sent.stamps_s[np.repeat(sent.true_s[size - 1 :: size], size) > START_S + at_s] += step_s
+        recording = read(sent)
+        error_s, spoiled = judge(recording["a"], sent)
+        assert error_s < 0.02
+        assert spoiled == pytest.approx(0.5 if lost_s else 0, abs=0.04)
+        assert any("lost as its clock stepped" in problem for problem in recording.problems) == bool(lost_s)
+
+
+def test_a_loss_at_a_step_that_is_undone_later_leaves_no_wrong_time_usable(read):
+    sent = send("packet", 130, 73, 180, lost=[(60.3, 0.56)])
+    sent.stamps_s[(sent.arrival_s > START_S + 60.3) & (sent.arrival_s < START_S + 100)] -= 20
+    assert judge(read(sent)["a"], sent)[0] < 0.02
+
+
+@pytest.mark.parametrize("rounding", [np.floor, np.round])
+@pytest.mark.parametrize(("rate_hz", "declared_hz"), [(4, 4), (25, 25), (25, 0)])
+def test_stamps_in_whole_seconds_are_in_doubt(read, rounding, rate_hz, declared_hz):
+    sent = send("right", rate_hz, 1, declared_hz=declared_hz)
+    sent.stamps_s = rounding(sent.true_s)
+    recording = read(sent)
+    assert judge(recording["a"], sent) == (0, 1)
+    assert any("only to the whole second" in problem for problem in recording.problems)
+
+
+def test_packets_that_arrive_once_a_second_are_not_taken_for_rounded_stamps(read):
+    sent = send("packet", 25, 25, delay_s=1e-4)
+    assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.001), 0)
+
+
 def test_a_step_is_undone_by_its_own_opposite_and_not_by_one_that_is_much_like_it(read):
     sent = send("right", 52, 3, 120)
     sent.stamps_s[20 * 52 :] -= 7.8
@@ -332,13 +387,19 @@ def test_the_samples_around_a_small_step_back_are_not_shuffled_together(read, st
 
 
 def test_a_real_watch_keeps_the_stamps_that_it_gave_each_sample(read, shared):
-    """CogWear's Galaxy Watch. The last of these has only whole seconds, and mostly silence."""
+    """CogWear's Galaxy Watch. The pilots have only whole seconds, and mostly silence."""
     table = pd.read_csv(shared("data/labelled/cogwear") / "samsung_bvp.csv.xz")
-    for name in "22_pre_baseline", "23_pre_survey", "13_pre_baseline", "07_pilot_baseline":
+    for name in (
+        "22_pre_baseline",
+        "23_pre_survey",
+        "13_pre_baseline",
+        "05_pilot_baseline",
+        "07_pilot_baseline",
+    ):
         stamps_s = table["t"][table["recording"] == name].to_numpy()
         stamps_s = stamps_s - stamps_s.min() + START_S
         sent = Sent("a", 25, stamps_s, np.maximum.accumulate(stamps_s), stamps_s)
-        assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.02), name == "07_pilot_baseline"), name
+        assert judge(read(sent)["a"], sent) == (pytest.approx(0, abs=0.02), "pilot" in name), name
 
 
 def test_two_small_losses_in_quick_succession_are_both_gaps(read):
