@@ -65,7 +65,7 @@ _FIXED = (
     Column("onset_s", "number", f"When it began, {_CLOCK}.", unit="s"),
     Column("since_last_s", "number", "Since the previous probe of this showing and part began.", unit="s"),
     Column("estimate", "number", "The live model's probability of the high class, where that set it off."),
-    Column("response_time_s", "number", "From its showing until it was answered.", unit="s"),
+    Column("response_time_s", "number", "How long it was in sight before it was answered.", unit="s"),
     Column(
         "status",
         "category",

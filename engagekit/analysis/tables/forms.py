@@ -9,7 +9,7 @@ from engagekit.analysis.tables import items
 from engagekit.analysis.tables.columns import Cells
 from engagekit.analysis.tables.places import ShownStimulus, level_cells
 from engagekit.core.asked import AskedItem
-from engagekit.core.event_kinds import FormAnswer, QuestionnaireAnswers, QuizAnswers, SessionInfo
+from engagekit.core.event_kinds import Cover, FormAnswer, QuestionnaireAnswers, QuizAnswers, SessionInfo
 from engagekit.core.recording import Recording
 from engagekit.core.step_keys import parse_step_key, step_key
 from engagekit.sync.wording import quiz_name
@@ -36,8 +36,8 @@ class FilledForm:
     quiz: QuizAnswers | None = None
 
 
-_Draft = dict[str, tuple[int, float, FormAnswer]]
-"""By item, its last answer with the part and the time."""
+_Draft = dict[str, tuple[int, float | None, FormAnswer]]
+"""By item, its last answer with the part and the time at which it was shown."""
 
 
 def forms_in(
@@ -47,10 +47,17 @@ def forms_in(
     drafts: dict[str, _Draft] = {}
     forms: dict[str, FilledForm] = {}
     for part in parts:
+        covers: list[tuple[float, float]] = []
+        covered_at_s = 0.0
         for event in part.events:
             match event.fields:
+                case Cover(covered=True):
+                    covered_at_s = event.time_s
+                case Cover():
+                    covers.append((covered_at_s, event.time_s))
                 case FormAnswer() as given:
-                    drafts.setdefault(given.step, {})[given.item] = part.part, event.time_s, given
+                    shown_s = _shown_s(given, event.time_s, covers)
+                    drafts.setdefault(given.step, {})[given.item] = part.part, shown_s, given
                 case QuestionnaireAnswers() as done:
                     step = done.step or step_key("questionnaire", done.instrument)
                     forms[step] = _questionnaire(done, part.part, info, stimuli)
@@ -62,9 +69,20 @@ def forms_in(
     return [_with_times(form, drafts.get(step, {})) for step, form in forms.items()]
 
 
+def _shown_s(given: FormAnswer, answered_s: float, covers: Sequence[tuple[float, float]]) -> float | None:
+    """Counted back from the answer, past the covers, which its response time leaves out."""
+    if given.response_time_s is None:
+        return None
+    shown_s = answered_s - given.response_time_s
+    for start_s, end_s in reversed(covers):
+        if end_s > shown_s:
+            shown_s -= end_s - start_s
+    return shown_s
+
+
 def _with_times(form: FilledForm, draft: _Draft) -> FilledForm:
     times_s = {item: given.response_time_s for item, (_, _, given) in draft.items()}
-    shown_at = {item: draft[item][1] - taken_s for item, taken_s in times_s.items() if taken_s is not None}
+    shown_at = {item: shown_s for item, (_, shown_s, _) in draft.items() if shown_s is not None}
     return replace(
         form, times_s=times_s, shown_at=shown_at, parts={item: its[0] for item, its in draft.items()}
     )

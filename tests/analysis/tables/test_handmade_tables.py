@@ -161,6 +161,22 @@ def test_answers_are_reversed_timed_worded_and_stay_text(tmp_path):
     assert not any("Bloggs" in path.read_text(encoding="utf-8") for path in (tmp_path / "tables").iterdir())
 
 
+def test_an_item_that_was_covered_keeps_the_time_at_which_it_was_shown(tmp_path):
+    def cover(start_s, end_s):
+        return [(start_s, kinds.Cover(True)), (end_s, kinds.Cover(False))]
+
+    def answer(time_s, item, value, in_sight_s):
+        return [(time_s, kinds.FormAnswer("questionnaire:mood", item, value, in_sight_s))]
+
+    came_under_a_cover = cover(2, 10) + answer(12, "calm", 2, 2.0)
+    covered_twice = cover(13, 20) + cover(21, 30) + answer(33, "why", "tired", 5.0)
+    never_covered = answer(37, "age", 23, 4.0)
+
+    tables, _ = tables_of(tmp_path, part(None, came_under_a_cover, covered_twice, never_covered, **FORMS))
+
+    assert rows(tables["answers"], "shown_at", "response_time_s") == [(10, 2), (12, 5), (33, 4)]
+
+
 def test_a_form_scores_the_showing_before_it_but_not_one_of_another_round(tmp_path):
     def mood(time_s, count, about, position, ease):
         place = f"questionnaire:mood{count}", about, "b", position
