@@ -229,7 +229,9 @@ class Dashboard(QWidget):
             return "The participant is waiting while you have the keyboard."
         if session.state.open_probe:
             onset_s, _ = session.state.open_probe
-            return f"Waiting for an answer ({session.rig.clock() - onset_s:.0f} s)."
+            now_s = session.rig.clock()
+            in_sight_s = now_s - onset_s - session.state.covered_s(onset_s, now_s)
+            return f"Waiting for an answer ({in_sight_s:.0f} s)."
         if self.conductor.playback.paused:
             return "Paused. The devices are still recording."
         coming = next_timed(self.conductor.step, video, session.state)

@@ -94,6 +94,19 @@ def test_a_probe_that_comes_during_a_note_keeps_its_window_and_waits_under_a_cov
     assert (window.playing[0].start_s, window.playing[0].end_s) == (1000, 1010)
 
 
+def test_the_console_does_not_count_a_cover_as_waiting_for_an_answer(sitting):
+    begin_on_two_screens(sitting, *CUED)
+    open_note(sitting)
+    sitting.wait(10)
+    sitting.wait(7)
+    press(sitting, Key.Key_Return)
+    sitting.wait(2)
+
+    sitting.console.dashboard.refresh()
+
+    assert "Waiting for an answer (2 s)." in sitting.console.dashboard.prompt.text()
+
+
 def test_in_bids_a_covered_probe_lasts_longer_than_its_response_time(sitting, tmp_path):
     begin_on_two_screens(sitting, *CUED)
     open_note(sitting)
