@@ -40,9 +40,10 @@ def scale_range(item: AskedItem) -> str:
     return f"{item.first} to {item.values[-1]}{steps}"
 
 
-def quiz_name(quiz: QuizAnswers) -> str:
+def quiz_name(quiz: QuizAnswers, title: str | None = None) -> str:
     """Quizzes of one name have the same questions. Each part is a quiz of its own."""
-    return f"{quiz.video} ({quiz.quiz_part})" if quiz.quiz_part else quiz.video
+    name = title or quiz.video
+    return f"{name} ({quiz.quiz_part})" if quiz.quiz_part else name
 
 
 def probe_sign(probe: Probe) -> str:

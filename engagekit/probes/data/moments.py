@@ -78,9 +78,8 @@ def _listed(event: Event, titles: Mapping[str, str]) -> ListedEvent | None:
             scored = f"; score {answers_in_words(scores)}" if scores else ""
             return ListedEvent(time_s, f"Questionnaire {form}: {answers_in_words(answers)}{scored}")
         case QuizAnswers() as quiz:
-            return ListedEvent(
-                time_s, f"{PHASE_WORDS[quiz.phase]} on {quiz_name(quiz)}: {quiz.score} of {quiz.out_of}"
-            )
+            name = quiz_name(quiz, titles.get(quiz.video))
+            return ListedEvent(time_s, f"{PHASE_WORDS[quiz.phase]} on {name}: {quiz.score} of {quiz.out_of}")
         case Note(text=text):
             return ListedEvent(time_s, f"Note: {text}")
         case DeviceState(device=device, state=state, reason=reason) if reason:

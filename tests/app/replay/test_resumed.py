@@ -41,6 +41,7 @@ def test_it_opens_on_the_lecture_and_plays_through_the_interruption(user, window
 
     listed = [moment.text for moment in player.review.moments]
     assert "Video: Lecture 1" in listed
+    assert any(text.startswith("Pre-quiz on Lecture 1: ") for text in listed)
     for answer in journalled(session / "journal.jsonl", "answer"):
         assert any(
             text.startswith(f"Probe {answer['probe_index'] + 1}: {answer['answer']}") for text in listed
