@@ -117,7 +117,7 @@ def confusion_matrices(matrices: Mapping[str, ArrayLike], classes: Sequence[str]
                 colour = "white" if shares[row, column] > _DARK_SHADE else on_light
                 axes.text(column + 0.5, row + 0.5, count, ha="center", va="center", color=colour, size=8)
             middles = np.arange(len(classes)) + 0.5
-            axes.set(title=title, xlabel="Predicted", ylabel="Reported", aspect=1, ylim=(len(classes), 0))
+            axes.set(title=title, xlabel="Predicted", ylabel="Actual", aspect=1, ylim=(len(classes), 0))
             axes.set_xticks(middles, classes)
             axes.set_yticks(middles, classes)
             axes.tick_params(length=0)
