@@ -228,9 +228,7 @@ class Dashboard(QWidget):
         if self.conductor.keyboard.waiting:
             return "The participant is waiting while you have the keyboard."
         if session.state.open_probe:
-            onset_s, _ = session.state.open_probe
-            now_s = session.rig.clock()
-            in_sight_s = now_s - onset_s - session.state.covered_s(onset_s, now_s)
+            in_sight_s, _ = session.state.probe_times_s(session.rig.clock())
             return f"Waiting for an answer ({in_sight_s:.0f} s)."
         if self.conductor.playback.paused:
             return "Paused. The devices are still recording."

@@ -80,6 +80,13 @@ class State:
     def covered_s(self, from_s: float, until_s: float) -> float:
         return sum(max(0.0, min(end_s, until_s) - max(start_s, from_s)) for start_s, end_s in self.covers)
 
+    def probe_times_s(self, now_s: float) -> tuple[float, float]:
+        """For how long the open probe has been in sight, and for how long covered."""
+        assert self.open_probe
+        onset_s, _ = self.open_probe
+        covered_s = self.covered_s(onset_s, now_s)
+        return now_s - onset_s - covered_s, covered_s
+
     def place_in(self, stimulus: str) -> Reached:
         return self.reached.get(stimulus, Reached())
 

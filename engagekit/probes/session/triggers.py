@@ -151,11 +151,9 @@ def _index_for(trigger: Trigger, stimulus: Stimulus, state: State) -> int:
 def answer_to(state: State, answer: str, now_s: float) -> Answer:
     """The event for a rating in answer to the probe on show."""
     assert state.open_probe
-    onset_s, probe = state.open_probe
-    covered_s = state.covered_s(onset_s, now_s)
-    return Answer(
-        probe.video, probe.probe_index, answer, now_s - onset_s - covered_s, covered_s=covered_s or None
-    )
+    _, probe = state.open_probe
+    in_sight_s, covered_s = state.probe_times_s(now_s)
+    return Answer(probe.video, probe.probe_index, answer, in_sight_s, covered_s=covered_s or None)
 
 
 def answers_to(
@@ -163,15 +161,15 @@ def answers_to(
 ) -> list[ProbeText | Answer]:
     """The same for a questionnaire. What was written in words stays out of the recording and off LSL."""
     assert state.open_probe
-    onset_s, probe = state.open_probe
-    covered_s = state.covered_s(onset_s, now_s)
+    _, probe = state.open_probe
+    in_sight_s, covered_s = state.probe_times_s(now_s)
     in_words = {item.id for item in form.items if item.kind == "text"}
     written = {name: answer for name, answer in answers.items() if name in in_words}
     answer = Answer(
         probe.video,
         probe.probe_index,
         "",
-        now_s - onset_s - covered_s,
+        in_sight_s,
         form.id,
         {name: answer for name, answer in answers.items() if name not in in_words},
         dict(times_s),

@@ -94,13 +94,17 @@ def test_a_probe_that_comes_during_a_note_keeps_its_window_and_waits_under_a_cov
     assert (window.playing[0].start_s, window.playing[0].end_s) == (1000, 1010)
 
 
-def test_the_console_does_not_count_a_cover_as_waiting_for_an_answer(sitting):
+def cover_a_probe_for_7_s_then_show_it_for_2(sitting):
     begin_on_two_screens(sitting, *CUED)
     open_note(sitting)
     sitting.wait(10)
     sitting.wait(7)
     press(sitting, Key.Key_Return)
     sitting.wait(2)
+
+
+def test_the_console_does_not_count_a_cover_as_waiting_for_an_answer(sitting):
+    cover_a_probe_for_7_s_then_show_it_for_2(sitting)
 
     sitting.console.dashboard.refresh()
 
@@ -108,12 +112,7 @@ def test_the_console_does_not_count_a_cover_as_waiting_for_an_answer(sitting):
 
 
 def test_in_bids_a_covered_probe_lasts_longer_than_its_response_time(sitting, tmp_path):
-    begin_on_two_screens(sitting, *CUED)
-    open_note(sitting)
-    sitting.wait(10)
-    sitting.wait(7)
-    press(sitting, Key.Key_Return)
-    sitting.wait(2)
+    cover_a_probe_for_7_s_then_show_it_for_2(sitting)
     press(sitting, "4")
     sitting.wait(50)
     sitting.operator.until(lambda: sitting.console.end_page)
